@@ -1,0 +1,34 @@
+# SPDX-License-Identifier: GPL-2.0 OR MIT
+# Linters for userspace code and scripts. The kernel's are with its build rules.
+
+.PHONY: format lint-format lint-warnings lint-shell lint-python
+
+find_files = $(sort $(shell find $(1) -type f \( $(2) \) 2>/dev/null))
+# Test modules are kernel code, which checkpatch and sparse cover.
+HOST_CODE := $(filter-out tests/modules/%,$(call find_files,userspace tests,-name '*.[ch]'))
+SHELL_CODE := .ci/run $(call find_files,scripts tests userspace,-name '*.sh' -o -name '*.ba[st][hs]')
+PYTHON_CODE := $(call find_files,scripts tests,-name '*.py')
+TIDY_STAMPS := $(patsubst %.c,$(BUILD)/tidy/%.ok,$(filter %.c,$(HOST_CODE)))
+
+check-lint: lint-format lint-warnings lint-shell lint-python $(TIDY_STAMPS)
+
+format:
+	clang-format -i $(HOST_CODE)
+
+lint-format:
+	@clang-format --dry-run -Werror $(HOST_CODE)
+
+lint-warnings:
+	$(MAKE) BUILD=$(BUILD)/werror WERROR=1 CFLAGS=-O2 all test-programs
+
+lint-shell:
+	@shellcheck -x $(SHELL_CODE)
+
+lint-python:
+	$(if $(PYTHON_CODE),/usr/bin/python3 -m flake8 --max-line-length 100 $(PYTHON_CODE))
+
+$(BUILD)/tidy/%.ok: %.c .clang-tidy
+	@mkdir -p $(@D)
+	$(call quiet,TIDY) clang-tidy --quiet $< -- $(BPV_CPPFLAGS) -Itests $(TIDY_FLAGS) -std=gnu11 \
+		2>$@.log || { cat $@.log; exit 1; }
+	@touch $@

@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+#ifndef BPV_CORE_ERROR_H
+#define BPV_CORE_ERROR_H
+
+#include <stdbool.h>
+
+#include <glib.h>
+
+#define BPV_ERROR g_quark_from_static_string("bpv")
+
+/* Sets @error to a message for the user, which names the cause. Always false. */
+#define bpv_fail(error, ...) (g_set_error((error), BPV_ERROR, 0, __VA_ARGS__), false)
+
+#endif

@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/* Statistics of float arrays. They pass over NaN, and give NaN if nothing is left. */
+#ifndef BPV_CORE_STATS_H
+#define BPV_CORE_STATS_H
+
+#include <stddef.h>
+
+double bpv_mean(const float *values, size_t count);
+
+/* The sample standard deviation. */
+double bpv_deviation(const float *values, size_t count);
+
+/* The value at @share (0 to 1) of the sorted values, interpolated. Takes linear time. */
+double bpv_quantile(const float *values, size_t count, double share);
+
+/* As bpv_quantile(), without a copy: it leaves @values in disorder. */
+double bpv_quantile_in_place(float *values, size_t count, double share);
+
+static inline double bpv_median(const float *values, size_t count)
+{
+	return bpv_quantile(values, count, 0.5);
+}
+
+#endif

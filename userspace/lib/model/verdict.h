@@ -1,0 +1,65 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+#ifndef BPV_MODEL_VERDICT_H
+#define BPV_MODEL_VERDICT_H
+
+#include "model/model.h"
+
+#define BPV_MAX_FINDINGS 8
+
+/* The default is inconclusive: what was not checked is never nominal. */
+enum bpv_result {
+	BPV_INCONCLUSIVE,
+	BPV_NOMINAL,
+	BPV_ANOMALOUS,
+};
+
+struct bpv_finding {
+	const char *kind; /* a static, stable word: "level", "timing", "gain", "gap" and so on */
+	double from_s, to_s; /* after the edge */
+	double score;
+	char text[96]; /* "draws 6% more" */
+};
+
+/* Holds no allocation. */
+struct bpv_verdict {
+	enum bpv_result result;
+	double score; /* 1 is the threshold; NaN if nothing could be scored */
+	int mode; /* the closest of the model's modes, or -1 */
+	double gain, offset; /* fitted: a sample is gain * (a training boot's sample) + offset */
+	size_t finding_count;
+	struct bpv_finding findings[BPV_MAX_FINDINGS]; /* the strongest first */
+};
+
+/*
+ * Judges as much of @boot as there is. A boot that is still open is anomalous only on evidence
+ * strong enough for an early alarm, and inconclusive otherwise. So is one with a gap, clipping or
+ * an early end, with a finding that names the fault.
+ */
+void bpv_judge(const struct bpv_model *model, const struct bpv_boot *boot,
+	       struct bpv_verdict *verdict);
+
+/* How often to judge an open boot. */
+double bpv_early_interval_s(const struct bpv_model *model);
+
+/* When, after its edge, the alarm for an anomalous @boot would have been raised. */
+double bpv_decided_s(const struct bpv_model *model, const struct bpv_boot *boot);
+
+/*
+ * Fills @curve, of the model's points, with @boot in the time and gain of that @mode, for laying
+ * over its mean. NaN where nothing was seen.
+ */
+void bpv_align(const struct bpv_model *model, int mode, const struct bpv_boot *boot, float *curve);
+
+/* Keeps the strongest findings, in order. */
+void bpv_verdict_add(struct bpv_verdict *verdict, const char *kind, double from_s, double to_s,
+		     double score, const char *format, ...) G_GNUC_PRINTF(6, 7);
+
+const char *bpv_result_name(enum bpv_result result);
+
+/* "4.2 to 5.1 s: 0.4 s longer; ...". The caller frees it. */
+char *bpv_verdict_reason(const struct bpv_verdict *verdict);
+
+/* A new object with verdict, score, mode, reason and findings. */
+json_t *bpv_verdict_to_json(const struct bpv_verdict *verdict, const struct bpv_model *model);
+
+#endif
