@@ -1,0 +1,68 @@
+# SPDX-License-Identifier: GPL-2.0 OR MIT
+# The modules, their linters, and the kselftests, which run in QEMU guests.
+#
+# make modules [KERNEL=6.12-amd64]
+# make kselftest [KERNEL=6.12-amd64] [T='SUITE[/PROGRAM[:TEST]]...']
+
+KERNEL ?= 6.1-amd64
+RIG := BUILD="$(abspath $(BUILD))" JOBS=$(JOBS)
+
+.PHONY: modules kselftest kselftest-programs lint-kernel lint-checkpatch lint-sparse
+
+modules:
+	@$(RIG) scripts/build-modules.sh $(KERNEL) $(BUILD)/kernel/$(KERNEL)
+
+# The kselftest headers and checkpatch.
+LINUX := $(BUILD)/linux
+$(LINUX)/include/kselftest.h:
+	@mkdir -p $(LINUX)
+	@source=$$(scripts/fetch.sh source) && cp -r "$$source/include" "$$source/scripts" $(LINUX)
+
+KSELFTEST_SOURCES := $(wildcard tests/kselftest/*/*.c)
+KSELFTEST_MAINS := $(wildcard tests/kselftest/*/test_*.c)
+KSELFTESTS := $(KSELFTEST_MAINS:tests/%.c=$(BUILD)/%)
+KSELFTEST_FLAGS := -isystem $(LINUX)/include -Itests/modules
+KSELFTEST_LIB := $(BUILD)/kselftest/lib.a
+kselftest_helpers = $(call objects,$(filter-out $(KSELFTEST_MAINS),$(wildcard tests/$(1)/*.c)))
+
+$(call objects,$(KSELFTEST_SOURCES)) $(KSELFTEST_SOURCES:%.c=$(BUILD)/tidy/%.ok): \
+	| $(LINUX)/include/kselftest.h
+$(BUILD)/obj/tests/kselftest/%.o: BPV_CPPFLAGS += $(KSELFTEST_FLAGS)
+$(BUILD)/tidy/tests/kselftest/%.ok: TIDY_FLAGS += $(KSELFTEST_FLAGS)
+
+$(KSELFTEST_LIB): $(call kselftest_helpers,kselftest/lib) \
+		  $(call objects,$(filter-out %/main.c,$(wildcard tests/sim/*.c)))
+	@mkdir -p $(@D)
+	@rm -f $@
+	$(call quiet,AR) $(AR) qcs $@ $^
+
+define kselftest_program
+$(BUILD)/$(1): $(BUILD)/obj/tests/$(1).o $(call kselftest_helpers,$(patsubst %/,%,$(dir $(1)))) \
+	       $(KSELFTEST_LIB) $(LIBBPV)
+	@mkdir -p $$(@D)
+	$$(call quiet,LD) $$(LINK)
+endef
+$(foreach name,$(KSELFTEST_MAINS:tests/%.c=%),$(eval $(call kselftest_program,$(name))))
+
+kselftest-programs: $(KSELFTESTS)
+test-programs: kselftest-programs
+
+check: kselftest
+kselftest: all test-programs modules
+	@$(RIG) KERNEL=$(KERNEL) scripts/kselftest.sh $(T)
+
+KERNEL_CODE := $(sort $(shell find kernel include tests/modules -name '*.[ch]' 2>/dev/null))
+
+check-lint: lint-kernel
+lint-kernel: lint-checkpatch lint-sparse
+
+lint-checkpatch: $(KERNEL_CODE:%=$(BUILD)/checkpatch/%.ok)
+$(BUILD)/checkpatch/%.ok: % | $(LINUX)/include/kselftest.h
+	@mkdir -p $(@D)
+	$(call quiet,CHECK) $(LINUX)/scripts/checkpatch.pl --no-tree --terse --show-types \
+		--ignore LINUX_VERSION_CODE,CONSTANT_COMPARISON -f $<
+	@touch $@
+
+lint-sparse:
+	@$(RIG) scripts/build-modules.sh $(KERNEL) $(BUILD)/kernel/lint-$(KERNEL) \
+		W=1 KCFLAGS=-Werror C=2 CF=-Wsparse-error
