@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+#ifndef BPV_COMMANDS_H
+#define BPV_COMMANDS_H
+
+/*
+ * COMMAND(ID, name, summary) for each command, in the order of the help. bpv_ID_main() gets
+ * the arguments from the command's name on, and returns the exit status.
+ */
+/* clang-format off */
+#define BPV_COMMANDS(COMMAND) \
+	/* end */
+/* clang-format on */
+
+#define BPV_DECLARE_COMMAND(id, name, summary) int bpv_##id##_main(int argc, char **argv);
+BPV_COMMANDS(BPV_DECLARE_COMMAND)
+
+#endif

@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/* Cuts the boots out of a recording as it is read, in memory that only the window decides. */
+#ifndef BPV_EXTRACT_EXTRACTOR_H
+#define BPV_EXTRACT_EXTRACTOR_H
+
+#include "recording/recording.h"
+
+#define BPV_MAX_WINDOW_S 3600
+
+struct bpv_extractor;
+
+/* @recording must outlive it. */
+struct bpv_extractor *bpv_extractor_new(struct bpv_recording *recording,
+					const struct bpv_extraction *extraction);
+void bpv_extractor_free(struct bpv_extractor *extractor);
+
+typedef struct bpv_extractor bpv_extractor;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(bpv_extractor, bpv_extractor_free)
+
+/* Also gives a copy of the boot so far, ending in BPV_BOOT_OPEN, each time it has grown so much. */
+void bpv_extractor_show_open(struct bpv_extractor *extractor, double interval_s);
+
+/*
+ * Reads on until there is a *@boot, which the caller frees; it is NULL at the end. A boot is named
+ * after the file that holds its edge. One too long to keep at the recording's rate is averaged by
+ * a whole factor.
+ */
+bool bpv_extractor_next(struct bpv_extractor *extractor, struct bpv_boot **boot, GError **error);
+
+#endif
