@@ -8,11 +8,14 @@
 
 struct bpv_detector {
 	const char *name;
+	/* Its threshold already allows for good boots, so known anomalies may only lower it. */
+	bool calibrated;
 
 	/*
-	 * Gets a model with its unit, extraction, off level and rate, and only boots without a
-	 * capture fault, though some may be short. Sets the rest but for the opening, narrows
-	 * the window, and fills one outcome for each example.
+	 * Gets a model with its unit, extraction, off level and rate, and only good boots without
+	 * a capture fault, though some may be short. Sets the rest but for the opening and the
+	 * threshold, narrows the window, and fills the outcomes, which start as left out. The
+	 * caller frees the model, also after a failure.
 	 */
 	bool (*train)(struct bpv_model *model, const struct bpv_example *examples, size_t count,
 		      const struct bpv_train_options *options, struct bpv_training *training,
@@ -37,5 +40,11 @@ struct bpv_detector {
 };
 
 extern const struct bpv_detector bpv_staged_detector, bpv_paper_detector, bpv_aim_detector;
+
+/* All of them, the default first, then NULL. */
+extern const struct bpv_detector *const bpv_detectors[];
+
+/* The detector of that @name, or the default for NULL. */
+const struct bpv_detector *bpv_detector_find(const char *name, GError **error);
 
 #endif

@@ -29,6 +29,7 @@ struct bpv_model {
 	double rate_hz; /* of the training boots */
 	double resolution_s;
 	size_t points;
+	double threshold; /* divides the detector's scores: 1 unless known anomalies placed it */
 	size_t mode_count;
 	struct bpv_mode modes[BPV_MAX_MODES];
 	struct bpv_opening *opening; /* finds warm reboots; NULL if it is not distinct enough */
@@ -49,6 +50,12 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(bpv_model, bpv_model_free)
 json_t *bpv_model_to_json(const struct bpv_model *model);
 struct bpv_model *bpv_model_from_json(const json_t *json, GError **error);
 struct bpv_model *bpv_model_load(const char *path, GError **error);
+
+/* Sets the checksum in a model's JSON. Only tests, which alter one on purpose, need to. */
+void bpv_model_seal(json_t *json);
+
+/* For messages: "A", "V", "W" or "no unit". */
+const char *bpv_unit_words(enum bpv_unit unit);
 
 /* Replaces @path atomically and durably. */
 bool bpv_model_save(const struct bpv_model *model, const char *path, GError **error);

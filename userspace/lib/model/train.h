@@ -21,6 +21,7 @@ struct bpv_train_options {
 	double length_s;
 	double resolution_s;
 	bool dated_modes; /* the operator agrees to modes that split by date */
+	bool printed_threshold; /* `paper` only: 1.5 IQR without the third quartile */
 	uint32_t seed;
 	double aim_shift_s[2]; /* least and most */
 	double aim_shift_deviations[2];
@@ -50,5 +51,7 @@ struct bpv_model *bpv_train(const struct bpv_example *examples, size_t count,
 			    GError **error);
 
 void bpv_training_clear(struct bpv_training *training);
+
+void bpv_training_note(struct bpv_training *training, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 #endif

@@ -56,6 +56,9 @@ void bpv_verdict_add(struct bpv_verdict *verdict, const char *kind, double from_
 
 const char *bpv_result_name(enum bpv_result result);
 
+/* "4.2 to 5.1 s: 0.4 s longer". The caller frees it. */
+char *bpv_finding_describe(const struct bpv_finding *finding);
+
 /* "4.2 to 5.1 s: 0.4 s longer; ...". The caller frees it. */
 char *bpv_verdict_reason(const struct bpv_verdict *verdict);
 

@@ -1,0 +1,254 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+/* A model's life and its stored form. */
+#include "model/model.h"
+
+#include <errno.h>
+#include <math.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "core/error.h"
+#include "detect/detector.h"
+
+#define FORMAT "bpv-model"
+#define VERSION 1
+/* Above the largest model: every mode at the most points. */
+#define MAX_FILE_MB 256
+
+void bpv_model_free(struct bpv_model *model)
+{
+	if (!model)
+		return;
+	if (model->state)
+		model->detector->free(model->state);
+	for (size_t i = 0; i < BPV_MAX_MODES; i++) {
+		g_free(model->modes[i].name);
+		g_free(model->modes[i].mean);
+		g_free(model->modes[i].band);
+		g_free(model->modes[i].scores);
+	}
+	g_free(model);
+}
+
+const char *bpv_unit_words(enum bpv_unit unit)
+{
+	return unit == BPV_UNIT_NONE ? "no unit" : bpv_unit_name(unit);
+}
+
+/* Depends on the values alone, so that a model survives being indented or having its keys sorted. */
+static uint32_t digest(const json_t *json)
+{
+	const uint32_t prime = 16777619;
+	uint32_t sum = 0;
+	const char *key;
+	json_t *value;
+	size_t i;
+
+	if (json_is_number(json)) {
+		/* Adding zero drops the sign of -0, which not every JSON tool keeps. */
+		float number = json_number_value(json) + 0.0;
+
+		memcpy(&sum, &number, sizeof(sum));
+		return sum;
+	}
+	if (json_is_string(json))
+		return g_str_hash(json_string_value(json));
+	json_array_foreach(json, i, value)
+		sum = sum * prime + digest(value) + 1;
+	json_object_foreach((json_t *)json, key, value) {
+		if (strcmp(key, "checksum") != 0)
+			sum += (2 * g_str_hash(key) + 1) * (digest(value) + 1);
+	}
+	return sum + json_typeof(json);
+}
+
+void bpv_model_seal(json_t *json)
+{
+	json_object_set_new(json, "checksum", json_integer(digest(json)));
+}
+
+static json_t *mode_to_json(const struct bpv_mode *mode, size_t points)
+{
+	return json_pack("{so so so so}", "name", bpv_json_text(mode->name), "scores",
+			 bpv_json_floats(mode->scores, mode->boots), "mean",
+			 bpv_json_floats(mode->mean, points), "band",
+			 bpv_json_floats(mode->band, points));
+}
+
+json_t *bpv_model_to_json(const struct bpv_model *model)
+{
+	const struct bpv_extraction *cut = &model->extraction;
+	json_t *modes = json_array(), *json;
+
+	for (size_t i = 0; i < model->mode_count; i++)
+		json_array_append_new(modes, mode_to_json(&model->modes[i], model->points));
+	json = json_pack("{ss si ss ss s{sf sf sb sf} sf sf sf sI sf so so}", "format", FORMAT,
+			 "version", VERSION, "detector", model->detector->name, "unit",
+			 bpv_unit_name(model->unit), "extraction", "threshold", cut->threshold,
+			 "rearm", cut->rearm, "inverted", cut->inverted, "window_s", cut->window_s,
+			 "off_level", model->off_level, "rate_hz", model->rate_hz, "resolution_s",
+			 model->resolution_s, "points", (json_int_t)model->points,
+			 "score_threshold", model->threshold, "modes", modes, "state",
+			 model->detector->save(model));
+	bpv_model_seal(json);
+	return json;
+}
+
+static bool check_format(const json_t *json, GError **error)
+{
+	const json_t *checksum = json_object_get(json, "checksum");
+	json_int_t version = json_integer_value(json_object_get(json, "version"));
+
+	if (g_strcmp0(json_string_value(json_object_get(json, "format")), FORMAT) != 0)
+		return bpv_fail(error, "not a bpv model");
+	if (version > VERSION)
+		return bpv_fail(error, "the model has version %lld, and this bpv reads version %d",
+				version, VERSION);
+	if (version != VERSION)
+		return bpv_fail(error, "damaged model: it has no valid version");
+	if (!json_is_integer(checksum) || json_integer_value(checksum) != digest(json))
+		return bpv_fail(error, "damaged model: its contents do not match its checksum");
+	return true;
+}
+
+static bool read_mode(struct bpv_mode *mode, json_t *json, size_t points, GError **error)
+{
+	json_t *scores, *mean, *band;
+	json_error_t problem;
+	const char *name;
+
+	if (json_unpack_ex(json, &problem, JSON_STRICT, "{ss so so so}", "name", &name, "scores",
+			   &scores, "mean", &mean, "band", &band))
+		return bpv_fail(error, "%s", problem.text);
+	mode->name = g_strdup(name);
+	mode->boots = json_array_size(scores);
+	mode->scores = g_new(float, mode->boots);
+	mode->mean = g_new(float, points);
+	mode->band = g_new(float, points);
+	if (!mode->boots || !bpv_json_read_floats(scores, mode->scores, mode->boots))
+		return bpv_fail(error, "a mode has no valid scores");
+	if (!bpv_json_read_floats(mean, mode->mean, points) ||
+	    !bpv_json_read_floats(band, mode->band, points))
+		return bpv_fail(error, "a mode's curves do not hold %zu numbers", points);
+	for (size_t i = 0; i < points; i++) {
+		if (mode->band[i] < 0)
+			return bpv_fail(error, "a mode's band is negative");
+	}
+	return true;
+}
+
+/* Wide enough for any device, and narrow enough that no count of samples overflows. */
+static bool plausible(double value)
+{
+	return value >= 1e-9 && value <= 1e9;
+}
+
+static bool check_settings(const struct bpv_model *model, GError **error)
+{
+	const struct bpv_extraction *cut = &model->extraction;
+
+	if (!model->points || model->points > BPV_MAX_POINTS)
+		return bpv_fail(error, "it must have 1 to %d points", BPV_MAX_POINTS);
+	if (!model->mode_count || model->mode_count > BPV_MAX_MODES)
+		return bpv_fail(error, "it must have 1 to %d modes", BPV_MAX_MODES);
+	if (!plausible(model->rate_hz) || !plausible(model->resolution_s) ||
+	    !plausible(model->threshold) || !plausible(cut->window_s))
+		return bpv_fail(error, "its rate, resolution, window or threshold is out of range");
+	if (cut->window_s < bpv_model_length_s(model) - model->resolution_s)
+		return bpv_fail(error, "its window is shorter than its length");
+	if (cut->inverted ? cut->rearm < cut->threshold : cut->rearm > cut->threshold)
+		return bpv_fail(error, "its re-arming level lies beyond its threshold");
+	return true;
+}
+
+static bool read_model(struct bpv_model *model, const json_t *json, GError **error)
+{
+	struct bpv_extraction *cut = &model->extraction;
+	const char *detector, *unit;
+	json_t *modes, *state;
+	json_error_t problem;
+	json_int_t points;
+	int inverted;
+
+	if (json_unpack_ex((json_t *)json, &problem, 0,
+			   "{ss ss s{sF sF sb sF !} sF sF sF sI sF so so}", "detector", &detector,
+			   "unit", &unit, "extraction", "threshold", &cut->threshold, "rearm",
+			   &cut->rearm, "inverted", &inverted, "window_s", &cut->window_s,
+			   "off_level", &model->off_level, "rate_hz", &model->rate_hz,
+			   "resolution_s", &model->resolution_s, "points", &points,
+			   "score_threshold", &model->threshold, "modes", &modes, "state", &state))
+		return bpv_fail(error, "%s", problem.text);
+	cut->inverted = inverted;
+	model->points = points;
+	model->mode_count = json_array_size(modes);
+	model->detector = bpv_detector_find(detector, error);
+	if (!model->detector || !check_settings(model, error))
+		return false;
+	if (!bpv_unit_parse(unit, &model->unit))
+		return bpv_fail(error, "its unit is unknown");
+	for (size_t i = 0; i < model->mode_count; i++) {
+		if (!read_mode(&model->modes[i], json_array_get(modes, i), model->points, error))
+			return false;
+	}
+	return model->detector->load(model, state, error);
+}
+
+struct bpv_model *bpv_model_from_json(const json_t *json, GError **error)
+{
+	g_autoptr(bpv_model) model = g_new0(struct bpv_model, 1);
+
+	if (!check_format(json, error))
+		return NULL;
+	if (!read_model(model, json, error)) {
+		g_prefix_error(error, "damaged model: ");
+		return NULL;
+	}
+	return g_steal_pointer(&model);
+}
+
+static bool read_json(FILE *file, json_t **json, GError **error)
+{
+	json_error_t problem;
+	struct stat status;
+
+	if (!fstat(fileno(file), &status) && status.st_size > (off_t)MAX_FILE_MB << 20)
+		return bpv_fail(error, "not a bpv model: it is larger than %d MB", MAX_FILE_MB);
+	*json = json_loadf(file, JSON_REJECT_DUPLICATES, &problem);
+	if (ferror(file))
+		return bpv_fail(error, "%s", g_strerror(errno));
+	if (!*json)
+		return bpv_fail(error, "line %d: not a bpv model, or a damaged one: %s",
+				problem.line, problem.text);
+	return true;
+}
+
+struct bpv_model *bpv_model_load(const char *path, GError **error)
+{
+	struct bpv_model *model = NULL;
+	g_autoptr(json_t) json = NULL;
+	FILE *file = fopen(path, "re");
+
+	if (!file) {
+		g_set_error(error, BPV_ERROR, 0, "%s: %s", path, g_strerror(errno));
+		return NULL;
+	}
+	if (read_json(file, &json, error))
+		model = bpv_model_from_json(json, error);
+	fclose(file);
+	if (!model)
+		g_prefix_error(error, "%s: ", path);
+	return model;
+}
+
+bool bpv_model_save(const struct bpv_model *model, const char *path, GError **error)
+{
+	g_autoptr(json_t) json = bpv_model_to_json(model);
+	g_autofree char *text = json_dumps(json, JSON_COMPACT);
+	g_autofree char *line = g_strconcat(text, "\n", NULL);
+
+	if (!text)
+		return bpv_fail(error, "%s: the model holds values that cannot be stored", path);
+	return g_file_set_contents_full(
+		path, line, -1, G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_DURABLE, 0666,
+		error);
+}
