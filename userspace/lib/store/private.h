@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+#ifndef BPV_STORE_PRIVATE_H
+#define BPV_STORE_PRIVATE_H
+
+#include <sqlite3.h>
+
+#include "store/query.h"
+#include "store/sql.h"
+
+struct bpv_store {
+	char *path;
+	sqlite3 *db;
+	GHashTable *statements; /* by their text */
+	unsigned int depth; /* of transactions */
+};
+
+/* The size cap drops the least worth first, and nothing from UNJUDGED on. These are stored. */
+enum bpv_worth {
+	BPV_WORTH_NOMINAL,
+	BPV_WORTH_OTHER,
+	BPV_WORTH_ANOMALOUS,
+	BPV_WORTH_UNJUDGED,
+	BPV_WORTH_TRAINING,
+};
+
+/* Always false. */
+#define bpv_store_fail(store, error, code, format, ...) \
+	(g_set_error((error), BPV_STORE_ERROR, (code), "%s: " format, (store)->path, ##__VA_ARGS__), false)
+
+/* Sets @error from SQLite's last failure. Always false. */
+bool bpv_sql_fail(struct bpv_store *store, GError **error);
+
+#endif

@@ -1,0 +1,65 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/* Reading the store. The caller frees each result; NULL always comes with an error. */
+#ifndef BPV_STORE_QUERY_H
+#define BPV_STORE_QUERY_H
+
+#include "model/model.h"
+#include "store/store.h"
+
+/* Zero and NULL select everything. */
+struct bpv_filter {
+	const char *gateway, *device;
+	size_t limit;
+	/* For events only: */
+	const char *code;
+	bool boots_only; /* each boot's final event */
+	bool oldest_first;
+	int64_t after_seq, before_seq;
+};
+
+/* An array of statuses, trouble first, each with its gateway and device. */
+json_t *bpv_store_statuses(struct bpv_store *store, const struct bpv_filter *filter,
+			   GError **error);
+
+/* An array of events, newest first, each with its "seq": the order in which they were stored. */
+json_t *bpv_store_events(struct bpv_store *store, const struct bpv_filter *filter, GError **error);
+
+/* The newest event's seq, 0 if there is none, or -1. */
+int64_t bpv_store_last_seq(struct bpv_store *store, GError **error);
+
+/* The final event of the one boot whose id is or starts with @id. @gateway may be NULL. */
+json_t *bpv_store_boot_event(struct bpv_store *store, const char *gateway, const char *id,
+			     GError **error);
+
+/* For bpv_boot_unpack(). A boot that is not there gives BPV_STORE_MISSING. */
+GBytes *bpv_store_packed_boot(struct bpv_store *store, const char *gateway, const char *id,
+			      GError **error);
+struct bpv_boot *bpv_store_boot(struct bpv_store *store, const char *gateway, const char *id,
+				GError **error);
+
+/* An array with the id and device of each boot that has no final event, oldest first. */
+json_t *bpv_store_unjudged(struct bpv_store *store, GError **error);
+
+/* The record that bpv_store_put_model() got, and the model in it. Damage is an error. */
+json_t *bpv_store_model_record(struct bpv_store *store, const char *gateway, const char *device,
+			       int64_t number, GError **error);
+struct bpv_model *bpv_store_model(struct bpv_store *store, const char *gateway, const char *device,
+				  int64_t number, GError **error);
+
+/* An array with the "about" and number of each of a device's models, oldest first. */
+json_t *bpv_store_models(struct bpv_store *store, const char *gateway, const char *device,
+			 GError **error);
+
+/* JSON null if it was never put. */
+json_t *bpv_store_value(struct bpv_store *store, const char *key, GError **error);
+
+#define BPV_STORE_ERROR g_quark_from_static_string("bpv-store")
+
+enum bpv_store_error {
+	BPV_STORE_FAILED,
+	BPV_STORE_MISSING,
+	BPV_STORE_FULL,
+	BPV_STORE_DAMAGED,
+};
+
+#endif

@@ -1,0 +1,176 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+#include "event/event.h"
+#include "event/status.h"
+#include "store/pack.h"
+#include "store/private.h"
+
+bool bpv_store_put_status(struct bpv_store *store, const char *gateway, const char *device,
+			  const json_t *status, GError **error)
+{
+	enum bpv_state state;
+
+	if (!device || !bpv_state_parse(bpv_text_at(status, "state"), &state))
+		return bpv_store_fail(store, error, BPV_STORE_FAILED,
+				      "a status needs a device and a known state");
+	return bpv_sql_run(store, error, "REPLACE INTO statuses VALUES (?, ?, ?, ?)", "ssij",
+			   gateway, device, (int64_t)state, status);
+}
+
+/* A heartbeat lists all of its gateway's devices. */
+static bool take_heartbeat(struct bpv_store *store, const json_t *event, GError **error)
+{
+	const char *gateway = bpv_text_at(event, "gateway");
+	const json_t *status;
+	size_t i;
+
+	if (!bpv_sql_run(store, error,
+			 "DELETE FROM events WHERE code = ? AND gateway = ? AND id != ?", "sss",
+			 bpv_text_at(event, "code"), gateway, bpv_text_at(event, "id")) ||
+	    !bpv_sql_run(store, error, "DELETE FROM statuses WHERE gateway = ?", "s", gateway))
+		return false;
+	json_array_foreach(json_object_get(event, "devices"), i, status)
+		if (!bpv_store_put_status(store, gateway, bpv_text_at(status, "device"), status,
+					  error))
+			return false;
+	return true;
+}
+
+static bool take_statuses(struct bpv_store *store, const json_t *event, GError **error)
+{
+	const char *gateway = bpv_text_at(event, "gateway"), *device = bpv_text_at(event, "device");
+	const json_t *status = json_object_get(event, "status");
+
+	if (bpv_event_is(event, BPV_EVENT_GATEWAY_HEARTBEAT))
+		return take_heartbeat(store, event, error);
+	if (bpv_event_is(event, BPV_EVENT_DEVICE_REMOVED))
+		return bpv_sql_run(store, error,
+				   "DELETE FROM statuses WHERE gateway = ? AND device = ?", "ss",
+				   gateway, device);
+	return !status || bpv_store_put_status(store, gateway, device, status, error);
+}
+
+static enum bpv_worth worth_of(const json_t *final_event)
+{
+	if (bpv_event_is(final_event, BPV_EVENT_BOOT_TRAINING))
+		return BPV_WORTH_TRAINING;
+	if (bpv_event_is(final_event, BPV_EVENT_BOOT_NOMINAL) ||
+	    bpv_event_is(final_event, BPV_EVENT_BOOT_IGNORED))
+		return BPV_WORTH_NOMINAL;
+	if (bpv_event_is(final_event, BPV_EVENT_BOOT_ANOMALOUS) ||
+	    bpv_event_is(final_event, BPV_EVENT_BOOT_ROLLBACK))
+		return BPV_WORTH_ANOMALOUS;
+	return BPV_WORTH_OTHER;
+}
+
+static bool set_worth(struct bpv_store *store, const char *gateway, const char *id,
+		      enum bpv_worth worth, GError **error)
+{
+	return bpv_sql_run(store, error,
+			   "UPDATE boots SET worth = ? WHERE id = ? AND gateway = ? AND worth != ?",
+			   "issi", (int64_t)worth, id, gateway, (int64_t)BPV_WORTH_TRAINING);
+}
+
+static bool add_event(struct bpv_store *store, const json_t *event, GError **error)
+{
+	const char *id = bpv_text_at(event, "id"), *code = bpv_text_at(event, "code");
+	const char *gateway = bpv_text_at(event, "gateway");
+	bool final = json_is_true(json_object_get(event, "final"));
+	const char *boot = final ? bpv_text_at(event, "boot") : NULL;
+
+	if (!id || !gateway || !code)
+		return bpv_store_fail(store, error, BPV_STORE_FAILED,
+				      "an event needs an id, a gateway and a code");
+	if (!bpv_sql_run(store, error, "INSERT OR IGNORE INTO events VALUES (NULL, ?, ?, ?, ?, ?, ?)",
+			 "sssssj", id, gateway, bpv_text_at(event, "device"), code, boot, event))
+		return false;
+	if (!sqlite3_changes(store->db))
+		return true;
+	return take_statuses(store, event, error) &&
+	       (!boot || set_worth(store, gateway, boot, worth_of(event), error));
+}
+
+bool bpv_store_add_event(struct bpv_store *store, const json_t *event, GError **error)
+{
+	return bpv_store_begin(store, error) &&
+	       bpv_store_end(store, add_event(store, event, error), error);
+}
+
+static bool put_boot(struct bpv_store *store, const char *gateway, const char *device,
+		     const char *id, GBytes *packed, GError **error)
+{
+	g_autoptr(json_t) events = bpv_sql_rows(
+		store, error, "SELECT code FROM events WHERE final_of = ? AND gateway = ?", "ss", id,
+		gateway);
+	const json_t *event = json_array_get(events, 0);
+	int64_t worth = event ? worth_of(event) : BPV_WORTH_UNJUDGED;
+
+	if (!events ||
+	    !bpv_sql_run(store, error, "INSERT OR IGNORE INTO boots VALUES (NULL, ?, ?, ?, ?)",
+			 "sssi", gateway, id, device, worth))
+		return false;
+	return !sqlite3_changes(store->db) ||
+	       bpv_sql_run(store, error, "INSERT INTO samples VALUES (last_insert_rowid(), ?)", "b",
+			   packed);
+}
+
+bool bpv_store_put_boot(struct bpv_store *store, const char *gateway, const char *device,
+			const char *id, GBytes *packed, GError **error)
+{
+	return bpv_store_begin(store, error) &&
+	       bpv_store_end(store, put_boot(store, gateway, device, id, packed, error), error);
+}
+
+bool bpv_store_keep_boot(struct bpv_store *store, const char *gateway, const char *id,
+			 GError **error)
+{
+	return set_worth(store, gateway, id, BPV_WORTH_TRAINING, error);
+}
+
+bool bpv_store_put_model(struct bpv_store *store, const char *gateway, const char *device,
+			 const json_t *record, GError **error)
+{
+	const json_t *about = json_object_get(record, "about");
+	g_autoptr(GBytes) packed = NULL;
+
+	if (!json_is_object(about))
+		return bpv_store_fail(store, error, BPV_STORE_FAILED, "a model needs a description");
+	packed = bpv_json_pack(record);
+	return bpv_sql_run(store, error, "INSERT OR IGNORE INTO models VALUES (?, ?, ?, ?, ?)",
+			   "ssijb", gateway, device, bpv_integer_at(record, "number"), about,
+			   packed);
+}
+
+bool bpv_store_put_value(struct bpv_store *store, const char *key, const json_t *value,
+			 GError **error)
+{
+	g_autoptr(GBytes) packed = bpv_json_pack(value);
+
+	return bpv_sql_run(store, error, "REPLACE INTO vals VALUES (?, ?)", "sb", key, packed);
+}
+
+static bool trim(struct bpv_store *store, uint64_t cap_bytes, bool *fits, GError **error)
+{
+	do {
+		int64_t used_bytes = bpv_sql_count(
+			store, error,
+			"SELECT (page_count - freelist_count) * page_size"
+			" FROM pragma_page_count, pragma_freelist_count, pragma_page_size",
+			"");
+
+		*fits = (uint64_t)used_bytes <= cap_bytes;
+		if (used_bytes < 0 || *fits)
+			return *fits;
+		if (!bpv_sql_run(store, error,
+				 "DELETE FROM boots WHERE seq = (SELECT seq FROM boots"
+				 " WHERE worth < ? ORDER BY worth, seq LIMIT 1)",
+				 "i", (int64_t)BPV_WORTH_UNJUDGED))
+			return false;
+	} while (sqlite3_changes(store->db));
+	return true;
+}
+
+bool bpv_store_trim(struct bpv_store *store, uint64_t cap_bytes, bool *fits, GError **error)
+{
+	return bpv_store_begin(store, error) &&
+	       bpv_store_end(store, trim(store, cap_bytes, fits, error), error);
+}
