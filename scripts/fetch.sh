@@ -146,6 +146,7 @@ if [ ! -d "$target" ]; then
 	source) fetch_source ;;
 	sysroot-*) fetch_sysroot "${item#*-}" ;;
 	[0-9]*-*) fetch_kernel "${item%-*}" "${item#*-}" ;;
+	debug-*) die "run scripts/debug-kernel.sh first" ;;
 	*) die "no such item: $item" ;;
 	esac >&2
 	mv "$target.part" "$target"

@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/*
+ * Drives bpv-mock.ko, whose controls are files in /sys/kernel/debug/bpv-mock/NAME/.
+ * These calls only set a test's scene, so each one ends the test if it fails.
+ *
+ * Every mock has a sample clock that always runs, and a tape for each input:
+ *   position      the clock's ticks so far
+ *   endN          the position at which the tape of input N runs out
+ *   rate_hz       the clock's nominal rate
+ *   error_ppm     its error, which the driver does not know: -500000 halves the rate
+ * An ADC also has:
+ *   stop          while 1, no scans come and raw reads fail; the tapes run on
+ *   drop          lose so many scans, or fail so many raw reads
+ *   jitter_ns     each timestamp is late by up to this
+ *   refuse_start  while 1, enabling the buffer fails
+ *   pushed        scans delivered
+ *   starts        times that the buffer was started
+ */
+#ifndef BPV_KSELFTEST_MOCK_H
+#define BPV_KSELFTEST_MOCK_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/*
+ * Adds an ADC whose IIO name is @name. These are the @options, with their defaults:
+ *   channels=1 rate=1000 timestamps=1 scale=1 offset=0
+ *   current=0           the channels are currentN, not voltageN
+ *   type=le:s16/16>>0   as in sysfs, or ce: for CPU order; a list gives each channel its own
+ *   mode=buffer         or trigger (needs one), own-trigger (has one, unselected), poll (no buffer)
+ * In buffer mode each tick gives exactly one scan, stamped with the tick's time, however busy the
+ * host is. In the other modes a reading takes what the tape holds at that moment.
+ */
+void mock_adc_add(const char *name, const char *options);
+void mock_adc_remove(const char *name);
+void mock_adc_bind(const char *name, bool bound);
+
+/*
+ * Queues samples after those already on the tape, and returns the position of the first.
+ * An input keeps its last value, which is 0 at first.
+ */
+uint64_t mock_play(const char *name, unsigned int input, const int32_t *samples, size_t count);
+uint64_t mock_play_level(const char *name, unsigned int input, int32_t level, size_t count);
+/* Repeats the samples until something else is played. */
+void mock_loop(const char *name, unsigned int input, const int32_t *samples, size_t count);
+/* Sleeps until the mock's clock has reached @position, or the end of a tape. */
+void mock_wait_until(const char *name, uint64_t position);
+void mock_wait_played(const char *name, unsigned int input);
+
+void mock_set(const char *name, const char *control, int64_t value);
+int64_t mock_get(const char *name, const char *control);
+
+#endif

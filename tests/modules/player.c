@@ -1,0 +1,231 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/debugfs.h>
+#include <linux/math64.h>
+#include <linux/sizes.h>
+#include <linux/slab.h>
+#include <linux/uaccess.h>
+
+#include "player.h"
+
+#define PPM		1000000
+#define MAX_TAKE_BYTES	SZ_64M
+
+/* What one write() put on a tape. */
+struct take {
+	struct list_head node;
+	struct rcu_head rcu;
+	u64 start;
+	u32 count;
+	bool loops;
+	s32 samples[];
+};
+
+static u64 position_at(const struct mock_player *player, ktime_t time)
+{
+	return player->origin +
+	       div64_u64((time - player->origin_time) * PSEC_PER_NSEC, player->period_ps);
+}
+
+static ktime_t time_of(const struct mock_player *player, u64 position)
+{
+	s64 elapsed_ps = (position - player->origin) * player->period_ps;
+
+	return player->origin_time + div_s64(elapsed_ps, PSEC_PER_NSEC);
+}
+
+static void retune(struct mock_player *player, u32 rate_hz, s32 error_ppm)
+{
+	unsigned long flags;
+	u64 position;
+
+	spin_lock_irqsave(&player->lock, flags);
+	position = position_at(player, ktime_get_boottime());
+	player->origin_time = time_of(player, position);
+	player->origin = position;
+	player->rate_hz = rate_hz;
+	player->error_ppm = error_ppm;
+	player->period_ps = div64_u64(PSEC_PER_SEC * PPM, (u64)rate_hz * (PPM + error_ppm));
+	spin_unlock_irqrestore(&player->lock, flags);
+}
+
+int mock_player_set_rate(struct mock_player *player, u64 rate_hz)
+{
+	if (!rate_hz || rate_hz > MOCK_MAX_RATE_HZ)
+		return -EINVAL;
+	retune(player, rate_hz, player->error_ppm);
+	return 0;
+}
+
+u64 mock_player_position(struct mock_player *player)
+{
+	unsigned long flags;
+	u64 position;
+
+	spin_lock_irqsave(&player->lock, flags);
+	position = position_at(player, ktime_get_boottime());
+	spin_unlock_irqrestore(&player->lock, flags);
+	return position;
+}
+
+ktime_t mock_player_time_of(struct mock_player *player, u64 position)
+{
+	unsigned long flags;
+	ktime_t time;
+
+	spin_lock_irqsave(&player->lock, flags);
+	time = time_of(player, position);
+	spin_unlock_irqrestore(&player->lock, flags);
+	return time;
+}
+
+static void wind(struct mock_tape *tape, u64 position)
+{
+	struct take *take, *next;
+	u32 index;
+
+	list_for_each_entry_safe(take, next, &tape->takes, node) {
+		bool last = list_is_last(&take->node, &tape->takes);
+
+		if (position < take->start)
+			return;
+		if (take->loops ? last || position < next->start :
+				  position < take->start + take->count) {
+			div_u64_rem(position - take->start, take->count, &index);
+			tape->level = take->samples[index];
+			return;
+		}
+		tape->level = take->samples[take->count - 1];
+		list_del(&take->node);
+		kvfree_rcu(take, rcu); /* kvfree() may sleep */
+	}
+}
+
+s32 mock_player_read(struct mock_player *player, unsigned int input, u64 position)
+{
+	unsigned long flags;
+	s32 level;
+
+	spin_lock_irqsave(&player->lock, flags);
+	wind(&player->tapes[input], position);
+	level = player->tapes[input].level;
+	spin_unlock_irqrestore(&player->lock, flags);
+	return level;
+}
+
+static ssize_t append(struct mock_tape *tape, const char __user *data, size_t bytes, bool loops)
+{
+	struct mock_player *player = tape->player;
+	struct take *take;
+
+	if (!bytes || bytes % sizeof(s32) || bytes > MAX_TAKE_BYTES)
+		return -EINVAL;
+	take = kvmalloc(sizeof(*take) + bytes, GFP_KERNEL);
+	if (!take)
+		return -ENOMEM;
+	if (copy_from_user(take->samples, data, bytes)) {
+		kvfree(take);
+		return -EFAULT;
+	}
+	take->count = bytes / sizeof(s32);
+	take->loops = loops;
+
+	spin_lock_irq(&player->lock);
+	take->start = max(tape->end, position_at(player, ktime_get_boottime()) + 1);
+	tape->end = take->start + take->count;
+	list_add_tail(&take->node, &tape->takes);
+	spin_unlock_irq(&player->lock);
+	return bytes;
+}
+
+static ssize_t play_write(struct file *file, const char __user *data, size_t bytes, loff_t *pos)
+{
+	return append(file->private_data, data, bytes, false);
+}
+
+static ssize_t loop_write(struct file *file, const char __user *data, size_t bytes, loff_t *pos)
+{
+	return append(file->private_data, data, bytes, true);
+}
+
+static const struct file_operations play_fops = {
+	.owner = THIS_MODULE,
+	.open = simple_open,
+	.write = play_write,
+};
+
+static const struct file_operations loop_fops = {
+	.owner = THIS_MODULE,
+	.open = simple_open,
+	.write = loop_write,
+};
+
+static int position_get(void *player, u64 *value)
+{
+	*value = mock_player_position(player);
+	return 0;
+}
+DEFINE_DEBUGFS_ATTRIBUTE(position_fops, position_get, NULL, "%llu\n");
+
+static int rate_get(void *data, u64 *value)
+{
+	struct mock_player *player = data;
+
+	*value = player->rate_hz;
+	return 0;
+}
+
+static int rate_set(void *player, u64 value)
+{
+	return mock_player_set_rate(player, value);
+}
+DEFINE_DEBUGFS_ATTRIBUTE(rate_fops, rate_get, rate_set, "%llu\n");
+
+static int error_set(void *data, u64 value)
+{
+	struct mock_player *player = data;
+
+	if (abs((s64)value) >= PPM)
+		return -EINVAL;
+	retune(player, player->rate_hz, value);
+	return 0;
+}
+DEFINE_DEBUGFS_ATTRIBUTE_SIGNED(error_fops, NULL, error_set, "%lld\n");
+
+void mock_player_init(struct mock_player *player, unsigned int inputs, u32 rate_hz,
+		      struct dentry *dir)
+{
+	char name[sizeof("play4294967295")];
+	unsigned int i;
+
+	spin_lock_init(&player->lock);
+	player->inputs = inputs;
+	player->origin_time = ktime_get_boottime();
+	player->period_ps = PSEC_PER_SEC;
+	retune(player, rate_hz, 0);
+
+	for (i = 0; i < inputs; i++) {
+		struct mock_tape *tape = &player->tapes[i];
+
+		tape->player = player;
+		INIT_LIST_HEAD(&tape->takes);
+		snprintf(name, sizeof(name), "play%u", i);
+		debugfs_create_file(name, 0200, dir, tape, &play_fops);
+		snprintf(name, sizeof(name), "loop%u", i);
+		debugfs_create_file(name, 0200, dir, tape, &loop_fops);
+		snprintf(name, sizeof(name), "end%u", i);
+		debugfs_create_u64(name, 0400, dir, &tape->end);
+	}
+	debugfs_create_file_unsafe("position", 0400, dir, player, &position_fops);
+	debugfs_create_file_unsafe("rate_hz", 0600, dir, player, &rate_fops);
+	debugfs_create_file_unsafe("error_ppm", 0200, dir, player, &error_fops);
+}
+
+void mock_player_destroy(struct mock_player *player)
+{
+	struct take *take, *next;
+	unsigned int i;
+
+	for (i = 0; i < player->inputs; i++)
+		list_for_each_entry_safe(take, next, &player->tapes[i].takes, node)
+			kvfree(take);
+}
