@@ -51,7 +51,7 @@ struct bpv_section *bpv_config_section(struct bpv_config *config, const char *ki
 /* NULL for a plain [kind]. */
 const char *bpv_section_name(const struct bpv_section *section);
 
-/* Fills @values. A key that is not in @settings is an error. */
+/* Fills @values. A key that is not in @settings, which must be static, is an error. */
 bool bpv_section_take(struct bpv_section *section, const struct bpv_setting *settings, void *values,
 		      GError **error);
 

@@ -24,8 +24,8 @@ struct bpv_control *bpv_control_new(struct event_base *base, const char *path, c
 void bpv_control_free(struct bpv_control *control);
 
 /* Replaces any handler of that name; a NULL @handler removes it. */
-void bpv_control_add(struct bpv_control *control, const char *command,
-		     bpv_command_handler *handler, void *data);
+void bpv_control_add(struct bpv_control *control, const char *command, bpv_command_handler *handler,
+		     void *data);
 
 /* Adds the commands that only read: status, events, boot, models and model. */
 void bpv_control_add_queries(struct bpv_control *control, struct bpv_store *store);

@@ -16,41 +16,41 @@
 #include "core/json.h"
 
 /* The codes are stable. bpv-events(7) explains each. */
-#define BPV_EVENT_CODES(X)                                    \
-	X(BOOT_NOMINAL, "boot.nominal", info)                 \
-	X(BOOT_ANOMALOUS, "boot.anomalous", critical)         \
-	X(BOOT_ROLLBACK, "boot.rollback", critical)           \
-	X(BOOT_INCONCLUSIVE, "boot.inconclusive", warning)    \
-	X(BOOT_UPDATING, "boot.updating", warning)            \
-	X(BOOT_TRAINING, "boot.training", info)               \
-	X(BOOT_IGNORED, "boot.ignored", info)                 \
-	X(BOOT_LOST, "boot.lost", critical)                   \
-	X(BOOT_LOOP, "boot.loop", warning)                    \
-	X(DEVICE_ADDED, "device.added", info)                 \
-	X(DEVICE_REMOVED, "device.removed", warning)          \
-	X(DEVICE_OFF, "device.off", info)                     \
-	X(DEVICE_STAYS_OFF, "device.stays_off", warning)      \
-	X(DEVICE_UNPROTECTED, "device.unprotected", warning)  \
-	X(DEVICE_UNWATCHED, "device.unwatched", warning)      \
-	X(SENSOR_THRESHOLD, "sensor.threshold", info)         \
-	X(SENSOR_SILENT, "sensor.silent", critical)           \
-	X(SENSOR_DRIFT, "sensor.drift", warning)              \
-	X(SENSOR_RESET, "sensor.reset", warning)              \
-	X(MODEL_TRAINED, "model.trained", info)               \
-	X(MODEL_FAILED, "model.failed", warning)              \
-	X(MODEL_DAMAGED, "model.damaged", critical)           \
-	X(UPDATE_READY, "update.ready", warning)              \
-	X(UPDATE_EXPIRED, "update.expired", warning)          \
-	X(OPERATOR_CHANGE, "operator.change", info)           \
-	X(STORE_FULL, "store.full", critical)                 \
-	X(STORE_FAILED, "store.failed", critical)             \
-	X(CONFIG_RELOADED, "config.reloaded", info)           \
-	X(CONFIG_REJECTED, "config.rejected", warning)        \
-	X(GATEWAY_STARTED, "gateway.started", info)           \
-	X(GATEWAY_STOPPED, "gateway.stopped", warning)        \
-	X(GATEWAY_BLIND, "gateway.blind", critical)           \
-	X(GATEWAY_HEARTBEAT, "gateway.heartbeat", info)       \
-	X(GATEWAY_SILENT, "gateway.silent", critical)         \
+#define BPV_EVENT_CODES(X)                                   \
+	X(BOOT_NOMINAL, "boot.nominal", info)                \
+	X(BOOT_ANOMALOUS, "boot.anomalous", critical)        \
+	X(BOOT_ROLLBACK, "boot.rollback", critical)          \
+	X(BOOT_INCONCLUSIVE, "boot.inconclusive", warning)   \
+	X(BOOT_UPDATING, "boot.updating", warning)           \
+	X(BOOT_TRAINING, "boot.training", info)              \
+	X(BOOT_IGNORED, "boot.ignored", info)                \
+	X(BOOT_LOST, "boot.lost", critical)                  \
+	X(BOOT_LOOP, "boot.loop", warning)                   \
+	X(DEVICE_ADDED, "device.added", info)                \
+	X(DEVICE_REMOVED, "device.removed", warning)         \
+	X(DEVICE_OFF, "device.off", info)                    \
+	X(DEVICE_STAYS_OFF, "device.stays_off", warning)     \
+	X(DEVICE_UNPROTECTED, "device.unprotected", warning) \
+	X(DEVICE_UNWATCHED, "device.unwatched", warning)     \
+	X(SENSOR_THRESHOLD, "sensor.threshold", info)        \
+	X(SENSOR_SILENT, "sensor.silent", critical)          \
+	X(SENSOR_DRIFT, "sensor.drift", warning)             \
+	X(SENSOR_RESET, "sensor.reset", warning)             \
+	X(MODEL_TRAINED, "model.trained", info)              \
+	X(MODEL_FAILED, "model.failed", warning)             \
+	X(MODEL_DAMAGED, "model.damaged", critical)          \
+	X(UPDATE_READY, "update.ready", warning)             \
+	X(UPDATE_EXPIRED, "update.expired", warning)         \
+	X(OPERATOR_CHANGE, "operator.change", info)          \
+	X(STORE_FULL, "store.full", critical)                \
+	X(STORE_FAILED, "store.failed", critical)            \
+	X(CONFIG_RELOADED, "config.reloaded", info)          \
+	X(CONFIG_REJECTED, "config.rejected", warning)       \
+	X(GATEWAY_STARTED, "gateway.started", info)          \
+	X(GATEWAY_STOPPED, "gateway.stopped", warning)       \
+	X(GATEWAY_BLIND, "gateway.blind", critical)          \
+	X(GATEWAY_HEARTBEAT, "gateway.heartbeat", info)      \
+	X(GATEWAY_SILENT, "gateway.silent", critical)        \
 	X(ALERT_TEST, "alert.test", warning)
 
 enum bpv_event_code {

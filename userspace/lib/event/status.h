@@ -10,19 +10,19 @@
 #include <stdbool.h>
 
 /* Trouble comes first. */
-enum bpv_state {
-	BPV_STATE_ANOMALOUS,
-	BPV_STATE_SILENT,
-	BPV_STATE_UNVERIFIED,
-	BPV_STATE_OFF,
-	BPV_STATE_LEARNING,
-	BPV_STATE_VERIFIED,
-	BPV_STATE_COUNT,
+enum bpv_device_state {
+	BPV_DEVICE_ANOMALOUS,
+	BPV_DEVICE_SILENT,
+	BPV_DEVICE_UNVERIFIED,
+	BPV_DEVICE_OFF,
+	BPV_DEVICE_LEARNING,
+	BPV_DEVICE_VERIFIED,
+	BPV_DEVICE_STATES,
 };
 
-const char *bpv_state_name(enum bpv_state state);
+const char *bpv_device_state_name(enum bpv_device_state state);
 
 /* @name may be NULL. */
-bool bpv_state_parse(const char *name, enum bpv_state *state);
+bool bpv_device_state_parse(const char *name, enum bpv_device_state *state);
 
 #endif

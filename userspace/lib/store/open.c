@@ -30,7 +30,8 @@ static const char schema[] =
 	"  packed BLOB NOT NULL, PRIMARY KEY (gateway, device, number));"
 	"CREATE TABLE vals (key TEXT PRIMARY KEY, packed BLOB NOT NULL);"
 	"PRAGMA application_id = " G_STRINGIFY(APPLICATION_ID) ";"
-	"PRAGMA user_version = " G_STRINGIFY(STORE_VERSION) ";";
+							       "PRAGMA user_version = " G_STRINGIFY(
+								       STORE_VERSION) ";";
 
 static const char write_settings[] = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
 				     "PRAGMA foreign_keys = ON; PRAGMA secure_delete = FAST;"

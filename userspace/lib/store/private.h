@@ -24,8 +24,10 @@ enum bpv_worth {
 };
 
 /* Always false. */
-#define bpv_store_fail(store, error, code, format, ...) \
-	(g_set_error((error), BPV_STORE_ERROR, (code), "%s: " format, (store)->path, ##__VA_ARGS__), false)
+#define bpv_store_fail(store, error, code, format, ...)                              \
+	(g_set_error((error), BPV_STORE_ERROR, (code), "%s: " format, (store)->path, \
+		     ##__VA_ARGS__),                                                 \
+	 false)
 
 /* Sets @error from SQLite's last failure. Always false. */
 bool bpv_sql_fail(struct bpv_store *store, GError **error);

@@ -24,8 +24,8 @@ json_t *bpv_store_events(struct bpv_store *store, const struct bpv_filter *filte
 	/* Only the conditions that apply are in the text, so that SQLite can choose an index. */
 	g_autofree char *sql = g_strconcat(
 		"SELECT seq, json FROM events WHERE seq > ?4 AND seq < ?5",
-		filter->gateway ? " AND gateway = ?1" : "", filter->device ? " AND device = ?2" : "",
-		filter->code ? " AND code = ?3" : "",
+		filter->gateway ? " AND gateway = ?1" : "",
+		filter->device ? " AND device = ?2" : "", filter->code ? " AND code = ?3" : "",
 		filter->boots_only ? " AND +final_of IS NOT NULL" : "", " ORDER BY seq",
 		filter->oldest_first ? "" : " DESC", " LIMIT ?6", NULL);
 
@@ -85,8 +85,9 @@ struct bpv_boot *bpv_store_boot(struct bpv_store *store, const char *gateway, co
 
 json_t *bpv_store_unjudged(struct bpv_store *store, GError **error)
 {
-	return bpv_sql_rows(store, error, "SELECT id, device FROM boots WHERE worth = ? ORDER BY seq",
-			    "i", (int64_t)BPV_WORTH_UNJUDGED);
+	return bpv_sql_rows(store, error,
+			    "SELECT id, device FROM boots WHERE worth = ? ORDER BY seq", "i",
+			    (int64_t)BPV_WORTH_UNJUDGED);
 }
 
 json_t *bpv_store_model_record(struct bpv_store *store, const char *gateway, const char *device,

@@ -7,9 +7,9 @@
 bool bpv_store_put_status(struct bpv_store *store, const char *gateway, const char *device,
 			  const json_t *status, GError **error)
 {
-	enum bpv_state state;
+	enum bpv_device_state state;
 
-	if (!device || !bpv_state_parse(bpv_text_at(status, "state"), &state))
+	if (!device || !bpv_device_state_parse(bpv_text_at(status, "state"), &state))
 		return bpv_store_fail(store, error, BPV_STORE_FAILED,
 				      "a status needs a device and a known state");
 	return bpv_sql_run(store, error, "REPLACE INTO statuses VALUES (?, ?, ?, ?)", "ssij",
@@ -80,8 +80,9 @@ static bool add_event(struct bpv_store *store, const json_t *event, GError **err
 	if (!id || !gateway || !code)
 		return bpv_store_fail(store, error, BPV_STORE_FAILED,
 				      "an event needs an id, a gateway and a code");
-	if (!bpv_sql_run(store, error, "INSERT OR IGNORE INTO events VALUES (NULL, ?, ?, ?, ?, ?, ?)",
-			 "sssssj", id, gateway, bpv_text_at(event, "device"), code, boot, event))
+	if (!bpv_sql_run(store, error,
+			 "INSERT OR IGNORE INTO events VALUES (NULL, ?, ?, ?, ?, ?, ?)", "sssssj",
+			 id, gateway, bpv_text_at(event, "device"), code, boot, event))
 		return false;
 	if (!sqlite3_changes(store->db))
 		return true;
@@ -99,8 +100,8 @@ static bool put_boot(struct bpv_store *store, const char *gateway, const char *d
 		     const char *id, GBytes *packed, GError **error)
 {
 	g_autoptr(json_t) events = bpv_sql_rows(
-		store, error, "SELECT code FROM events WHERE final_of = ? AND gateway = ?", "ss", id,
-		gateway);
+		store, error, "SELECT code FROM events WHERE final_of = ? AND gateway = ?", "ss",
+		id, gateway);
 	const json_t *event = json_array_get(events, 0);
 	int64_t worth = event ? worth_of(event) : BPV_WORTH_UNJUDGED;
 
@@ -133,7 +134,8 @@ bool bpv_store_put_model(struct bpv_store *store, const char *gateway, const cha
 	g_autoptr(GBytes) packed = NULL;
 
 	if (!json_is_object(about))
-		return bpv_store_fail(store, error, BPV_STORE_FAILED, "a model needs a description");
+		return bpv_store_fail(store, error, BPV_STORE_FAILED,
+				      "a model needs a description");
 	packed = bpv_json_pack(record);
 	return bpv_sql_run(store, error, "INSERT OR IGNORE INTO models VALUES (?, ?, ?, ?, ?)",
 			   "ssijb", gateway, device, bpv_integer_at(record, "number"), about,

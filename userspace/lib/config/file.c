@@ -1,0 +1,245 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+/* From the file's text to sections and entries. */
+#include <errno.h>
+#include <string.h>
+
+#include <ini.h>
+
+#include "config/private.h"
+#include "core/error.h"
+
+#define MAX_FILE_BYTES (256 << 10)
+#define MAX_LINE_BYTES 4096
+#define MAX_SECTIONS 512
+#define MAX_ENTRIES 64 /* in a section */
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
+struct parser {
+	struct bpv_config *config;
+	struct bpv_section *section;
+	const char *rest;
+	int line;
+	GError *error;
+};
+
+static void clear_entry(void *data)
+{
+	struct bpv_entry *entry = data;
+
+	g_free(entry->key);
+	g_free(entry->value);
+}
+
+static void free_section(void *data)
+{
+	struct bpv_section *section = data;
+
+	g_array_unref(section->entries);
+	g_free(section->kind);
+	g_free(section->name);
+	g_free(section);
+}
+
+static struct bpv_section *add_section(struct bpv_config *config, const char *kind,
+				       const char *name, int line)
+{
+	struct bpv_section *section = g_new(struct bpv_section, 1);
+
+	*section = (struct bpv_section){
+		.config = config,
+		.kind = g_strdup(kind),
+		.name = g_strdup(name),
+		.line = line,
+		.entries = g_array_new(FALSE, FALSE, sizeof(struct bpv_entry)),
+	};
+	g_array_set_clear_func(section->entries, clear_entry);
+	g_ptr_array_add(config->sections, section);
+	return section;
+}
+
+struct bpv_section *bpv_config_next(struct bpv_config *config, const char *kind,
+				    const struct bpv_section *previous)
+{
+	for (size_t i = 0; i < config->sections->len; i++) {
+		struct bpv_section *section = config->sections->pdata[i];
+
+		if (!previous && g_str_equal(section->kind, kind))
+			return section;
+		if (section == previous)
+			previous = NULL;
+	}
+	return NULL;
+}
+
+static struct bpv_section *find_section(struct bpv_config *config, const char *kind,
+					const char *name)
+{
+	struct bpv_section *section = NULL;
+
+	while ((section = bpv_config_next(config, kind, section)) && g_strcmp0(section->name, name))
+		;
+	return section;
+}
+
+struct bpv_section *bpv_config_section(struct bpv_config *config, const char *kind)
+{
+	return find_section(config, kind, NULL) ?: add_section(config, kind, NULL, 0);
+}
+
+const struct bpv_entry *bpv_section_entry(const struct bpv_section *section, const char *key)
+{
+	for (size_t i = 0; key && i < section->entries->len; i++) {
+		const struct bpv_entry *entry =
+			&g_array_index(section->entries, struct bpv_entry, i);
+
+		if (g_str_equal(entry->key, key))
+			return entry;
+	}
+	return NULL;
+}
+
+/* A copy without the quotes, if they are around all of it. */
+static char *unquote(const char *text)
+{
+	size_t length = strlen(text);
+
+	if (text[0] == '"' && strchr(text + 1, '"') == text + length - 1)
+		return g_strndup(text + 1, length - 2);
+	return g_strdup(text);
+}
+
+/* inih neither reports a section that has no keys nor keeps a long name, so this reads them. */
+static bool open_section(struct parser *parser, char *line, GError **error)
+{
+	char *end = strrchr(line, ']'), *word = line + 1;
+	g_autofree char *kind = NULL, *name = NULL;
+	const struct bpv_section *twin;
+	size_t length;
+
+	if (!end || !strchr("#;", *g_strchug(end + 1)))
+		return bpv_fail(error, "expected [section] or [section NAME]");
+	*end = '\0';
+	length = strcspn(g_strstrip(word), " \t");
+	kind = g_ascii_strdown(word, length);
+	if (word[length]) {
+		name = unquote(g_strchug(word + length));
+		if (!bpv_name_check(name, error))
+			return false;
+	}
+	twin = find_section(parser->config, kind, name);
+	if (twin)
+		return bpv_fail(error, "this section is already at line %d", twin->line);
+	if (parser->config->sections->len == MAX_SECTIONS)
+		return bpv_fail(error, "more than %d sections", MAX_SECTIONS);
+	parser->section = add_section(parser->config, kind, name, parser->line);
+	return true;
+}
+
+static bool take_line(struct parser *parser, char *line, GError **error)
+{
+	size_t length = strcspn(parser->rest, "\r\n");
+
+	if (length >= MAX_LINE_BYTES - 1)
+		return bpv_fail(error, "the line is longer than %d bytes", MAX_LINE_BYTES - 2);
+	g_strlcpy(line, parser->rest, length + 1);
+	parser->rest += length;
+	parser->rest += *parser->rest == '\r';
+	parser->rest += *parser->rest == '\n';
+
+	/* Without its indent, no line continues the one before. */
+	if (*g_strstrip(line) == '[') {
+		if (!open_section(parser, line, error))
+			return false;
+		*line = '\0';
+	}
+	return true;
+}
+
+static char *next_line(char *line, int size, void *data)
+{
+	struct parser *parser = data;
+
+	if (!*parser->rest || parser->error)
+		return NULL;
+	parser->line++;
+	return take_line(parser, line, &parser->error) ? line : NULL;
+}
+
+static int add_entry(void *data, const char *section, const char *name, const char *value)
+{
+	g_autofree char *key = g_strdelimit(g_ascii_strdown(name, -1), "-", '_');
+	struct parser *parser = data;
+	const struct bpv_entry *twin;
+	struct bpv_entry entry;
+
+	if (!parser->section)
+		return bpv_fail(&parser->error, "\"%s\" comes before any [section]", name);
+	twin = bpv_section_entry(parser->section, key);
+	if (twin)
+		return bpv_fail(&parser->error, "\"%s\" is already set at line %d", key,
+				twin->line);
+	if (parser->section->entries->len == MAX_ENTRIES)
+		return bpv_fail(&parser->error, "more than %d settings in a section", MAX_ENTRIES);
+	entry = (struct bpv_entry){ g_steal_pointer(&key), unquote(value), parser->line };
+	g_array_append_val(parser->section->entries, entry);
+	return true;
+}
+
+static bool parse(struct bpv_config *config, const char *text, GError **error)
+{
+	struct parser parser = { .config = config, .rest = text };
+
+	if (g_str_has_prefix(text, BYTE_ORDER_MARK))
+		parser.rest += strlen(BYTE_ORDER_MARK);
+	ini_max_line = MAX_LINE_BYTES;
+	ini_allow_inline_comments = false; /* commands and passwords may hold any character */
+	ini_stop_on_first_error = true;
+	if (ini_parse_stream(next_line, &parser, add_entry, &parser) && !parser.error)
+		g_set_error(&parser.error, BPV_ERROR, 0, "expected \"setting = value\"");
+	if (parser.error)
+		g_propagate_prefixed_error(error, parser.error, "%s:%d: ", config->path,
+					   parser.line);
+	return !parser.error;
+}
+
+static bool read_text(const char *path, char *text, GError **error)
+{
+	FILE *file = fopen(path, "re");
+	size_t size = file ? fread(text, 1, MAX_FILE_BYTES + 1, file) : 0;
+	int cause = !file || ferror(file) ? errno : 0, line = 1;
+	const char *end;
+
+	if (file)
+		fclose(file);
+	if (cause)
+		return bpv_fail(error, "%s: %s", path, g_strerror(cause));
+	if (size > MAX_FILE_BYTES)
+		return bpv_fail(error, "%s: larger than %d KiB", path, MAX_FILE_BYTES >> 10);
+	text[size] = '\0';
+	if (g_utf8_validate(text, size, &end))
+		return true;
+	while (text < end)
+		line += *text++ == '\n';
+	return bpv_fail(error, "%s:%d: the text is not UTF-8", path, line);
+}
+
+struct bpv_config *bpv_config_read(const char *path, GError **error)
+{
+	g_autoptr(bpv_config) config = g_new0(struct bpv_config, 1);
+	g_autofree char *text = g_malloc(MAX_FILE_BYTES + 1);
+
+	config->path = g_strdup(path);
+	config->sections = g_ptr_array_new_with_free_func(free_section);
+	if (!read_text(path, text, error) || !parse(config, text, error))
+		return NULL;
+	return g_steal_pointer(&config);
+}
+
+void bpv_config_free(struct bpv_config *config)
+{
+	if (!config)
+		return;
+	g_ptr_array_unref(config->sections);
+	g_free(config->path);
+	g_free(config);
+}

@@ -1,0 +1,146 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+/* The commands that only read the store. A gateway and a hub offer the same. */
+#include "control/server.h"
+#include "core/error.h"
+#include "event/event.h"
+#include "store/pack.h"
+#include "store/query.h"
+
+/* A client that wants more asks again from the last seq, so no call holds up the loop. */
+#define MAX_EVENTS 1000
+
+typedef json_t *query_fn(struct bpv_store *store, struct bpv_filter *filter, const json_t *request,
+			 GError **error);
+
+static json_t *query_status(struct bpv_store *store, struct bpv_filter *filter,
+			    const json_t *request, GError **error)
+{
+	g_autoptr(json_t) statuses = bpv_store_statuses(store, filter, error);
+
+	if (statuses && filter->device && !json_array_size(statuses)) {
+		g_set_error(error, BPV_ERROR, 0, "there is no device \"%s\"", filter->device);
+		return NULL;
+	}
+	return g_steal_pointer(&statuses);
+}
+
+/* Sets the filter's gateway to that of its device. One that was removed still has a history. */
+static bool find_gateway(struct bpv_store *store, struct bpv_filter *filter, json_t **owner,
+			 GError **error)
+{
+	const struct bpv_filter device = { filter->gateway, filter->device, .limit = 2 };
+
+	if (!filter->device)
+		return bpv_fail(error, "which device?");
+	*owner = bpv_store_statuses(store, &device, error);
+	if (json_array_size(*owner) > 1)
+		return bpv_fail(error, "several gateways have a \"%s\"; choose with --gateway",
+				filter->device);
+	if (*owner && !json_array_size(*owner)) {
+		json_decref(*owner);
+		*owner = bpv_store_events(store, &device, error);
+	}
+	filter->gateway = bpv_text_at(json_array_get(*owner, 0), "gateway");
+	return *owner &&
+	       (filter->gateway || bpv_fail(error, "there is no device \"%s\"", filter->device));
+}
+
+static json_t *query_events(struct bpv_store *store, struct bpv_filter *filter,
+			    const json_t *request, GError **error)
+{
+	g_autoptr(json_t) owner = NULL;
+
+	if (filter->device && !find_gateway(store, filter, &owner, error))
+		return NULL;
+	filter->limit = MIN(filter->limit ?: MAX_EVENTS, MAX_EVENTS);
+	return bpv_store_events(store, filter, error);
+}
+
+/* The boot's final event. With "samples", also its packed samples if they are still kept. */
+static json_t *query_boot(struct bpv_store *store, struct bpv_filter *filter, const json_t *request,
+			  GError **error)
+{
+	g_autoptr(json_t) event = bpv_store_boot_event(store, filter->gateway,
+						       bpv_text_at(request, "boot") ?: "", error);
+	g_autoptr(GBytes) packed = NULL;
+	g_autoptr(GError) cause = NULL;
+
+	if (event && json_is_true(json_object_get(request, "samples")))
+		packed = bpv_store_packed_boot(store, bpv_text_at(event, "gateway"),
+					       bpv_text_at(event, "boot"), &cause);
+	if (cause && !g_error_matches(cause, BPV_STORE_ERROR, BPV_STORE_MISSING)) {
+		g_propagate_error(error, g_steal_pointer(&cause));
+		return NULL;
+	}
+	if (packed)
+		json_object_set_new(event, "samples", bpv_json_from_bytes(packed));
+	return json_pack("[O]", event);
+}
+
+static json_t *query_models(struct bpv_store *store, struct bpv_filter *filter,
+			    const json_t *request, GError **error)
+{
+	g_autoptr(json_t) owner = NULL;
+
+	if (!find_gateway(store, filter, &owner, error))
+		return NULL;
+	return bpv_store_models(store, filter->gateway, filter->device, error);
+}
+
+/* The record of the model with that "number", or else of the one in use. */
+static json_t *query_model(struct bpv_store *store, struct bpv_filter *filter,
+			   const json_t *request, GError **error)
+{
+	g_autoptr(json_t) owner = NULL;
+	int64_t number;
+
+	if (!find_gateway(store, filter, &owner, error))
+		return NULL;
+	number = bpv_integer_at(request, "number") ?:
+			 bpv_integer_at(json_array_get(owner, 0), "model");
+	if (!number) {
+		g_set_error(error, BPV_ERROR, 0, "%s has no model yet", filter->device);
+		return NULL;
+	}
+	return json_pack("[o]", bpv_store_model_record(store, filter->gateway, filter->device,
+						       number, error));
+}
+
+static const struct {
+	const char *command;
+	query_fn *run;
+} queries[] = {
+	{ "status", query_status }, { "events", query_events }, { "boot", query_boot },
+	{ "models", query_models }, { "model", query_model },
+};
+
+static void answer(struct bpv_call *call, const json_t *request, void *store)
+{
+	struct bpv_filter filter = {
+		.gateway = bpv_text_at(request, "gateway"),
+		.device = bpv_text_at(request, "device"),
+		.limit = bpv_integer_at(request, "limit"),
+		.code = bpv_text_at(request, "code"),
+		.boots_only = json_is_true(json_object_get(request, "boots_only")),
+		.oldest_first = json_is_true(json_object_get(request, "oldest_first")),
+		.after_seq = bpv_integer_at(request, "after"),
+		.before_seq = bpv_integer_at(request, "before"),
+	};
+	g_autoptr(GError) error = NULL;
+	g_autoptr(json_t) rows = NULL;
+	const json_t *row;
+	size_t i;
+
+	for (i = 0; i < G_N_ELEMENTS(queries); i++)
+		if (g_str_equal(queries[i].command, bpv_text_at(request, "command")))
+			rows = queries[i].run(store, &filter, request, &error);
+	json_array_foreach(rows, i, row)
+		bpv_call_row(call, row);
+	bpv_call_finish(call, error);
+}
+
+void bpv_control_add_queries(struct bpv_control *control, struct bpv_store *store)
+{
+	for (size_t i = 0; i < G_N_ELEMENTS(queries); i++)
+		bpv_control_add(control, queries[i].command, answer, store);
+}
