@@ -51,6 +51,11 @@
 	X(GATEWAY_BLIND, "gateway.blind", critical)          \
 	X(GATEWAY_HEARTBEAT, "gateway.heartbeat", info)      \
 	X(GATEWAY_SILENT, "gateway.silent", critical)        \
+	X(GATEWAY_RETURNED, "gateway.returned", info)         \
+	X(GATEWAY_REFUSED, "gateway.refused", warning)        \
+	X(OUTPUT_FAILED, "output.failed", warning)            \
+	X(OUTPUT_RESTORED, "output.restored", info)           \
+	X(COMMAND_FAILED, "command.failed", critical)         \
 	X(ALERT_TEST, "alert.test", warning)
 
 enum bpv_event_code {

@@ -1,0 +1,56 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/*
+ * An outbox is one destination's place in the store's events. It hands over one batch at a time,
+ * again and again until the destination confirms it: at least once, and in order.
+ */
+#ifndef BPV_OUTPUT_OUTBOX_H
+#define BPV_OUTPUT_OUTBOX_H
+
+#include "output/outputs.h"
+
+struct bpv_outbox;
+
+/* A destination has @deliver or @send. The other members are optional. */
+struct bpv_destination_ops {
+	/* Runs in a thread, and may block. */
+	bool (*deliver)(void *destination, const json_t *event, GError **error);
+	/* Runs on the loop. Answer, now or later, with bpv_outbox_delivered() or _failed(). */
+	void (*send)(void *destination, struct bpv_outbox *outbox, const json_t *events);
+	void (*start)(void *destination, struct bpv_outbox *outbox);
+	bool (*wants)(void *destination, const json_t *event);
+	void (*clear)(void *destination); /* with @deliver, on either thread */
+	bool whole_history; /* a new one begins with the store's first event */
+	bool no_repeats; /* save the place at once, because a repeat would do harm */
+	bool untested; /* `bpv alert test` does not reach it */
+};
+
+/*
+ * Adds a destination before bpv_outputs_start(). Takes over @destination, which is NULL or comes
+ * from g_atomic_rc_box_new0(). Its place is stored under @name.
+ */
+struct bpv_outbox *bpv_outputs_add(struct bpv_outputs *outputs, const char *name,
+				   const struct bpv_destination_ops *ops, void *destination);
+
+/* Passes over events below the section's "severity", which is @severity. */
+bool bpv_outbox_set_severity(struct bpv_outbox *outbox, const struct bpv_section *section,
+			     const char *severity, GError **error);
+
+/* Holds each event back until @leader, which was added earlier, has delivered it. */
+void bpv_outbox_follow(struct bpv_outbox *outbox, struct bpv_outbox *leader);
+
+/* What is left of the batch, or NULL. */
+const json_t *bpv_outbox_batch(const struct bpv_outbox *outbox);
+
+/* The first @count of the batch have arrived. The rest, if any, is sent again at once. */
+void bpv_outbox_delivered(struct bpv_outbox *outbox, size_t count);
+
+/* The batch, if there is one, is sent again after a pause. @reason must hold no secret. */
+void bpv_outbox_failed(struct bpv_outbox *outbox, const char *reason);
+
+/* The destination can be reached again: the batch is sent at once. */
+void bpv_outbox_reconnected(struct bpv_outbox *outbox);
+
+const struct bpv_output_host *bpv_outbox_host(const struct bpv_outbox *outbox);
+struct bpv_outputs *bpv_outbox_outputs(const struct bpv_outbox *outbox);
+
+#endif

@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/*
+ * Everything that leaves a gateway or a hub: the journal, webhooks, MQTT, the alarm command, the
+ * uplink to a hub, the status page and metrics. Each reads the store's events at its own pace.
+ */
+#ifndef BPV_OUTPUT_OUTPUTS_H
+#define BPV_OUTPUT_OUTPUTS_H
+
+#include <event2/event.h>
+
+#include "config/config.h"
+#include "control/server.h"
+
+struct bpv_outputs;
+
+enum bpv_role {
+	BPV_ROLE_GATEWAY,
+	BPV_ROLE_HUB,
+};
+
+/* All but @name must outlive the outputs. */
+struct bpv_output_host {
+	struct event_base *base;
+	struct bpv_store *store;
+	struct bpv_control *control; /* gets the commands of `bpv alert`; may be NULL */
+	const char *name; /* the "gateway" of the events that outputs raise */
+};
+
+/* Takes and checks its sections of @config, and keeps nothing of it. It opens nothing yet. */
+struct bpv_outputs *bpv_outputs_new(struct bpv_config *config, enum bpv_role role, GError **error);
+
+/* Call it before storing events: a new destination begins with those that follow. */
+bool bpv_outputs_start(struct bpv_outputs *outputs, const struct bpv_output_host *host,
+		       GError **error);
+
+/* Says that events were stored. It only arms the loop, so it is safe within a transaction. */
+void bpv_outputs_wake(struct bpv_outputs *outputs);
+
+/* Stores @event, which it takes over, and wakes. If the store fails, as below. */
+void bpv_outputs_raise(struct bpv_outputs *outputs, json_t *event);
+
+/* Sends from memory an event that the store could not take, such as "the disk is full". */
+void bpv_outputs_send_unstored(struct bpv_outputs *outputs, json_t *event);
+
+/* Before exit: runs the loop until each working destination has all, for at most @limit_s. */
+void bpv_outputs_drain(struct bpv_outputs *outputs, double limit_s);
+
+/* Never waits. To reload, make the new outputs, free the old, then start the new. */
+void bpv_outputs_free(struct bpv_outputs *outputs);
+
+typedef struct bpv_outputs bpv_outputs;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(bpv_outputs, bpv_outputs_free)
+
+#endif
