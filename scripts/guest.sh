@@ -14,6 +14,8 @@ files. The programs in build/ are on its PATH, and modprobe finds the modules.
   --kernel NAME    6.1-amd64 (the default, or \$KERNEL), 6.12-amd64, 6.1-arm64, debug-amd64, ...
   --board          add the model of the ADC board; its log is /out/board.log
   --cpus N         guest processors (2); they run in parallel unless there is a board
+  --virtual-time   run one processor on a clock that counts its instructions and skips idle
+                   time, so that a busy host makes it miss nothing; not with --board
   --memory SIZE    guest memory (512M)
   --disk FILE      keep /disk in this ext4 image, which is made if it is missing
   --out FOLDER     share this folder as /out; it also gets dmesg, console and qemu.pid
@@ -39,6 +41,7 @@ while [ $# -gt 0 ]; do
 	case $1 in
 	--kernel) name=$2 ;;
 	--board) board=1 && shift && continue ;;
+	--virtual-time) virtual_time=1 && shift && continue ;;
 	--cpus) cpus=$2 ;;
 	--memory) memory=$2 ;;
 	--disk) disk=$2 ;;
@@ -135,6 +138,12 @@ add_board() {
 	threads=single
 }
 
+# An instruction takes 1 ns, as on a small single-board computer.
+use_virtual_time() {
+	qemu+=(-icount "shift=0,sleep=off")
+	cpus=1 threads=single
+}
+
 add_disk() {
 	[ -e "$disk" ] || mkfs.ext4 -q "$disk" $DISK_SIZE >/dev/null
 	qemu+=(-drive "file=${disk//,/,,},format=raw,if=virtio")
@@ -187,6 +196,7 @@ out=$(realpath -m "${out:-$work/out}")
 mkdir -p "$out"
 rm -f "$out"/{status,tainted,leaks,console,dmesg}
 
+[ ! -v virtual_time ] || use_virtual_time
 "set_up_${name#*-}"
 [ ! -v board ] || add_board
 [ -z "$disk" ] || add_disk

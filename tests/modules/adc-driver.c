@@ -47,7 +47,7 @@ static void push_scan(struct mock_adc_state *state, u64 position, s64 time_ns)
 	u32 jitter_ns = READ_ONCE(adc->jitter_ns);
 	unsigned int channel, offset = 0;
 
-	if (READ_ONCE(adc->stop) || atomic_add_unless(&adc->drop, -1, 0))
+	if (mock_player_fails(&adc->player))
 		return;
 
 	for_each_set_bit(channel, state->indio_dev->active_scan_mask, adc->channels) {
@@ -102,7 +102,7 @@ static enum hrtimer_restart tick(struct hrtimer *timer)
 	else
 		push_due_scans(state);
 
-	due = mock_player_time_of(player, mock_player_position(player) + 1);
+	due = mock_player_time_of(player, mock_player_position(player) + (state->adc->burst ?: 1));
 	if (!state->trigger)
 		due = max_t(ktime_t, due, ktime_get_boottime() + SHORTEST_TICK_NS);
 	hrtimer_set_expires(timer, due + 1);
@@ -166,7 +166,7 @@ static int read_raw(struct iio_dev *indio_dev, const struct iio_chan_spec *spec,
 	case IIO_CHAN_INFO_RAW:
 		if (iio_buffer_enabled(indio_dev))
 			return -EBUSY;
-		if (READ_ONCE(adc->stop) || atomic_add_unless(&adc->drop, -1, 0))
+		if (mock_player_fails(&adc->player))
 			return -EIO;
 		*val = mock_player_read_now(&adc->player, spec->channel);
 		return IIO_VAL_INT;

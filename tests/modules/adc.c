@@ -13,7 +13,6 @@
 
 static DEFINE_MUTEX(adcs_lock);
 static LIST_HEAD(adcs);
-static struct dentry *adcs_dir;
 
 static const char *const mode_names[] = {
 	[MOCK_ADC_BUFFER] = "buffer",
@@ -26,6 +25,7 @@ struct description {
 	char *types;
 	u32 rate_hz;
 	bool measures_current;
+	bool hides_rate;
 };
 
 static int parse_type(struct iio_chan_spec *spec, const char *text)
@@ -57,7 +57,8 @@ static int describe_channels(struct mock_adc *adc, struct description *descripti
 			.scan_index = i,
 			.info_mask_separate = BIT(IIO_CHAN_INFO_RAW) | BIT(IIO_CHAN_INFO_SCALE) |
 					      BIT(IIO_CHAN_INFO_OFFSET),
-			.info_mask_shared_by_all = BIT(IIO_CHAN_INFO_SAMP_FREQ),
+			.info_mask_shared_by_all =
+				description->hides_rate ? 0 : BIT(IIO_CHAN_INFO_SAMP_FREQ),
 		};
 		type = strsep(&description->types, ",") ?: type;
 		if (parse_type(&adc->specs[i], type))
@@ -82,6 +83,10 @@ static int parse_option(struct mock_adc *adc, struct description *description, c
 		return kstrtobool(value, &adc->timestamps);
 	if (!strcmp(key, "current"))
 		return kstrtobool(value, &description->measures_current);
+	if (!strcmp(key, "hides_rate"))
+		return kstrtobool(value, &description->hides_rate);
+	if (!strcmp(key, "burst"))
+		return kstrtouint(value, 10, &adc->burst);
 	if (!strcmp(key, "scale"))
 		return iio_str_to_fixpoint(value, TENTH_IN_NANO, &adc->scale[0], &adc->scale[1]);
 	if (!strcmp(key, "offset"))
@@ -130,7 +135,6 @@ static struct mock_adc *find(const char *name)
 static void destroy(struct mock_adc *adc)
 {
 	platform_device_unregister(adc->pdev);
-	debugfs_remove(adc->dir);
 	mock_player_destroy(&adc->player);
 	list_del(&adc->node);
 	kfree(adc);
@@ -151,21 +155,20 @@ static int add(char *text)
 	}
 
 	list_add(&adc->node, &adcs);
-	adc->dir = debugfs_create_dir(adc->name, adcs_dir);
-	mock_player_init(&adc->player, adc->channels, description.rate_hz, adc->dir);
-	debugfs_create_bool("stop", 0600, adc->dir, &adc->stop);
-	debugfs_create_bool("refuse_start", 0600, adc->dir, &adc->refuse_start);
-	debugfs_create_atomic_t("drop", 0600, adc->dir, &adc->drop);
-	debugfs_create_u32("jitter_ns", 0600, adc->dir, &adc->jitter_ns);
-	debugfs_create_u64("pushed", 0400, adc->dir, &adc->pushed);
-	debugfs_create_u64("starts", 0400, adc->dir, &adc->starts);
+	mock_player_init(&adc->player, adc->name, adc->channels, description.rate_hz);
+	debugfs_create_bool("refuse_start", 0600, adc->player.dir, &adc->refuse_start);
+	debugfs_create_u32("jitter_ns", 0600, adc->player.dir, &adc->jitter_ns);
+	debugfs_create_u64("pushed", 0400, adc->player.dir, &adc->pushed);
+	debugfs_create_u64("starts", 0400, adc->player.dir, &adc->starts);
 
 	adc->pdev = platform_device_register_data(NULL, adc->name, PLATFORM_DEVID_NONE, &adc,
 						  sizeof(adc));
-	ret = PTR_ERR_OR_ZERO(adc->pdev) ?:
-	      driver_set_override(&adc->pdev->dev, &adc->pdev->driver_override, MOCK_ADC_DRIVER,
-				  strlen(MOCK_ADC_DRIVER)) ?:
-	      device_attach(&adc->pdev->dev);
+	ret = PTR_ERR_OR_ZERO(adc->pdev);
+	if (!ret) {
+		/* The bus matches by this name, while sysfs keeps the ADC's. */
+		adc->pdev->name = MOCK_ADC_DRIVER;
+		ret = device_attach(&adc->pdev->dev);
+	}
 	if (ret > 0)
 		return 0;
 	destroy(adc);
@@ -203,15 +206,14 @@ static const struct file_operations command_fops = {
 	.write = command_write,
 };
 
-int mock_adc_init(struct dentry *root)
+int mock_adc_init(void)
 {
 	int ret = platform_driver_register(&mock_adc_driver);
 
 	if (ret)
 		return ret;
-	adcs_dir = root;
-	debugfs_create_file("add", 0200, root, add, &command_fops);
-	debugfs_create_file("remove", 0200, root, remove, &command_fops);
+	debugfs_create_file("add", 0200, mock_debugfs, add, &command_fops);
+	debugfs_create_file("remove", 0200, mock_debugfs, remove, &command_fops);
 	return 0;
 }
 

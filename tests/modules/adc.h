@@ -20,20 +20,18 @@ enum mock_adc_mode {
 struct mock_adc {
 	struct list_head node;
 	struct platform_device *pdev;
-	struct dentry *dir;
 	struct mock_player player;
 
 	char name[32];
 	enum mock_adc_mode mode;
 	bool timestamps;
 	unsigned int channels;
+	unsigned int burst;
 	struct iio_chan_spec specs[MOCK_MAX_INPUTS + 1];
 	int scale[2]; /* whole and nano */
 	int offset[2];
 
-	bool stop;
 	bool refuse_start;
-	atomic_t drop;
 	u32 jitter_ns;
 	u64 pushed;
 	u64 starts;

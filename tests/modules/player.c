@@ -5,6 +5,7 @@
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 
+#include "mock.h"
 #include "player.h"
 
 #define PPM		1000000
@@ -191,13 +192,15 @@ static int error_set(void *data, u64 value)
 }
 DEFINE_DEBUGFS_ATTRIBUTE_SIGNED(error_fops, NULL, error_set, "%lld\n");
 
-void mock_player_init(struct mock_player *player, unsigned int inputs, u32 rate_hz,
-		      struct dentry *dir)
+void mock_player_init(struct mock_player *player, const char *name, unsigned int inputs,
+		      u32 rate_hz)
 {
-	char name[sizeof("play4294967295")];
+	struct dentry *dir = debugfs_create_dir(name, mock_debugfs);
+	char file[sizeof("play4294967295")];
 	unsigned int i;
 
 	spin_lock_init(&player->lock);
+	player->dir = dir;
 	player->inputs = inputs;
 	player->origin_time = ktime_get_boottime();
 	player->period_ps = PSEC_PER_SEC;
@@ -208,13 +211,15 @@ void mock_player_init(struct mock_player *player, unsigned int inputs, u32 rate_
 
 		tape->player = player;
 		INIT_LIST_HEAD(&tape->takes);
-		snprintf(name, sizeof(name), "play%u", i);
-		debugfs_create_file(name, 0200, dir, tape, &play_fops);
-		snprintf(name, sizeof(name), "loop%u", i);
-		debugfs_create_file(name, 0200, dir, tape, &loop_fops);
-		snprintf(name, sizeof(name), "end%u", i);
-		debugfs_create_u64(name, 0400, dir, &tape->end);
+		snprintf(file, sizeof(file), "play%u", i);
+		debugfs_create_file(file, 0200, dir, tape, &play_fops);
+		snprintf(file, sizeof(file), "loop%u", i);
+		debugfs_create_file(file, 0200, dir, tape, &loop_fops);
+		snprintf(file, sizeof(file), "end%u", i);
+		debugfs_create_u64(file, 0400, dir, &tape->end);
 	}
+	debugfs_create_bool("stop", 0600, dir, &player->stop);
+	debugfs_create_atomic_t("drop", 0600, dir, &player->drop);
 	debugfs_create_file_unsafe("position", 0400, dir, player, &position_fops);
 	debugfs_create_file_unsafe("rate_hz", 0600, dir, player, &rate_fops);
 	debugfs_create_file_unsafe("error_ppm", 0200, dir, player, &error_fops);
@@ -225,7 +230,20 @@ void mock_player_destroy(struct mock_player *player)
 	struct take *take, *next;
 	unsigned int i;
 
+	debugfs_remove(player->dir);
 	for (i = 0; i < player->inputs; i++)
 		list_for_each_entry_safe(take, next, &player->tapes[i].takes, node)
 			kvfree(take);
+}
+
+static void destroy_action(void *player)
+{
+	mock_player_destroy(player);
+}
+
+int devm_mock_player_init(struct device *dev, struct mock_player *player, const char *name,
+			  unsigned int inputs)
+{
+	mock_player_init(player, name, inputs, MOCK_CHIP_RATE_HZ);
+	return devm_add_action_or_reset(dev, destroy_action, player);
 }

@@ -14,6 +14,7 @@
 #define MOCK_MAX_RATE_HZ	1000000
 
 struct dentry;
+struct device;
 struct mock_player;
 
 struct mock_tape {
@@ -24,6 +25,10 @@ struct mock_tape {
 };
 
 struct mock_player {
+	struct dentry *dir;
+	bool stop;
+	atomic_t drop;
+
 	spinlock_t lock; /* guards all below, and the tapes */
 	u32 rate_hz;
 	s32 error_ppm;
@@ -34,9 +39,10 @@ struct mock_player {
 	struct mock_tape tapes[MOCK_MAX_INPUTS];
 };
 
-/* The caller removes @dir before it destroys the player. */
-void mock_player_init(struct mock_player *player, unsigned int inputs, u32 rate_hz,
-		      struct dentry *dir);
+void mock_player_init(struct mock_player *player, const char *name, unsigned int inputs,
+		      u32 rate_hz);
+int devm_mock_player_init(struct device *dev, struct mock_player *player, const char *name,
+			  unsigned int inputs);
 void mock_player_destroy(struct mock_player *player);
 int mock_player_set_rate(struct mock_player *player, u64 rate_hz);
 
@@ -49,6 +55,12 @@ s32 mock_player_read(struct mock_player *player, unsigned int input, u64 positio
 static inline s32 mock_player_read_now(struct mock_player *player, unsigned int input)
 {
 	return mock_player_read(player, input, mock_player_position(player));
+}
+
+/* Whether a test wants this reading to be lost. */
+static inline bool mock_player_fails(struct mock_player *player)
+{
+	return READ_ONCE(player->stop) || atomic_add_unless(&player->drop, -1, 0);
 }
 
 #endif

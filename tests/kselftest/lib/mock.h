@@ -8,13 +8,18 @@
  *   endN          the position at which the tape of input N runs out
  *   rate_hz       the clock's nominal rate
  *   error_ppm     its error, which the driver does not know: -500000 halves the rate
- * An ADC also has:
- *   stop          while 1, no scans come and raw reads fail; the tapes run on
- *   drop          lose so many scans, or fail so many raw reads
+ *   stop          while 1, no scans come and reads fail; the tapes run on
+ *   drop          lose so many scans, or fail so many reads
+ * An ADC from mock_adc_add() also has:
  *   jitter_ns     each timestamp is late by up to this
  *   refuse_start  while 1, enabling the buffer fails
  *   pushed        scans delivered
  *   starts        times that the buffer was started
+ *
+ * The module also has chips for mainline drivers, whose tapes hold microvolts at 1 kS/s:
+ *   ina226        I2C 0x40; input 0 is across the shunt; writing to "reset" resets the chip
+ *   ads1115       I2C 0x48; four inputs
+ *   mcp3008       SPI; eight inputs and a reference of 3.3 V
  */
 #ifndef BPV_KSELFTEST_MOCK_H
 #define BPV_KSELFTEST_MOCK_H
@@ -27,6 +32,8 @@
  * Adds an ADC whose IIO name is @name. These are the @options, with their defaults:
  *   channels=1 rate=1000 timestamps=1 scale=1 offset=0
  *   current=0           the channels are currentN, not voltageN
+ *   hides_rate=0        there is no sampling_frequency
+ *   burst=1             scans for each interrupt; interrupts are at least 1 ms apart
  *   type=le:s16/16>>0   as in sysfs, or ce: for CPU order; a list gives each channel its own
  *   mode=buffer         or trigger (needs one), own-trigger (has one, unselected), poll (no buffer)
  * In buffer mode each tick gives exactly one scan, stamped with the tick's time, however busy the

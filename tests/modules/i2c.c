@@ -1,0 +1,219 @@
+// SPDX-License-Identifier: GPL-2.0
+/* An I2C adapter with an INA226 and an ADS1115, as their data sheets describe them. */
+#include <linux/bitfield.h>
+#include <linux/debugfs.h>
+#include <linux/i2c.h>
+#include <linux/module.h>
+#include <linux/of.h>
+
+#include "mock.h"
+#include "player.h"
+
+#define INA226_ADDRESS		0x40
+#define INA226_CONFIG		0
+#define  INA226_RESET		BIT(15)
+#define  INA226_AVERAGES	GENMASK(11, 9)
+#define  INA226_BUS_TIME	GENMASK(8, 6)
+#define  INA226_SHUNT_TIME	GENMASK(5, 3)
+#define  INA226_CONFIG_DEFAULT	0x4127
+#define INA226_SHUNT		1
+#define INA226_BUS		2
+#define INA226_POWER		3
+#define INA226_CURRENT		4
+#define INA226_CALIBRATION	5
+#define INA226_MASK_ENABLE	6
+#define  INA226_READY		BIT(3)
+#define INA226_SHUNT_LSB_NV	2500
+#define INA226_BUS_5V		4000
+#define INA226_CURRENT_DIVISOR	2048
+#define INA226_POWER_DIVISOR	20000
+
+#define ADS1115_ADDRESS		0x48
+#define ADS1115_CONVERSION	0
+#define ADS1115_CONFIG		1
+#define  ADS1115_MUX		GENMASK(14, 12)
+#define  ADS1115_RANGE		GENMASK(11, 9)
+#define  ADS1115_CONFIG_DEFAULT	0x8583
+#define ADS1115_INPUTS		4
+
+#define REGISTERS		8
+
+/* Both chips have a pointer to one of a few big-endian 16-bit registers. */
+struct chip {
+	struct mock_player player;
+	u16 (*read)(struct chip *chip);
+	u8 pointer;
+	u16 registers[REGISTERS];
+	u64 last_conversion;
+};
+
+struct bus {
+	struct i2c_adapter adapter;
+	struct chip ina226, ads1115;
+};
+
+static s16 clip(s64 code)
+{
+	return clamp_t(s64, code, S16_MIN, S16_MAX);
+}
+
+static bool ina226_has_converted(struct chip *chip)
+{
+	static const u16 averages[] = { 1, 4, 16, 64, 128, 256, 512, 1024 };
+	static const u16 times_us[] = { 140, 204, 332, 588, 1100, 2116, 4156, 8244 };
+	u16 config = chip->registers[INA226_CONFIG];
+	u32 period_us = averages[FIELD_GET(INA226_AVERAGES, config)] *
+			(times_us[FIELD_GET(INA226_BUS_TIME, config)] +
+			 times_us[FIELD_GET(INA226_SHUNT_TIME, config)]);
+	u64 last = chip->last_conversion;
+
+	chip->last_conversion = div_u64(ktime_to_us(ktime_get_boottime()), period_us);
+	return chip->last_conversion != last;
+}
+
+static u16 ina226_read(struct chip *chip)
+{
+	s64 shunt_nv = mock_player_read_now(&chip->player, 0) * 1000LL;
+	s16 shunt = clip(div_s64(shunt_nv, INA226_SHUNT_LSB_NV));
+	s16 amperes = clip(shunt * chip->registers[INA226_CALIBRATION] / INA226_CURRENT_DIVISOR);
+
+	switch (chip->pointer) {
+	case INA226_SHUNT:
+		return shunt;
+	case INA226_BUS:
+		return INA226_BUS_5V;
+	case INA226_POWER:
+		return abs(amperes) * INA226_BUS_5V / INA226_POWER_DIVISOR;
+	case INA226_CURRENT:
+		return amperes;
+	case INA226_MASK_ENABLE:
+		return ina226_has_converted(chip) ? INA226_READY : 0;
+	default:
+		return chip->registers[chip->pointer];
+	}
+}
+
+static void ina226_reset(struct chip *chip)
+{
+	memset(chip->registers, 0, sizeof(chip->registers));
+	chip->registers[INA226_CONFIG] = INA226_CONFIG_DEFAULT;
+}
+
+static int reset_set(void *chip, u64 value)
+{
+	ina226_reset(chip);
+	return 0;
+}
+DEFINE_DEBUGFS_ATTRIBUTE(reset_fops, NULL, reset_set, "%llu\n");
+
+static u16 ads1115_read(struct chip *chip)
+{
+	static const u16 ranges_mv[] = { 6144, 4096, 2048, 1024, 512, 256, 256, 256 };
+	static const u8 plus[] = { 0, 0, 1, 2, 0, 1, 2, 3 }, minus[] = { 1, 3, 3, 3 };
+	u16 config = chip->registers[ADS1115_CONFIG];
+	unsigned int mux = FIELD_GET(ADS1115_MUX, config);
+	s64 input_uv;
+
+	if (chip->pointer != ADS1115_CONVERSION)
+		return chip->registers[chip->pointer];
+	input_uv = mock_player_read_now(&chip->player, plus[mux]);
+	if (mux < ARRAY_SIZE(minus))
+		input_uv -= mock_player_read_now(&chip->player, minus[mux]);
+	return clip(div_s64(input_uv * -S16_MIN,
+			    ranges_mv[FIELD_GET(ADS1115_RANGE, config)] * 1000));
+}
+
+static int exchange(struct bus *bus, struct i2c_msg *msg)
+{
+	struct chip *chip = msg->addr == INA226_ADDRESS ? &bus->ina226 :
+			    msg->addr == ADS1115_ADDRESS ? &bus->ads1115 : NULL;
+	u16 value;
+
+	if (!chip || mock_player_fails(&chip->player))
+		return -ENXIO;
+	if (msg->flags & I2C_M_RD) {
+		if (msg->len != sizeof(value))
+			return -EIO;
+		value = chip->read(chip);
+		msg->buf[0] = value >> 8;
+		msg->buf[1] = value;
+		return 0;
+	}
+	if (msg->len)
+		chip->pointer = msg->buf[0] % REGISTERS;
+	if (msg->len > sizeof(value))
+		chip->registers[chip->pointer] = msg->buf[1] << 8 | msg->buf[2];
+	if (bus->ina226.registers[INA226_CONFIG] & INA226_RESET)
+		ina226_reset(&bus->ina226);
+	return 0;
+}
+
+static int transfer(struct i2c_adapter *adapter, struct i2c_msg *msgs, int count)
+{
+	int i, ret = 0;
+
+	for (i = 0; i < count && !ret; i++)
+		ret = exchange(container_of(adapter, struct bus, adapter), &msgs[i]);
+	return ret ?: count;
+}
+
+static u32 functionality(struct i2c_adapter *adapter)
+{
+	return I2C_FUNC_I2C | I2C_FUNC_SMBUS_EMUL;
+}
+
+static const struct i2c_algorithm algorithm = {
+	.master_xfer = transfer,
+	.functionality = functionality,
+};
+
+static int add_clients(struct i2c_adapter *adapter)
+{
+	static const struct i2c_board_info ina226 = { I2C_BOARD_INFO("ina226", INA226_ADDRESS) };
+	static const struct i2c_board_info ads1115 = { I2C_BOARD_INFO("ads1115", ADS1115_ADDRESS) };
+
+	return PTR_ERR_OR_ZERO(i2c_new_client_device(adapter, &ina226)) ?:
+	       PTR_ERR_OR_ZERO(i2c_new_client_device(adapter, &ads1115));
+}
+
+static int probe(struct platform_device *pdev)
+{
+	struct device *dev = &pdev->dev;
+	struct bus *bus = devm_kzalloc(dev, sizeof(*bus), GFP_KERNEL);
+	int ret;
+
+	if (!bus)
+		return -ENOMEM;
+	ret = devm_mock_player_init(dev, &bus->ina226.player, "ina226", 1) ?:
+	      devm_mock_player_init(dev, &bus->ads1115.player, "ads1115", ADS1115_INPUTS);
+	if (ret)
+		return ret;
+	bus->ina226.read = ina226_read;
+	ina226_reset(&bus->ina226);
+	debugfs_create_file_unsafe("reset", 0200, bus->ina226.player.dir, &bus->ina226,
+				   &reset_fops);
+	bus->ads1115.read = ads1115_read;
+	bus->ads1115.registers[ADS1115_CONFIG] = ADS1115_CONFIG_DEFAULT;
+
+	bus->adapter.algo = &algorithm;
+	bus->adapter.dev.parent = dev;
+	bus->adapter.dev.of_node = dev->of_node;
+	strscpy(bus->adapter.name, "bpv-mock", sizeof(bus->adapter.name));
+	ret = devm_i2c_add_adapter(dev, &bus->adapter);
+	if (ret || dev->of_node)
+		return ret;
+	return add_clients(&bus->adapter);
+}
+
+static const struct of_device_id of_matches[] = {
+	{ .compatible = "bpv,mock-i2c" },
+	{ }
+};
+
+struct platform_driver mock_i2c_driver = {
+	.driver = {
+		.name = "bpv-mock-i2c",
+		.of_match_table = of_matches,
+	},
+	.probe = probe,
+};
