@@ -5,6 +5,7 @@
 
 const struct bpv_detector *const bpv_detectors[] = {
 	&bpv_paper_detector,
+	&bpv_aim_detector,
 	NULL,
 };
 
