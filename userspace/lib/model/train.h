@@ -52,6 +52,9 @@ struct bpv_model *bpv_train(const struct bpv_example *examples, size_t count,
 
 void bpv_training_clear(struct bpv_training *training);
 
+typedef struct bpv_training bpv_training;
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(bpv_training, bpv_training_clear)
+
 void bpv_training_note(struct bpv_training *training, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 #endif

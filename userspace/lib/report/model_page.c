@@ -1,0 +1,167 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+/* The picture of a model, after the paper's figure. */
+#include "detect/detector.h"
+#include "report/parts.h"
+
+/* One training boot, or one known anomaly. */
+struct entry {
+	const char *name;
+	int mode; /* or BPV_LEFT_OUT */
+	const char *why;
+	float score; /* or NaN */
+};
+
+static void list_examples(GArray *entries, const struct bpv_model *model,
+			  const struct bpv_example *examples, const struct bpv_training *training)
+{
+	size_t seen[BPV_MAX_MODES] = { 0 };
+
+	for (size_t i = 0; i < training->count; i++) {
+		const struct bpv_outcome *outcome = &training->outcomes[i];
+		struct entry entry = { examples[i].boot->name, outcome->mode, outcome->why, NAN };
+		struct bpv_verdict verdict;
+
+		if (entry.mode != BPV_LEFT_OUT &&
+		    seen[entry.mode] < model->modes[entry.mode].boots) {
+			entry.score = model->modes[entry.mode].scores[seen[entry.mode]++];
+		} else {
+			bpv_judge(model, examples[i].boot, &verdict);
+			if (verdict.result != BPV_INCONCLUSIVE)
+				entry.score = verdict.score;
+		}
+		g_array_append_val(entries, entry);
+	}
+}
+
+static void list_scores(GArray *entries, const struct bpv_model *model)
+{
+	for (size_t m = 0; m < model->mode_count; m++) {
+		for (size_t i = 0; i < model->modes[m].boots; i++) {
+			struct entry entry = { "a training boot", m, NULL,
+					       model->modes[m].scores[i] };
+
+			g_array_append_val(entries, entry);
+		}
+	}
+}
+
+static void add_mode_keys(struct bpv_plot *plot, const struct bpv_model *model)
+{
+	for (size_t m = model->mode_count; m--;) {
+		g_autofree char *name = g_strconcat("mode ", model->modes[m].name, NULL);
+
+		bpv_plot_key(plot, bpv_plot_colour(m), 1, name);
+	}
+}
+
+static void draw_means(struct bpv_plot *plot, const struct bpv_model *model)
+{
+	g_autofree char *name = g_strconcat(bpv_quantity_name(model->unit), " above off", NULL);
+	struct bpv_envelope envelopes[BPV_MAX_MODES];
+	struct bpv_range range = { 0, 0 };
+
+	for (size_t m = 0; m < model->mode_count; m++) {
+		bpv_envelope_of_mode(&envelopes[m], model, m, 1, 0);
+		bpv_range_include_envelope(&range, &envelopes[m]);
+	}
+	bpv_plot_panel(plot, "Each mode's mean and band", BPV_MAIN_PANEL, 0,
+		       bpv_time_axis(0, bpv_model_length_s(model)),
+		       (struct bpv_axis){ name, bpv_unit_name(model->unit), range, false });
+	for (size_t m = 0; m < model->mode_count; m++) {
+		bpv_plot_envelope(plot, &envelopes[m], bpv_plot_colour(m));
+		bpv_envelope_clear(&envelopes[m]);
+	}
+	add_mode_keys(plot, model);
+}
+
+static void draw_scores(struct bpv_plot *plot, const GArray *entries)
+{
+	/* Higher scores are drawn at this one, so that the good boots do not merge with the axis. */
+	const double top_score = 4;
+	struct bpv_range range = { 0, 1.2 };
+	bool left_out = false;
+
+	for (size_t i = 0; i < entries->len; i++)
+		bpv_range_include(&range, &g_array_index(entries, struct entry, i).score, 1);
+	range.high = fmin(range.high, top_score);
+	bpv_plot_panel(plot, "Each boot's distance from its mode", BPV_SIDE_PANEL, 0,
+		       (struct bpv_axis){ "Boot", "", { 0.5, entries->len + 0.5 }, true },
+		       (struct bpv_axis){ "Score", "", range, false });
+	bpv_plot_rule(plot, 1, BPV_RED, "threshold");
+	for (size_t i = 0; i < entries->len; i++) {
+		const struct entry *entry = &g_array_index(entries, struct entry, i);
+		g_autofree char *tip = g_strdup_printf("%s: %.2f", entry->name, entry->score);
+
+		if (isnan(entry->score))
+			continue;
+		left_out |= entry->mode == BPV_LEFT_OUT;
+		bpv_plot_dot(plot, i + 1, fmin(entry->score, top_score),
+			     entry->mode == BPV_LEFT_OUT ? BPV_RED : bpv_plot_colour(entry->mode),
+			     tip);
+	}
+	if (left_out)
+		bpv_plot_key(plot, BPV_RED, 1, "left out (drawn at most at 4)");
+}
+
+static void append_settings(GString *page, const struct bpv_model *model,
+			    const struct bpv_training *training)
+{
+	const char *unit = bpv_unit_name(model->unit);
+
+	g_string_append(page, "<dl class=\"facts\">\n");
+	bpv_page_fact(page, "Detector", "%s", model->detector->name);
+	bpv_page_fact(page, "Edge", "%s %.4g %s", model->extraction.inverted ? "below" : "above",
+		      model->extraction.threshold, unit);
+	bpv_page_fact(page, "Length", "%.4g s", bpv_model_length_s(model));
+	bpv_page_fact(page, "Resolution", "%.3g s", model->resolution_s);
+	if (training && training->level_reach)
+		bpv_page_fact(page, "Sees a change in level of", "%.2g%%",
+			      100 * training->level_reach);
+	if (training && training->timing_reach_s)
+		bpv_page_fact(page, "Sees a change in timing of", "%.2g s",
+			      training->timing_reach_s);
+	g_string_append(page, "</dl>\n");
+}
+
+static void append_boots(GString *page, const struct bpv_model *model, const GArray *entries)
+{
+	g_string_append(page, "<table><tr><th class=\"number\">Boot<th>Recording<th>Mode"
+			      "<th class=\"number\">Score\n");
+	for (size_t i = 0; i < entries->len; i++) {
+		const struct entry *entry = &g_array_index(entries, struct entry, i);
+
+		bpv_markup(page, "<tr><td class=\"number\">%zu<td>%s<td>", i + 1, entry->name);
+		if (entry->mode == BPV_LEFT_OUT)
+			bpv_markup(page, "<span class=\"inconclusive\">left out</span> %s",
+				   entry->why ?: "");
+		else
+			bpv_markup(page, "%s", model->modes[entry->mode].name);
+		g_string_append(page, "<td class=\"number\">");
+		if (!isnan(entry->score))
+			bpv_markup(page, "%.2f\n", entry->score);
+	}
+	g_string_append(page, "</table>\n");
+}
+
+char *bpv_model_page(const char *title, const struct bpv_model *model,
+		     const struct bpv_example *examples, const struct bpv_training *training)
+{
+	g_autoptr(GArray) entries = g_array_new(FALSE, FALSE, sizeof(struct entry));
+	struct bpv_plot *plot = bpv_plot_new();
+	GString *page = bpv_page_new(title);
+
+	if (training)
+		list_examples(entries, model, examples, training);
+	else
+		list_scores(entries, model);
+	append_settings(page, model, training);
+	draw_means(plot, model);
+	draw_scores(plot, entries);
+	bpv_page_figure(page, plot, "Each mode's mean, and the training boots' scores");
+	if (training) {
+		for (size_t i = 0; i < training->notes->len; i++)
+			bpv_markup(page, "<p>%s</p>\n", (char *)training->notes->pdata[i]);
+		append_boots(page, model, entries);
+	}
+	return bpv_page_finish(page);
+}

@@ -1,0 +1,53 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+#include "report/page.h"
+
+const char bpv_page_style[] =
+	"body{font:15px/1.5 system-ui,sans-serif;color:#1c2430;background:#fff;"
+	"max-width:960px;margin:2em auto;padding:0 1em;overflow-wrap:anywhere}"
+	"h1{font-size:1.6em;margin:0 0 .5em}"
+	"h2{font-size:1.15em;margin:2em 0 .5em;padding-top:1em;border-top:1px solid #dde2e8}"
+	"a{color:#1d5fb8}svg{display:block;width:100%;height:auto;margin:1em 0}"
+	"table{border-collapse:collapse;width:100%;margin:1em 0}"
+	"th,td{text-align:left;vertical-align:top;padding:.3em .7em .3em 0;"
+	"border-bottom:1px solid #e9edf1}"
+	"th,dt,.quiet{color:#5a6675;font-weight:400}th{white-space:nowrap}"
+	".number{text-align:right;font-variant-numeric:tabular-nums;white-space:nowrap}"
+	".facts{display:flex;flex-wrap:wrap;gap:.5em 2.2em;margin:1em 0}"
+	"dt{font-size:.85em}dd{margin:0;font-weight:600}"
+	".nominal,.anomalous,.inconclusive{padding:.1em .55em;border-radius:.3em;"
+	"font-weight:600;white-space:nowrap}"
+	".nominal{color:#14602e;background:#dcf3e3}.anomalous{color:#a31515;background:#fde2e0}"
+	".inconclusive{color:#714c00;background:#fdf0c9}";
+
+GString *bpv_page_new(const char *title)
+{
+	GString *page = g_string_new(
+		BPV_PAGE_DOCTYPE
+		"\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n" BPV_PAGE_GENERATOR "\n"
+		"<meta name=\"viewport\" content=\"width=device-width,initial-scale=1\">\n"
+		"<meta http-equiv=\"Content-Security-Policy\" "
+		"content=\"default-src 'none'; style-src 'unsafe-inline'\">\n");
+
+	g_string_append_printf(page, "<style>%s</style>\n", bpv_page_style);
+	bpv_markup(page, "<title>%s</title>\n<h1>%s</h1>\n", title, title);
+	return page;
+}
+
+char *bpv_page_finish(GString *page)
+{
+	g_string_append(page, "<p class=\"quiet\">bpv " BPV_VERSION "</p>\n</html>\n");
+	return g_string_free(page, FALSE);
+}
+
+void bpv_markup(GString *page, const char *format, ...)
+{
+	g_autofree char *markup = NULL, *valid = NULL;
+	va_list arguments;
+
+	va_start(arguments, format);
+	markup = g_markup_vprintf_escaped(format, arguments);
+	va_end(arguments);
+	/* File names need not be UTF-8. */
+	valid = g_utf8_make_valid(markup, -1);
+	g_string_append(page, valid);
+}

@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/* Self-contained HTML pages: no script, and nothing to fetch. */
+#ifndef BPV_REPORT_PAGE_H
+#define BPV_REPORT_PAGE_H
+
+#include <glib.h>
+
+/* How every page begins, and what tells it from other programs' pages. */
+#define BPV_PAGE_DOCTYPE "<!DOCTYPE html>"
+#define BPV_PAGE_GENERATOR "<meta name=\"generator\" content=\"bpv\">"
+
+/* The CSS. Its classes: nominal, anomalous and inconclusive for a badge; number; quiet; facts. */
+extern const char bpv_page_style[];
+
+/* A page up to its heading. bpv_page_finish() turns it into a string, which the caller frees. */
+GString *bpv_page_new(const char *title);
+char *bpv_page_finish(GString *page);
+
+/* Appends the markup in @format. Its arguments stay text, in an element or a quoted attribute. */
+void bpv_markup(GString *page, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+#endif

@@ -1,0 +1,70 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+#include "report/parts.h"
+
+void bpv_envelope_init(struct bpv_envelope *envelope, size_t count, double step_s)
+{
+	float *values = g_new(float, 3 * count);
+
+	*envelope =
+		(struct bpv_envelope){ count, step_s, values, values + count, values + 2 * count };
+}
+
+void bpv_envelope_clear(struct bpv_envelope *envelope)
+{
+	g_free(envelope->mean);
+}
+
+void bpv_envelope_of_mode(struct bpv_envelope *envelope, const struct bpv_model *model, int mode,
+			  double gain, double offset)
+{
+	bpv_envelope_init(envelope, model->points, model->resolution_s);
+	for (size_t i = 0; i < model->points; i++) {
+		float band = fabs(gain) * model->modes[mode].band[i];
+
+		envelope->mean[i] = gain * model->modes[mode].mean[i] + offset;
+		envelope->low[i] = envelope->mean[i] - band;
+		envelope->high[i] = envelope->mean[i] + band;
+	}
+}
+
+void bpv_range_include_envelope(struct bpv_range *range, const struct bpv_envelope *envelope)
+{
+	struct bpv_range means = BPV_NO_RANGE, limits = BPV_NO_RANGE;
+	double room;
+
+	bpv_range_include(&means, envelope->mean, envelope->count);
+	bpv_range_include(&limits, envelope->low, envelope->count);
+	bpv_range_include(&limits, envelope->high, envelope->count);
+	/* A band flares at steps and spikes, and must not squeeze the rest of the picture. */
+	room = (means.high - means.low) / 10;
+	range->low = fmin(range->low, fmax(limits.low, means.low - room));
+	range->high = fmax(range->high, fmin(limits.high, means.high + room));
+}
+
+void bpv_plot_envelope(struct bpv_plot *plot, const struct bpv_envelope *envelope,
+		       const char *colour)
+{
+	struct bpv_series series = { envelope->low, envelope->count, 0, envelope->step_s };
+
+	bpv_plot_band(plot, series, envelope->high, colour);
+	series.values = envelope->mean;
+	bpv_plot_line(plot, series, colour, 1);
+}
+
+void bpv_page_figure(GString *page, struct bpv_plot *plot, const char *description)
+{
+	g_autofree char *svg = bpv_plot_finish(plot, description);
+
+	g_string_append(page, svg);
+}
+
+void bpv_page_fact(GString *page, const char *name, const char *format, ...)
+{
+	g_autofree char *value = NULL;
+	va_list arguments;
+
+	va_start(arguments, format);
+	value = g_strdup_vprintf(format, arguments);
+	va_end(arguments);
+	bpv_markup(page, "<div><dt>%s</dt><dd>%s</dd></div>\n", name, value);
+}

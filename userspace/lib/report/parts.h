@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/* What the pages in this folder share. */
+#ifndef BPV_REPORT_PARTS_H
+#define BPV_REPORT_PARTS_H
+
+#include "report/plot.h"
+#include "report/report.h"
+
+/* Heights of panels, in pixels. */
+#define BPV_MAIN_PANEL 260
+#define BPV_SIDE_PANEL 140
+
+/* A mean with the limits around it. Release it with bpv_envelope_clear(). */
+struct bpv_envelope {
+	size_t count;
+	double step_s;
+	float *mean, *low, *high;
+};
+
+void bpv_envelope_init(struct bpv_envelope *envelope, size_t count, double step_s);
+void bpv_envelope_clear(struct bpv_envelope *envelope);
+
+typedef struct bpv_envelope bpv_envelope;
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(bpv_envelope, bpv_envelope_clear)
+
+/* Starts @envelope as a mode's mean and band, times @gain and plus @offset. */
+void bpv_envelope_of_mode(struct bpv_envelope *envelope, const struct bpv_model *model, int mode,
+			  double gain, double offset);
+
+void bpv_range_include_envelope(struct bpv_range *range, const struct bpv_envelope *envelope);
+void bpv_plot_envelope(struct bpv_plot *plot, const struct bpv_envelope *envelope,
+		       const char *colour);
+
+static inline struct bpv_axis bpv_time_axis(double from_s, double to_s)
+{
+	return (struct bpv_axis){ "Time after the edge", "s", { from_s, to_s }, false };
+}
+
+/* Appends the finished @plot. */
+void bpv_page_figure(GString *page, struct bpv_plot *plot, const char *description);
+
+/* Appends one item of a <dl class="facts">. */
+void bpv_page_fact(GString *page, const char *name, const char *format, ...) G_GNUC_PRINTF(3, 4);
+
+#endif

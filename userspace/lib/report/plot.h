@@ -1,0 +1,76 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/* SVG figures: panels with axes, one above the other. Drawing takes the data's own coordinates. */
+#ifndef BPV_REPORT_PLOT_H
+#define BPV_REPORT_PLOT_H
+
+#include <math.h>
+
+#include "core/boot.h"
+
+#define BPV_INK "#1c2430"
+#define BPV_BLUE "#2a6fcf"
+#define BPV_ORANGE "#d96a00"
+#define BPV_RED "#cf2e2e"
+#define BPV_GREY "#6b7685"
+
+struct bpv_plot;
+
+struct bpv_range {
+	double low, high;
+};
+
+#define BPV_NO_RANGE ((struct bpv_range){ INFINITY, -INFINITY })
+
+/* Evenly spaced values, each of which covers @step on the x axis. NaN is a gap. */
+struct bpv_series {
+	const float *values;
+	size_t count;
+	double start, step;
+};
+
+struct bpv_axis {
+	const char *name;
+	const char *unit; /* an SI unit, which gets a prefix that suits the range; or "" */
+	struct bpv_range range;
+	bool counts; /* ticks only at whole numbers */
+};
+
+/* Widens @range to hold the finite ones of @values. */
+void bpv_range_include(struct bpv_range *range, const float *values, size_t count);
+
+/* "Current", "Voltage", "Power" or "Level". */
+const char *bpv_quantity_name(enum bpv_unit unit);
+
+/* One of a few colours that tell modes apart. */
+const char *bpv_plot_colour(size_t index);
+
+/* bpv_plot_finish() frees the plot and returns the SVG, which the caller frees. */
+struct bpv_plot *bpv_plot_new(void);
+char *bpv_plot_finish(struct bpv_plot *plot, const char *description);
+
+/* Starts a panel of @height pixels, with room above it for @label_rows of labelled spans. */
+void bpv_plot_panel(struct bpv_plot *plot, const char *title, int height, int label_rows,
+		    struct bpv_axis x, struct bpv_axis y);
+
+/* Adds to the panel's legend. */
+void bpv_plot_key(struct bpv_plot *plot, const char *colour, double opacity, const char *name);
+
+/* Thinning keeps each pixel's lowest and highest value, so spikes survive. Gaps break the line. */
+void bpv_plot_line(struct bpv_plot *plot, struct bpv_series series, const char *colour,
+		   double opacity);
+
+/* Fills between @low and the values @high, which have the same spacing. */
+void bpv_plot_band(struct bpv_plot *plot, struct bpv_series low, const float *high,
+		   const char *colour);
+
+/* Shades the full height, at least two pixels wide. A @label takes the next row, if one is left. */
+void bpv_plot_span(struct bpv_plot *plot, double from, double to, const char *colour,
+		   const char *label);
+
+/* A dashed level across the panel, with an optional @label. */
+void bpv_plot_rule(struct bpv_plot *plot, double y, const char *colour, const char *label);
+
+/* @tip shows under the pointer. */
+void bpv_plot_dot(struct bpv_plot *plot, double x, double y, const char *colour, const char *tip);
+
+#endif

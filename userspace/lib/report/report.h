@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/* Pictures of boots and models. The caller frees the strings. */
+#ifndef BPV_REPORT_REPORT_H
+#define BPV_REPORT_REPORT_H
+
+#include "model/train.h"
+#include "model/verdict.h"
+#include "report/page.h"
+
+/*
+ * A boot's trace over the model's band, with the findings shaded and named: an SVG element that
+ * also stands as a file. @model or @verdict may be NULL, as for a training boot.
+ */
+char *bpv_boot_svg(const struct bpv_model *model, const struct bpv_boot *boot,
+		   const struct bpv_verdict *verdict);
+
+/* Appends the verdict, that picture and the findings. */
+void bpv_report_boot(GString *page, const struct bpv_model *model, const struct bpv_boot *boot,
+		     const struct bpv_verdict *verdict);
+
+/* A whole page of that. */
+char *bpv_boot_page(const char *title, const struct bpv_model *model, const struct bpv_boot *boot,
+		    const struct bpv_verdict *verdict);
+
+/*
+ * A page with each mode's mean above, and its boots' scores and the threshold below. @examples
+ * and @training, which add the boots' names and the notes, may both be NULL.
+ */
+char *bpv_model_page(const char *title, const struct bpv_model *model,
+		     const struct bpv_example *examples, const struct bpv_training *training);
+
+#endif
