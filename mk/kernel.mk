@@ -48,7 +48,7 @@ kselftest-programs: $(KSELFTESTS)
 test-programs: kselftest-programs
 
 check: kselftest
-kselftest: all test-programs modules
+kselftest: modules $(if $(filter %-arm64,$(KERNEL)),arm64-guest-programs,all test-programs)
 	@$(RIG) KERNEL=$(KERNEL) scripts/kselftest.sh $(T)
 
 KERNEL_CODE := $(sort $(shell find kernel include tests/modules -name '*.[ch]' 2>/dev/null))

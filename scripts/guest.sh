@@ -114,7 +114,8 @@ set_up_amd64() {
 }
 
 set_up_arm64() {
-	sysroot=$("$ROOT/scripts/fetch.sh" sysroot-arm64) programs=$BUILD/arm64
+	sysroot=$("$ROOT/scripts/fetch.sh" sysroot-arm64)
+	programs=$BUILD/arm64
 	machine=(qemu-system-aarch64 -M virt -cpu cortex-a53)
 	qemu+=(-serial chardev:console -device "pci-serial,chardev=job")
 	append+=" console=ttyAMA0"

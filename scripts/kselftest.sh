@@ -3,7 +3,7 @@
 # Usage: kselftest.sh [SUITE[/PROGRAM[:TEST]]]...
 # Runs each suite of tests/kselftest, or only those named, in a guest of its own on $KERNEL.
 # A suite's programs are its test_*.c and test_*.sh. Its file "guest" holds options for guest.sh,
-# and its file "architectures" says where it runs, if not on amd64 alone.
+# and its file "kernels" holds a pattern for the kernels that it runs on, if that is not *-amd64.
 set -euo pipefail
 shopt -s nullglob
 
@@ -11,16 +11,14 @@ shopt -s nullglob
 . "$(dirname "$0")/common.sh"
 cd "$ROOT"
 
-arch=${DEFAULT_KERNEL#*-}
-
 list_suites() {
-	local folder
+	local folder pattern
 
 	for folder in tests/kselftest/*/; do
 		[ "$folder" != tests/kselftest/lib/ ] || continue
-		if { cat "$folder/architectures" 2>/dev/null || echo amd64; } | grep -qw "$arch"; then
-			basename "$folder"
-		fi
+		pattern=$(cat "$folder/kernels" 2>/dev/null || echo '*-amd64')
+		# shellcheck disable=SC2053 # it is a pattern
+		[[ $DEFAULT_KERNEL != $pattern ]] || basename "$folder"
 	done
 }
 
@@ -34,6 +32,7 @@ run_suite() {
 	[ ${#sources[@]} -gt 0 ] || die "no test program matches $1"
 	[ ! -e "tests/kselftest/$suite/guest" ] ||
 		mapfile -t options < <(grep -v '^#' "tests/kselftest/$suite/guest" | xargs -r printf '%s\n')
+	options=("${options[@]/#\$BUILD/$BUILD}")
 	scripts/guest.sh --out "$BUILD/guest/$DEFAULT_KERNEL/$suite" "${options[@]}" -- \
 		scripts/guest/run-tests.sh "$test" "${sources[@]}"
 }
