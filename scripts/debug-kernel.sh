@@ -36,7 +36,7 @@ make -s INSTALL_MOD_PATH="$target" modules_install
 mv "$target"/lib/modules/* "$target/modules"
 rm -r "${target:?}/lib"
 cp "$busybox" "$target"
-cp arch/x86/boot/bzImage "$target/vmlinuz"
+cp arch/x86/boot/bzImage "$target/image"
 cp include/config/kernel.release "$target/release"
 ln -s "$tree" "$target/build"
 cp "$wanted" "$target/wanted.config"

@@ -3,7 +3,7 @@
 # Usage: fetch.sh ITEM
 # Unpacks Debian packages into the cache, once, and prints the folder. Nothing is installed.
 #
-#   SERIES-ARCH      a kernel, such as 6.1-amd64: vmlinuz, modules/, build/, dtbs/, busybox
+#   SERIES-ARCH      a kernel, such as 6.1-amd64: image, modules/, build/, dtbs/, busybox
 #   source           the kernel's source archive, with the kselftest headers and checkpatch
 #   sysroot-ARCH     the libraries that bpv needs, and a shell, for another architecture
 set -euo pipefail
@@ -63,6 +63,20 @@ kernel_package() {
 	dependency "$3" "linux-$1$series-$flavour" "linux-$1-"
 }
 
+# field OFFSET BYTES prints a number from the header of the x86 boot protocol.
+field() {
+	od -An -j"$1" -N"$2" -tu"$2" vmlinuz
+}
+
+# An emulated processor needs seconds to decompress the kernel, and QEMU can boot the result.
+decompress_bzimage() {
+	local setup_sects=497 payload_offset=584 payload_length=588 size_trailer=4
+
+	dd if=vmlinuz iflag=skip_bytes,count_bytes bs=1M status=none \
+		skip=$((($(field $setup_sects 1) + 1) * 512 + $(field $payload_offset 4))) \
+		count=$(($(field $payload_length 4) - size_trailer)) | zstd -dq
+}
+
 fetch_kernel() {
 	local series=$1 arch=$2 image release
 
@@ -73,6 +87,7 @@ fetch_kernel() {
 	unpack "$arch" busybox-static ./bin/busybox
 	mv bin/busybox busybox
 	mv "boot/vmlinuz-$release" vmlinuz
+	if [ "$arch" = amd64 ]; then decompress_bzimage >image; else ln vmlinuz image; fi
 	mv "boot/config-$release" config
 	[ ! -d "usr/lib/$image" ] || mv "usr/lib/$image" dtbs
 

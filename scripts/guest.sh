@@ -80,7 +80,8 @@ copy_boot_modules() {
 	local number=100 module
 
 	modprobe -C /dev/null -d "$module_root" -S "$release" --show-depends -a virtio_pci \
-		9pnet_virtio 9p overlay ${disk:+virtio_blk crc32c_generic ext4} |
+		9pnet_virtio 9p overlay ${virtual_time:+bpv-9p-spin} \
+		${disk:+virtio_blk crc32c_generic ext4} |
 		sed -n 's/^insmod \(.*\.ko\) *$/\1/p' | awk '!seen[$0]++' |
 		while read -r module; do
 			cp "$module" "$1/$((number++)).ko"
@@ -99,6 +100,7 @@ make_initramfs() {
 		assign checkout "$ROOT"
 		assign build "$BUILD"
 		assign cache "$CACHE"
+		assign transport "$transport"
 		assign modules "$module_root/lib/modules/$release"
 	} >"$tree/settings"
 	(cd "$tree" && find . | cpio --quiet -o -H newc -R 0:0) >"$work/initrd"
@@ -142,7 +144,7 @@ add_board() {
 # An instruction takes 1 ns, as on a small single-board computer.
 use_virtual_time() {
 	qemu+=(-icount "shift=0,sleep=off")
-	cpus=1 threads=single
+	cpus=1 threads=single transport=spin
 }
 
 add_disk() {
@@ -153,7 +155,7 @@ add_disk() {
 boot() {
 	timeout -k 5 "$timeout_s" "${wrapper[@]}" "${machine[@]}" \
 		-accel tcg,thread=$threads -smp "$cpus" -m "$memory" -nodefaults -display none \
-		-no-reboot -pidfile "$out/qemu.pid" -kernel "$kernel/vmlinuz" -initrd "$work/initrd" \
+		-no-reboot -pidfile "$out/qemu.pid" -kernel "$kernel/image" -initrd "$work/initrd" \
 		-append "$KERNEL_OPTIONS$append" \
 		-chardev "file,id=console,path=${out//,/,,}/console" \
 		-chardev stdio,id=job,signal=off "${qemu[@]}" \
@@ -190,7 +192,7 @@ release=$(<"$kernel/release")
 module_root=$BUILD/kernel/$name/root
 [ -d "$module_root/lib/modules/$release" ] || die "run 'make modules KERNEL=$name' first"
 
-guest='' ended=0 threads=multi
+guest='' ended=0 threads=multi transport=virtio
 work=$(mktemp -d)
 trap clean_up EXIT
 out=$(realpath -m "${out:-$work/out}")
