@@ -20,8 +20,7 @@ struct bpv_destination_ops {
 	bool (*wants)(void *destination, const json_t *event);
 	void (*clear)(void *destination); /* with @deliver, on either thread */
 	bool whole_history; /* a new one begins with the store's first event */
-	bool no_repeats; /* save the place at once, because a repeat would do harm */
-	bool untested; /* `bpv alert test` does not reach it */
+	const char *untested; /* why `bpv alert test` leaves it out */
 };
 
 /*

@@ -42,6 +42,9 @@ void bpv_outputs_raise(struct bpv_outputs *outputs, json_t *event);
 /* Sends from memory an event that the store could not take, such as "the disk is full". */
 void bpv_outputs_send_unstored(struct bpv_outputs *outputs, json_t *event);
 
+/* A new array with each destination's output, backlog, failures and problem (null if none). */
+json_t *bpv_outputs_status(struct bpv_outputs *outputs);
+
 /* Before exit: runs the loop until each working destination has all, for at most @limit_s. */
 void bpv_outputs_drain(struct bpv_outputs *outputs, double limit_s);
 

@@ -1,0 +1,287 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+/* A BPV_STORE_ERROR is the store's failure. Any other error is a fault of the message. */
+#include "fleet/intake.h"
+
+#include <zstd.h>
+
+#include "config/config.h"
+#include "core/error.h"
+#include "event/event.h"
+#include "event/status.h"
+#include "fleet/message.h"
+#include "store/pack.h"
+#include "store/query.h"
+#include "store/sql.h"
+
+/* As JSON. They bound what one gateway can add to a page or a reply. */
+#define MAX_EVENT_BYTES (64u << 10)
+#define MAX_STATUS_BYTES (4u << 10)
+
+struct message {
+	struct bpv_store *store;
+	const char *gateway;
+	const json_t *header;
+	GBytes *body;
+	json_t *ack;
+};
+
+bool bpv_intake_prepare(struct bpv_store *store, GError **error)
+{
+	return bpv_sql_script(
+		store,
+		"CREATE TABLE IF NOT EXISTS pieces (gateway TEXT, start INTEGER,"
+		" item TEXT NOT NULL, bytes BLOB NOT NULL, PRIMARY KEY (gateway, start))",
+		error);
+}
+
+bool bpv_intake_forget(struct bpv_store *store, const char *gateway, GError **error)
+{
+	return bpv_sql_run(store, error, "DELETE FROM pieces WHERE gateway = ?", "s", gateway);
+}
+
+/* Unpacking gives no more than the frame declares, so this caps it without doing it. */
+static bool check_frame(GBytes *packed, size_t limit, GError **error)
+{
+	size_t size;
+	const void *frame = g_bytes_get_data(packed, &size);
+	unsigned long long declared = ZSTD_getFrameContentSize(frame, size);
+
+	if (declared >= ZSTD_CONTENTSIZE_ERROR || ZSTD_findFrameCompressedSize(frame, size) != size)
+		return bpv_fail(error, "it was not packed by bpv");
+	return declared <= limit ||
+	       bpv_fail(error, "it unpacks to %llu bytes; the limit is %zu", declared, limit);
+}
+
+static bool check_device(const json_t *row, GError **error)
+{
+	return bpv_name_check(bpv_text_at(row, "device") ?: "", error);
+}
+
+static bool check_size(const json_t *value, size_t limit, GError **error)
+{
+	return json_dumpb(value, NULL, 0, JSON_COMPACT) <= limit ||
+	       bpv_fail(error, "it is larger than %zu bytes", limit);
+}
+
+static bool check_status(const json_t *status, GError **error)
+{
+	enum bpv_device_state state;
+
+	if (!bpv_device_state_parse(bpv_text_at(status, "state"), &state))
+		return bpv_fail(error, "it has a status without a known state");
+	return check_size(status, MAX_STATUS_BYTES, error);
+}
+
+static bool check_heartbeat(const json_t *event, GError **error)
+{
+	const json_t *status;
+	size_t i;
+
+	json_array_foreach(json_object_get(event, "devices"), i, status)
+		if (!check_device(status, error) || !check_status(status, error))
+			return false;
+	return true;
+}
+
+static bool present(const json_t *object, const char *key)
+{
+	return json_object_get(object, key) && !json_is_null(json_object_get(object, key));
+}
+
+static bool check_event(const json_t *event, GError **error)
+{
+	const json_t *status = json_object_get(event, "status");
+	bool about_boot = present(event, "boot") || json_is_true(json_object_get(event, "final"));
+
+	if (!bpv_fleet_id_valid(bpv_text_at(event, "id")) || !bpv_text_at(event, "code") ||
+	    !bpv_text_at(event, "severity") || !bpv_text_at(event, "message") ||
+	    !bpv_json_time_us(json_object_get(event, "time")))
+		return bpv_fail(error, "it lacks its id, time, code, severity or message");
+	if (about_boot && !bpv_fleet_id_valid(bpv_text_at(event, "boot")))
+		return bpv_fail(error, "a boot's id must be " BPV_ID_RULE);
+	if ((about_boot || status || present(event, "device")) && !check_device(event, error))
+		return false;
+	if (status && !check_status(status, error))
+		return false;
+	if (bpv_event_is(event, BPV_EVENT_GATEWAY_HEARTBEAT))
+		return check_heartbeat(event, error);
+	return check_size(event, MAX_EVENT_BYTES, error);
+}
+
+static void refuse(struct message *message, const char *what, const GError *fault)
+{
+	g_autofree char *reason = g_strdup_printf("%s: %s", what, fault->message);
+
+	json_object_set_new(message->ack, "refused", bpv_json_text(reason));
+}
+
+/* One bad event does not cost the others. */
+static bool take_events(struct message *message, GError **error)
+{
+	g_autoptr(json_t) events = NULL;
+	json_t *event;
+	size_t i;
+
+	if (check_frame(message->body, BPV_MAX_EVENTS_BYTES, error))
+		events = bpv_json_unpack(message->body, error);
+	if (!json_is_array(events))
+		return events && bpv_fail(error, "they are not a list");
+	json_array_foreach(events, i, event) {
+		g_autoptr(GError) fault = NULL;
+
+		if (!check_event(event, &fault)) {
+			refuse(message, "an event", fault);
+			continue;
+		}
+		json_object_del(event, "seq");
+		json_object_set_new(event, "gateway", json_string(message->gateway));
+		if (!bpv_store_add_event(message->store, event, error))
+			return false;
+	}
+	return true;
+}
+
+static void append(GByteArray *whole, GBytes *piece)
+{
+	g_byte_array_append(whole, g_bytes_get_data(piece, NULL), g_bytes_get_size(piece));
+}
+
+static GBytes *join_pieces(struct message *message, int64_t end, GError **error)
+{
+	g_autoptr(GByteArray) whole = g_byte_array_new();
+
+	while (whole->len < end) {
+		g_autoptr(GBytes) piece =
+			bpv_sql_bytes(message->store, error,
+				      "SELECT bytes FROM pieces WHERE gateway = ? AND start = ?",
+				      "si", message->gateway, (int64_t)whole->len);
+
+		if (!piece && !*error)
+			g_set_error(error, BPV_ERROR, 0, "a piece is missing");
+		if (!piece)
+			return NULL;
+		append(whole, piece);
+	}
+	append(whole, message->body);
+	return g_byte_array_free_to_bytes(g_steal_pointer(&whole));
+}
+
+/* Sets @whole if this piece was the last of @item. A gateway has one item under way at a time. */
+static bool take_piece(struct message *message, const char *item, GBytes **whole, GError **error)
+{
+	int64_t size = bpv_integer_at(message->header, "size");
+	int64_t offset = bpv_integer_at(message->header, "offset");
+	int64_t length = g_bytes_get_size(message->body), have;
+
+	if (size > BPV_MAX_ITEM_BYTES)
+		return bpv_fail(error, "it has %" G_GINT64_FORMAT " bytes; the limit is %u", size,
+				BPV_MAX_ITEM_BYTES);
+	if (offset < 0 || offset >= size || length != MIN(size - offset, BPV_PIECE_BYTES))
+		return bpv_fail(error, "the piece does not fit its size and offset");
+	have = bpv_sql_count(message->store, error,
+			     "SELECT iif(item = ?, start + length(bytes), 0) FROM pieces"
+			     " WHERE gateway = ? ORDER BY start DESC LIMIT 1",
+			     "ss", item, message->gateway);
+	if (have < 0)
+		return false;
+	json_object_set_new(message->ack, "have",
+			    json_integer(offset == have ? have + length : have));
+	if (offset != have)
+		return true;
+	if (!offset && !bpv_intake_forget(message->store, message->gateway, error))
+		return false;
+	if (offset + length < size)
+		return bpv_sql_run(message->store, error, "INSERT INTO pieces VALUES (?, ?, ?, ?)",
+				   "sisb", message->gateway, offset, item, message->body);
+	*whole = join_pieces(message, offset, error);
+	return *whole && bpv_intake_forget(message->store, message->gateway, error);
+}
+
+/* Samples without their boot's event would be out of reach, and of the size cap too. */
+static bool take_boot(struct message *message, GError **error)
+{
+	const char *id = bpv_text_at(message->header, "boot");
+	g_autoptr(json_t) events =
+		bpv_sql_rows(message->store, error,
+			     "SELECT device FROM events WHERE final_of = ? AND gateway = ?", "ss",
+			     id, message->gateway);
+	const char *device = bpv_text_at(json_array_get(events, 0), "device");
+	g_autoptr(GBytes) packed = NULL;
+
+	if (!device)
+		return events && bpv_fail(error, "no event has told of that boot");
+	if (!take_piece(message, id, &packed, error))
+		return false;
+	return !packed ||
+	       (check_frame(packed, BPV_MAX_SAMPLES_BYTES, error) &&
+		bpv_store_put_boot(message->store, message->gateway, device, id, packed, error));
+}
+
+/* A gateway with a new store numbers its models from 1 again, so the newer one wins. */
+static bool take_model(struct message *message, GError **error)
+{
+	const char *device = bpv_text_at(message->header, "device");
+	const json_t *about = json_object_get(message->header, "about");
+	int64_t number = bpv_integer_at(message->header, "number");
+	g_autofree char *item = g_strdup_printf("%" G_GINT64_FORMAT " %s", number, device ?: "");
+	g_autoptr(GBytes) packed = NULL;
+
+	if (!json_is_object(about) || number <= 0)
+		return bpv_fail(error, "it lacks its number or description");
+	if (!check_device(message->header, error) || !take_piece(message, item, &packed, error))
+		return false;
+	return !packed ||
+	       (check_frame(packed, BPV_MAX_MODEL_BYTES, error) &&
+		bpv_sql_run(message->store, error, "REPLACE INTO models VALUES (?, ?, ?, ?, ?)",
+			    "ssijb", message->gateway, device, number, about, packed));
+}
+
+static const struct kind {
+	const char *name, *what;
+	bool (*take)(struct message *message, GError **error);
+} kinds[] = {
+	{ "events", "events", take_events },
+	{ "boot", "a boot's samples", take_boot },
+	{ "model", "a model", take_model },
+};
+
+/* What a newer gateway sends is not refused: the gateway keeps it until the hub is upgraded. */
+static const struct kind *kind_of(const json_t *header, json_t *ack)
+{
+	json_int_t version = bpv_integer_at(header, "version");
+
+	if (version != BPV_FLEET_VERSION) {
+		json_object_set_new(ack, "error",
+				    json_sprintf("a message of version %" JSON_INTEGER_FORMAT
+						 ", but this hub reads version %d",
+						 version, BPV_FLEET_VERSION));
+		return NULL;
+	}
+	for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++)
+		if (!g_strcmp0(bpv_text_at(header, "kind"), kinds[i].name))
+			return &kinds[i];
+	json_object_set_new(ack, "error", json_string("a message of an unknown kind"));
+	return NULL;
+}
+
+json_t *bpv_intake_take(struct bpv_store *store, const char *gateway, GBytes *bytes, GError **error)
+{
+	g_autoptr(GError) fault = NULL;
+	g_autoptr(GBytes) body = NULL;
+	g_autoptr(json_t) header = bpv_message_split(bytes, &body, &fault);
+	g_autoptr(json_t) ack = json_pack("{ss*}", "id", bpv_text_at(header, "id"));
+	struct message message = { store, gateway, header, body, ack };
+	const struct kind *kind;
+
+	if (!header)
+		return json_pack("{ss}", "error", fault->message);
+	kind = kind_of(header, ack);
+	if (!kind || kind->take(&message, &fault))
+		return g_steal_pointer(&ack);
+	if (fault->domain == BPV_STORE_ERROR) {
+		g_propagate_error(error, g_steal_pointer(&fault));
+		return NULL;
+	}
+	refuse(&message, kind->what, fault);
+	return g_steal_pointer(&ack);
+}

@@ -1,0 +1,205 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+#include <signal.h>
+
+#include "core/timer.h"
+#include "fleet/uplink.h"
+#include "output/private.h"
+#include "store/sql.h"
+#include "web/web.h"
+
+/* Saving costs a sync. After a crash, what was delivered in this last while is sent again. */
+#define SAVE_DELAY_S 1
+#define MAX_UNSTORED_EVENTS 1000
+
+static const struct {
+	const char *name;
+	bool (*add)(struct bpv_outputs *outputs, struct bpv_section *section, GError **error);
+	bool gateway_only;
+} kinds[] = {
+	/* Outboxes wake in this order, and the alarm command is the one in a hurry. */
+	{ "command", bpv_alarm_add, false },
+	{ "webhook", bpv_webhook_add, false },
+	{ "mqtt", bpv_publisher_add, false },
+	{ "fleet", bpv_uplink_add, true },
+};
+
+static const struct bpv_setting alert_settings[] = {
+	{ "report_failure_after", BPV_SETTING_SECONDS, offsetof(struct bpv_outputs, report_after_s),
+	  .preset = "1min" },
+	{},
+};
+
+char *bpv_destination_name(const char *kind, const struct bpv_section *section)
+{
+	return g_strjoin(" ", kind, bpv_section_name(section), NULL);
+}
+
+struct bpv_outbox *bpv_outputs_add(struct bpv_outputs *outputs, const char *name,
+				   const struct bpv_destination_ops *ops, void *destination)
+{
+	struct bpv_outbox *outbox = g_new0(struct bpv_outbox, 1);
+
+	outbox->outputs = outputs;
+	outbox->name = g_strdup(name);
+	outbox->ops = ops;
+	outbox->destination = destination;
+	g_ptr_array_add(outputs->outboxes, outbox);
+	return outbox;
+}
+
+static bool configure(struct bpv_outputs *outputs, struct bpv_config *config, GError **error)
+{
+	struct bpv_section *section = NULL;
+
+	for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
+		if (kinds[i].gateway_only && outputs->role != BPV_ROLE_GATEWAY)
+			continue;
+		while ((section = bpv_config_next(config, kinds[i].name, section)))
+			if (!kinds[i].add(outputs, section, error))
+				return false;
+	}
+	if (!bpv_journal_add(outputs, bpv_config_section(config, "journal"), error) ||
+	    !bpv_section_take(bpv_config_section(config, "alerts"), alert_settings, outputs, error))
+		return false;
+	section = bpv_config_next(config, "web", NULL);
+	if (section)
+		outputs->web = bpv_web_new(section, outputs->role, error);
+	return !section || outputs->web;
+}
+
+struct bpv_outputs *bpv_outputs_new(struct bpv_config *config, enum bpv_role role, GError **error)
+{
+	g_autoptr(bpv_outputs) outputs = g_new0(struct bpv_outputs, 1);
+
+	outputs->outboxes = g_ptr_array_new_with_free_func((GDestroyNotify)bpv_outbox_free);
+	outputs->role = role;
+	return configure(outputs, config, error) ? g_steal_pointer(&outputs) : NULL;
+}
+
+/* All in one sync. If it fails, the next change tries again. */
+static void save_places(struct bpv_outputs *outputs)
+{
+	bool ok = true;
+
+	if (!bpv_store_begin(outputs->host.store, NULL))
+		return;
+	for (size_t i = 0; ok && i < outputs->outboxes->len; i++)
+		ok = bpv_outbox_save(outputs->outboxes->pdata[i], NULL);
+	bpv_store_end(outputs->host.store, ok, NULL);
+}
+
+static void on_save(evutil_socket_t fd, short what, void *outputs)
+{
+	save_places(outputs);
+}
+
+void bpv_outputs_save_soon(struct bpv_outputs *outputs)
+{
+	bpv_timer_ensure(outputs->save, SAVE_DELAY_S);
+}
+
+bool bpv_outputs_start(struct bpv_outputs *outputs, const struct bpv_output_host *host,
+		       GError **error)
+{
+	/* TLS libraries write to sockets without MSG_NOSIGNAL. */
+	signal(SIGPIPE, SIG_IGN);
+	outputs->host = *host;
+	outputs->host.name = g_strdup(host->name);
+	for (size_t i = 0; i < outputs->outboxes->len; i++)
+		if (!bpv_outbox_start(outputs->outboxes->pdata[i], error))
+			return false;
+	outputs->save = evtimer_new(host->base, on_save, outputs);
+	bpv_outputs_add_commands(outputs);
+	if (outputs->web)
+		bpv_web_start(outputs->web, &outputs->host, outputs);
+	return true;
+}
+
+void bpv_outputs_wake(struct bpv_outputs *outputs)
+{
+	for (size_t i = 0; i < outputs->outboxes->len; i++)
+		bpv_outbox_wake(outputs->outboxes->pdata[i]);
+}
+
+void bpv_outputs_send_unstored(struct bpv_outputs *outputs, json_t *event)
+{
+	for (size_t i = 0; i < outputs->outboxes->len; i++) {
+		struct bpv_outbox *outbox = outputs->outboxes->pdata[i];
+
+		if (json_array_size(outbox->unstored) < MAX_UNSTORED_EVENTS)
+			json_array_append_new(outbox->unstored, json_deep_copy(event));
+	}
+	bpv_outputs_wake(outputs);
+}
+
+void bpv_outputs_raise(struct bpv_outputs *outputs, json_t *event)
+{
+	if (bpv_store_add_event(outputs->host.store, event, NULL))
+		bpv_outputs_wake(outputs);
+	else
+		bpv_outputs_send_unstored(outputs, event);
+	json_decref(event);
+}
+
+json_t *bpv_outputs_status(struct bpv_outputs *outputs)
+{
+	json_t *rows = json_array();
+
+	for (size_t i = 0; i < outputs->outboxes->len; i++) {
+		const struct bpv_outbox *outbox = outputs->outboxes->pdata[i];
+		json_int_t backlog = bpv_sql_count(outputs->host.store, NULL,
+						   "SELECT count(*) FROM events WHERE seq > ?", "i",
+						   outbox->delivered_seq);
+
+		json_array_append_new(rows,
+				      json_pack("{ss sI sI ss?}", "output", outbox->name, "backlog",
+						backlog, "failures", (json_int_t)outbox->failures,
+						"problem", outbox->problem));
+	}
+	return rows;
+}
+
+static bool busy(const struct bpv_outputs *outputs)
+{
+	for (size_t i = 0; i < outputs->outboxes->len; i++) {
+		const struct bpv_outbox *outbox = outputs->outboxes->pdata[i];
+
+		if (!outbox->problem &&
+		    (outbox->batch || event_pending(outbox->step, EV_TIMEOUT, NULL)))
+			return true;
+	}
+	return false;
+}
+
+static void on_limit(evutil_socket_t fd, short what, void *expired)
+{
+	*(bool *)expired = true;
+}
+
+void bpv_outputs_drain(struct bpv_outputs *outputs, double limit_s)
+{
+	bool expired = false;
+	struct event *limit = evtimer_new(outputs->host.base, on_limit, &expired);
+
+	bpv_timer_set(limit, limit_s);
+	bpv_outputs_wake(outputs);
+	while (!expired && busy(outputs))
+		event_base_loop(outputs->host.base, EVLOOP_ONCE);
+	event_free(limit);
+}
+
+void bpv_outputs_free(struct bpv_outputs *outputs)
+{
+	if (!outputs)
+		return;
+	bpv_web_free(outputs->web);
+	if (outputs->save) {
+		bpv_outputs_remove_commands(outputs);
+		if (event_pending(outputs->save, EV_TIMEOUT, NULL))
+			save_places(outputs);
+		event_free(outputs->save);
+	}
+	g_ptr_array_free(outputs->outboxes, true);
+	g_free((char *)outputs->host.name);
+	g_free(outputs);
+}

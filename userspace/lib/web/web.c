@@ -1,0 +1,355 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+#include "web/web.h"
+
+#include <errno.h>
+#include <netdb.h>
+#include <string.h>
+
+#include <event2/buffer.h>
+#include <event2/http.h>
+#include <event2/listener.h>
+
+#include "core/job.h"
+#include "core/timer.h"
+#include "event/event.h"
+#include "output/endpoint.h"
+#include "web/view.h"
+
+#define MIN_TOKEN_LENGTH 16
+#define MAX_HEADER_BYTES 16384
+#define MAX_WAITING 32
+#define IDLE_LIMIT_S 15
+#define LISTEN_RETRY_S 5
+#define HTTP_UNAUTHORIZED 401
+#define HTML "text/html; charset=utf-8"
+#define TEXT "text/plain; charset=utf-8"
+
+static const struct route {
+	const char *path, *type;
+	bpv_view_fn *render;
+} routes[] = {
+	{ "/", HTML, bpv_view_overview },
+	{ "/device", HTML, bpv_view_device },
+	{ "/boot", HTML, bpv_view_boot },
+	{ "/metrics", "text/plain; version=0.0.4; charset=utf-8", bpv_view_metrics },
+};
+
+struct web_values {
+	const char *listen, *token, *token_file;
+	bool allow_plaintext;
+};
+
+static const struct bpv_setting settings[] = {
+	{ "listen", BPV_SETTING_TEXT, offsetof(struct web_values, listen),
+	  .preset = "127.0.0.1:9712" },
+	{ "token", BPV_SETTING_SECRET, .offset = offsetof(struct web_values, token) },
+	{ "token_file", BPV_SETTING_TEXT, .offset = offsetof(struct web_values, token_file) },
+	{ "allow_plaintext", BPV_SETTING_FLAG,
+	  .offset = offsetof(struct web_values, allow_plaintext) },
+	{},
+};
+
+struct bpv_web {
+	char *listen;
+	struct sockaddr_storage address;
+	int address_size;
+	char *token_digest;
+	bool fleet;
+	const struct bpv_output_host *host;
+	struct bpv_outputs *outputs;
+	struct evhttp *http;
+	struct event *retry;
+	bool reported;
+	GQueue waiting; /* requests; the job is making the first one's answer */
+	struct bpv_job *job;
+	json_t *event_counts;
+	int64_t counted_seq;
+};
+
+struct answer {
+	const struct route *route;
+	char *store_path;
+	struct bpv_view view;
+	char *body;
+	GError *error;
+	struct bpv_web *web; /* not for the thread */
+};
+
+static void reply(struct evhttp_request *request, int status, const char *type, const char *body)
+{
+	struct evkeyvalq *headers = evhttp_request_get_output_headers(request);
+
+	evhttp_add_header(headers, "Content-Type", type);
+	evhttp_add_header(headers, "Cache-Control", "no-store");
+	evhttp_add_header(headers, "X-Content-Type-Options", "nosniff");
+	evhttp_add_header(headers, "Content-Security-Policy",
+			  "default-src 'none'; style-src 'unsafe-inline'; form-action 'self'; "
+			  "frame-ancestors 'none'");
+	evbuffer_add(evhttp_request_get_output_buffer(request), body, strlen(body));
+	evhttp_send_reply(request, status, NULL, NULL);
+}
+
+static const struct route *route_of(struct evhttp_request *request)
+{
+	const char *path = evhttp_uri_get_path(evhttp_request_get_evhttp_uri(request));
+
+	for (size_t i = 0; i < G_N_ELEMENTS(routes); i++)
+		if (!g_strcmp0(path, routes[i].path))
+			return &routes[i];
+	return NULL;
+}
+
+/* An empty parameter is as good as none. */
+static json_t *parameters_of(struct evhttp_request *request)
+{
+	const char *query = evhttp_uri_get_query(evhttp_request_get_evhttp_uri(request));
+	json_t *parameters = json_object();
+	GUriParamsIter cursor;
+	char *key, *value;
+
+	g_uri_params_iter_init(&cursor, query ?: "", -1, "&", G_URI_PARAMS_WWW_FORM);
+	while (g_uri_params_iter_next(&cursor, &key, &value, NULL)) {
+		if (*value)
+			json_object_set_new(parameters, key, bpv_json_text(value));
+		g_free(key);
+		g_free(value);
+	}
+	return parameters;
+}
+
+static void answer_make(void *data)
+{
+	struct answer *answer = data;
+	g_autoptr(bpv_store) store =
+		bpv_store_open(answer->store_path, BPV_STORE_READ, &answer->error);
+
+	answer->view.store = store;
+	if (store)
+		answer->body = answer->route->render(&answer->view, &answer->error);
+}
+
+static void serve_next(struct bpv_web *web);
+
+static void answer_send(void *data)
+{
+	struct answer *answer = data;
+	struct bpv_web *web = answer->web;
+	struct evhttp_request *request = g_queue_pop_head(&web->waiting);
+
+	web->job = NULL;
+	json_object_update(web->event_counts, answer->view.event_counts);
+	web->counted_seq = answer->view.counted_seq;
+	if (answer->body)
+		reply(request, HTTP_OK, answer->route->type, answer->body);
+	else if (g_error_matches(answer->error, BPV_STORE_ERROR, BPV_STORE_MISSING))
+		reply(request, HTTP_NOTFOUND, TEXT, answer->error->message);
+	else
+		reply(request, HTTP_INTERNAL, TEXT, answer->error->message);
+	serve_next(web);
+}
+
+static void answer_free(void *data)
+{
+	struct answer *answer = data;
+
+	json_decref(answer->view.parameters);
+	json_decref(answer->view.outputs);
+	json_decref(answer->view.event_counts);
+	g_free(answer->view.name);
+	g_free(answer->store_path);
+	g_free(answer->body);
+	g_clear_error(&answer->error);
+	g_free(answer);
+}
+
+static struct answer *answer_new(struct bpv_web *web, struct evhttp_request *request)
+{
+	struct answer *answer = g_new0(struct answer, 1);
+
+	answer->web = web;
+	answer->route = route_of(request);
+	answer->store_path = g_strdup(bpv_store_path(web->host->store));
+	answer->view = (struct bpv_view){
+		.fleet = web->fleet,
+		.name = g_strdup(web->host->name),
+		.parameters = parameters_of(request),
+		.outputs = bpv_outputs_status(web->outputs),
+		.event_counts = json_deep_copy(web->event_counts),
+		.counted_seq = web->counted_seq,
+	};
+	return answer;
+}
+
+/* One at a time and off the loop: readers can take one core, and delay no verdict. */
+static void serve_next(struct bpv_web *web)
+{
+	static const struct bpv_job_ops ops = { answer_make, answer_send, answer_free };
+
+	while (!web->job && web->waiting.length) {
+		struct answer *answer = answer_new(web, g_queue_peek_head(&web->waiting));
+		g_autoptr(GError) error = NULL;
+
+		web->job = bpv_job_start(web->host->base, &ops, answer, &error);
+		if (!web->job)
+			reply(g_queue_pop_head(&web->waiting), HTTP_SERVUNAVAIL, TEXT,
+			      error->message);
+	}
+}
+
+/* Comparing digests takes a time that says nothing about the token. */
+static char *digest(const char *token)
+{
+	return g_compute_checksum_for_string(G_CHECKSUM_SHA256, token, -1);
+}
+
+/* A bearer token, or from a browser the password of any user. It is never in a URL or cookie. */
+static char *offered_token(const char *authorization)
+{
+	g_auto(GStrv) words = g_strsplit(authorization ?: "", " ", 2);
+	g_autofree char *decoded = NULL;
+	const char *colon;
+	size_t size;
+
+	if (g_strv_length(words) != 2)
+		return NULL;
+	if (!g_ascii_strcasecmp(words[0], "Bearer"))
+		return g_strdup(words[1]);
+	if (g_ascii_strcasecmp(words[0], "Basic"))
+		return NULL;
+	decoded = (char *)g_base64_decode(words[1], &size);
+	colon = memchr(decoded, ':', size);
+	return colon ? g_strndup(colon + 1, decoded + size - colon - 1) : NULL;
+}
+
+static bool authorized(const struct bpv_web *web, struct evhttp_request *request)
+{
+	g_autofree char *token = offered_token(
+		evhttp_find_header(evhttp_request_get_input_headers(request), "Authorization"));
+	g_autofree char *offered = digest(token ?: "");
+
+	return g_str_equal(offered, web->token_digest);
+}
+
+static void on_request(struct evhttp_request *request, void *data)
+{
+	struct bpv_web *web = data;
+
+	if (!authorized(web, request)) {
+		evhttp_add_header(evhttp_request_get_output_headers(request), "WWW-Authenticate",
+				  "Basic realm=\"bpv\", charset=\"UTF-8\"");
+		reply(request, HTTP_UNAUTHORIZED, TEXT,
+		      "Give the token as the password, with any user name.\n");
+	} else if (!route_of(request)) {
+		reply(request, HTTP_NOTFOUND, TEXT, "There is no such page.\n");
+	} else if (web->waiting.length >= MAX_WAITING) {
+		reply(request, HTTP_SERVUNAVAIL, TEXT, "Too many requests at once.\n");
+	} else {
+		g_queue_push_tail(&web->waiting, request);
+		serve_next(web);
+	}
+}
+
+/* The port may be taken, or the address not up yet. Devices are watched all the same. */
+static void on_retry(evutil_socket_t fd, short what, void *data)
+{
+	unsigned int options = LEV_OPT_CLOSE_ON_FREE | LEV_OPT_CLOSE_ON_EXEC | LEV_OPT_REUSEABLE;
+	struct bpv_web *web = data;
+	struct evconnlistener *listener =
+		evconnlistener_new_bind(web->host->base, NULL, NULL, options, -1,
+					(struct sockaddr *)&web->address, web->address_size);
+
+	if (listener) {
+		evhttp_bind_listener(web->http, listener);
+		return;
+	}
+	if (!web->reported)
+		bpv_outputs_raise(web->outputs,
+				  bpv_event_new(BPV_EVENT_OUTPUT_FAILED, web->host->name, NULL,
+						"the status page cannot listen on %s: %s",
+						web->listen, g_strerror(errno)));
+	web->reported = true;
+	bpv_timer_set(web->retry, LISTEN_RETRY_S);
+}
+
+void bpv_web_start(struct bpv_web *web, const struct bpv_output_host *host,
+		   struct bpv_outputs *outputs)
+{
+	web->host = host;
+	web->outputs = outputs;
+	web->event_counts = json_object();
+	web->counted_seq = bpv_store_last_seq(host->store, NULL);
+	web->http = evhttp_new(host->base);
+	evhttp_set_allowed_methods(web->http, EVHTTP_REQ_GET);
+	evhttp_set_max_headers_size(web->http, MAX_HEADER_BYTES);
+	evhttp_set_max_body_size(web->http, 0);
+	evhttp_set_timeout(web->http, IDLE_LIMIT_S);
+	evhttp_set_gencb(web->http, on_request, web);
+	web->retry = evtimer_new(host->base, on_retry, web);
+	on_retry(-1, EV_TIMEOUT, web);
+}
+
+static bool take_address(struct bpv_web *web, const struct bpv_section *section,
+			 const struct web_values *values, GError **error)
+{
+	struct sockaddr *address = (struct sockaddr *)&web->address;
+	char host[NI_MAXHOST], port[NI_MAXSERV];
+
+	web->listen = g_strdup(values->listen);
+	web->address_size = sizeof(web->address);
+	if (evutil_parse_sockaddr_port(values->listen, address, &web->address_size) ||
+	    getnameinfo(address, web->address_size, host, sizeof(host), port, sizeof(port),
+			NI_NUMERICHOST | NI_NUMERICSERV) ||
+	    g_str_equal(port, "0"))
+		return bpv_section_fail(section, "listen", error,
+					"listen is an address and a port, such as 127.0.0.1:9712");
+	return values->allow_plaintext || bpv_host_is_loopback(host) ||
+	       bpv_section_fail(
+		       section, "listen", error,
+		       "the page has no TLS, and %s is beyond loopback: use a reverse proxy, or set allow_plaintext = yes",
+		       host);
+}
+
+static bool take_token(struct bpv_web *web, const struct bpv_section *section,
+		       const struct web_values *values, GError **error)
+{
+	g_autofree char *token = NULL;
+
+	if (!bpv_secret_read(section, "token", values->token, values->token_file, &token, error))
+		return false;
+	if (!token || strlen(token) < MIN_TOKEN_LENGTH)
+		return bpv_section_fail(
+			section, "token", error,
+			"the page needs a token or token_file of at least %d characters",
+			MIN_TOKEN_LENGTH);
+	web->token_digest = digest(token);
+	return true;
+}
+
+struct bpv_web *bpv_web_new(struct bpv_section *section, enum bpv_role role, GError **error)
+{
+	struct bpv_web *web = g_new0(struct bpv_web, 1);
+	struct web_values values = {};
+
+	web->fleet = role == BPV_ROLE_HUB;
+	if (bpv_section_take(section, settings, &values, error) &&
+	    take_address(web, section, &values, error) && take_token(web, section, &values, error))
+		return web;
+	bpv_web_free(web);
+	return NULL;
+}
+
+void bpv_web_free(struct bpv_web *web)
+{
+	if (!web)
+		return;
+	bpv_job_abandon(web->job);
+	/* libevent frees a request whose client has gone only when it is answered. */
+	while (web->waiting.length)
+		reply(g_queue_pop_head(&web->waiting), HTTP_SERVUNAVAIL, TEXT, "Stopping.\n");
+	g_clear_pointer(&web->http, evhttp_free);
+	g_clear_pointer(&web->retry, event_free);
+	json_decref(web->event_counts);
+	g_free(web->token_digest);
+	g_free(web->listen);
+	g_free(web);
+}
