@@ -1,0 +1,172 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+/* bpv-hub: one view of many gateways. This file only starts and stops the parts. */
+#include <signal.h>
+#include <sys/stat.h>
+
+#include <systemd/sd-daemon.h>
+
+#include "core/text.h"
+#include "fleet/message.h"
+#include "receiver.h"
+
+#define EXIT_ERROR 2
+#define DRAIN_LIMIT_S 2
+
+struct hub_values {
+	struct bpv_endpoint_values endpoint;
+	const char *name, *sites, *store, *socket, *group;
+	double store_bytes, silent_after_s;
+};
+
+#define AT(member) offsetof(struct hub_values, member)
+
+static const struct bpv_setting settings[] = {
+	BPV_ENDPOINT_SETTINGS("broker"),
+	{ "name", BPV_SETTING_TEXT, AT(name), .preset = "hub" },
+	{ "sites", BPV_SETTING_TEXT, .offset = AT(sites) },
+	{ "store", BPV_SETTING_TEXT, AT(store), .preset = "/var/lib/bpv-hub/store.db" },
+	{ "store_size", BPV_SETTING_BYTES, AT(store_bytes), "20G", .min = 1 << 20, .max = 1e18 },
+	{ "socket", BPV_SETTING_TEXT, AT(socket), .preset = "/run/bpv-hub/control" },
+	{ "group", BPV_SETTING_TEXT, AT(group), .preset = "bpv" },
+	{ "silent_after", BPV_SETTING_SECONDS, AT(silent_after_s), "5min", .min = 1, .max = 1e7 },
+	{},
+};
+
+struct hub {
+	struct bpv_config *config;
+	struct hub_values values;
+	struct bpv_output_host host;
+	struct receiver_setup setup;
+	struct receiver *receiver;
+};
+
+static bool take_sites(struct hub *hub, const struct bpv_section *section, GError **error)
+{
+	const char *sites = hub->values.sites;
+
+	hub->setup.sites = g_regex_split_simple("[,\\s]+", sites ?: "+", 0, 0);
+	for (char **site = hub->setup.sites; sites && (*site || site == hub->setup.sites); site++)
+		if (!bpv_fleet_id_valid(*site))
+			return bpv_section_fail(section, "sites", error,
+						"each site must be " BPV_ID_RULE);
+	return true;
+}
+
+static bool configure(struct hub *hub, const char *path, GError **error)
+{
+	struct bpv_section *section;
+
+	hub->config = bpv_config_read(path, error);
+	if (!hub->config)
+		return false;
+	section = bpv_config_section(hub->config, "hub");
+	if (!bpv_section_take(section, settings, &hub->values, error) ||
+	    !take_sites(hub, section, error))
+		return false;
+	if (!bpv_fleet_id_valid(hub->values.name))
+		return bpv_section_fail(section, "name", error, "name must be " BPV_ID_RULE);
+	hub->setup.brokers =
+		bpv_endpoint_new(section, BPV_PROTOCOL_MQTT, &hub->values.endpoint, error);
+	if (!hub->setup.brokers)
+		return false;
+	hub->setup.outputs = bpv_outputs_new(hub->config, BPV_ROLE_HUB, error);
+	return hub->setup.outputs && bpv_config_finish(hub->config, error);
+}
+
+static bool start(struct hub *hub, GError **error)
+{
+	struct bpv_output_host *host = &hub->host;
+	struct receiver_setup *setup = &hub->setup;
+
+	umask(S_IRWXG | S_IRWXO); /* power traces leak what a device does */
+	host->name = hub->values.name;
+	host->base = event_base_new();
+	host->control = bpv_control_new(host->base, hub->values.socket, hub->values.group, error);
+	if (!host->control)
+		return false;
+	host->store = bpv_store_open(hub->values.store, BPV_STORE_WRITE, error);
+	if (!host->store || !bpv_outputs_start(setup->outputs, host, error))
+		return false;
+	bpv_control_add_queries(host->control, host->store);
+	setup->host = host;
+	setup->cap_bytes = hub->values.store_bytes;
+	setup->roster = roster_new(host, setup->outputs, hub->values.silent_after_s, error);
+	if (setup->roster)
+		hub->receiver = receiver_new(setup, error);
+	return hub->receiver;
+}
+
+static void on_signal(evutil_socket_t number, short what, void *base)
+{
+	event_base_loopbreak(base);
+}
+
+static void run(struct hub *hub)
+{
+	struct event_base *base = hub->host.base;
+	struct event *terminate = evsignal_new(base, SIGTERM, on_signal, base);
+	struct event *interrupt = evsignal_new(base, SIGINT, on_signal, base);
+
+	event_add(terminate, NULL);
+	event_add(interrupt, NULL);
+	sd_notify(0, "READY=1");
+	event_base_dispatch(base);
+	g_clear_pointer(&hub->receiver, receiver_free);
+	bpv_outputs_drain(hub->setup.outputs, DRAIN_LIMIT_S);
+	event_free(interrupt);
+	event_free(terminate);
+}
+
+static void stop(struct hub *hub)
+{
+	roster_free(hub->setup.roster);
+	bpv_outputs_free(hub->setup.outputs);
+	bpv_store_close(hub->host.store);
+	g_clear_pointer(&hub->host.control, bpv_control_free);
+	g_clear_pointer(&hub->host.base, event_base_free);
+	bpv_endpoint_unref(hub->setup.brokers);
+	g_strfreev(hub->setup.sites);
+	g_clear_pointer(&hub->config, bpv_config_free);
+}
+
+static int complain(const char *problem)
+{
+	g_autofree char *text = bpv_printable(problem);
+
+	fprintf(stderr, "bpv-hub: %s\n", text);
+	return EXIT_ERROR;
+}
+
+int main(int argc, char **argv)
+{
+	g_autoptr(GOptionContext) context = g_option_context_new(NULL);
+	gboolean check = false, version = false;
+	g_autoptr(GError) error = NULL;
+	g_autofree char *path = NULL;
+	struct hub hub = {};
+	const GOptionEntry entries[] = {
+		{ "config", 'c', 0, G_OPTION_ARG_FILENAME, &path,
+		  "Read this file, not /etc/bpv/bpv-hub.conf", "FILE" },
+		{ "check", 0, 0, G_OPTION_ARG_NONE, &check, "Check and print the configuration",
+		  NULL },
+		{ "version", 0, 0, G_OPTION_ARG_NONE, &version, "Print the version", NULL },
+		{},
+	};
+
+	g_option_context_set_summary(context, "Collects the events and boots of many gateways.");
+	g_option_context_add_main_entries(context, entries, NULL);
+	if (!g_option_context_parse(context, &argc, &argv, &error))
+		return complain(error->message);
+	if (argc > 1)
+		return complain("it takes only options; see --help");
+	if (version)
+		return puts("bpv-hub " BPV_VERSION) < 0;
+	if (configure(&hub, path ?: "/etc/bpv/bpv-hub.conf", &error)) {
+		if (check)
+			bpv_config_print(hub.config, stdout);
+		else if (start(&hub, &error))
+			run(&hub);
+	}
+	stop(&hub);
+	return error ? complain(error->message) : 0;
+}
