@@ -9,6 +9,7 @@
 
 #include "core/error.h"
 #include "detect/detector.h"
+#include "warm/opening.h"
 
 #define FORMAT "bpv-model"
 #define VERSION 1
@@ -27,6 +28,7 @@ void bpv_model_free(struct bpv_model *model)
 		g_free(model->modes[i].band);
 		g_free(model->modes[i].scores);
 	}
+	bpv_opening_free(model->opening);
 	g_free(model);
 }
 
@@ -90,6 +92,7 @@ json_t *bpv_model_to_json(const struct bpv_model *model)
 			 model->resolution_s, "points", (json_int_t)model->points,
 			 "score_threshold", model->threshold, "modes", modes, "state",
 			 model->detector->save(model));
+	json_object_set_new(json, "opening", bpv_opening_to_json(model->opening));
 	bpv_model_seal(json);
 	return json;
 }
@@ -190,7 +193,8 @@ static bool read_model(struct bpv_model *model, const json_t *json, GError **err
 		if (!read_mode(&model->modes[i], json_array_get(modes, i), model->points, error))
 			return false;
 	}
-	return model->detector->load(model, state, error);
+	return bpv_opening_from_json(json_object_get(json, "opening"), &model->opening, error) &&
+	       model->detector->load(model, state, error);
 }
 
 struct bpv_model *bpv_model_from_json(const json_t *json, GError **error)

@@ -10,6 +10,7 @@
 #include "detect/margin.h"
 #include "detect/points.h"
 #include "model/fault.h"
+#include "warm/opening.h"
 
 /* A boot this much short of a given length is whole at any detector's resolution. */
 #define FINEST_SHARE (1.0 / 1000)
@@ -295,7 +296,9 @@ struct bpv_model *bpv_train(const struct bpv_example *examples, size_t count,
 		bpv_model_free(model);
 		model = train_usable(&job, length_s, error);
 	}
-	if (model)
-		place_threshold(&job, model);
+	if (!model)
+		return NULL;
+	place_threshold(&job, model);
+	model->opening = bpv_opening_learn(model, examples, count, training);
 	return model;
 }

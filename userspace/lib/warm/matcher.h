@@ -14,6 +14,7 @@ struct bpv_match {
 	bool found;
 	double edge_s; /* the boot's edge, from the first sample that was fed; never negative */
 	double skipped_s; /* see struct bpv_boot */
+	double evidence; /* the logarithm of how much likelier a boot is than a running device */
 };
 
 /* NULL if @opening is NULL or @rate_hz is too low for it. @opening must outlive the matcher. */
