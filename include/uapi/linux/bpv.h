@@ -53,12 +53,12 @@
  * @BPV_CMD_GET_LEVELS: dump; QUERY, repeated. Replies hold QUERY_INDEX, START_NS and LEVELS
  *	for each whole period that the ring holds from START_NS on.
  * @BPV_CMD_OPEN_WINDOW: NAME, EDGE_NS [WARM, SKIPPED_US]. Open a window at a past time, and end
- *	the open one there. ERANGE if the ring does not hold that time, EEXIST if the open
- *	window is no older, ENOSPC if the queue is full (a lost boot). Replies with WINDOW.
+ *	the open one there. ERANGE if the ring does not hold that time, EEXIST if that boot or
+ *	a later one is known, ENOSPC if the queue is full (a lost boot). Replies with WINDOW.
  * @BPV_CMD_GET_WINDOW: dump of all open and queued windows, each watch's oldest first.
  * @BPV_CMD_GET_SAMPLES: dump; WINDOW [OFFSET]. Chunks of WINDOW, OFFSET, COUNT, VALUES and
  *	TIMES_US, and last a BPV_CMD_GET_WINDOW message that describes the window.
- * @BPV_CMD_ACK_WINDOW: WINDOW. Free a window; EBUSY if it is open.
+ * @BPV_CMD_ACK_WINDOW: WINDOW. Free a window; EBUSY if it is open, ESRCH if it is gone.
  * @BPV_CMD_PUBLISH: ALERT_CODE, ALERT_JSON [NAME, any other ALERT_ attribute but ALERT_SEQ].
  * @BPV_CMD_GET_ALERT: dump; [ALERT_SEQ]. The alerts that are kept and come after that one.
  * @BPV_CMD_ALERT: from the kernel: what was published, with ALERT_SEQ and INSTANCE.

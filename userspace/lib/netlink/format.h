@@ -14,6 +14,7 @@ struct bpv_calibration {
 	float clip_low, clip_high; /* NaN if unknown */
 };
 
+double bpv_ratio_value(struct bpv_ratio ratio);
 struct bpv_calibration bpv_format_calibration(const struct bpv_format *format);
 
 #endif

@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Finding ADCs, and what is known of their drivers. */
+#ifndef BPV_ADC_H
+#define BPV_ADC_H
+
+#include <linux/cleanup.h>
+#include <linux/iio/iio.h>
+#include <linux/iio/iio-opaque.h>
+#include <linux/netlink.h>
+
+enum bpv_quirk {
+	BPV_QUIRK_SHUNT_FIRST	= BIT(0), /* channel 0 is signed, and the current repeats it */
+	BPV_QUIRK_CPU_ORDER	= BIT(1), /* whatever the scan type says */
+	BPV_QUIRK_WHOLE_SCAN	= BIT(2), /* it pushes all channels, whatever the mask says */
+	BPV_QUIRK_MORTAL_THREAD	= BIT(3), /* its thread exits on a bus error, unreferenced */
+};
+
+/* Returns a reference, for iio_device_put(). */
+struct iio_dev *bpv_adc_find(const char *name, struct netlink_ext_ack *extack);
+
+/* A name for bpv_adc_find() that does not depend on the order of probing. */
+const char *bpv_adc_stable_name(struct iio_dev *adc);
+
+/* The rest need the driver's tables, which go when it unbinds: hold this, and check ->info. */
+static inline struct mutex *bpv_adc_driver_lock(struct iio_dev *adc)
+{
+	return &to_iio_dev_opaque(adc)->info_exist_lock;
+}
+
+unsigned int bpv_adc_quirks(const struct iio_dev *adc);
+const struct iio_scan_type *bpv_adc_scan_type(const struct iio_dev *adc,
+					      const struct iio_chan_spec *spec);
+
+#ifndef iio_for_each_active_channel
+#define iio_get_masklength(adc) ((adc)->masklength)
+#endif
+
+#endif

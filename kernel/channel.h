@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* One input of an ADC. All that is needed of it is copied, as its driver can go at any time. */
+#ifndef BPV_CHANNEL_H
+#define BPV_CHANNEL_H
+
+#include <linux/bpv.h>
+#include <linux/iio/consumer.h>
+
+#include "adc.h"
+#include "decode.h"
+
+struct bpv_channel {
+	/* Only for iio_read_channel_*(), which check that the driver is still there. */
+	struct iio_channel iio;
+	struct iio_channel sampled; /* the same, or a steadier channel with the same raw values */
+
+	int scan_index; /* negative if it cannot be buffered */
+	bool pollable;
+	struct bpv_decoder scan_decoder;
+	struct bpv_format format;
+	u32 rate_millihz; /* what the driver declares, or 0 */
+
+	/* Where the running source puts it in a scan; NULL if nowhere. */
+	const struct bpv_decoder *decoder;
+	unsigned int offset;
+};
+
+/* Takes no reference on @adc. */
+int bpv_channel_init(struct bpv_channel *channel, struct iio_dev *adc, const char *name,
+		     struct netlink_ext_ack *extack);
+
+/* Writes the name that sysfs gives @spec. False if it is not a voltage, current or power input. */
+bool bpv_channel_name(const struct iio_chan_spec *spec, char name[BPV_NAME_SIZE]);
+
+/* Whether the driver now gives another scale or offset than it did at first. */
+bool bpv_channel_rescaled(struct bpv_channel *channel);
+
+#endif

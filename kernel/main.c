@@ -1,0 +1,48 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The Boot Process Verifier: finds boots in the power draw that IIO ADCs measure. */
+#include <linux/module.h>
+#include <linux/random.h>
+
+#include "netlink.h"
+#include "registry.h"
+#include "sensor.h"
+
+static int __init bpv_init(void)
+{
+	int err;
+
+	/* Ids stay below 2^63, for databases and languages that have no unsigned numbers. */
+	bpv_instance = get_random_u64() >> 2;
+
+	err = bpv_taps_init();
+	if (err)
+		return err;
+	err = bpv_sensors_init();
+	if (err)
+		goto exit_taps;
+	err = bpv_netlink_init();
+	if (err)
+		goto exit_sensors;
+	return 0;
+
+exit_sensors:
+	bpv_sensors_exit();
+exit_taps:
+	bpv_taps_exit();
+	return err;
+}
+module_init(bpv_init);
+
+static void __exit bpv_exit(void)
+{
+	/* Watches send notices, so they go while the family is still there. */
+	bpv_registry_exit();
+	bpv_netlink_exit();
+	bpv_sensors_exit();
+	bpv_taps_exit();
+}
+module_exit(bpv_exit);
+
+MODULE_DESCRIPTION("Boot Process Verifier");
+MODULE_LICENSE("GPL");
+MODULE_ALIAS_GENL_FAMILY(BPV_GENL_NAME);

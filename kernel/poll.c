@@ -1,0 +1,132 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A source for ADCs that have no buffer, or none for these channels together. */
+#include <linux/freezer.h>
+#include <linux/hrtimer.h>
+#include <linux/kthread.h>
+#include <linux/slab.h>
+
+#include "source.h"
+
+/* However slow the bus, the thread sleeps for this part of each interval. */
+#define REST_DIVISOR 8
+
+struct poller {
+	struct bpv_source source;
+	struct bpv_fifo *fifo;
+	struct task_struct *thread;
+	bool busy; /* the driver refuses single reads, as it does while a buffer is on */
+	unsigned int count;
+	struct iio_channel inputs[];
+};
+
+static const struct bpv_decoder plain_int = { .bytes = sizeof(int), .mask = U32_MAX };
+
+static struct poller *to_poller(struct bpv_source *source)
+{
+	return container_of(source, struct poller, source);
+}
+
+/* A scan that fails is left out, and shows as a hole in time. */
+static void read_scan(struct poller *poller)
+{
+	struct bpv_scan *scan = bpv_fifo_reserve(poller->fifo);
+	s64 now_ns = ktime_get_boottime_ns();
+	int ret = 0;
+
+	if (!scan)
+		return;
+	for (unsigned int i = 0; i < poller->count && ret >= 0; i++)
+		ret = iio_read_channel_raw(&poller->inputs[i], (int *)scan->data + i);
+	WRITE_ONCE(poller->busy, ret == -EBUSY);
+	if (ret >= 0)
+		bpv_fifo_commit(poller->fifo, scan, now_ns, BPV_TIME_ARRIVAL);
+}
+
+static int poll_thread(void *data)
+{
+	struct poller *poller = data;
+	s64 interval_ns = bpv_reciprocal(poller->source.rate_millihz);
+	ktime_t next = ktime_get();
+
+	set_freezable();
+	set_user_nice(current, MIN_NICE);
+	while (!kthread_freezable_should_stop(NULL)) {
+		read_scan(poller);
+		next = max(next + interval_ns, ktime_get() + interval_ns / REST_DIVISOR);
+		set_current_state(TASK_INTERRUPTIBLE);
+		if (!kthread_should_stop() && !freezing(current))
+			schedule_hrtimeout(&next, HRTIMER_MODE_ABS);
+		__set_current_state(TASK_RUNNING);
+	}
+	return 0;
+}
+
+static unsigned int find_input(const struct poller *poller, const struct bpv_channel *channel)
+{
+	unsigned int i = 0;
+
+	while (i < poller->count && poller->inputs[i].channel != channel->sampled.channel)
+		i++;
+	return i;
+}
+
+static void poll_place(struct bpv_source *source, struct bpv_channel *channel)
+{
+	unsigned int i = find_input(to_poller(source), channel);
+
+	if (i == to_poller(source)->count)
+		return;
+	channel->decoder = &plain_int;
+	channel->offset = i * sizeof(int);
+}
+
+static unsigned int poll_health(struct bpv_source *source)
+{
+	return READ_ONCE(to_poller(source)->busy) ? BPV_HEALTH_CONTENDED : 0;
+}
+
+static void poll_stop(struct bpv_source *source)
+{
+	kthread_stop(to_poller(source)->thread);
+	kfree(to_poller(source));
+}
+
+static const struct bpv_source_ops poll_ops = {
+	.place = poll_place,
+	.health = poll_health,
+	.stop = poll_stop,
+};
+
+struct bpv_source *bpv_poll_start(struct bpv_intake *intake, struct netlink_ext_ack *extack)
+{
+	struct poller *poller __free(kfree) =
+		kzalloc(struct_size(poller, inputs, intake->channel_count), GFP_KERNEL);
+	int err;
+
+	if (!poller)
+		return ERR_PTR(-ENOMEM);
+	poller->source.ops = &poll_ops;
+	poller->source.feed = BPV_FEED_POLL;
+	poller->source.rate_millihz = bpv_intake_pace_millihz(intake);
+	poller->fifo = &intake->fifo;
+
+	for (unsigned int i = 0; i < intake->channel_count; i++) {
+		const struct bpv_channel *channel = intake->channels[i];
+
+		if (!channel->pollable) {
+			NL_SET_ERR_MSG(extack, "the ADC can neither buffer nor poll these channels");
+			return ERR_PTR(-EOPNOTSUPP);
+		}
+		if (find_input(poller, channel) == poller->count)
+			poller->inputs[poller->count++] = channel->sampled;
+	}
+
+	err = bpv_fifo_alloc(poller->fifo, poller->count * sizeof(int),
+			     poller->source.rate_millihz / MILLI);
+	if (err)
+		return ERR_PTR(err);
+	poller->thread = kthread_run(poll_thread, poller, "bpv-poll%d", iio_device_id(intake->adc));
+	if (IS_ERR(poller->thread))
+		return ERR_CAST(poller->thread);
+	return &no_free_ptr(poller)->source;
+}

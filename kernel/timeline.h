@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Gives each scan its time, finds the gaps between scans, and measures their rate. */
+#ifndef BPV_TIMELINE_H
+#define BPV_TIMELINE_H
+
+#include "fifo.h"
+
+#define BPV_BLOCK_SCANS 256
+
+/* Scans with no gap between them. Times never go back, and are even: rings mark gaps in bit 0. */
+struct bpv_block {
+	const void *data; /* the first scan's */
+	unsigned int stride, count;
+	enum bpv_time_source time_source;
+	bool after_gap;
+	u64 lost_scans; /* in that gap */
+	s64 times_ns[BPV_BLOCK_SCANS];
+};
+
+struct bpv_timeline {
+	s64 last_ns; /* the time given to the last scan, or 0 */
+	s64 step_ns; /* the last interval that was no gap */
+	int exactness; /* high while intervals are alike, as only a sample clock makes them */
+	unsigned int paced; /* scans still to be given times @step_ns apart */
+
+	s64 interval_ns; /* expected at first, then measured */
+	unsigned int measurements;
+	bool bursty; /* most stamps say only when a burst came */
+
+	struct {
+		s64 last_stamp_ns, sum_ns;
+		unsigned int count, bunched;
+	} measuring;
+};
+
+void bpv_timeline_expect(struct bpv_timeline *timeline, s64 interval_ns);
+
+/* Fills @block with one or more of the FIFO's first @available scans. */
+void bpv_timeline_take(struct bpv_timeline *timeline, const struct bpv_fifo *fifo,
+		       unsigned int available, struct bpv_block *block);
+
+#endif

@@ -1,0 +1,146 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The timer's trigger is never registered, so nothing else can select it. It has no operations and
+ * no owner either, so it can stay with an ADC whose other readers outlast this module.
+ */
+#include <linux/device.h>
+#include <linux/iio/trigger.h>
+#include <linux/suspend.h>
+#include <linux/version.h>
+
+#include "adc.h"
+#include "trigger.h"
+
+#define TIMER_NAME "bpv-timer"
+#define TRIGGER_PREFIX "trigger"
+
+static bool buses_may_sleep(void)
+{
+#ifdef CONFIG_SUSPEND
+	return READ_ONCE(pm_suspend_target_state) != PM_SUSPEND_ON;
+#else
+	return false;
+#endif
+}
+
+static enum hrtimer_restart tick(struct hrtimer *timer)
+{
+	struct bpv_trigger *trigger = container_of(timer, struct bpv_trigger, timer);
+
+	if (!buses_may_sleep())
+		iio_trigger_poll(trigger->selected);
+	hrtimer_forward_now(timer, trigger->interval_ns);
+	return HRTIMER_RESTART;
+}
+
+static bool accepts(struct iio_dev *adc, struct iio_trigger *trig)
+{
+	if (adc->info->validate_trigger && adc->info->validate_trigger(adc, trig))
+		return false;
+	return !trig->ops || !trig->ops->validate_device || !trig->ops->validate_device(trig, adc);
+}
+
+static int is_own_trigger(struct device *dev, const void *data)
+{
+	struct iio_dev *adc = (struct iio_dev *)data;
+
+	return dev->parent && dev->parent == adc->dev.parent &&
+	       strstarts(dev_name(dev), TRIGGER_PREFIX) && accepts(adc, to_iio_trigger(dev));
+}
+
+/* Returns a reference, for iio_trigger_put(). */
+static struct iio_trigger *make_trigger(struct iio_dev *adc)
+{
+	struct device *own = bus_find_device(&iio_bus_type, NULL, adc, is_own_trigger);
+	struct iio_trigger *trig;
+
+	if (own) {
+		trig = to_iio_trigger(own);
+		if (try_module_get(trig->owner))
+			return trig;
+		put_device(own);
+		return ERR_PTR(-ENXIO);
+	}
+
+	trig = __iio_trigger_alloc(NULL, NULL, TIMER_NAME);
+	if (!trig)
+		return ERR_PTR(-ENOMEM);
+	if (accepts(adc, trig))
+		return trig;
+	iio_trigger_put(trig);
+	return ERR_PTR(-EOPNOTSUPP);
+}
+
+static void adopt(struct bpv_trigger *trigger, struct iio_trigger *trig)
+{
+	get_device(&trig->dev);
+	trigger->selected = trig;
+	trigger->timed = !strcmp(trig->name, TIMER_NAME);
+}
+
+int bpv_trigger_select(struct bpv_trigger *trigger, struct iio_dev *adc, u64 interval_ns)
+{
+	struct iio_trigger *trig;
+	int err;
+
+	trigger->interval_ns = interval_ns;
+#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 13, 0)
+	hrtimer_setup(&trigger->timer, tick, CLOCK_MONOTONIC, HRTIMER_MODE_REL_HARD);
+#else
+	hrtimer_init(&trigger->timer, CLOCK_MONOTONIC, HRTIMER_MODE_REL_HARD);
+	trigger->timer.function = tick;
+#endif
+
+	guard(mutex)(bpv_adc_driver_lock(adc));
+	if (!adc->info)
+		return -ENXIO;
+	if (adc->trig && !strcmp(adc->trig->name, TIMER_NAME))
+		adopt(trigger, adc->trig);
+	if (adc->trig || adc->modes & INDIO_BUFFER_SOFTWARE)
+		return 0;
+	/* Selecting a trigger for such a device takes a call that the core does not export. */
+	if (adc->modes & INDIO_EVENT_TRIGGERED)
+		return -EOPNOTSUPP;
+
+	trig = make_trigger(adc);
+	if (IS_ERR(trig))
+		return PTR_ERR(trig);
+	err = iio_device_claim_direct_mode(adc);
+	if (err) {
+		iio_trigger_put(trig);
+		return err;
+	}
+	adopt(trigger, trig);
+	adc->trig = trig;
+	iio_device_release_direct_mode(adc);
+	return 0;
+}
+
+void bpv_trigger_deselect(struct bpv_trigger *trigger, struct iio_dev *adc)
+{
+	if (!trigger->selected)
+		return;
+	if (!iio_device_claim_direct_mode(adc)) {
+		if (adc->trig == trigger->selected) {
+			adc->trig = NULL;
+			iio_trigger_put(trigger->selected);
+		}
+		iio_device_release_direct_mode(adc);
+	}
+	put_device(&trigger->selected->dev);
+}
+
+void bpv_trigger_start(struct bpv_trigger *trigger)
+{
+	if (!trigger->timed)
+		return;
+	/* A tick that met the ADC as it last stopped was never marked done, and would block all. */
+	atomic_set(&trigger->selected->use_count, 0);
+	hrtimer_start(&trigger->timer, trigger->interval_ns, HRTIMER_MODE_REL_HARD);
+}
+
+void bpv_trigger_stop(struct bpv_trigger *trigger)
+{
+	if (trigger->timed)
+		hrtimer_cancel(&trigger->timer);
+}

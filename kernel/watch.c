@@ -1,0 +1,238 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/log2.h>
+#include <linux/math64.h>
+#include <linux/sizes.h>
+#include <linux/slab.h>
+
+#include "memory.h"
+#include "netlink.h"
+#include "watch.h"
+
+#define DEFAULT_LENGTH_US (10 * USEC_PER_SEC)
+#define DEFAULT_LEAD_US (500 * USEC_PER_MSEC)
+#define DEFAULT_HISTORY_MS (10 * MSEC_PER_SEC)
+#define DEFAULT_BUDGET_WINDOWS 2
+#define MIN_DEFAULT_BUDGET_BYTES SZ_4M
+/* Unless told otherwise, an ADC above 25 kS/s is averaged. */
+#define DEFAULT_MIN_INTERVAL_NS 40000
+#define MAX_RING_SAMPLES SZ_16M
+
+struct bpv_watch *bpv_watch_new(const char *name)
+{
+	struct bpv_watch *watch = kzalloc(sizeof(*watch), GFP_KERNEL);
+
+	if (!watch)
+		return NULL;
+	strscpy(watch->name, name, sizeof(watch->name));
+	watch->sizes.length_us = DEFAULT_LENGTH_US;
+	watch->sizes.lead_us = DEFAULT_LEAD_US;
+	watch->input.history_ms = DEFAULT_HISTORY_MS;
+	watch->input.gain = (struct bpv_ratio){ 1, 1 };
+	watch->state = BPV_STATE_STOPPED;
+	mutex_init(&watch->lock);
+	bpv_finder_init(&watch->finder);
+	return watch;
+}
+
+void bpv_watch_free(struct bpv_watch *watch)
+{
+	bpv_finder_destroy(&watch->finder);
+	bpv_memory_reserve(&watch->reserved_bytes, 0);
+	mutex_destroy(&watch->lock);
+	kfree(watch);
+}
+
+static int reserve(struct bpv_watch *watch, u64 ring_size, u32 span, u64 budget_bytes)
+{
+	u64 queue_bytes = max(budget_bytes, watch->finder.queue.bytes);
+
+	return bpv_memory_reserve(&watch->reserved_bytes,
+				  ring_size * BPV_RING_SAMPLE_BYTES + span + queue_bytes);
+}
+
+/* Gives back what the watch can no longer come to use. */
+static void trim_reservation(struct bpv_watch *watch)
+{
+	const struct bpv_finder *finder = &watch->finder;
+
+	reserve(watch, finder->ring.size, finder->edge.span, finder->queue.budget_bytes);
+}
+
+static u64 samples_in(u64 time_us, u64 interval_ns)
+{
+	return DIV64_U64_ROUND_UP(time_us * NSEC_PER_USEC, interval_ns);
+}
+
+int bpv_watch_resize(struct bpv_watch *watch, const struct bpv_sizes *sizes, u64 scan_interval_ns,
+		     struct netlink_ext_ack *extack)
+{
+	u32 average = watch->input.average ?:
+		      DIV64_U64_ROUND_UP(DEFAULT_MIN_INTERVAL_NS, scan_interval_ns);
+	u64 interval_ns = scan_interval_ns * average;
+	u32 span = bpv_finder_span(interval_ns);
+	u64 lead = samples_in(sizes->lead_us, interval_ns);
+	u64 window_bytes = bpv_window_bytes(lead + samples_in(sizes->length_us, interval_ns) + 1);
+	u64 budget_bytes = sizes->budget_bytes ?: max_t(u64, DEFAULT_BUDGET_WINDOWS * window_bytes,
+							MIN_DEFAULT_BUDGET_BYTES);
+	u64 ring_size = max(samples_in((u64)watch->input.history_ms * USEC_PER_MSEC, interval_ns),
+			    lead + span) + BPV_BLOCK_SCANS;
+	struct bpv_finder *finder = &watch->finder;
+	int err;
+
+	if (budget_bytes < window_bytes) {
+		NL_SET_ERR_MSG(extack, "the budget does not hold one window");
+		return -EINVAL;
+	}
+	if (ring_size > MAX_RING_SAMPLES || budget_bytes > U32_MAX) {
+		NL_SET_ERR_MSG(extack, "the history or the window has too many samples: average more");
+		return -E2BIG;
+	}
+
+	guard(mutex)(&watch->lock);
+	ring_size = max_t(u32, roundup_pow_of_two(ring_size), finder->ring.size);
+	err = reserve(watch, ring_size, span, budget_bytes) ?:
+	      bpv_ring_grow(&finder->ring, ring_size) ?:
+	      bpv_finder_set_interval(finder, interval_ns);
+	if (!err) {
+		if (average != finder->model.average)
+			memset(&watch->mean, 0, sizeof(watch->mean));
+		finder->model.average = average;
+		finder->lead_us = sizes->lead_us;
+		finder->queue.budget_bytes = budget_bytes;
+		bpv_finder_set_length(finder, sizes->length_us);
+		watch->sizes = *sizes;
+		watch->scan_interval_ns = scan_interval_ns;
+	}
+	trim_reservation(watch);
+	return err;
+}
+
+void bpv_watch_bind(struct bpv_watch *watch, const struct bpv_channel *channel, bool same_input)
+{
+	struct bpv_format format = channel->format;
+
+	format.gain = watch->input.gain;
+	format.shunt_uohm = watch->input.shunt_uohm;
+	watch->channel = *channel;
+
+	guard(mutex)(&watch->lock);
+	if (!same_input || memcmp(&format, &watch->finder.model.format, sizeof(format)))
+		bpv_finder_set_threshold(&watch->finder, NULL);
+	watch->finder.model.format = format;
+	watch->flowing = false;
+}
+
+void bpv_watch_set_state(struct bpv_watch *watch, enum bpv_state state)
+{
+	struct bpv_finder *finder = &watch->finder;
+
+	guard(mutex)(&watch->lock);
+	if (state != watch->state)
+		finder->changes |= BPV_CHANGE_STATE;
+	else if (state < BPV_STATE_STOPPED)
+		return;
+	watch->state = state;
+	if (state == BPV_STATE_RUNNING)
+		return;
+
+	bpv_finder_interrupt(finder,
+			     state == BPV_STATE_RESCALED ? BPV_END_RESCALED : BPV_END_NO_SAMPLES);
+	if (state >= BPV_STATE_STOPPED) {
+		bpv_finder_forget(finder);
+		finder->queue.budget_bytes = 0;
+		trim_reservation(watch);
+	}
+}
+
+/* Averages @scratch's values in place, and returns how many means that completes. */
+static u32 average(struct bpv_watch *watch, const struct bpv_block *block,
+		   struct bpv_scratch *scratch)
+{
+	s32 factor = watch->finder.model.average;
+	typeof(watch->mean) mean = watch->mean;
+	u32 count = 0;
+
+	for (u32 i = 0; i < block->count; i++) {
+		if (!mean.count)
+			mean.first_ns = block->times_ns[i];
+		mean.sum += scratch->values[i];
+		if (++mean.count < factor)
+			continue;
+		scratch->values[count] = div_s64(mean.sum + (mean.sum < 0 ? -factor : factor) / 2,
+						 factor);
+		scratch->times_ns[count++] = (mean.first_ns + block->times_ns[i]) / 2 &
+					     ~(s64)BPV_RING_GAP;
+		mean.sum = 0;
+		mean.count = 0;
+	}
+	watch->mean = mean;
+	return count;
+}
+
+void bpv_watch_take(struct bpv_watch *watch, const struct bpv_block *block,
+		    struct bpv_scratch *scratch)
+{
+	const struct bpv_channel *channel = &watch->channel;
+	struct bpv_finder *finder = &watch->finder;
+	const s64 *times_ns = block->times_ns;
+	u32 count = block->count;
+
+	guard(mutex)(&watch->lock);
+	if (!channel->decoder || !finder->ring.size || !finder->edge.history)
+		return;
+
+	if (block->after_gap && watch->flowing) {
+		watch->gaps++;
+		watch->lost_samples += block->lost_scans;
+	}
+	if (block->after_gap || !watch->flowing) {
+		memset(&watch->mean, 0, sizeof(watch->mean));
+		watch->gap = true;
+	}
+	watch->flowing = true;
+	watch->samples += count;
+	finder->model.time_source = block->time_source;
+	if (finder->queue.open)
+		finder->queue.open->time_source = max(finder->queue.open->time_source,
+						      block->time_source);
+
+	bpv_decode(channel->decoder, block->data + channel->offset, block->stride, scratch->values,
+		   count);
+	if (finder->model.average > 1) {
+		count = average(watch, block, scratch);
+		times_ns = scratch->times_ns;
+	}
+	if (!count)
+		return;
+	bpv_finder_put(finder, scratch->values, times_ns, count, watch->gap);
+	watch->gap = false;
+}
+
+enum bpv_window_state bpv_watch_window_state(struct bpv_watch *watch)
+{
+	guard(mutex)(&watch->lock);
+	if (!watch->finder.queue.open)
+		return BPV_WINDOW_NONE;
+	return watch->finder.queue.open->has_gap ? BPV_WINDOW_SPOILT : BPV_WINDOW_WHOLE;
+}
+
+bool bpv_watch_acknowledge(struct bpv_watch *watch, struct bpv_window *window)
+{
+	guard(mutex)(&watch->lock);
+	if (window->end == BPV_END_OPEN)
+		return false;
+	bpv_queue_acknowledge(&watch->finder.queue, window);
+	trim_reservation(watch);
+	return true;
+}
+
+void bpv_watch_announce(struct bpv_watch *watch)
+{
+	if (!data_race(watch->finder.changes))
+		return;
+
+	guard(mutex)(&watch->lock);
+	/* A notice that cannot be allocated goes out with the next. */
+	if (watch->finder.changes && !bpv_netlink_notify(watch->name, watch->finder.changes))
+		watch->finder.changes = 0;
+}

@@ -1,0 +1,83 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* One channel and one device. */
+#ifndef BPV_WATCH_H
+#define BPV_WATCH_H
+
+#include <linux/mutex.h>
+
+#include "channel.h"
+#include "finder.h"
+#include "timeline.h"
+
+/* The settings that hold while a watch is attached. What is 0 or empty is not given. */
+struct bpv_input {
+	char adc[BPV_NAME_SIZE];
+	char channel[BPV_NAME_SIZE];
+	u32 rate_millihz, average, history_ms, shunt_uohm;
+	struct bpv_ratio gain;
+};
+
+struct bpv_sizes {
+	u32 length_us, lead_us, budget_bytes;
+};
+
+struct bpv_watch {
+	char name[BPV_NAME_SIZE];
+
+	/* Under bpv_lock. The tap's worker reads the last two, under the tap's lock. */
+	struct bpv_input input;
+	struct bpv_sizes sizes;
+	u64 scan_interval_ns; /* what the ring and the budget were made for */
+	struct bpv_tap *tap; /* NULL while detached */
+	struct list_head tap_node;
+	struct bpv_channel channel;
+
+	struct mutex lock; /* guards all below; taken after bpv_lock and the tap's */
+	enum bpv_state state;
+	struct bpv_finder finder;
+	struct {
+		s64 sum, first_ns;
+		u32 count;
+	} mean;
+	bool gap; /* before the next sample that goes into the ring */
+	bool flowing; /* samples have come since it was attached */
+	u64 samples, gaps, lost_samples;
+	size_t reserved_bytes;
+};
+
+struct bpv_watch *bpv_watch_new(const char *name);
+void bpv_watch_free(struct bpv_watch *watch);
+
+/* Sizes the ring and the budget. On failure the watch runs on as it was. */
+int bpv_watch_resize(struct bpv_watch *watch, const struct bpv_sizes *sizes, u64 scan_interval_ns,
+		     struct netlink_ext_ack *extack);
+
+/* Takes on @channel's format. A threshold that was set for another is dropped. */
+void bpv_watch_bind(struct bpv_watch *watch, const struct bpv_channel *channel, bool same_input);
+
+void bpv_watch_set_state(struct bpv_watch *watch, enum bpv_state state);
+
+/* @scratch is for the watch to use until it returns. */
+struct bpv_scratch {
+	s32 values[BPV_BLOCK_SCANS];
+	s64 times_ns[BPV_BLOCK_SCANS];
+};
+
+void bpv_watch_take(struct bpv_watch *watch, const struct bpv_block *block,
+		    struct bpv_scratch *scratch);
+
+enum bpv_window_state {
+	BPV_WINDOW_NONE,
+	BPV_WINDOW_SPOILT, /* open, but with a gap already */
+	BPV_WINDOW_WHOLE,
+};
+
+enum bpv_window_state bpv_watch_window_state(struct bpv_watch *watch);
+
+/* Frees @window. False if it is still open. */
+bool bpv_watch_acknowledge(struct bpv_watch *watch, struct bpv_window *window);
+
+/* Sends one notice for all that has changed since the last. */
+void bpv_watch_announce(struct bpv_watch *watch);
+
+#endif
