@@ -177,7 +177,8 @@ static size_t count_slots(const struct bpv_window_info *info, const struct timin
 static struct bpv_boot *resample(const char *name, const struct bpv_window *window)
 {
 	const struct bpv_window_info *info = &window->info;
-	struct timing timing = { (const void *)window->times_us->data, window->times_us->len };
+	struct timing timing = { .times_us = (const void *)window->times_us->data,
+				 .count = window->times_us->len };
 	bool counted = info->time_source == BPV_TIME_COUNTED;
 	size_t edge = MIN(info->edge, timing.count - 1);
 	g_autofree double *slots = NULL;
