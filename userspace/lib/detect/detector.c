@@ -4,6 +4,7 @@
 #include "core/error.h"
 
 const struct bpv_detector *const bpv_detectors[] = {
+	&bpv_staged_detector,
 	&bpv_paper_detector,
 	&bpv_aim_detector,
 	NULL,

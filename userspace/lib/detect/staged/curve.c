@@ -1,0 +1,72 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+#include "detect/staged/curve.h"
+
+#include "core/stats.h"
+
+/* The median of |a - b| for independent normal a and b, in their deviations. */
+#define MEDIAN_DIFFERENCE 0.954
+/* Far enough apart that a supply's filtering does not hide the noise. */
+#define NOISE_LAG 3
+
+void bpv_cumulate(const float *values, int count, float *sums)
+{
+	double sum = 0;
+
+	sums[0] = 0;
+	for (int i = 0; i < count; i++) {
+		sum += isnan(values[i]) ? 0 : values[i];
+		sums[i + 1] = sum;
+	}
+}
+
+void bpv_smooth(float *values, int count, int reach)
+{
+	g_autofree float *sums = g_new(float, count + 1);
+
+	bpv_cumulate(values, count, sums);
+	for (int i = 0; i < count; i++) {
+		int from = MAX(i - reach, 0), to = MIN(i + reach + 1, count);
+
+		values[i] = (sums[to] - sums[from]) / (to - from);
+	}
+}
+
+void bpv_fill_gaps(float *values, int count)
+{
+	int first = 0;
+	float last;
+
+	while (first < count && isnan(values[first]))
+		first++;
+	last = first < count ? values[first] : 0;
+	for (int i = 0; i < count; i++) {
+		if (isnan(values[i]))
+			values[i] = last;
+		last = values[i];
+	}
+}
+
+struct bpv_curve bpv_curve_shrink(const struct bpv_curve *curve, int factor)
+{
+	struct bpv_curve small = { .count = curve->count / factor };
+
+	small.points = g_new(float, small.count);
+	for (int i = 0; i < small.count; i++) {
+		float sum = 0;
+
+		for (int j = 0; j < factor; j++)
+			sum += curve->points[i * factor + j];
+		small.points[i] = sum / factor;
+	}
+	return small;
+}
+
+float bpv_curve_noise(const struct bpv_curve *curve)
+{
+	int count = MAX(curve->count - NOISE_LAG, 0);
+	g_autofree float *changes = g_new(float, count);
+
+	for (int i = 0; i < count; i++)
+		changes[i] = fabsf(curve->points[i + NOISE_LAG] - curve->points[i]);
+	return fmax(bpv_quantile_in_place(changes, count, 0.5) / MEDIAN_DIFFERENCE, 0);
+}

@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/*
+ * Curves are boots as evenly spaced points. Throughout the staged detector, time is counted in
+ * points, and level in shares of the device's usual draw above its off level.
+ */
+#ifndef BPV_STAGED_CURVE_H
+#define BPV_STAGED_CURVE_H
+
+#include <math.h>
+
+#include <glib.h>
+
+struct bpv_curve {
+	float *points; /* NaN in a gap */
+	int count;
+};
+
+static inline float bpv_square(float value)
+{
+	return value * value;
+}
+
+/* Fills @sums, of @count + 1, with the sum of all values before each index. NaN counts as 0. */
+void bpv_cumulate(const float *values, int count, float *sums);
+
+/* Replaces each value by the mean of those within @reach of it. */
+void bpv_smooth(float *values, int count, int reach);
+
+/* Replaces NaN by the last known value before it, or the first after it, or 0. */
+void bpv_fill_gaps(float *values, int count);
+
+/* A new curve of the means of each @factor points. The caller frees its points. */
+struct bpv_curve bpv_curve_shrink(const struct bpv_curve *curve, int factor);
+
+/* The deviation of one point from its neighbours, which steps do not affect. */
+float bpv_curve_noise(const struct bpv_curve *curve);
+
+#endif

@@ -1,0 +1,77 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+#include "detect/staged/ending.h"
+
+#include "core/stats.h"
+
+/* Stillness is judged on the medians of this many blocks, which pass over bursts. */
+#define BLOCKS 64
+#define MIN_BLOCK 3
+/* A block is still within this of the final level, besides its noise. */
+#define STILL_LEVEL 0.025
+#define STILL_Z 3
+/* The final level is that of this last share of the boot. */
+#define FINAL_SHARE 0.12
+/* A hang is still for this share of the boot longer than any good one. */
+#define EARLY_SHARE 0.15
+#define FINAL_Z 3
+#define FINAL_FLOOR 0.015
+
+void bpv_ending_measure(struct bpv_evidence *evidence, const struct bpv_shape *shape,
+			const struct bpv_match *match)
+{
+	int size = MAX(shape->count / BLOCKS, MIN_BLOCK), last = MAX(FINAL_SHARE * shape->count, 1);
+	int end = MIN(MAX(match->count, shape->count), match->level.count), from = end;
+	const float *level = match->level.points;
+	float tolerance;
+
+	evidence->still_from = NAN;
+	evidence->final_level = NAN;
+	if (end < shape->count - 1)
+		return;
+	evidence->final_level = bpv_median(level + end - last, last);
+	tolerance = STILL_LEVEL + STILL_Z *
+					  bpv_curve_noise(&(struct bpv_curve){
+						  match->level.points + end / 2, end / 2 }) /
+					  sqrtf(size);
+	while (from >= size &&
+	       fabs(bpv_median(level + from - size, size) - evidence->final_level) < tolerance)
+		from -= size;
+	while (from > 0 && fabsf(level[from - 1] - evidence->final_level) < tolerance)
+		from--;
+	evidence->still_from = from;
+}
+
+void bpv_ending_learn(struct bpv_ending *ending, const struct bpv_shape *shape,
+		      const struct bpv_lessons *lessons)
+{
+	g_autofree float *levels = g_new(float, lessons->own);
+
+	ending->still_from = shape->count;
+	for (int b = 0; b < lessons->own; b++) {
+		ending->still_from = fminf(ending->still_from, lessons->boots[b]->still_from);
+		levels[b] = lessons->boots[b]->final_level;
+	}
+	ending->level = fmax(bpv_mean(levels, lessons->own), 0);
+	ending->deviation = hypot(fmax(bpv_deviation(levels, lessons->own), 0), FINAL_FLOOR);
+}
+
+static float earliness(const struct bpv_ending *ending, const struct bpv_shape *shape,
+		       const struct bpv_evidence *evidence)
+{
+	return (ending->still_from - evidence->still_from) / (EARLY_SHARE * shape->count);
+}
+
+float bpv_ending_score(const struct bpv_ending *ending, const struct bpv_shape *shape,
+		       const struct bpv_evidence *evidence)
+{
+	float early = earliness(ending, shape, evidence);
+	float other = fabsf(evidence->final_level - ending->level) / (FINAL_Z * ending->deviation);
+
+	return early > 0 && other > 0 ? MIN(early, other) : 0;
+}
+
+bool bpv_ending_stopped(const struct bpv_ending *ending, const struct bpv_shape *shape,
+			const struct bpv_evidence *evidence)
+{
+	return earliness(ending, shape, evidence) > 0.5f;
+}

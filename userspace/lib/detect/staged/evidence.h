@@ -1,0 +1,81 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/* What is measured of one boot against one shape. Limits are learned from it and applied to it. */
+#ifndef BPV_STAGED_EVIDENCE_H
+#define BPV_STAGED_EVIDENCE_H
+
+#include "detect/staged/match.h"
+#include "model/verdict.h"
+
+/* Residuals are averaged over 2, 4, ... 256 points. Each scale cuts the shape into such cells. */
+#define BPV_SCALES 8
+
+static inline int bpv_scale_points(int scale)
+{
+	return 2 << scale;
+}
+
+/* How far apart the windows of that scale are tried. */
+static inline int bpv_scale_stride(int scale)
+{
+	return MAX(bpv_scale_points(scale) / 8, 1);
+}
+
+static inline int bpv_scale_cells(int points, int scale)
+{
+	return (points - 1) / bpv_scale_points(scale) + 1;
+}
+
+/* Where a scale's cells start among those of all scales. BPV_SCALES gives their number. */
+int bpv_first_cell(int points, int scale);
+
+/* NaN stands for what was not seen. */
+struct bpv_evidence {
+	float gain, offset;
+	float *peaks; /* for each cell, the size of the largest mean residual centred in it */
+	float *times; /* of each anchor */
+	float *drawn; /* at each anchor, the sum of the residual so far */
+	int passed; /* how many anchors were reached */
+	int seen; /* how many points */
+	float still_from; /* from this point to the shape's end, the level did not change */
+	float final_level;
+	/* Only in evidence borrowed from another mode: how many stages so far that mode lacks. */
+	int *unshared;
+};
+
+/* Fills @sums, of the match's count + 1, with the cumulated residual, less single odd points. */
+void bpv_cumulate_residual(const struct bpv_match *match, float *sums);
+
+void bpv_evidence_gather(struct bpv_evidence *evidence, const struct bpv_shape *shape,
+			 const struct bpv_match *match);
+
+/* Corrects the evidence of one of the @boots that the shape was averaged from, and so resembles. */
+void bpv_evidence_discount_own(struct bpv_evidence *evidence, const struct bpv_shape *shape,
+			       int boots);
+
+/*
+ * Translates @count @lent boots' evidence, against the shape @lender, into @borrowed evidence
+ * against @shape, which was averaged from @boots, wherever the two shapes agree.
+ */
+void bpv_evidence_borrow(struct bpv_evidence *borrowed, const struct bpv_shape *shape, int boots,
+			 const struct bpv_evidence *lent, int count,
+			 const struct bpv_shape *lender);
+
+void bpv_evidence_clear(struct bpv_evidence *evidence);
+
+typedef struct bpv_evidence bpv_evidence;
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(bpv_evidence, bpv_evidence_clear)
+
+/* What limits are learned from: a mode's own boots, and after them borrowed ones. */
+struct bpv_lessons {
+	const struct bpv_evidence **boots;
+	int own, count;
+};
+
+/* Where a test writes its findings. */
+struct bpv_findings {
+	struct bpv_verdict *verdict;
+	double resolution_s;
+	float bar; /* the score from which something is a finding */
+};
+
+#endif

@@ -1,0 +1,133 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+#include "detect/staged/group.h"
+
+#include "detect/staged/cluster.h"
+
+/* A group borrows evidence until it has this many boots' worth. */
+#define ENOUGH_BOOTS 20
+
+static GArray *evidence_array(void)
+{
+	GArray *array = g_array_new(FALSE, TRUE, sizeof(struct bpv_evidence));
+
+	g_array_set_clear_func(array, (GDestroyNotify)bpv_evidence_clear);
+	return array;
+}
+
+static struct bpv_evidence *evidence_at(const GArray *array, guint index)
+{
+	return &g_array_index(array, struct bpv_evidence, index);
+}
+
+struct bpv_group *bpv_groups_add(struct bpv_groups *groups, const char *name)
+{
+	if (groups->count == BPV_MAX_MODES)
+		return NULL;
+	groups->each[groups->count] = (struct bpv_group){
+		.name = name,
+		.members = g_array_new(FALSE, FALSE, sizeof(int)),
+		.evidence = evidence_array(),
+	};
+	return &groups->each[groups->count++];
+}
+
+void bpv_groups_remove(struct bpv_groups *groups, struct bpv_group *group)
+{
+	g_array_unref(group->members);
+	g_array_unref(group->evidence);
+	bpv_shape_clear(&group->mode.shape);
+	bpv_limits_clear(&group->mode.limits);
+	groups->count--;
+	memmove(group, group + 1, (groups->each + groups->count - group) * sizeof(*group));
+}
+
+void bpv_groups_clear(struct bpv_groups *groups)
+{
+	while (groups->count)
+		bpv_groups_remove(groups, &groups->each[groups->count - 1]);
+}
+
+void bpv_group_shape(struct bpv_group *group, const struct bpv_curves *curves)
+{
+	const struct bpv_curve *core[BPV_CORE_BOOTS];
+	struct bpv_shape *shape = &group->mode.shape;
+
+	group->averaged = MIN(group->members->len, BPV_CORE_BOOTS);
+	for (int b = 0; b < group->averaged; b++)
+		core[b] = &curves->each[bpv_group_member(group, b)];
+	bpv_shape_clear(shape);
+	bpv_shape_learn(shape, core, group->averaged, curves->grid.points);
+
+	g_array_set_size(group->evidence, 0);
+	g_array_set_size(group->evidence, group->members->len);
+	for (guint b = 0; b < group->members->len; b++) {
+		g_auto(bpv_match) match;
+
+		bpv_match_stages(&match, shape, &curves->each[bpv_group_member(group, b)]);
+		bpv_evidence_gather(evidence_at(group->evidence, b), shape, &match);
+		if (b < BPV_CORE_BOOTS)
+			bpv_evidence_discount_own(evidence_at(group->evidence, b), shape,
+						  group->averaged);
+	}
+}
+
+static GArray *borrow(const struct bpv_group *group, const struct bpv_groups *groups)
+{
+	GArray *borrowed = evidence_array();
+
+	for (const struct bpv_group *lender = groups->each; lender < groups->each + groups->count;
+	     lender++) {
+		int had = borrowed->len, count = MIN(lender->evidence->len, ENOUGH_BOOTS);
+
+		if (lender == group || count < 2 || group->members->len + had >= ENOUGH_BOOTS)
+			continue;
+		g_array_set_size(borrowed, had + count);
+		bpv_evidence_borrow(evidence_at(borrowed, had), &group->mode.shape, group->averaged,
+				    evidence_at(lender->evidence, 0), count, &lender->mode.shape);
+	}
+	return borrowed;
+}
+
+/* From all evidence but that of the member @without. */
+static void learn_limits(struct bpv_limits *limits, const struct bpv_group *group,
+			 const GArray *borrowed, guint without, double resolution_s)
+{
+	g_autofree const struct bpv_evidence **boots =
+		g_new(const struct bpv_evidence *, group->evidence->len + borrowed->len);
+	struct bpv_lessons lessons = { .boots = boots };
+
+	for (guint b = 0; b < group->evidence->len; b++) {
+		if (b != without)
+			boots[lessons.count++] = evidence_at(group->evidence, b);
+	}
+	lessons.own = lessons.count;
+	for (guint b = 0; b < borrowed->len; b++)
+		boots[lessons.count++] = evidence_at(borrowed, b);
+	bpv_limits_learn(limits, &group->mode.shape, &lessons, resolution_s);
+}
+
+void bpv_group_learn(struct bpv_group *group, const struct bpv_groups *groups)
+{
+	g_autoptr(GArray) borrowed = borrow(group, groups);
+
+	bpv_limits_clear(&group->mode.limits);
+	learn_limits(&group->mode.limits, group, borrowed, G_MAXUINT,
+		     groups->curves->grid.resolution_s);
+}
+
+void bpv_group_cross_check(const struct bpv_group *group, const struct bpv_groups *groups,
+			   float *scores)
+{
+	double resolution_s = groups->curves->grid.resolution_s;
+	g_autoptr(GArray) borrowed = borrow(group, groups);
+
+	for (guint b = 0; b < group->members->len; b++) {
+		struct bpv_trial trial = { .evidence = *evidence_at(group->evidence, b) };
+		struct bpv_limits limits;
+
+		learn_limits(&limits, group, borrowed, b, resolution_s);
+		bpv_trial_score(&trial, &group->mode.shape, &limits, resolution_s);
+		scores[b] = trial.score;
+		bpv_limits_clear(&limits);
+	}
+}

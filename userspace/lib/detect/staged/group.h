@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/* Modes while they are being learned: groups of training boots. */
+#ifndef BPV_STAGED_GROUP_H
+#define BPV_STAGED_GROUP_H
+
+#include "detect/staged/grid.h"
+#include "detect/staged/mode.h"
+
+struct bpv_group {
+	const char *name; /* the operator's, or NULL */
+	GArray *members; /* of int: indices of curves, the most typical first */
+	GArray *evidence; /* of struct bpv_evidence, for each member */
+	int averaged; /* how many of the first members the shape is the mean of */
+	struct bpv_staged_mode mode;
+};
+
+struct bpv_groups {
+	const struct bpv_curves *curves;
+	int count;
+	struct bpv_group each[BPV_MAX_MODES];
+};
+
+static inline int bpv_group_member(const struct bpv_group *group, guint index)
+{
+	return g_array_index(group->members, int, index);
+}
+
+/* An empty group, or NULL if there are too many. */
+struct bpv_group *bpv_groups_add(struct bpv_groups *groups, const char *name);
+void bpv_groups_remove(struct bpv_groups *groups, struct bpv_group *group);
+void bpv_groups_clear(struct bpv_groups *groups);
+
+typedef struct bpv_groups bpv_groups;
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(bpv_groups, bpv_groups_clear)
+
+/* Learns the shape, and each member's evidence against it. */
+void bpv_group_shape(struct bpv_group *group, const struct bpv_curves *curves);
+
+/* Learns the limits. A small group borrows from the others, which must have their shapes. */
+void bpv_group_learn(struct bpv_group *group, const struct bpv_groups *groups);
+
+/* Fills @scores with each member's score against limits that were learned without it. */
+void bpv_group_cross_check(const struct bpv_group *group, const struct bpv_groups *groups,
+			   float *scores);
+
+#endif

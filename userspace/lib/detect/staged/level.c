@@ -1,0 +1,251 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+#include "detect/staged/level.h"
+
+#include "core/stats.h"
+
+/* A limit is at least this many times the usual peak at its scale. */
+#define LEVEL_Z 5
+/* And this many times the worst that ten good boots showed within NEAR points. */
+#define WORST_TIMES 2.5
+#define NEAR 12
+/* After the last anchor the device may be idling, and an idle burst can come anywhere. */
+#define IDLE_TIMES 1.5
+/* Temperature and ageing move a stage's level by less than this, and a short one's by more. */
+#define LEVEL_FLOOR 0.025
+#define SHORT_FLOOR 0.1
+/* A step may lie this many points from where the anchors put it. */
+#define SLIP 1.0
+
+/* A year's drift in a sensor's gain and offset, which training boots do not show. */
+#define GAIN_DRIFT 0.05
+#define OFFSET_DRIFT 0.025
+#define GAIN_Z 4
+#define GAIN_FLOOR 0.005
+
+#define MAX_LEVEL_FINDINGS 3
+
+/* The fewer the boots, the further the next one may lie beyond their worst. */
+static float worst_times(int boots)
+{
+	return 1 + (WORST_TIMES - 1) * powf(10.0f / MAX(boots, 1), boots < 10 ? 0.7f : 0.35f);
+}
+
+struct cell_summary {
+	float *worst, *power, *boots;
+};
+
+static void summarize(const struct cell_summary *summary, int cells,
+		      const struct bpv_lessons *lessons)
+{
+	for (int b = 0; b < lessons->count; b++) {
+		const float *peaks = lessons->boots[b]->peaks;
+
+		for (int cell = 0; cell < cells; cell++) {
+			float peak = isnan(peaks[cell]) ? 0 : peaks[cell];
+
+			summary->worst[cell] = MAX(summary->worst[cell], peak);
+			summary->power[cell] += peak * peak;
+			summary->boots[cell] += !isnan(peaks[cell]);
+		}
+	}
+	for (int cell = 0; cell < cells; cell++)
+		summary->power[cell] /= summary->boots[cell];
+}
+
+static float largest(const float *values, int from, int to)
+{
+	float most = 0;
+
+	for (int i = from; i < to; i++)
+		most = MAX(most, values[i]);
+	return most;
+}
+
+/* The part of the limit that owes nothing to the training boots' spread. */
+static float cell_floor(const struct bpv_shape *shape, int size, int cell)
+{
+	int from = MAX(cell * size - size / 2, 0),
+	    to = MIN(cell * size + 3 * size / 2, shape->count);
+	float low = shape->mean[from], high = low, sum = 0;
+
+	for (int i = from; i < to; i++) {
+		low = MIN(low, shape->mean[i]);
+		high = MAX(high, shape->mean[i]);
+		sum += shape->mean[i];
+	}
+	return sqrtf(bpv_square((1 + fabsf(sum) / (to - from)) / 2 *
+				(LEVEL_FLOOR + SHORT_FLOOR / size)) +
+		     bpv_square(SLIP * (high - low) / size));
+}
+
+static void learn_scale(float *limits, const struct bpv_shape *shape, int scale,
+			const struct cell_summary *summary, int boots)
+{
+	int size = bpv_scale_points(scale), cells = bpv_scale_cells(shape->count, scale);
+	int near = NEAR / size + (size <= 4 * NEAR),
+	    idle_from = bpv_shape_last_anchor(shape) / size;
+	float usual = LEVEL_Z * sqrt(fmax(bpv_median(summary->power, cells), 0));
+	float times = worst_times(boots), idle;
+
+	for (int cell = 0; cell < cells; cell++)
+		summary->worst[cell] *=
+			summary->boots[cell] < boots ? worst_times(summary->boots[cell]) : times;
+	idle = IDLE_TIMES * largest(summary->worst, idle_from + 1, cells);
+	for (int cell = 0; cell < cells; cell++) {
+		float worst =
+			largest(summary->worst, MAX(cell - near, 0), MIN(cell + near + 1, cells));
+
+		if (cell >= idle_from)
+			worst = MAX(worst, idle);
+		limits[cell] = sqrtf(bpv_square(MAX(usual, worst)) +
+				     bpv_square(cell_floor(shape, size, cell)));
+	}
+}
+
+static void learn_gain(struct bpv_level_limits *limits, const struct bpv_lessons *lessons)
+{
+	float gains = 0, offsets = 0, widen = worst_times(lessons->own + 2) / WORST_TIMES;
+
+	for (int b = 0; b < lessons->own; b++) {
+		const struct bpv_evidence *boot = lessons->boots[b];
+
+		gains += bpv_square(boot->gain + boot->offset - 1) / MAX(lessons->own - 1, 1);
+		offsets += bpv_square(boot->offset) / MAX(lessons->own - 1, 1);
+	}
+	widen = GAIN_Z * MAX(widen, 1);
+	limits->gain = GAIN_DRIFT + widen * sqrtf(gains + bpv_square(GAIN_FLOOR));
+	limits->offset = OFFSET_DRIFT + 1.5f * widen * sqrtf(offsets + bpv_square(GAIN_FLOOR));
+}
+
+void bpv_level_learn(struct bpv_level_limits *limits, const struct bpv_shape *shape,
+		     const struct bpv_lessons *lessons)
+{
+	int cells = bpv_first_cell(shape->count, BPV_SCALES);
+	g_autofree float *storage = g_new0(float, 3 * cells);
+	struct cell_summary all = { storage, storage + cells, storage + 2 * cells };
+
+	summarize(&all, cells, lessons);
+	limits->cells = g_new(float, cells);
+	for (int scale = 0; scale < BPV_SCALES; scale++) {
+		int first = bpv_first_cell(shape->count, scale);
+		struct cell_summary part = { all.worst + first, all.power + first,
+					     all.boots + first };
+
+		learn_scale(limits->cells + first, shape, scale, &part, lessons->count);
+	}
+	learn_gain(limits, lessons);
+}
+
+float bpv_level_score(const struct bpv_level_limits *limits, const struct bpv_shape *shape,
+		      const struct bpv_evidence *evidence)
+{
+	int cells = bpv_first_cell(shape->count, BPV_SCALES);
+	float score = 0;
+
+	for (int cell = 0; cell < cells; cell++) {
+		float ratio = evidence->peaks[cell] / limits->cells[cell];
+
+		score = ratio > score ? ratio : score;
+	}
+	return score;
+}
+
+static float whole_gain_score(const struct bpv_level_limits *limits,
+			      const struct bpv_evidence *evidence)
+{
+	return fabsf(evidence->gain + evidence->offset - 1) / limits->gain;
+}
+
+float bpv_gain_score(const struct bpv_level_limits *limits, const struct bpv_evidence *evidence)
+{
+	return fmaxf(whole_gain_score(limits, evidence), fabsf(evidence->offset) / limits->offset);
+}
+
+void bpv_gain_explain(const struct bpv_level_limits *limits, const struct bpv_evidence *evidence,
+		      const struct bpv_findings *findings)
+{
+	float score = bpv_gain_score(limits, evidence),
+	      change = evidence->gain + evidence->offset - 1;
+	double end_s = evidence->seen * findings->resolution_s;
+
+	if (score <= findings->bar)
+		return;
+	if (fabsf(evidence->offset) > fabsf(change) / 2)
+		bpv_verdict_add(findings->verdict, "offset", 0, end_s, score,
+				"every level is %s by %.0f%% of the usual draw",
+				evidence->offset > 0 ? "raised" : "lowered",
+				100 * fabsf(evidence->offset));
+	else
+		bpv_verdict_add(findings->verdict, "gain", 0, end_s, score,
+				"every level is %.0f%% %s", 100 * fabsf(change),
+				change > 0 ? "higher" : "lower");
+}
+
+struct stretch {
+	int from, to;
+	float score;
+};
+
+static struct stretch worst_window(const struct bpv_level_limits *limits,
+				   const struct bpv_shape *shape, const struct bpv_match *match,
+				   const float *sums)
+{
+	struct stretch worst = { 0 };
+
+	for (int scale = 0; scale < BPV_SCALES; scale++) {
+		const float *cells = limits->cells + bpv_first_cell(shape->count, scale);
+		int size = bpv_scale_points(scale);
+
+		for (int j = 0; j < match->count; j += bpv_scale_stride(scale)) {
+			int from = MAX(j - size / 2, 0), to = MIN(j + size / 2, match->count);
+			float score =
+				fabsf(sums[to] - sums[from]) / size / cells[match->path[j] / size];
+
+			if (score > worst.score)
+				worst = (struct stretch){ from, to, score };
+		}
+	}
+	return worst;
+}
+
+/* Moves each end to where the residual best looks like one level against none. */
+static void fit_stretch(struct stretch *stretch, const float *sums, int count)
+{
+	float half = (sums[stretch->to] - sums[stretch->from]) / (stretch->to - stretch->from) / 2;
+	int middle = (stretch->from + stretch->to) / 2;
+
+	for (int j = middle + 1; j <= count; j++) {
+		if ((sums[j] - sums[stretch->to]) / half > j - stretch->to)
+			stretch->to = j;
+	}
+	for (int j = stretch->to - 1; j >= 0; j--) {
+		if ((sums[stretch->from] - sums[j]) / half > stretch->from - j)
+			stretch->from = j;
+	}
+}
+
+void bpv_level_explain(const struct bpv_level_limits *limits, const struct bpv_shape *shape,
+		       const struct bpv_match *match, const struct bpv_findings *findings)
+{
+	g_autofree float *sums = g_new(float, match->count + 1);
+
+	bpv_cumulate_residual(match, sums);
+	for (int found = 0; found < MAX_LEVEL_FINDINGS; found++) {
+		struct stretch stretch = worst_window(limits, shape, match, sums);
+		float extra, usual = 0;
+
+		if (stretch.score <= findings->bar)
+			return;
+		fit_stretch(&stretch, sums, match->count);
+		extra = sums[stretch.to] - sums[stretch.from];
+		for (int j = stretch.from; j < stretch.to; j++)
+			usual += MAX(shape->mean[match->path[j]], 0.05f);
+		bpv_verdict_add(findings->verdict, "level", stretch.from * findings->resolution_s,
+				stretch.to * findings->resolution_s, stretch.score,
+				"draws %.0f%% %s", MAX(100 * fabsf(extra) / usual, 1),
+				extra > 0 ? "more" : "less");
+		/* Take it out, so that the next finding is another. */
+		for (int j = stretch.from + 1; j <= match->count; j++)
+			sums[j] = j <= stretch.to ? sums[stretch.from] : sums[j] - extra;
+	}
+}

@@ -1,0 +1,261 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+#include "detect/staged/match.h"
+
+#include "core/stats.h"
+
+/* Gain is fitted to means of this many points, or of fewer in a short shape. */
+#define FIT_BLOCK 8
+#define FIT_ROUNDS 4
+/* A block this far off, besides its noise, has little say in the fit: it may be the change. */
+#define FIT_TOLERANCE 0.012
+/* Holds the offset near zero where all levels are alike and it cannot be told from gain. */
+#define OFFSET_PRIOR 0.004
+#define MIN_GAIN 0.25
+#define MAX_GAIN 4
+/* The first guess at the gain comes from this share of the boot, before jitter has added up. */
+#define GUESS_SHARE 0.2
+/* Warp again if the fit moves the levels by more than this. */
+#define REWARP_CHANGE 0.01
+
+/* How far from the warp's choice an anchor is looked for, and the cost of each point of that. */
+#define MAX_SHIFT 4
+#define SHIFT_COST 0.5
+/* This many points at each end of a stage belong to its steps, and are not stretched. */
+#define RIGID_POINTS 4
+
+static int fit_block(const struct bpv_shape *shape)
+{
+	return CLAMP(shape->count / 64, 1, FIT_BLOCK);
+}
+
+static float guess_gain(const struct bpv_shape *shape, const struct bpv_curve *curve)
+{
+	int block = fit_block(shape), blocks = MIN(curve->count, shape->count) / block, found = 0;
+	int wanted = MAX(GUESS_SHARE * shape->count / block, 3);
+	g_autofree float *ratios = g_new(float, wanted);
+
+	for (int b = 0; b < blocks && found < wanted; b++) {
+		float seen = 0, expected = 0;
+
+		for (int i = b * block; i < (b + 1) * block; i++) {
+			seen += curve->points[i];
+			expected += shape->mean[i];
+		}
+		if (isfinite(seen / expected))
+			ratios[found++] = seen / expected;
+	}
+	return found ? CLAMP(bpv_median(ratios, found), MIN_GAIN, MAX_GAIN) : 1;
+}
+
+struct block {
+	float seen, expected, variance;
+};
+
+/* One round of reweighted least squares. */
+static void refit(struct bpv_match *match, const struct block *blocks, int count)
+{
+	double sum = 0, x = 0, y = 0, xx = 0, xy = 0, ridge, determinant;
+
+	for (int b = 0; b < count; b++) {
+		const struct block *block = &blocks[b];
+		float miss = (block->seen - match->offset) / match->gain - block->expected;
+		float weight = block->variance / bpv_square(block->variance + miss * miss);
+
+		sum += weight;
+		x += weight * block->expected;
+		y += weight * block->seen;
+		xx += weight * block->expected * block->expected;
+		xy += weight * block->expected * block->seen;
+	}
+	ridge = sum * (1 + OFFSET_PRIOR);
+	determinant = xx * ridge - x * x;
+	if (!(determinant > 0))
+		return;
+	match->gain = CLAMP((xy * ridge - x * y) / determinant, MIN_GAIN, MAX_GAIN);
+	match->offset = (y - match->gain * x) / ridge;
+}
+
+static void fit_gain(struct bpv_match *match, const struct bpv_shape *shape,
+		     const struct bpv_curve *curve)
+{
+	int size = fit_block(shape), count = 0;
+	g_autofree struct block *blocks = g_new(struct block, match->count / size + 1);
+
+	for (int first = 0; first + size <= match->count; first += size) {
+		struct block block = { 0 };
+
+		for (int j = first; j < first + size; j++) {
+			block.seen += curve->points[j] / size;
+			block.expected += shape->mean[match->path[j]] / size;
+		}
+		block.variance = bpv_square(FIT_TOLERANCE) +
+				 4 * bpv_square(shape->noise[match->path[first + size / 2]]) / size;
+		if (!isnan(block.seen))
+			blocks[count++] = block;
+	}
+	for (int round = 0; round < FIT_ROUNDS; round++)
+		refit(match, blocks, count);
+}
+
+static void remove_gain(struct bpv_match *match, const struct bpv_curve *curve)
+{
+	float scale = 1 / match->gain, offset = match->offset;
+
+	for (int j = 0; j < curve->count; j++)
+		match->level.points[j] = (curve->points[j] - offset) * scale;
+}
+
+void bpv_match_freely(struct bpv_match *match, const struct bpv_shape *shape,
+		      const struct bpv_curve *curve)
+{
+	float guess = guess_gain(shape, curve);
+
+	*match = (struct bpv_match){
+		.gain = guess,
+		.level = { g_new(float, curve->count), curve->count },
+		.path = g_new(int, curve->count),
+		.residual = g_new(float, curve->count),
+	};
+	remove_gain(match, curve);
+	for (int pass = 0; pass < 2; pass++) {
+		match->count = bpv_warp_run(shape->warp, &match->level, match->path);
+		fit_gain(match, shape, curve);
+		remove_gain(match, curve);
+		if (fabsf(match->gain - guess + match->offset) + fabsf(match->offset) / 4 <
+		    REWARP_CHANGE * guess)
+			break;
+	}
+	for (int j = 0; j < match->count; j++)
+		match->residual[j] = match->level.points[j] - shape->mean[match->path[j]];
+}
+
+/* The cost of the boot passing @anchor at @time. NaN if that part of the boot was not seen. */
+static float anchor_cost(const struct bpv_match *match, const struct bpv_shape *shape,
+			 const struct bpv_anchor *anchor, int time)
+{
+	int before = MIN(anchor->reach, anchor->at);
+	int after = MIN(anchor->reach, shape->count - anchor->at);
+	float squares = 0;
+
+	if (time < before || time + after > match->level.count)
+		return NAN;
+	for (int i = -before; i < after; i++)
+		squares += bpv_square(match->level.points[time + i] - shape->mean[anchor->at + i]);
+	return squares / (2 * bpv_square(shape->noise[anchor->at]));
+}
+
+/* The warp ignores shifts too small to pay for. This finds them, to a fraction of a point. */
+static float refine_time(const struct bpv_match *match, const struct bpv_shape *shape,
+			 const struct bpv_anchor *anchor, int time)
+{
+	float storage[2 * MAX_SHIFT + 3], *costs = storage + MAX_SHIFT + 1, bend;
+	int most = MIN(anchor->reach / 2 + 1, MAX_SHIFT), best = 0;
+
+	for (int shift = -most - 1; shift <= most + 1; shift++)
+		costs[shift] = anchor_cost(match, shape, anchor, time + shift);
+	if (isnan(costs[0]))
+		return NAN;
+	for (int shift = -most; shift <= most; shift++) {
+		if (costs[shift] + SHIFT_COST * abs(shift) < costs[best] + SHIFT_COST * abs(best))
+			best = shift;
+	}
+	bend = costs[best - 1] + costs[best + 1] - 2 * costs[best];
+	if (!(bend > 0))
+		return time + best;
+	return time + best + CLAMP((costs[best - 1] - costs[best + 1]) / (2 * bend), -0.5f, 0.5f);
+}
+
+/* Also fills @knots with a time for each anchor passed, seen or not, in order. */
+static void time_anchors(struct bpv_match *match, const struct bpv_shape *shape, float *knots)
+{
+	int time = 0;
+
+	match->times = g_new(float, shape->anchor_count);
+	for (int k = 0; k < shape->anchor_count; k++)
+		match->times[k] = NAN;
+	if (match->count && !isnan(match->level.points[0]))
+		match->times[0] = 0;
+	knots[0] = 0;
+	for (match->passed = 1; match->passed < shape->anchor_count; match->passed++) {
+		int k = match->passed;
+		const struct bpv_anchor *anchor = &shape->anchors[k];
+
+		while (time < match->count && match->path[time] < anchor->at)
+			time++;
+		if (time == match->count)
+			break;
+		match->times[k] = refine_time(match, shape, anchor, time);
+		knots[k] = MAX(isnan(match->times[k]) ? time : match->times[k], knots[k - 1]);
+	}
+}
+
+/* Puts the boot's point @j at @place, which counts from the middle of the shape's first point. */
+static void place_point(struct bpv_match *match, const struct bpv_shape *shape, int j, float place)
+{
+	float within = CLAMP(place, 0, shape->count - 1);
+	int left = MIN((int)within, shape->count - 2);
+	float share = within - left;
+
+	match->path[j] = within + 0.5f;
+	match->residual[j] = match->level.points[j] - shape->mean[left] -
+			     share * (shape->mean[left + 1] - shape->mean[left]);
+}
+
+/* Spreads the boot from @start to @end over the shape from @from to @to. */
+static void spread_stage(struct bpv_match *match, const struct bpv_shape *shape, float start,
+			 float end, int from, int to)
+{
+	float length = end - start, rigid = MIN(RIGID_POINTS, MIN(length, to - from) / 3);
+	float stretch = (to - from - length) / (length - 2 * rigid);
+
+	for (int j = start + 0.5f; j < (int)(end + 0.5f) && j < match->level.count; j++) {
+		float since = j + 0.5f - start;
+
+		place_point(match, shape, j,
+			    from - 0.5f + since +
+				    stretch * CLAMP(since - rigid, 0, length - 2 * rigid));
+	}
+}
+
+void bpv_match_stages(struct bpv_match *match, const struct bpv_shape *shape,
+		      const struct bpv_curve *curve)
+{
+	g_autofree float *knots = g_new(float, shape->anchor_count);
+	int last, rest;
+
+	bpv_match_freely(match, shape, curve);
+	time_anchors(match, shape, knots);
+	last = match->passed - 1;
+	for (int k = 0; k < last; k++)
+		spread_stage(match, shape, knots[k], knots[k + 1], shape->anchors[k].at,
+			     shape->anchors[k + 1].at);
+	/* A stage whose end was not reached has no length yet, so there the warp stands. */
+	if (match->passed < shape->anchor_count)
+		return;
+	rest = shape->count - shape->anchors[last].at;
+	spread_stage(match, shape, knots[last], knots[last] + rest, shape->anchors[last].at,
+		     shape->count);
+	match->count = MIN((int)(knots[last] + rest + 0.5f), curve->count);
+}
+
+void bpv_match_row(const struct bpv_match *match, const struct bpv_shape *shape, float *row)
+{
+	for (int i = 0; i < shape->count; i++)
+		row[i] = NAN;
+	for (int j = 0, first = 0; j < match->count; j++) {
+		if (j + 1 < match->count && match->path[j + 1] == match->path[j])
+			continue;
+		/* Of a stretch, the middle is the least likely to belong to a step. */
+		row[match->path[j]] =
+			shape->mean[match->path[j]] + match->residual[(first + j) / 2];
+		first = j + 1;
+	}
+}
+
+void bpv_match_clear(struct bpv_match *match)
+{
+	g_free(match->level.points);
+	g_free(match->path);
+	g_free(match->residual);
+	g_free(match->times);
+}

@@ -1,0 +1,86 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+#include "detect/staged/mode.h"
+
+void bpv_limits_learn(struct bpv_limits *limits, const struct bpv_shape *shape,
+		      const struct bpv_lessons *lessons, double resolution_s)
+{
+	bpv_level_learn(&limits->level, shape, lessons);
+	bpv_timing_learn(&limits->timing, shape, lessons, resolution_s);
+	bpv_ending_learn(&limits->ending, shape, lessons);
+}
+
+void bpv_limits_clear(struct bpv_limits *limits)
+{
+	g_free(limits->level.cells);
+	g_free(limits->timing.spans);
+	*limits = (struct bpv_limits){ 0 };
+}
+
+void bpv_trial_score(struct bpv_trial *trial, const struct bpv_shape *shape,
+		     const struct bpv_limits *limits, double resolution_s)
+{
+	const struct bpv_evidence *evidence = &trial->evidence;
+	float level = bpv_level_score(&limits->level, shape, evidence);
+	float timing = bpv_timing_score(&limits->timing, evidence, NULL);
+	float ending = bpv_ending_score(&limits->ending, shape, evidence);
+
+	trial->form_score = MAX(MAX(level, timing), ending);
+	trial->score = MAX(trial->form_score, bpv_gain_score(&limits->level, evidence));
+}
+
+void bpv_trial_run(struct bpv_trial *trial, const struct bpv_staged_mode *mode,
+		   const struct bpv_curve *curve, double resolution_s)
+{
+	bpv_match_stages(&trial->match, &mode->shape, curve);
+	bpv_evidence_gather(&trial->evidence, &mode->shape, &trial->match);
+	bpv_trial_score(trial, &mode->shape, &mode->limits, resolution_s);
+}
+
+bool bpv_trial_improve(struct bpv_trial *best, const struct bpv_staged_mode *mode,
+		       const struct bpv_curve *curve, double resolution_s)
+{
+	struct bpv_trial trial;
+	bool better;
+
+	bpv_trial_run(&trial, mode, curve, resolution_s);
+	better = trial.score < best->score;
+	bpv_trial_clear(better ? best : &trial);
+	if (better)
+		*best = trial;
+	return better;
+}
+
+/* After a hang, every later stage is wrong, which says nothing more. */
+static void explain_hang(const struct bpv_trial *trial, const struct bpv_findings *findings)
+{
+	struct bpv_verdict *verdict = findings->verdict;
+	double from_s = trial->evidence.still_from * findings->resolution_s;
+	size_t kept = 0;
+
+	for (size_t i = 0; i < verdict->finding_count; i++) {
+		if (verdict->findings[i].to_s < from_s)
+			verdict->findings[kept++] = verdict->findings[i];
+	}
+	verdict->finding_count = kept;
+	bpv_verdict_add(verdict, "hang", from_s, trial->match.level.count * findings->resolution_s,
+			trial->score, "stops at %.3g s", from_s);
+}
+
+void bpv_trial_explain(const struct bpv_trial *trial, const struct bpv_shape *shape,
+		       const struct bpv_limits *limits, const struct bpv_findings *findings)
+{
+	if (trial->form_score <= findings->bar) {
+		bpv_gain_explain(&limits->level, &trial->evidence, findings);
+		return;
+	}
+	bpv_level_explain(&limits->level, shape, &trial->match, findings);
+	bpv_timing_score(&limits->timing, &trial->evidence, findings);
+	if (bpv_ending_stopped(&limits->ending, shape, &trial->evidence))
+		explain_hang(trial, findings);
+}
+
+void bpv_trial_clear(struct bpv_trial *trial)
+{
+	bpv_match_clear(&trial->match);
+	bpv_evidence_clear(&trial->evidence);
+}

@@ -1,0 +1,53 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/* One mode as the staged detector knows it, and the tests that a boot must pass to belong. */
+#ifndef BPV_STAGED_MODE_H
+#define BPV_STAGED_MODE_H
+
+#include "detect/staged/ending.h"
+#include "detect/staged/level.h"
+#include "detect/staged/timing.h"
+
+struct bpv_limits {
+	struct bpv_level_limits level;
+	struct bpv_timing timing;
+	struct bpv_ending ending;
+};
+
+struct bpv_staged_mode {
+	struct bpv_shape shape;
+	struct bpv_limits limits;
+};
+
+void bpv_limits_learn(struct bpv_limits *limits, const struct bpv_shape *shape,
+		      const struct bpv_lessons *lessons, double resolution_s);
+void bpv_limits_clear(struct bpv_limits *limits);
+
+/* One boot tried against one mode. */
+struct bpv_trial {
+	struct bpv_match match;
+	struct bpv_evidence evidence;
+	float score; /* 1 at the limit */
+	float form_score; /* the same, were gain and offset free */
+};
+
+/* Sets the trial's scores from its evidence. */
+void bpv_trial_score(struct bpv_trial *trial, const struct bpv_shape *shape,
+		     const struct bpv_limits *limits, double resolution_s);
+
+void bpv_trial_run(struct bpv_trial *trial, const struct bpv_staged_mode *mode,
+		   const struct bpv_curve *curve, double resolution_s);
+
+/* Replaces @best with a trial against @mode if that fits better, and says whether it did. */
+bool bpv_trial_improve(struct bpv_trial *best, const struct bpv_staged_mode *mode,
+		       const struct bpv_curve *curve, double resolution_s);
+
+/* Says where and how the boot fails. */
+void bpv_trial_explain(const struct bpv_trial *trial, const struct bpv_shape *shape,
+		       const struct bpv_limits *limits, const struct bpv_findings *findings);
+
+void bpv_trial_clear(struct bpv_trial *trial);
+
+typedef struct bpv_trial bpv_trial;
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(bpv_trial, bpv_trial_clear)
+
+#endif

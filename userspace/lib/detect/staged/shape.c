@@ -1,0 +1,151 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+#include "detect/staged/shape.h"
+
+#include "core/stats.h"
+#include "core/vector.h"
+#include "detect/staged/anchors.h"
+
+/* The first warps ignore steps this small, so that a blinking lamp averages out. */
+#define STIFFNESS 0.025
+#define STIFF_ROUNDS 1
+#define MIN_NOISE 0.001
+/* A boot pulls a point of the mean by at most this many deviations. */
+#define MAX_PULL 2.5
+/* A point's noise is pooled with that of its neighbours within this reach. */
+#define NOISE_REACH 8
+
+void bpv_shape_prepare(struct bpv_shape *shape)
+{
+	bpv_warp_free(shape->warp);
+	shape->warp = bpv_warp_new(shape->mean, shape->noise, shape->count);
+}
+
+void bpv_shape_init(struct bpv_shape *shape, const struct bpv_curve *curve, int points, float noise)
+{
+	*shape = (struct bpv_shape){
+		.count = points,
+		.mean = g_new(float, points),
+		.noise = g_new(float, points),
+		.anchor_count = 1,
+		.anchors = g_new0(struct bpv_anchor, 1),
+	};
+	shape->anchors[0].reach = 1;
+	for (int i = 0; i < points; i++) {
+		shape->mean[i] = i < curve->count ? curve->points[i] : NAN;
+		shape->noise[i] = MAX(noise, MIN_NOISE);
+	}
+	bpv_fill_gaps(shape->mean, points);
+	bpv_shape_prepare(shape);
+}
+
+/* A mean on which one odd boot leaves no mark. */
+BPV_VECTORIZED static void average_rows(float *mean, const float *rows, int count, int points)
+{
+	g_autofree float *storage = g_new0(float, 3 * points);
+	float *sum = storage, *low = sum + points, *high = low + points;
+
+	memcpy(low, rows, points * sizeof(float));
+	memcpy(high, rows, points * sizeof(float));
+	for (const float *row = rows; row < rows + count * points; row += points) {
+		for (int i = 0; i < points; i++) {
+			sum[i] += row[i];
+			low[i] = MIN(low[i], row[i]);
+			high[i] = MAX(high[i], row[i]);
+		}
+	}
+	for (int i = 0; i < points; i++)
+		mean[i] = count > 2 ? (sum[i] - low[i] - high[i]) / (count - 2) : sum[i] / count;
+}
+
+/* Noise that lasts over several points counts at its size over those points. */
+BPV_VECTORIZED static void measure_noise(struct bpv_shape *shape, const float *rows, int count)
+{
+	int points = shape->count;
+	g_autofree float *variance = g_new0(float, points);
+	const float *mean = shape->mean;
+	float usual;
+
+	for (const float *row = rows; row < rows + count * points; row += points) {
+		for (int i = 1; i + 1 < points; i++) {
+			float a = row[i - 1] - mean[i - 1], b = row[i] - mean[i];
+			float c = row[i + 1] - mean[i + 1];
+			/* The median of three passes over a step that is a point early. */
+			float middle = MAX(MIN(a, b), MIN(MAX(a, b), c));
+
+			variance[i] += middle * middle;
+		}
+	}
+	bpv_smooth(variance, points, NOISE_REACH);
+	usual = bpv_median(variance, points);
+	for (int i = 0; i < points; i++)
+		shape->noise[i] =
+			MAX(sqrtf(2.5f * MAX(variance[i], usual) / (count - 1)), MIN_NOISE);
+}
+
+/* Moves the shape to the middle of the @matches, and leaves them in @rows. */
+static void recentre(struct bpv_shape *shape, const struct bpv_match *matches, int count,
+		     float *rows)
+{
+	int points = shape->count;
+	float gain = 0, offset = 0;
+
+	for (int b = 0; b < count; b++) {
+		gain += matches[b].gain / count;
+		offset += matches[b].offset / count;
+	}
+	for (int b = 0; b < count; b++) {
+		float *row = rows + b * points;
+
+		bpv_match_row(&matches[b], shape, row);
+		for (int i = 0; i < points; i++)
+			row[i] = gain * (isnan(row[i]) ? shape->mean[i] : row[i]) + offset;
+	}
+	average_rows(shape->mean, rows, count, points);
+	if (count > 1)
+		measure_noise(shape, rows, count);
+}
+
+static void clear_matches(struct bpv_match *matches, int count)
+{
+	for (int b = 0; b < count; b++)
+		bpv_match_clear(&matches[b]);
+}
+
+void bpv_shape_learn(struct bpv_shape *shape, const struct bpv_curve *const *curves, int count,
+		     int points)
+{
+	g_autofree struct bpv_match *matches = g_new(struct bpv_match, count);
+	g_autofree float *rows = g_new(float, count *points);
+	float noise = bpv_curve_noise(curves[0]);
+
+	bpv_shape_init(shape, curves[0], points, hypotf(G_SQRT2 * noise, STIFFNESS));
+	for (int round = 0; round <= STIFF_ROUNDS; round++) {
+		for (int b = 0; b < count; b++)
+			bpv_match_freely(&matches[b], shape, curves[b]);
+		for (int i = 0; i < points; i++)
+			shape->noise[i] = MAX(noise, MIN_NOISE);
+		recentre(shape, matches, count, rows);
+		clear_matches(matches, count);
+		for (int i = 0; i < points && round + 1 < STIFF_ROUNDS; i++)
+			shape->noise[i] = hypotf(shape->noise[i], STIFFNESS);
+		bpv_shape_prepare(shape);
+	}
+	bpv_anchors_find(shape, rows, count);
+
+	/* A free warp fits the noise too. The mean and noise that stay come from even stages. */
+	for (int b = 0; b < count; b++)
+		bpv_match_stages(&matches[b], shape, curves[b]);
+	recentre(shape, matches, count, rows);
+	bpv_anchors_prune(shape, matches, count);
+	clear_matches(matches, count);
+	bpv_shape_prepare(shape);
+}
+
+void bpv_shape_clear(struct bpv_shape *shape)
+{
+	g_free(shape->mean);
+	g_free(shape->noise);
+	g_free(shape->anchors);
+	bpv_warp_free(shape->warp);
+	*shape = (struct bpv_shape){ 0 };
+}

@@ -1,0 +1,298 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+/* Decides which training boots belong together, and which belong nowhere. */
+#include "detect/staged/sort.h"
+
+#include "core/error.h"
+#include "detect/staged/cluster.h"
+
+/* A boot is left out above this score against the others, whose limits are looser for being few. */
+#define LONE_SCORE 1.3
+/* An accepted boot that only just fits a mode gets its own, so that its like will pass. */
+#define ACCEPTED_SCORE 0.8
+/* How many boots that fit nowhere are tried as the start of a rare mode. */
+#define MAX_SEEDS 16
+
+struct sorter {
+	struct bpv_groups *groups;
+	const struct bpv_curves *curves;
+	const struct bpv_example *examples;
+	bool *placed; /* in a group, or not whole */
+};
+
+static void place(const struct sorter *sorter, struct bpv_group *group, int boot)
+{
+	g_array_append_val(group->members, boot);
+	sorter->placed[boot] = true;
+}
+
+static void dissolve(const struct sorter *sorter, struct bpv_group *group)
+{
+	for (guint b = 0; b < group->members->len; b++)
+		sorter->placed[bpv_group_member(group, b)] = false;
+	bpv_groups_remove(sorter->groups, group);
+}
+
+/* Picks up to BPV_CORE_BOOTS of @boots, spread over time, and compares them. */
+static int compare_core(const struct sorter *sorter, const GArray *boots, int *core,
+			struct bpv_distances *distances)
+{
+	const struct bpv_curve *curves[BPV_CORE_BOOTS] = { 0 };
+	int count = MIN(boots->len, BPV_CORE_BOOTS);
+
+	for (int b = 0; b < count; b++) {
+		core[b] = g_array_index(boots, int, (size_t)b * boots->len / count);
+		curves[b] = &sorter->curves->each[core[b]];
+	}
+	bpv_distances_measure(distances, curves, count, sorter->curves->grid.points);
+	return count;
+}
+
+static void start_from_clusters(const struct sorter *sorter)
+{
+	g_autoptr(GArray) boots = g_array_new(FALSE, FALSE, sizeof(int));
+	int core[BPV_CORE_BOOTS], labels[BPV_CORE_BOOTS], members[BPV_CORE_BOOTS], count;
+	struct bpv_distances distances;
+
+	for (int b = 0; b < sorter->curves->count; b++) {
+		if (!sorter->placed[b])
+			g_array_append_val(boots, b);
+	}
+	count = compare_core(sorter, boots, core, &distances);
+	bpv_cluster(&distances, labels);
+	for (int label = 0; label < count; label++) {
+		int size = bpv_group_members(&distances, labels, label, members);
+		struct bpv_group *group = size > 1 ? bpv_groups_add(sorter->groups, NULL) : NULL;
+
+		for (int b = 0; group && b < size; b++)
+			place(sorter, group, core[members[b]]);
+	}
+}
+
+static bool too_many_modes(GError **error)
+{
+	return bpv_fail(error, "a model has at most %d modes", BPV_MAX_MODES);
+}
+
+static struct bpv_group *named_group(const struct sorter *sorter, const char *name)
+{
+	for (int g = 0; g < sorter->groups->count; g++) {
+		if (!g_strcmp0(sorter->groups->each[g].name, name))
+			return &sorter->groups->each[g];
+	}
+	return bpv_groups_add(sorter->groups, name);
+}
+
+static float mismatch(const struct bpv_group *group, const struct bpv_curve *curve)
+{
+	g_auto(bpv_match) match;
+	float sum = 0;
+
+	bpv_match_stages(&match, &group->mode.shape, curve);
+	for (int j = 0; j < match.count; j++)
+		sum += isnan(match.residual[j]) ? 0 : fabsf(match.residual[j]);
+	/* A stage that was stretched or cut to fit counts as one that is this far off. */
+	for (int j = 1; j < match.count; j++)
+		sum += 0.05f * abs(match.path[j] - match.path[j - 1] - 1);
+	return sum / MAX(match.count, 1);
+}
+
+/* Keeps a core of the group's members, the most typical first. The rest can join later. */
+static void thin_out(const struct sorter *sorter, struct bpv_group *group)
+{
+	int core[BPV_CORE_BOOTS], labels[BPV_CORE_BOOTS] = { 0 }, members[BPV_CORE_BOOTS], count;
+	struct bpv_distances distances;
+
+	count = compare_core(sorter, group->members, core, &distances);
+	bpv_group_members(&distances, labels, 0, members);
+	for (guint b = 0; b < group->members->len; b++)
+		sorter->placed[bpv_group_member(group, b)] = false;
+	g_array_set_size(group->members, 0);
+	for (int b = 0; b < count; b++)
+		place(sorter, group, core[members[b]]);
+}
+
+/* The operator's modes may have one boot each, and so no limits yet to judge the others by. */
+static bool start_from_names(const struct sorter *sorter, GError **error)
+{
+	struct bpv_groups *groups = sorter->groups;
+
+	for (int b = 0; b < sorter->curves->count; b++) {
+		struct bpv_group *group;
+
+		if (sorter->placed[b] || !sorter->examples[b].mode)
+			continue;
+		group = named_group(sorter, sorter->examples[b].mode);
+		if (!group)
+			return too_many_modes(error);
+		place(sorter, group, b);
+	}
+	for (int g = 0; g < groups->count; g++)
+		bpv_group_shape(&groups->each[g], sorter->curves);
+	for (int b = 0; groups->count && b < sorter->curves->count; b++) {
+		struct bpv_group *closest = groups->each;
+		float least = INFINITY;
+
+		for (int g = 0; !sorter->placed[b] && g < groups->count; g++) {
+			float distance = mismatch(&groups->each[g], &sorter->curves->each[b]);
+
+			closest = distance < least ? &groups->each[g] : closest;
+			least = MIN(least, distance);
+		}
+		if (!sorter->placed[b])
+			place(sorter, closest, b);
+	}
+	for (int g = 0; g < groups->count; g++)
+		thin_out(sorter, &groups->each[g]);
+	return true;
+}
+
+/* Takes out the member that is least like the others, if it is unlike them. */
+static bool weed(const struct sorter *sorter, struct bpv_group *group)
+{
+	float scores[BPV_CORE_BOOTS], worst = LONE_SCORE;
+	int weed = -1;
+
+	if (group->members->len < 2 || (group->members->len < 4 && sorter->groups->count == 1))
+		return false;
+	bpv_group_cross_check(group, sorter->groups, scores);
+	for (guint b = 0; b < group->members->len; b++) {
+		if (scores[b] > worst && !sorter->examples[bpv_group_member(group, b)].mode) {
+			worst = scores[b];
+			weed = b;
+		}
+	}
+	if (weed < 0)
+		return false;
+	sorter->placed[bpv_group_member(group, weed)] = false;
+	g_array_remove_index(group->members, weed);
+	bpv_group_shape(group, sorter->curves);
+	return true;
+}
+
+static void learn_all(struct bpv_groups *groups)
+{
+	for (int g = 0; g < groups->count; g++)
+		bpv_group_learn(&groups->each[g], groups);
+}
+
+struct bpv_group *bpv_closest_group(struct bpv_groups *groups, const struct bpv_curve *curve,
+				    struct bpv_trial *trial)
+{
+	struct bpv_group *closest = groups->each;
+
+	bpv_trial_run(trial, &closest->mode, curve, groups->curves->grid.resolution_s);
+	for (int g = 1; g < groups->count; g++) {
+		if (bpv_trial_improve(trial, &groups->each[g].mode, curve,
+				      groups->curves->grid.resolution_s))
+			closest = &groups->each[g];
+	}
+	return closest;
+}
+
+/* Adds each boot that passes to its group. Returns whether there was one. */
+static bool admit(const struct sorter *sorter)
+{
+	bool any = false;
+
+	for (int b = 0; b < sorter->curves->count; b++) {
+		const struct bpv_example *example = &sorter->examples[b];
+		const struct bpv_curve *curve = &sorter->curves->each[b];
+		g_auto(bpv_trial) trial = { 0 };
+		struct bpv_group *group;
+
+		if (sorter->placed[b])
+			continue;
+		if (example->mode) {
+			group = named_group(sorter, example->mode);
+			bpv_trial_run(&trial, &group->mode, curve,
+				      sorter->curves->grid.resolution_s);
+		} else {
+			group = bpv_closest_group(sorter->groups, curve, &trial);
+			if (trial.score > (example->accepted ? ACCEPTED_SCORE : 1))
+				continue;
+		}
+		place(sorter, group, b);
+		g_array_append_val(group->evidence, trial.evidence);
+		trial.evidence = (struct bpv_evidence){ 0 };
+		any = true;
+	}
+	if (any)
+		learn_all(sorter->groups);
+	return any;
+}
+
+/* Makes @seed a mode, with borrowed limits, if another boot passes them or it was accepted. */
+static bool sow(const struct sorter *sorter, int seed, GError **error)
+{
+	struct bpv_group *group = bpv_groups_add(sorter->groups, NULL);
+	bool accepted = sorter->examples[seed].accepted;
+
+	if (!group)
+		return !accepted || too_many_modes(error);
+	place(sorter, group, seed);
+	bpv_group_shape(group, sorter->curves);
+	bpv_group_learn(group, sorter->groups);
+	for (int b = 0; b < sorter->curves->count && group->members->len < BPV_CORE_BOOTS; b++) {
+		g_auto(bpv_trial) trial = { 0 };
+
+		if (sorter->placed[b])
+			continue;
+		bpv_trial_run(&trial, &group->mode, &sorter->curves->each[b],
+			      sorter->curves->grid.resolution_s);
+		if (trial.score <= 1)
+			place(sorter, group, b);
+	}
+	if (group->members->len > 1) {
+		bpv_group_shape(group, sorter->curves);
+		bpv_group_learn(group, sorter->groups);
+		admit(sorter);
+	} else if (!accepted) {
+		dissolve(sorter, group);
+	}
+	return true;
+}
+
+static bool sow_the_rest(const struct sorter *sorter, GError **error)
+{
+	int left = 0, seeds = 0;
+
+	for (int b = 0; b < sorter->curves->count; b++)
+		left += !sorter->placed[b];
+	for (int b = 0; b < sorter->curves->count; b++) {
+		if (sorter->placed[b])
+			continue;
+		if ((sorter->examples[b].accepted || (--left && seeds++ < MAX_SEEDS)) &&
+		    !sow(sorter, b, error))
+			return false;
+	}
+	return true;
+}
+
+bool bpv_sort_boots(struct bpv_groups *groups, const struct bpv_example *examples, GError **error)
+{
+	g_autofree bool *placed = g_new(bool, groups->curves->count);
+	struct sorter sorter = { groups, groups->curves, examples, placed };
+
+	for (int b = 0; b < groups->curves->count; b++)
+		placed[b] = !bpv_curve_whole(groups->curves, b);
+	if (!start_from_names(&sorter, error))
+		return false;
+	if (!groups->count)
+		start_from_clusters(&sorter);
+	for (int g = 0; g < groups->count; g++)
+		bpv_group_shape(&groups->each[g], groups->curves);
+
+	for (int g = groups->count - 1; g >= 0; g--) {
+		struct bpv_group *group = &groups->each[g];
+
+		while (weed(&sorter, group))
+			;
+		if (group->members->len == 1 && !group->name && groups->count > 1)
+			dissolve(&sorter, group);
+	}
+	learn_all(groups);
+	/* Limits from many boots admit some that those from the core did not. */
+	if (admit(&sorter))
+		admit(&sorter);
+	return sow_the_rest(&sorter, error);
+}

@@ -1,0 +1,88 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+/* Judges a boot against the mode that it fits best. */
+#include "detect/staged/staged.h"
+
+#include "detect/points.h"
+
+/* An early alarm needs this much more evidence, because the rest of the boot may explain it. */
+#define EARLY_MARGIN 1.4
+/* Gain is known only once this share of the boot has been seen. */
+#define GAIN_KNOWN_FROM 0.5
+
+static void score(const struct bpv_model *model, const struct bpv_boot *boot,
+		  struct bpv_verdict *verdict)
+{
+	const struct bpv_staged *staged = model->state;
+	const struct bpv_grid *grid = &staged->grid;
+	struct bpv_curve curve = bpv_grid_curve(grid, model, boot);
+	g_autofree float *points = curve.points;
+	float margin =
+		boot->end == BPV_BOOT_OPEN || curve.count < grid->points - 1 ? EARLY_MARGIN : 1;
+	struct bpv_findings findings = { verdict, grid->resolution_s, margin * model->threshold };
+	g_auto(bpv_trial) trial = { 0 };
+	const struct bpv_staged_mode *mode;
+
+	if (!points || !curve.count)
+		return;
+	verdict->mode = 0;
+	bpv_trial_run(&trial, staged->modes, &curve, grid->resolution_s);
+	for (size_t m = 1; m < model->mode_count; m++) {
+		if (bpv_trial_improve(&trial, &staged->modes[m], &curve, grid->resolution_s))
+			verdict->mode = m;
+	}
+	if (curve.count < GAIN_KNOWN_FROM * grid->points)
+		trial.score = trial.form_score;
+
+	mode = &staged->modes[verdict->mode];
+	if (trial.score > findings.bar)
+		bpv_trial_explain(&trial, &mode->shape, &mode->limits, &findings);
+	for (size_t i = 0; i < verdict->finding_count; i++)
+		verdict->findings[i].score /= margin;
+	verdict->score = trial.score / margin;
+	verdict->gain = trial.match.gain;
+	verdict->offset = bpv_off_level(model, boot) - verdict->gain * model->off_level +
+			  (model->extraction.inverted ? -1 : 1) * trial.match.offset * grid->level;
+}
+
+static void align(const struct bpv_model *model, int mode, const struct bpv_boot *boot, float *row)
+{
+	const struct bpv_staged *staged = model->state;
+	const struct bpv_shape *shape = &staged->modes[mode].shape;
+	struct bpv_curve curve = bpv_grid_curve(&staged->grid, model, boot);
+	g_auto(bpv_match) match;
+
+	bpv_match_stages(&match, shape, &curve);
+	bpv_match_row(&match, shape, row);
+	for (int i = 0; i < shape->count; i++)
+		row[i] *= staged->grid.level;
+	g_free(curve.points);
+}
+
+static void free_state(void *state)
+{
+	struct bpv_staged *staged = state;
+
+	for (int m = 0; m < BPV_MAX_MODES; m++) {
+		bpv_shape_clear(&staged->modes[m].shape);
+		bpv_limits_clear(&staged->modes[m].limits);
+	}
+	g_free(staged);
+}
+
+void bpv_staged_adopt_mean(struct bpv_shape *shape, const struct bpv_mode *mode, double level)
+{
+	for (int i = 0; i < shape->count; i++)
+		shape->mean[i] = mode->mean[i] / level;
+	bpv_shape_prepare(shape);
+}
+
+const struct bpv_detector bpv_staged_detector = {
+	.name = "staged",
+	.calibrated = true,
+	.train = bpv_staged_train,
+	.score = score,
+	.align = align,
+	.save = bpv_staged_save,
+	.load = bpv_staged_load,
+	.free = free_state,
+};
