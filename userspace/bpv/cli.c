@@ -156,9 +156,11 @@ static void add_read_options(GOptionGroup *group, GArray *all, struct bpv_read_o
 static GOptionGroup *new_option_group(const struct bpv_usage *usage)
 {
 	GArray *numbers = g_array_new(FALSE, FALSE, sizeof(struct bpv_number_option));
-	GOptionGroup *group = g_option_group_new("", "", "", numbers, (GDestroyNotify)g_array_unref);
+	GOptionGroup *group =
+		g_option_group_new("", "", "", numbers, (GDestroyNotify)g_array_unref);
 	const GOptionEntry json[] = {
-		{ "json", 0, 0, G_OPTION_ARG_NONE, usage->json, "Print one JSON object a line", NULL },
+		{ "json", 0, 0, G_OPTION_ARG_NONE, usage->json, "Print one JSON object a line",
+		  NULL },
 		{ 0 },
 	};
 

@@ -8,6 +8,8 @@
  */
 /* clang-format off */
 #define BPV_COMMANDS(COMMAND) \
+	COMMAND(inspect, "inspect", "Show how a recording is read") \
+	COMMAND(extract, "extract", "List or save the boots in recordings") \
 	/* end */
 /* clang-format on */
 

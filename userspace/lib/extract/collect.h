@@ -14,11 +14,15 @@ struct bpv_extract_options {
 	double length_s; /* 0: the generous window */
 };
 
-#define BPV_EXTRACT_DEFAULTS { .threshold = __builtin_nan("") }
+#define BPV_EXTRACT_DEFAULTS                   \
+	{                                      \
+		.threshold = __builtin_nan("") \
+	}
 
 struct bpv_collection {
 	struct bpv_extraction extraction; /* what the boots were cut with */
-	GPtrArray *boots; /* of struct bpv_boot, in the order of the names; each named by its file */
+	GPtrArray
+		*boots; /* of struct bpv_boot, in the order of the names; each named by its file */
 	GPtrArray *empty; /* the names of the recordings without a boot */
 };
 

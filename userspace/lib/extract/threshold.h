@@ -6,7 +6,7 @@
 #include "core/boot.h"
 
 /* One stretch of levels: means or medians of about 50 ms, or slower samples. NaN in a gap. */
-struct bpv_levels {
+struct bpv_stretch {
 	const float *values;
 	size_t count;
 	double rate_hz;
@@ -21,9 +21,9 @@ struct bpv_power_levels {
 
 /*
  * Sets all of @extraction but its window, from the @count @stretches. @threshold is the user's
- * choice, or NaN. Fails, with the cause, if they show no start from an off level.
+ * choice, or NaN. Without one it fails, with the cause, if they show no start from an off level.
  */
-bool bpv_find_threshold(const struct bpv_levels *stretches, size_t count, double threshold,
+bool bpv_find_threshold(const struct bpv_stretch *stretches, size_t count, double threshold,
 			struct bpv_extraction *extraction, struct bpv_power_levels *found,
 			GError **error);
 

@@ -34,4 +34,14 @@ const char *bpv_recording_name(const struct bpv_recording *recording, uint64_t i
 
 bool bpv_recording_read(struct bpv_recording *recording, struct bpv_block *block, GError **error);
 
+/*
+ * Once, before the first read, bpv_recording_mark() allows one bpv_recording_rewind() to the start.
+ * What is read from a pipe or an ADC in between is kept in a temporary file.
+ */
+bool bpv_recording_mark(struct bpv_recording *recording, GError **error);
+bool bpv_recording_rewind(struct bpv_recording *recording, GError **error);
+
+/* Whether opening it again gives the same samples: true of regular files. */
+bool bpv_recording_can_reopen(const struct bpv_recording *recording);
+
 #endif

@@ -54,11 +54,7 @@ void bpv_source_free(struct bpv_source *source);
 typedef struct bpv_source bpv_source;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(bpv_source, bpv_source_free)
 
-static inline bool bpv_source_read(struct bpv_source *source, struct bpv_readings *readings,
-				   GError **error)
-{
-	*readings = (struct bpv_readings){ 0 };
-	return source->ops->read(source, readings, error);
-}
+/* Every error from a source starts with its name. */
+bool bpv_source_read(struct bpv_source *source, struct bpv_readings *readings, GError **error);
 
 #endif

@@ -1,0 +1,154 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+#include <errno.h>
+#include <math.h>
+#include <string.h>
+
+#include "cli.h"
+#include "core/error.h"
+#include "core/json.h"
+#include "extract/extractor.h"
+#include "extract/survey.h"
+#include "recording/writer.h"
+
+struct job {
+	struct bpv_read_options read;
+	struct bpv_extract_options extract;
+	char *folder;
+	gboolean json;
+	unsigned int saved; /* the number in the last file's name */
+};
+
+/* Takes the first free number, so that nothing is overwritten. Returns the path. */
+static char *save(struct job *job, const struct bpv_boot *boot, GError **error)
+{
+	g_autofree char *path = NULL;
+	FILE *stream;
+	bool failed;
+
+	do {
+		g_free(path);
+		path = g_strdup_printf("%s/boot-%04u.csv", job->folder, ++job->saved);
+		stream = fopen(path, "wxe");
+	} while (!stream && errno == EEXIST);
+	if (stream) {
+		bpv_write_boot(stream, boot);
+		failed = ferror(stream);
+		if (!fclose(stream) && !failed)
+			return g_steal_pointer(&path);
+	}
+	(void)bpv_fail(error, "%s: %s", path, g_strerror(errno));
+	if (stream)
+		remove(path);
+	return NULL;
+}
+
+static bool has_gap(const struct bpv_boot *boot)
+{
+	int gaps = 0;
+
+	for (size_t i = boot->edge; i < boot->count; i++)
+		gaps |= isnan(boot->samples[i]);
+	return gaps;
+}
+
+static void print_boot(const struct job *job, const struct bpv_boot *boot, const char *path)
+{
+	static const char *const ends[][2] = {
+		[BPV_BOOT_FULL] = { "full", "" },
+		[BPV_BOOT_POWER_LOST] = { "power_lost", ", until power was lost" },
+		[BPV_BOOT_CUT] = { "cut", ", until the samples end" },
+	};
+	bool gap = has_gap(boot);
+	/* Without a length to reach, a boot is whole wherever it ends. */
+	bool complete = !gap && (boot->end == BPV_BOOT_FULL || !job->extract.length_s);
+	g_autoptr(json_t) line = NULL;
+
+	if (!job->json) {
+		bpv_print("%s: boot at %.9g s, %.6g s long%s%s%s%s\n", boot->name, boot->start_s,
+			  bpv_boot_length_s(boot), ends[boot->end][1], gap ? ", with a gap" : "",
+			  path ? ", saved as " : "", path ?: "");
+		return;
+	}
+	line = json_pack("{so sf sb sf ss sb so*}", "file", bpv_json_text(boot->name), "start_s",
+			 boot->start_s, "complete", complete, "length_s", bpv_boot_length_s(boot),
+			 "end", ends[boot->end][0], "gap", gap, "output",
+			 path ? bpv_json_text(path) : NULL);
+	bpv_json_print(line);
+}
+
+static bool cut(struct job *job, struct bpv_recording *recording,
+		const struct bpv_extraction *extraction, size_t *count, GError **error)
+{
+	g_autoptr(bpv_extractor) extractor = bpv_extractor_new(recording, extraction);
+
+	for (;; ++*count) {
+		g_autoptr(bpv_boot) boot = NULL;
+		g_autofree char *path = NULL;
+
+		if (!bpv_extractor_next(extractor, &boot, error))
+			return false;
+		if (!boot)
+			return true;
+		if (job->folder) {
+			path = save(job, boot, error);
+			if (!path)
+				return false;
+		}
+		print_boot(job, boot, path);
+	}
+}
+
+static enum bpv_exit extract_next(struct job *job, char *const **names)
+{
+	const char *name = **names;
+	g_autoptr(GError) error = NULL;
+	g_autoptr(bpv_recording) recording = bpv_recording_open(names, &job->read, &error);
+	g_autoptr(bpv_survey) survey = bpv_survey_new(&job->extract);
+	struct bpv_extraction extraction;
+	size_t count = 0;
+
+	if (!recording || !bpv_survey_add(survey, recording, &error))
+		return bpv_complain("%s", error->message);
+	if (!bpv_survey_finish(survey, &extraction, &error)) {
+		bpv_complain("%s: no boot found: %s", name, error->message);
+		return BPV_EXIT_INCONCLUSIVE;
+	}
+	if (!bpv_recording_rewind(recording, &error) ||
+	    !cut(job, recording, &extraction, &count, &error))
+		return bpv_complain("%s", error->message);
+	if (count)
+		return BPV_EXIT_OK;
+	bpv_complain("%s: no boot found: the level never passes %.4g from off", name,
+		     extraction.threshold);
+	return BPV_EXIT_INCONCLUSIVE;
+}
+
+int bpv_extract_main(int argc, char **argv)
+{
+	struct job job = { .extract = BPV_EXTRACT_DEFAULTS };
+	const GOptionEntry entries[] = {
+		{ "output", 'o', 0, G_OPTION_ARG_FILENAME, &job.folder,
+		  "Save each boot as a CSV file in this folder", "DIR" },
+		{ 0 },
+	};
+	const struct bpv_usage usage = {
+		.operands = "RECORDING...",
+		.summary = "Lists the boots in each recording.",
+		.example = "bpv extract --length 30 -o boots night.wav",
+		.min_operands = 1,
+		.max_operands = BPV_MANY,
+		.entries = entries,
+		.json = &job.json,
+		.read = &job.read,
+		.extract = &job.extract,
+	};
+	char *const *names = bpv_parse_arguments(&usage, argc, argv);
+	g_autofree char *folder = job.folder, *channel = job.read.channel;
+	enum bpv_exit status = BPV_EXIT_OK;
+
+	if (folder && g_mkdir_with_parents(folder, 0777))
+		return bpv_complain("%s: %s", folder, g_strerror(errno));
+	while (*names)
+		status = bpv_worse_exit(status, extract_next(&job, &names));
+	return status;
+}

@@ -1,0 +1,164 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+#include "extract/collect.h"
+
+#include "core/error.h"
+#include "extract/extractor.h"
+#include "extract/survey.h"
+#include "extract/window.h"
+
+#define MAX_BOOTS 10000
+/* 256 MiB. Beyond it, all boots are averaged to half their rate. */
+#define MAX_SAMPLES (1 << 26)
+
+struct collector {
+	struct bpv_collection *collection;
+	const struct bpv_read_options *read;
+	GHashTable
+		*pipes; /* surveyed recordings that cannot be opened again, by their first name */
+	const char *first_name;
+	enum bpv_unit unit;
+	size_t samples;
+	uint64_t factor;
+};
+
+static void start(struct collector *collector, struct bpv_collection *collection,
+		  const struct bpv_read_options *read)
+{
+	*collection = (struct bpv_collection){
+		.boots = g_ptr_array_new_with_free_func((GDestroyNotify)bpv_boot_free),
+		.empty = g_ptr_array_new_with_free_func(g_free),
+	};
+	*collector = (struct collector){ .collection = collection, .read = read, .factor = 1 };
+}
+
+static struct bpv_recording *open_next(struct collector *collector, char *const **names,
+				       GError **error)
+{
+	const char *name = **names;
+	g_autoptr(bpv_recording) recording = NULL;
+	enum bpv_unit unit;
+
+	if (collector->pipes &&
+	    g_hash_table_steal_extended(collector->pipes, *names, NULL, (void **)&recording)) {
+		*names += collector->read->continuous ? g_strv_length((char **)*names) : 1;
+		return bpv_recording_rewind(recording, error) ? g_steal_pointer(&recording) : NULL;
+	}
+	recording = bpv_recording_open(names, collector->read, error);
+	if (!recording)
+		return NULL;
+	if (bpv_recording_signal(recording)->live) {
+		(void)bpv_fail(error,
+			       "%s: a live source has no end; save it with 'bpv record' first",
+			       name);
+		return NULL;
+	}
+	unit = bpv_recording_signal(recording)->unit;
+	if (!collector->first_name) {
+		collector->first_name = name;
+		collector->unit = unit;
+	}
+	if (unit == collector->unit)
+		return g_steal_pointer(&recording);
+	(void)bpv_fail(error, "%s: its unit is '%s', but that of %s is '%s'", name,
+		       bpv_unit_name(unit), collector->first_name, bpv_unit_name(collector->unit));
+	return NULL;
+}
+
+static bool keep(struct collector *collector, struct bpv_boot *boot, GError **error)
+{
+	GPtrArray *boots = collector->collection->boots;
+
+	g_ptr_array_add(boots, boot);
+	if (boots->len > MAX_BOOTS)
+		return bpv_fail(error, "%s: more than %d boots", boot->name, MAX_BOOTS);
+	if (collector->factor > 1)
+		bpv_boot_average(boot, collector->factor);
+	collector->samples += boot->count;
+	if (collector->samples > MAX_SAMPLES) {
+		for (size_t i = 0; i < boots->len; i++)
+			bpv_boot_average(boots->pdata[i], 2);
+		collector->factor *= 2;
+		collector->samples /= 2;
+	}
+	return true;
+}
+
+static bool cut_all(struct collector *collector, char *const *names, GError **error)
+{
+	struct bpv_collection *collection = collector->collection;
+
+	while (*names) {
+		const char *name = *names;
+		g_autoptr(bpv_recording) recording = open_next(collector, &names, error);
+		g_autoptr(bpv_extractor) extractor = NULL;
+		size_t before = collection->boots->len;
+		struct bpv_boot *boot;
+
+		if (!recording)
+			return false;
+		extractor = bpv_extractor_new(recording, &collection->extraction);
+		do {
+			if (!bpv_extractor_next(extractor, &boot, error) ||
+			    (boot && !keep(collector, boot, error)))
+				return false;
+		} while (boot);
+		if (collection->boots->len == before)
+			g_ptr_array_add(collection->empty, g_strdup(name));
+	}
+	return true;
+}
+
+static bool survey_all(struct collector *collector, char *const *names,
+		       const struct bpv_extract_options *options, GError **error)
+{
+	g_autoptr(bpv_survey) survey = bpv_survey_new(options);
+
+	while (*names) {
+		char *const *place = names;
+		g_autoptr(bpv_recording) recording = open_next(collector, &names, error);
+
+		if (!recording || !bpv_survey_add(survey, recording, error))
+			return false;
+		if (!bpv_recording_can_reopen(recording))
+			g_hash_table_insert(collector->pipes, (void *)place,
+					    g_steal_pointer(&recording));
+	}
+	if (bpv_survey_finish(survey, &collector->collection->extraction, error))
+		return true;
+	g_prefix_error(error, "no boot found: ");
+	return false;
+}
+
+bool bpv_collect(char *const *names, const struct bpv_read_options *read,
+		 const struct bpv_extract_options *options, struct bpv_collection *collection,
+		 GError **error)
+{
+	g_autoptr(GHashTable) pipes =
+		g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)bpv_recording_free);
+	struct collector collector;
+
+	start(&collector, collection, read);
+	collector.pipes = pipes;
+	if (!survey_all(&collector, names, options, error) || !cut_all(&collector, names, error))
+		return false;
+	return collection->boots->len ||
+	       bpv_fail(error, "no boot found: the level never passes %.4g from off",
+			collection->extraction.threshold);
+}
+
+bool bpv_collect_with(char *const *names, const struct bpv_read_options *read,
+		      const struct bpv_extraction *extraction, struct bpv_collection *collection,
+		      GError **error)
+{
+	struct collector collector;
+
+	start(&collector, collection, read);
+	collection->extraction = *extraction;
+	return cut_all(&collector, names, error);
+}
+
+void bpv_collection_clear(struct bpv_collection *collection)
+{
+	g_clear_pointer(&collection->boots, g_ptr_array_unref);
+	g_clear_pointer(&collection->empty, g_ptr_array_unref);
+}

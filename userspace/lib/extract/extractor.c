@@ -1,0 +1,255 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+#include "extract/extractor.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "core/vector.h"
+#include "edge.h"
+#include "extract/window.h"
+
+/* What is kept from before the edge, to show the off level. */
+#define LEAD_S 0.5
+#define MIN_LEAD 8
+/* Bounds the lead and the edge's span at a fast oscilloscope's rates. */
+#define MAX_HISTORY (1 << 20)
+#define MAX_WINDOW 1e15
+#define SLICE 2048
+
+/* Places are sample numbers in the recording. */
+struct bpv_extractor {
+	struct bpv_recording *recording;
+	const struct bpv_signal *signal;
+	struct bpv_block block; /* what is left of it */
+	bool ended;
+	GQueue ready;
+
+	struct bpv_edge edge;
+	uint8_t *votes;
+	uint64_t now; /* the next sample */
+	uint64_t off_since, gap_start;
+	bool off_before_gap;
+
+	float *ring; /* the samples before @now, back to the last gap */
+	uint64_t ring_size, ring_start;
+
+	struct bpv_window window;
+	uint64_t lead, length, factor;
+	uint64_t first, last; /* the open window's first sample, and the one after its last */
+	uint64_t show_interval, show_at;
+};
+
+/* An integer in the order of the floats, since the edge code takes integers. */
+static inline int32_t ordered(float value)
+{
+	int32_t bits;
+
+	value += 0.0f; /* no negative zero */
+	memcpy(&bits, &value, sizeof(bits));
+	return bits < 0 ? bits ^ INT32_MAX : bits;
+}
+
+static BPV_VECTORIZED void order_all(int32_t *restrict keys, const float *restrict values,
+				     size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		keys[i] = ordered(values[i]);
+}
+
+struct bpv_extractor *bpv_extractor_new(struct bpv_recording *recording,
+					const struct bpv_extraction *extraction)
+{
+	struct bpv_extractor *extractor = g_new0(struct bpv_extractor, 1);
+	const struct bpv_signal *signal = bpv_recording_signal(recording);
+	uint32_t span =
+		bpv_edge_span(MIN(round(signal->rate_hz), MAX_HISTORY * BPV_EDGE_SPANS_PER_S));
+	/* A millionth of a sample is rounding, not a reason for one more. */
+	double length = CLAMP(ceil(extraction->window_s * signal->rate_hz - 1e-6), 1, MAX_WINDOW);
+
+	extractor->recording = recording;
+	extractor->signal = signal;
+	extractor->votes = g_malloc(span);
+	bpv_edge_init(&extractor->edge, extractor->votes, span);
+	bpv_edge_set_levels(&extractor->edge, ordered(extraction->threshold),
+			    ordered(extraction->rearm), extraction->inverted);
+
+	extractor->factor = ceil(length / BPV_MAX_BOOT_SAMPLES);
+	extractor->length = ceil(length / extractor->factor) * extractor->factor;
+	extractor->lead = CLAMP(LEAD_S * signal->rate_hz, MIN_LEAD, MAX_HISTORY);
+	extractor->ring_size = extractor->lead + span;
+	extractor->ring = g_new(float, extractor->ring_size);
+	return extractor;
+}
+
+void bpv_extractor_free(struct bpv_extractor *extractor)
+{
+	if (!extractor)
+		return;
+	g_queue_clear_full(&extractor->ready, (GDestroyNotify)bpv_boot_free);
+	bpv_boot_free(extractor->window.boot);
+	g_free(extractor->ring);
+	g_free(extractor->votes);
+	g_free(extractor);
+}
+
+void bpv_extractor_show_open(struct bpv_extractor *extractor, double interval_s)
+{
+	extractor->show_interval = CLAMP(interval_s * extractor->signal->rate_hz, 1, MAX_WINDOW);
+}
+
+static void remember(struct bpv_extractor *extractor, const float *samples, size_t count)
+{
+	for (size_t done = 0, taken; done < count; done += taken) {
+		size_t at = (extractor->now + done) % extractor->ring_size;
+
+		taken = MIN(count - done, extractor->ring_size - at);
+		memcpy(extractor->ring + at, samples + done, taken * sizeof(*samples));
+	}
+}
+
+/* Appends the samples from @place until now to the window. Those no longer held are a gap. */
+static void recall(struct bpv_extractor *extractor, uint64_t place)
+{
+	uint64_t end = MIN(extractor->now, extractor->last);
+	uint64_t held = MAX(extractor->ring_start,
+			    extractor->now - MIN(extractor->now, extractor->ring_size));
+
+	if (place < held) {
+		bpv_window_append(&extractor->window, NULL, MIN(held, end) - place);
+		place = held;
+	}
+	for (uint64_t taken; place < end; place += taken) {
+		size_t at = place % extractor->ring_size;
+
+		taken = MIN(end - place, extractor->ring_size - at);
+		bpv_window_append(&extractor->window, extractor->ring + at, taken);
+	}
+}
+
+static void close_window(struct bpv_extractor *extractor, uint64_t place, enum bpv_boot_end end)
+{
+	uint64_t count = MAX(place, extractor->first) - extractor->first;
+
+	if (extractor->window.boot)
+		g_queue_push_tail(&extractor->ready,
+				  bpv_window_close(&extractor->window, count, end));
+}
+
+/* Opens a window whose edge is at a past @place, with up to @lead samples before it. */
+static struct bpv_boot *open_window(struct bpv_extractor *extractor, uint64_t place, uint64_t lead)
+{
+	const struct bpv_signal *signal = extractor->signal;
+	struct bpv_boot *boot = bpv_boot_new(bpv_recording_name(extractor->recording, place), 0,
+					     signal->rate_hz / extractor->factor);
+
+	boot->edge = MIN(lead, extractor->lead) / extractor->factor;
+	boot->start_s = place / signal->rate_hz;
+	if (signal->epoch_us && boot->start_s < G_MAXUINT32)
+		boot->recorded_us = signal->epoch_us + llround(boot->start_s * G_USEC_PER_SEC);
+	boot->clip_low = signal->clip_low;
+	boot->clip_high = signal->clip_high;
+	boot->unit = signal->unit;
+
+	extractor->first = place - boot->edge * extractor->factor;
+	extractor->last = place + extractor->length;
+	extractor->show_at = place + extractor->show_interval;
+	bpv_window_open(&extractor->window, boot, extractor->factor);
+	recall(extractor, extractor->first);
+	return boot;
+}
+
+static void handle(struct bpv_extractor *extractor, enum bpv_edge_event event)
+{
+	uint64_t place = extractor->now - 1 - bpv_edge_delay(&extractor->edge);
+
+	if (event == BPV_EDGE_RISE) {
+		close_window(extractor, place, BPV_BOOT_CUT);
+		open_window(extractor, place, place - MIN(place, extractor->off_since));
+	} else if (event == BPV_EDGE_DROP || event == BPV_EDGE_FOUND_OFF) {
+		close_window(extractor, place, BPV_BOOT_POWER_LOST);
+		extractor->off_since = place;
+	} else if (event == BPV_EDGE_FOUND_ON && extractor->off_before_gap) {
+		/* It started in the gap. Without an edge nothing can be judged, but it must show. */
+		close_window(extractor, extractor->gap_start, BPV_BOOT_CUT);
+		open_window(extractor, extractor->gap_start, 0);
+		close_window(extractor, extractor->ring_start, BPV_BOOT_CUT);
+	}
+}
+
+/* Passes @count @samples, or a gap if they are NULL. */
+static void advance(struct bpv_extractor *extractor, const float *samples, uint64_t count)
+{
+	if (extractor->window.boot && extractor->now < extractor->last)
+		bpv_window_append(&extractor->window, samples,
+				  MIN(count, extractor->last - extractor->now));
+	if (samples)
+		remember(extractor, samples, count);
+	extractor->now += count;
+}
+
+static void check_window(struct bpv_extractor *extractor)
+{
+	if (!extractor->window.boot)
+		return;
+	if (extractor->now >= extractor->last) {
+		close_window(extractor, extractor->last, BPV_BOOT_FULL);
+	} else if (extractor->show_interval && extractor->now >= extractor->show_at) {
+		g_queue_push_tail(&extractor->ready, bpv_window_peek(&extractor->window));
+		extractor->show_at = extractor->now + extractor->show_interval;
+	}
+}
+
+static void take_gap(struct bpv_extractor *extractor, uint64_t count)
+{
+	if (extractor->edge.state != BPV_EDGE_UNKNOWN) {
+		extractor->off_before_gap = extractor->edge.state == BPV_EDGE_OFF;
+		extractor->gap_start = extractor->now;
+	}
+	advance(extractor, NULL, count);
+	extractor->ring_start = extractor->now;
+	bpv_edge_restart(&extractor->edge);
+	check_window(extractor);
+}
+
+/* Stops where the window is full or due to be shown, so that block sizes change nothing. */
+static void take_slice(struct bpv_extractor *extractor)
+{
+	struct bpv_block *block = &extractor->block;
+	size_t count = MIN(block->count, SLICE);
+	enum bpv_edge_event event;
+	int32_t keys[SLICE];
+
+	if (extractor->window.boot)
+		count = MIN(count, extractor->last - extractor->now);
+	if (extractor->window.boot && extractor->show_interval)
+		count = MIN(count, extractor->show_at - extractor->now);
+	order_all(keys, block->samples, count);
+	count = bpv_edge_scan(&extractor->edge, keys, count, &event);
+	advance(extractor, block->samples, count);
+	block->samples += count;
+	block->count -= count;
+	handle(extractor, event);
+	check_window(extractor);
+}
+
+bool bpv_extractor_next(struct bpv_extractor *extractor, struct bpv_boot **boot, GError **error)
+{
+	struct bpv_block *block = &extractor->block;
+
+	*boot = NULL;
+	while (g_queue_is_empty(&extractor->ready) && !extractor->ended) {
+		if (block->count) {
+			take_slice(extractor);
+			continue;
+		}
+		if (!bpv_recording_read(extractor->recording, block, error))
+			return false;
+		extractor->ended = !block->count;
+		if (extractor->ended)
+			close_window(extractor, extractor->now, BPV_BOOT_CUT);
+		else if (block->gap)
+			take_gap(extractor, block->gap);
+	}
+	*boot = g_queue_pop_head(&extractor->ready);
+	return true;
+}

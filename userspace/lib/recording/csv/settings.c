@@ -1,0 +1,104 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+#include "recording/csv/settings.h"
+
+#include <math.h>
+#include <string.h>
+
+#define INTERVAL_KEYS                                                                     \
+	"sampleinterval samplinginterval sampleperiod samplingperiod interval increment " \
+	"xincrement xinc tinc hresolution deltax deltat dt timeinterval timestep"
+#define RATE_KEYS "samplerate samplingrate samplingfrequency samplefrequency scanrate rate fs"
+#define VALUE_UNIT_KEYS "verticalunits verticalunit vunit yunits yunit yunitlabel units unit"
+#define TIME_UNIT_KEYS "horizontalunits horizontalunit hunit xunits xunit timeunits timeunit"
+
+struct setting {
+	const char *value;
+	struct bpv_measure measure; /* from the key: "Interval (ms)" */
+};
+
+/* Siglent puts the channel first: "CH1:V". */
+static const char *after_colon(const char *value)
+{
+	const char *colon = strchr(value, ':');
+
+	return colon && g_ascii_isalpha(*value) ? colon + 1 : value;
+}
+
+/* The value is in the key's own cell, in the channel's @column, next to the key, or below it. */
+static const char *find_value(const struct bpv_table *table, size_t place, size_t key,
+			      size_t column)
+{
+	const struct bpv_row *row = &table->rows[place];
+	const char *inside = strpbrk(row->cells[key], ":=");
+
+	if (inside && inside[1])
+		return inside + 1 + strspn(inside + 1, " \t");
+	if (row == table->names)
+		return table->units && key >= table->width ? bpv_row_cell(table->units, key) : "";
+	if (place < table->first && column > key && *bpv_row_cell(row, column))
+		return after_colon(row->cells[column]);
+	return after_colon(bpv_row_cell(row, key + 1));
+}
+
+/* Of several in a row, the key for @column is the nearest on its left. */
+static struct setting find_setting(const struct bpv_table *table, const char *keys, size_t column)
+{
+	struct setting found = { "", BPV_NO_MEASURE };
+
+	for (size_t place = 0; place < table->row_count && !*found.value; place++) {
+		const struct bpv_row *row = &table->rows[place];
+
+		for (size_t i = 0; i < row->count && (i <= column || !*found.value); i++) {
+			g_autofree char *key = NULL, *bare = NULL;
+
+			if (!*row->cells[i] || g_ascii_isdigit(*row->cells[i]))
+				continue;
+			key = g_strndup(row->cells[i], strcspn(row->cells[i], ":="));
+			bare = g_strndup(key, strcspn(key, "(["));
+			if (bpv_is_one_of(bare, keys))
+				found = (struct setting){ find_value(table, place, i, column),
+							  bpv_unit_in_name(key) };
+		}
+	}
+	return found;
+}
+
+static double find_amount(const struct bpv_table *table, const char *keys, enum bpv_quantity wanted)
+{
+	struct setting setting = find_setting(table, keys, 0);
+	struct bpv_measure measure;
+	double value;
+	char point = '.';
+
+	bpv_table_point(table, strrchr(table->shape, BPV_CELL_NUMBER) - table->shape, &point, NULL);
+	if (!bpv_parse_amount(setting.value, point, &value, &measure) &&
+	    !bpv_parse_amount(setting.value, '.', &value, &measure))
+		return 0;
+	if (!measure.quantity)
+		measure = setting.measure;
+	return !measure.quantity || measure.quantity == wanted ? value * measure.scale : 0;
+}
+
+double bpv_setting_rate_hz(const struct bpv_table *table)
+{
+	double interval_s = find_amount(table, INTERVAL_KEYS, BPV_TIME);
+	/* A scope's sample rate is not that of a thinned export, so the interval comes first. */
+	double rate_hz = interval_s ? 1 / interval_s : find_amount(table, RATE_KEYS, BPV_FREQUENCY);
+
+	return isfinite(rate_hz) && rate_hz > 0 ? rate_hz : 0;
+}
+
+struct bpv_measure bpv_setting_value_unit(const struct bpv_table *table, size_t column)
+{
+	struct bpv_measure measure =
+		bpv_parse_unit(find_setting(table, VALUE_UNIT_KEYS, column).value);
+
+	return measure.quantity < BPV_TIME ? measure : BPV_NO_MEASURE;
+}
+
+struct bpv_measure bpv_setting_time_unit(const struct bpv_table *table)
+{
+	struct bpv_measure measure = bpv_parse_unit(find_setting(table, TIME_UNIT_KEYS, 0).value);
+
+	return measure.quantity == BPV_TIME ? measure : BPV_NO_MEASURE;
+}

@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/* An instrument's settings, written above or beside its samples. */
+#ifndef BPV_RECORDING_CSV_SETTINGS_H
+#define BPV_RECORDING_CSV_SETTINGS_H
+
+#include "recording/csv/table.h"
+#include "recording/csv/units.h"
+
+/* From "Sample Interval,4e-08", "; Samplerate: 1 MHz" and the like. 0 if there is none. */
+double bpv_setting_rate_hz(const struct bpv_table *table);
+
+/* The unit of @column, from "Vertical Units,V" and the like. */
+struct bpv_measure bpv_setting_value_unit(const struct bpv_table *table, size_t column);
+struct bpv_measure bpv_setting_time_unit(const struct bpv_table *table);
+
+#endif
