@@ -1,0 +1,101 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef ACCES_AIO_H
+#define ACCES_AIO_H
+
+#include <linux/iio/iio.h>
+#include <linux/pci.h>
+#include <linux/spinlock.h>
+#include <linux/types.h>
+#include <linux/workqueue.h>
+
+#include "aio-clock.h"
+#include "aio-regs.h"
+
+enum aio_stream_state {
+	AIO_STOPPED,
+	AIO_AWAIT_TRIGGER,	/* the ADCs were started; the DMA engine is idle */
+	AIO_AWAIT_BLOCK,	/* the DMA engine is filling a block */
+};
+
+/**
+ * struct aio_stream - buffered capture
+ * @lock: guards the members from @state on, and the registers unless stopped
+ * @watchdog: does the work of a lost interrupt, and restarts a silent board
+ * @blocks: two DMA buffers: one fills while the other is pushed
+ * @blocks_dma: their bus addresses
+ * @scan_rows: rows in a scan, which is how many inputs each ADC visits
+ * @block_scans: scans in a block
+ * @block_ns: how long a block takes
+ * @channels: how many are enabled
+ * @word_of: for each enabled channel, its word's place in a scan
+ * @state: what the next interrupt will mean
+ * @filling: the index in @blocks that the DMA engine has
+ * @served_ns: when the board last showed life
+ * @clock: row times
+ * @pushed_ns: the last pushed scan's time, or 0 before the first
+ * @gap_open: the board was restarted since that scan
+ * @gaps: how often scans were lost
+ * @lost_scans: how many were lost
+ * @scan: the scan being pushed; the timestamp follows the enabled channels
+ */
+struct aio_stream {
+	spinlock_t lock;
+	struct delayed_work watchdog;
+	__le32 *blocks[2];
+	dma_addr_t blocks_dma[2];
+
+	unsigned int scan_rows;
+	unsigned int block_scans;
+	u64 block_ns;
+	unsigned int channels;
+	u8 word_of[AIO_CHANNELS];
+
+	enum aio_stream_state state;
+	unsigned int filling;
+	s64 served_ns;
+	struct aio_clock clock;
+	s64 pushed_ns;
+	bool gap_open;
+	u64 gaps;
+	u64 lost_scans;
+	struct {
+		u16 values[AIO_CHANNELS];
+		s64 timestamp __aligned(8);
+	} scan;
+};
+
+/**
+ * struct aio_board - one board
+ * @pdev: its PCI function
+ * @indio_dev: its IIO device
+ * @regs: the ADCs' registers
+ * @dma: the DMA engine's registers
+ * @clock_hz: the base clock
+ * @min_divisor: base clock ticks in a row at the top rate
+ * @scan_ticks: base clock ticks in a scan
+ * @gains: each channel's gain code
+ * @stream: buffered capture
+ *
+ * @scan_ticks and @gains change only while direct mode is claimed.
+ */
+struct aio_board {
+	struct pci_dev *pdev;
+	struct iio_dev *indio_dev;
+	void __iomem *regs;
+	void __iomem *dma;
+	u32 clock_hz;
+	u32 min_divisor;
+	u32 scan_ticks;
+	u8 gains[AIO_CHANNELS];
+	struct aio_stream stream;
+};
+
+void aio_halt(struct aio_board *board);
+void aio_report_removal(void);
+
+int aio_stream_init(struct aio_board *board);
+int aio_stream_plan(struct iio_dev *indio_dev, const unsigned long *mask);
+void aio_stream_suspend(struct aio_board *board);
+int aio_stream_resume(struct aio_board *board);
+
+#endif

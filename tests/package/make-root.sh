@@ -1,0 +1,27 @@
+#!/bin/sh
+# SPDX-License-Identifier: GPL-2.0 OR MIT
+# Usage: make-root.sh FOLDER
+# Makes a small Debian 12 with systemd, a kernel and what bpv's packages depend on. Needs root.
+set -eu
+
+root=$1
+[ ! -e "$root/.complete" ] || exit 0
+
+echo "Making a Debian 12 root in $root, once"
+rm -rf --one-file-system "$root"
+mkdir -p "$root/etc/dpkg/dpkg.cfg.d"
+echo force-unsafe-io >"$root/etc/dpkg/dpkg.cfg.d/unsafe-io"
+debootstrap --variant=minbase bookworm "$root" >"$root.log"
+echo 'deb http://deb.debian.org/debian-security bookworm-security main' \
+	>>"$root/etc/apt/sources.list"
+apt-config dump | grep -E '^Acquire::(Check-|https?::Proxy)' >"$root/etc/apt/apt.conf.d/host" || true
+
+chroot "$root" sh -ec '
+	export DEBIAN_FRONTEND=noninteractive
+	apt-get update
+	apt-get install -y --no-install-recommends systemd-sysv udev dbus adduser jq ccache \
+		dkms tiny-initramfs linux-image-amd64 linux-headers-amd64 \
+		libcsv3 libcurl4 libevent-2.1-7 libglib2.0-0 libiio0 libinih1 libjansson4 \
+		libmosquitto1 libnl-genl-3-200 libsndfile1 libsqlite3-0
+	apt-get clean' >>"$root.log" 2>&1
+touch "$root/.complete"
