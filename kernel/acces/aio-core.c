@@ -5,6 +5,7 @@
  */
 #include <linux/bitfield.h>
 #include <linux/delay.h>
+#include <linux/iio/iio.h>
 #include <linux/iio/sysfs.h>
 #include <linux/iopoll.h>
 #include <linux/log2.h>
