@@ -135,7 +135,7 @@ static double row_interval_ns(const struct board *board)
 static void log_clock(const struct board *board)
 {
 	if (board->hw.sampling)
-		log_event(board->hw.row_ns, "clock row=%" PRIu64 " interval_ns=%.6f scan_rows=%u",
+		log_event(board->hw.row_ns, "clock row=%" PRIu64 " row_ns=%.6f scan_rows=%u",
 			  board->hw.row, row_interval_ns(board), board->hw.scan_rows);
 }
 
