@@ -16,11 +16,16 @@ echo 'deb http://deb.debian.org/debian-security bookworm-security main' \
 	>>"$root/etc/apt/sources.list"
 apt-config dump | grep -E '^Acquire::(Check-|https?::Proxy)' >"$root/etc/apt/apt.conf.d/host" || true
 
-chroot "$root" sh -ec '
+mkdir -p "$root/etc/initramfs-tools/conf.d" "$root/usr/share/initramfs-tools/modules.d"
+printf '%s\n' MODULES=list COMPRESS=gzip RESUME=none >"$root/etc/initramfs-tools/conf.d/guest"
+printf '%s\n' virtio_pci virtio_blk ext4 crc32c_generic \
+	>"$root/usr/share/initramfs-tools/modules.d/guest"
+
+unshare --root="$root" --mount-proc sh -ec '
 	export DEBIAN_FRONTEND=noninteractive
 	apt-get update
 	apt-get install -y --no-install-recommends systemd-sysv udev dbus adduser jq ccache \
-		dkms tiny-initramfs linux-image-amd64 linux-headers-amd64 \
+		dkms initramfs-tools linux-image-amd64 linux-headers-amd64 \
 		libcsv3 libcurl4 libevent-2.1-7 libglib2.0-0 libiio0 libinih1 libjansson4 \
 		libmosquitto1 libnl-genl-3-200 libsndfile1 libsqlite3-0
 	apt-get clean' >>"$root.log" 2>&1
