@@ -102,7 +102,7 @@ static void do_defaults(struct request *request)
 {
 	for (unsigned int channel = 0; channel < BOARD_INPUTS; channel++)
 		input_hold(board_input(request->board, channel), 0);
-	*board_settings(request->board) = (struct board_settings){ BOARD_ELASTIC_ROWS };
+	*board_settings(request->board) = (struct board_settings){ .fifo_rows = BOARD_ELASTIC_ROWS };
 	board_skew(request->board, 0);
 	board_freeze(request->board, false);
 }

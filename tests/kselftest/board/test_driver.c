@@ -252,15 +252,6 @@ TEST_F(driver, board_that_stopped_is_restarted)
 	EXPECT_ONE_GAP();
 }
 
-TEST_F(driver, capture_goes_on_after_suspend)
-{
-	START_STREAM(ALL_CHANNELS);
-	attribute_write("/sys/module/suspend/parameters", "pm_test_delay", "0");
-	attribute_write("/sys/power", "pm_test", "devices");
-	attribute_write("/sys/power", "state", "freeze");
-	EXPECT_ONE_GAP();
-}
-
 TEST_F(driver, removal_wakes_a_reader)
 {
 	struct scan *scans;

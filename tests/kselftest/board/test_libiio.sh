@@ -26,7 +26,7 @@ modprobe acces-aio
 bpv-boardctl defaults
 bpv-boardctl count 2
 bpv-boardctl level 11 1.5
-iio_attr -u local: -q -c $BOARD voltage0 sampling_frequency 10000 >/dev/null
+iio_attr -u local: -q -d $BOARD sampling_frequency 10000 >/dev/null
 
 echo 1..2
 number=0 status=0
