@@ -113,9 +113,9 @@ static void do_status(struct request *request)
 
 	g_string_printf(request->reply,
 			"starts=%" PRIu64 " rows=%" PRIu64 " dropped_rows=%" PRIu64
-			" interrupts=%" PRIu64 " lost_interrupts=%" PRIu64 " violations=%u",
+			" interrupts=%" PRIu64 " lost_interrupts=%" PRIu64 " violations=%u present=%d",
 			counts->starts, counts->rows, counts->dropped_rows, counts->interrupts,
-			counts->lost_interrupts, log_violations());
+			counts->lost_interrupts, log_violations(), request->control->slot->present);
 }
 
 static const struct command {

@@ -78,7 +78,8 @@ void board_bind(bool bound)
 	attribute_write(DRIVER, bound ? "bind" : "unbind", BOARD_SLOT);
 }
 
-void board_reinsert(void)
+/* Puts a board that was pulled out back in, and has the kernel find it. */
+static void reinsert(void)
 {
 	attribute_write(DEVICE, "remove", "1");
 	model("present 1");
@@ -91,9 +92,10 @@ const char *board_set_up(unsigned int rate_hz)
 
 	load_module("acces-aio");
 	model("defaults");
-	if (access(DEVICE "/driver", F_OK))
-		board_reinsert();
-	board_bind(false);
+	if (!model_count("present"))
+		reinsert();
+	if (!access(DEVICE "/driver", F_OK))
+		board_bind(false);
 	board_bind(true);
 	g_free(folder);
 	folder = board_folder();

@@ -16,8 +16,6 @@
 /* A fresh driver on a faultless board, with 0 V on all inputs. Returns the IIO device's folder. */
 const char *board_set_up(unsigned int rate_hz);
 void board_bind(bool bound);
-/* Puts a board that was pulled out back in, and has the kernel find it. */
-void board_reinsert(void);
 
 /* Sends one of the commands that bpv-board-model --help lists. */
 void model(const char *format, ...) G_GNUC_PRINTF(1, 2);
