@@ -8,6 +8,10 @@
  */
 /* clang-format off */
 #define BPV_COMMANDS(COMMAND) \
+	COMMAND(train, "train", "Learn a model from recordings of good boots") \
+	COMMAND(verify, "verify", "Judge the boots in recordings") \
+	COMMAND(compare, "compare", "Draw two boots, or two sets of boots, over each other") \
+	COMMAND(evaluate, "evaluate", "Measure the detectors on good and changed boots") \
 	COMMAND(inspect, "inspect", "Show how a recording is read") \
 	COMMAND(extract, "extract", "List or save the boots in recordings") \
 	/* end */

@@ -5,6 +5,7 @@
 #include "core/error.h"
 #include "core/stats.h"
 #include "detect/distance.h"
+#include "detect/staged/length.h"
 #include "model/fault.h"
 
 #define DEFAULT_POINTS 600
@@ -30,19 +31,11 @@ static float *curve_of(const struct trainer *trainer, size_t example)
 	return trainer->curves + example * trainer->model->points;
 }
 
-static double common_length_s(const struct trainer *trainer)
-{
-	g_autofree float *lengths = g_new(float, trainer->count);
-
-	for (size_t i = 0; i < trainer->count; i++)
-		lengths[i] = bpv_boot_length_s(trainer->examples[i].boot);
-	return bpv_quantile_in_place(lengths, trainer->count, 0);
-}
-
 static bool choose_grid(const struct trainer *trainer, GError **error)
 {
 	struct bpv_model *model = trainer->model;
-	double length_s = trainer->options->length_s ?: common_length_s(trainer);
+	double length_s = trainer->options->length_s ?:
+				  bpv_find_length_s(model, trainer->examples, trainer->count);
 	double resolution_s = trainer->options->resolution_s ?:
 				      fmax(length_s / DEFAULT_POINTS, 1 / model->rate_hz);
 	double points = floor(length_s / resolution_s + 1e-6);

@@ -37,6 +37,14 @@ const char *bpv_unit_words(enum bpv_unit unit)
 	return unit == BPV_UNIT_NONE ? "no unit" : bpv_unit_name(unit);
 }
 
+bool bpv_check_unit(const struct bpv_boot *boot, const char *other, enum bpv_unit unit,
+		    GError **error)
+{
+	return boot->unit == unit ||
+	       bpv_fail(error, "%s is in %s, but %s is in %s", boot->name,
+			bpv_unit_words(boot->unit), other, bpv_unit_words(unit));
+}
+
 /* Depends on the values alone, so that a model survives being indented or having its keys sorted. */
 static uint32_t digest(const json_t *json)
 {

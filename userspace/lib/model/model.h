@@ -57,6 +57,10 @@ void bpv_model_seal(json_t *json);
 /* For messages: "A", "V", "W" or "no unit". */
 const char *bpv_unit_words(enum bpv_unit unit);
 
+/* Fails, naming both, unless @boot is in the @unit that @other has. */
+bool bpv_check_unit(const struct bpv_boot *boot, const char *other, enum bpv_unit unit,
+		    GError **error);
+
 /* Replaces @path atomically and durably. */
 bool bpv_model_save(const struct bpv_model *model, const char *path, GError **error);
 

@@ -61,10 +61,8 @@ static bool check_examples(const struct job *job, GError **error)
 		const struct bpv_boot *first = job->examples[0].boot, *boot = job->examples[i].boot;
 		const char *mode = job->examples[i].mode;
 
-		if (boot->unit != first->unit)
-			return bpv_fail(error, "%s is in %s, but %s is in %s", boot->name,
-					bpv_unit_words(boot->unit), first->name,
-					bpv_unit_words(first->unit));
+		if (!bpv_check_unit(boot, first->name, first->unit, error))
+			return false;
 		if (mode && (!*mode || !g_utf8_validate(mode, -1, NULL)))
 			return bpv_fail(error, "%s: a mode needs a name, in UTF-8", boot->name);
 	}
@@ -91,9 +89,9 @@ static void find_first_fault(const struct job *job, const struct bpv_boot *boot,
 
 	if (bpv_find_bad_rate(boot, job->rate_hz, resolution_s, first))
 		return;
-	if (!bpv_find_gap(boot, length_s, first))
+	if (!bpv_find_gap(boot, INFINITY, first))
 		bpv_find_early_end(boot, length_s, resolution_s, first);
-	if (bpv_find_clipping(boot, length_s, options->extraction.inverted, &fault, &limit) &&
+	if (bpv_find_clipping(boot, INFINITY, options->extraction.inverted, &fault, &limit) &&
 	    (!first->kind || fault.from_s < first->from_s))
 		*first = fault;
 }
@@ -279,6 +277,7 @@ struct bpv_model *bpv_train(const struct bpv_example *examples, size_t count,
 		.training = training,
 		.faults = faults,
 	};
+	double length_s = options->length_s ?: INFINITY;
 	struct bpv_model *model;
 
 	training_init(training, count);
@@ -289,10 +288,9 @@ struct bpv_model *bpv_train(const struct bpv_example *examples, size_t count,
 		find_first_fault(&job, examples[i].boot, &faults[i]);
 
 	/* Flawless boots settle the length. Then a boot whose fault comes after it is good too. */
-	model = train_usable(&job, INFINITY, error);
-	if (model && count_usable(&job, bpv_model_length_s(model)) > count_usable(&job, INFINITY)) {
-		double length_s = bpv_model_length_s(model);
-
+	model = train_usable(&job, length_s, error);
+	if (model && count_usable(&job, bpv_model_length_s(model)) > count_usable(&job, length_s)) {
+		length_s = bpv_model_length_s(model);
 		bpv_model_free(model);
 		model = train_usable(&job, length_s, error);
 	}

@@ -1,0 +1,190 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+#include "examples.h"
+
+#include "cli.h"
+#include "core/error.h"
+#include "detect/staged/grid.h"
+#include "paths.h"
+
+/* What the operator said of a file. */
+struct role {
+	char *mode;
+	bool accepted, anomalous;
+};
+
+static void free_role(gpointer data)
+{
+	struct role *role = data;
+
+	g_free(role->mode);
+	g_free(role);
+}
+
+static bool add_file(struct bpv_examples *examples, const char *name, const struct role *said,
+		     GError **error)
+{
+	g_autofree char *identity = bpv_file_identity(name);
+	struct role *role = g_hash_table_lookup(examples->roles, identity);
+
+	if (!role) {
+		role = g_new0(struct role, 1);
+		role->anomalous = said->anomalous;
+		g_hash_table_insert(examples->roles, g_steal_pointer(&identity), role);
+		g_ptr_array_add(said->anomalous ? examples->anomalous_names : examples->good_names,
+				g_strdup(name));
+	}
+	if (role->anomalous && (said->mode || said->accepted))
+		return bpv_fail(error, "%s is given both as good and as anomalous", name);
+	if (role->mode && said->mode && !g_str_equal(role->mode, said->mode))
+		return bpv_fail(error, "%s is given for the modes %s and %s", name, role->mode,
+				said->mode);
+	role->mode = role->mode ?: g_strdup(said->mode);
+	role->accepted |= said->accepted;
+	return true;
+}
+
+static bool add_argument(struct bpv_examples *examples, const char *argument,
+			 const struct role *said, GError **error)
+{
+	g_autoptr(GPtrArray) names = bpv_names_new();
+
+	if (!bpv_names_add(names, argument, error))
+		return false;
+	for (size_t i = 0; i < names->len; i++) {
+		if (!add_file(examples, names->pdata[i], said, error))
+			return false;
+	}
+	return true;
+}
+
+static bool add_arguments(struct bpv_examples *examples, char **arguments, struct role said,
+			  GError **error)
+{
+	for (; arguments && *arguments; arguments++) {
+		if (!add_argument(examples, *arguments, &said, error))
+			return false;
+	}
+	return true;
+}
+
+static bool add_modes(struct bpv_examples *examples, char **arguments, GError **error)
+{
+	for (; arguments && *arguments; arguments++) {
+		g_auto(GStrv) parts = g_strsplit(*arguments, "=", 2);
+
+		if (g_strv_length(parts) != 2 || !*parts[0] || !*parts[1])
+			return bpv_fail(error, "--mode: '%s' is not NAME=RECORDING", *arguments);
+		if (!add_argument(examples, parts[1], &(struct role){ .mode = parts[0] }, error))
+			return false;
+	}
+	return true;
+}
+
+/* A boot may run late, so detectors look somewhat past a given length. */
+static bool collect(const GPtrArray *names, const struct bpv_read_options *read,
+		    const struct bpv_extract_options *extract,
+		    const struct bpv_extraction *extraction, struct bpv_collection *collection,
+		    GError **error)
+{
+	struct bpv_extract_options generous;
+
+	if (extraction)
+		return bpv_collect_with((char **)names->pdata, read, extraction, collection, error);
+	generous = *extract;
+	generous.length_s *= 1 + BPV_SLACK;
+	return bpv_collect((char **)names->pdata, read, &generous, collection, error);
+}
+
+static void append_boots(struct bpv_examples *examples, const GPtrArray *boots)
+{
+	for (size_t i = 0; i < boots->len; i++) {
+		const struct bpv_boot *boot = boots->pdata[i];
+		g_autofree char *identity = bpv_file_identity(boot->name);
+		const struct role *role =
+			g_hash_table_lookup(examples->roles, identity) ?: &(struct role){ 0 };
+		struct bpv_example example = { boot, role->mode, role->accepted, role->anomalous };
+
+		g_array_append_val(examples->list, example);
+	}
+}
+
+static int compare_dates(gconstpointer left, gconstpointer right)
+{
+	int64_t a = (*(struct bpv_boot *const *)left)->recorded_us;
+	int64_t b = (*(struct bpv_boot *const *)right)->recorded_us;
+
+	return (a > b) - (a < b);
+}
+
+static void sort_if_dated(GPtrArray *boots)
+{
+	for (size_t i = 0; i < boots->len; i++) {
+		if (!((struct bpv_boot *)boots->pdata[i])->recorded_us)
+			return;
+	}
+	g_ptr_array_sort(boots, compare_dates);
+}
+
+bool bpv_examples_read(struct bpv_examples *examples, const struct bpv_example_sources *sources,
+		       const struct bpv_read_options *read,
+		       const struct bpv_extract_options *extract, GError **error)
+{
+	*examples = (struct bpv_examples){
+		.list = g_array_new(FALSE, FALSE, sizeof(struct bpv_example)),
+		.good_names = bpv_names_new(),
+		.anomalous_names = bpv_names_new(),
+		.roles = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_role),
+	};
+	/* Anomalies come first, so that a pattern for the good boots may match them too. */
+	if (!add_arguments(examples, sources->anomalous, (struct role){ .anomalous = true },
+			   error) ||
+	    !add_arguments(examples, sources->good, (struct role){ 0 }, error) ||
+	    !add_modes(examples, sources->modes, error) ||
+	    !add_arguments(examples, sources->accepted, (struct role){ .accepted = true }, error))
+		return false;
+	if (!examples->good_names->len)
+		return bpv_fail(error, "expected recordings of good boots");
+
+	if (!collect(examples->good_names, read, extract, NULL, &examples->good, error))
+		return false;
+	sort_if_dated(examples->good.boots);
+	append_boots(examples, examples->good.boots);
+	if (!examples->anomalous_names->len)
+		return true;
+	if (!collect(examples->anomalous_names, read, NULL, &examples->good.extraction,
+		     &examples->anomalous, error))
+		return false;
+	append_boots(examples, examples->anomalous.boots);
+	return true;
+}
+
+bool bpv_collect_set(const char *argument, const struct bpv_read_options *read,
+		     const struct bpv_extract_options *extract,
+		     const struct bpv_extraction *extraction, struct bpv_collection *collection,
+		     GError **error)
+{
+	g_autoptr(GPtrArray) names = bpv_names_new();
+
+	if (!bpv_names_add(names, argument, error))
+		return false;
+	if (!collect(names, read, extract, extraction, collection, error))
+		return false;
+	if (!collection->boots->len)
+		return bpv_fail(error, "%s holds no boot", argument);
+	for (size_t i = 0; i < collection->empty->len; i++)
+		bpv_complain("left out %s: it holds no boot", (char *)collection->empty->pdata[i]);
+	sort_if_dated(collection->boots);
+	return true;
+}
+
+void bpv_examples_clear(struct bpv_examples *examples)
+{
+	if (!examples->list)
+		return;
+	bpv_collection_clear(&examples->good);
+	bpv_collection_clear(&examples->anomalous);
+	g_array_unref(examples->list);
+	g_ptr_array_unref(examples->good_names);
+	g_ptr_array_unref(examples->anomalous_names);
+	g_hash_table_unref(examples->roles);
+}

@@ -1,0 +1,267 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+/* bpv train: learns a model from recordings of good boots. */
+#include <math.h>
+
+#include "cli.h"
+#include "core/error.h"
+#include "detect/detector.h"
+#include "examples.h"
+#include "paths.h"
+#include "report/report.h"
+#include "train_options.h"
+
+static struct {
+	char *output, *report, *detector;
+	gboolean json, dated_modes;
+	struct bpv_example_sources sources;
+	struct bpv_tuning tuning;
+	struct bpv_read_options read;
+	struct bpv_extract_options extract;
+} given = { .extract = BPV_EXTRACT_DEFAULTS };
+
+static const GOptionEntry entries[] = {
+	{ "output", 'o', 0, G_OPTION_ARG_FILENAME, &given.output, "Write the model here", "MODEL" },
+	{ "report", 0, 0, G_OPTION_ARG_FILENAME, &given.report,
+	  "Write a page with the model's picture", "FILE" },
+	{ "detector", 0, 0, G_OPTION_ARG_STRING, &given.detector,
+	  "How boots are judged (default: staged)", "staged|paper|aim" },
+	{ "mode", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &given.sources.modes,
+	  "Put these boots in a mode; others join the closest", "NAME=RECORDING" },
+	{ "dated-modes", 0, 0, G_OPTION_ARG_NONE, &given.dated_modes,
+	  "Keep modes that split by date, as a firmware change would", NULL },
+	{ "accept", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &given.sources.accepted,
+	  "Keep these boots even if they are unlike the rest", "RECORDING" },
+	{ "anomalous", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &given.sources.anomalous,
+	  "Place the threshold with these known bad boots", "RECORDING" },
+	BPV_TUNING_ENTRIES(given.tuning),
+	{ 0 },
+};
+
+static const struct bpv_usage usage = {
+	.operands = "RECORDING...",
+	.summary = "Learn a model from good boots: about ten, and at least four.\n"
+		   "A RECORDING may also be a folder, or a pattern in quotes.",
+	.example = "bpv train -o router.model --report router.html good/*.csv",
+	.max_operands = BPV_MANY,
+	.entries = entries,
+	.numbers = (const struct bpv_number_option[]){ BPV_TUNING_NUMBERS(given.tuning), { 0 } },
+	.json = &given.json,
+	.read = &given.read,
+	.extract = &given.extract,
+};
+
+static bool check_outputs(GError **error)
+{
+	g_autofree char *model = NULL, *report = NULL;
+
+	if (!given.output)
+		return bpv_fail(error, "expected -o MODEL\nTry 'bpv train --help'.");
+	if (!bpv_check_output(given.output, BPV_OUTPUT_MODEL, error))
+		return false;
+	if (!given.report)
+		return true;
+	model = bpv_file_identity(given.output);
+	report = bpv_file_identity(given.report);
+	if (g_str_equal(model, report))
+		return bpv_fail(error, "%s cannot hold both the model and the report",
+				given.output);
+	return bpv_check_output(given.report, BPV_OUTPUT_PAGE, error);
+}
+
+static bool make_options(struct bpv_train_options *options, GError **error)
+{
+	const struct bpv_detector *detector = bpv_detector_find(given.detector, error);
+
+	if (!detector)
+		return false;
+	if ((given.tuning.x_shift || given.tuning.y_shift) && detector != &bpv_aim_detector)
+		return bpv_fail(error, "--aim-x-shift and --aim-y-shift need --detector aim");
+	options->detector = detector->name;
+	options->length_s = given.extract.length_s;
+	options->dated_modes = given.dated_modes;
+	return bpv_tuning_apply(&given.tuning, options, error);
+}
+
+static void list_empty(json_t *list, const struct bpv_collection *collection)
+{
+	for (size_t i = 0; collection->empty && i < collection->empty->len; i++)
+		json_array_append_new(list, json_pack("{so sn ss}", "file",
+						      bpv_json_text(collection->empty->pdata[i]),
+						      "start_s", "why", "it holds no boot"));
+}
+
+/* A new array of the recordings and boots that taught nothing, each with the cause. */
+static json_t *list_left_out(const struct bpv_examples *examples,
+			     const struct bpv_training *training)
+{
+	json_t *list = json_array();
+
+	list_empty(list, &examples->good);
+	list_empty(list, &examples->anomalous);
+	for (size_t i = 0; i < training->count; i++) {
+		const struct bpv_example *example =
+			&g_array_index(examples->list, struct bpv_example, i);
+		const struct bpv_outcome *outcome = &training->outcomes[i];
+
+		if (outcome->mode == BPV_LEFT_OUT && outcome->why && !example->anomalous)
+			json_array_append_new(list, json_pack("{so sf so}", "file",
+							      bpv_json_text(example->boot->name),
+							      "start_s", example->boot->start_s,
+							      "why", bpv_json_text(outcome->why)));
+	}
+	return list;
+}
+
+static char *describe_left_out(const json_t *item)
+{
+	const char *file = json_string_value(json_object_get(item, "file"));
+	const char *why = json_string_value(json_object_get(item, "why"));
+	const json_t *start = json_object_get(item, "start_s");
+
+	if (json_is_null(start))
+		return g_strdup_printf("%s: %s", file, why);
+	return g_strdup_printf("%s at %.2f s: %s", file, json_number_value(start), why);
+}
+
+static size_t count_boots(const struct bpv_model *model)
+{
+	size_t boots = 0;
+
+	for (size_t m = 0; m < model->mode_count; m++)
+		boots += model->modes[m].boots;
+	return boots;
+}
+
+static void print_json(const struct bpv_model *model, const struct bpv_examples *examples,
+		       const struct bpv_training *training, json_t *left_out)
+{
+	json_t *modes = json_array(), *notes = json_array();
+	g_autoptr(json_t) line = NULL;
+
+	for (size_t m = 0; m < model->mode_count; m++)
+		json_array_append_new(modes, json_pack("{ss sI s[]}", "name", model->modes[m].name,
+						       "boots", (json_int_t)model->modes[m].boots,
+						       "files"));
+	for (size_t i = 0; i < training->count; i++) {
+		const struct bpv_boot *boot =
+			g_array_index(examples->list, struct bpv_example, i).boot;
+		int mode = training->outcomes[i].mode;
+
+		if (mode != BPV_LEFT_OUT)
+			json_array_append_new(json_object_get(json_array_get(modes, mode), "files"),
+					      bpv_json_text(boot->name));
+	}
+	for (size_t i = 0; i < training->notes->len; i++)
+		json_array_append_new(notes, bpv_json_text(training->notes->pdata[i]));
+	line = json_pack(
+		"{so ss sI ss sf sb sf sf sf sI so sO so so sb sb so}", "model",
+		bpv_json_text(given.output), "detector", model->detector->name, "boots",
+		(json_int_t)count_boots(model), "unit", bpv_unit_name(model->unit), "threshold",
+		model->extraction.threshold, "inverted", model->extraction.inverted, "off_level",
+		model->off_level, "length_s", bpv_model_length_s(model), "resolution_s",
+		model->resolution_s, "points", (json_int_t)model->points, "modes", modes,
+		"left_out", left_out, "level_reach", bpv_json_number(training->level_reach ?: NAN),
+		"timing_reach_s", bpv_json_number(training->timing_reach_s ?: NAN), "split_by_date",
+		training->split_by_date, "warm", model->opening != NULL, "notes", notes);
+	bpv_json_print(line);
+}
+
+static const char *origin(bool is_given)
+{
+	return is_given ? "given" : "found";
+}
+
+static void print_text(const struct bpv_model *model, const struct bpv_training *training,
+		       const json_t *left_out)
+{
+	const char *unit = bpv_unit_name(model->unit), *space = *unit ? " " : "";
+	const json_t *item;
+	size_t i;
+
+	bpv_print("Trained %s on %zu boots with the %s detector.\n", given.output,
+		  count_boots(model), model->detector->name);
+	bpv_print("  threshold   %.4g%s%s (%s); off is %.4g%s%s%s\n", model->extraction.threshold,
+		  space, unit, origin(!isnan(given.extract.threshold)), model->off_level, space,
+		  unit, model->extraction.inverted ? "; the sensor is reversed" : "");
+	bpv_print("  length      %.4g s (%s)\n", bpv_model_length_s(model),
+		  origin(given.extract.length_s));
+	bpv_print("  resolution  %.3g s (%s), %zu points\n", model->resolution_s,
+		  origin(given.tuning.resolution_s), model->points);
+	for (i = 0; i < model->mode_count; i++)
+		bpv_print("  mode        %s: %zu boot%s\n", model->modes[i].name,
+			  model->modes[i].boots, model->modes[i].boots == 1 ? "" : "s");
+	if (training->level_reach)
+		bpv_print("  reach       a lasting change in level of %.3g%%\n",
+			  100 * training->level_reach);
+	if (training->timing_reach_s)
+		bpv_print("  reach       a change in a stage's length of %.2g s\n",
+			  training->timing_reach_s);
+	json_array_foreach(left_out, i, item) {
+		g_autofree char *text = describe_left_out(item);
+
+		bpv_print("  left out    %s\n", text);
+	}
+	for (i = 0; i < training->notes->len; i++)
+		bpv_print("%s\n", (char *)training->notes->pdata[i]);
+	if (training->split_by_date)
+		bpv_print("If both the earlier and the later boots are good, add --dated-modes.\n");
+}
+
+static void complain_of_left_out(const json_t *left_out)
+{
+	const json_t *item;
+	size_t i;
+
+	json_array_foreach(left_out, i, item) {
+		g_autofree char *text = describe_left_out(item);
+
+		bpv_complain("left out %s", text);
+	}
+}
+
+static bool save(const struct bpv_model *model, const struct bpv_example *list,
+		 const struct bpv_training *training, GError **error)
+{
+	g_autofree char *title = g_strconcat("Model ", given.output, NULL);
+
+	return bpv_model_save(model, given.output, error) &&
+	       (!given.report ||
+		bpv_write_page(given.report, bpv_model_page(title, model, list, training), error));
+}
+
+static bool train(GError **error)
+{
+	g_auto(bpv_examples) examples = { 0 };
+	g_auto(bpv_training) training = { 0 };
+	struct bpv_train_options options = { 0 };
+	g_autoptr(bpv_model) model = NULL;
+	g_autoptr(json_t) left_out = NULL;
+	const struct bpv_example *list;
+
+	if (!make_options(&options, error) || !check_outputs(error) ||
+	    !bpv_examples_read(&examples, &given.sources, &given.read, &given.extract, error))
+		return false;
+	options.extraction = examples.good.extraction;
+	list = &g_array_index(examples.list, struct bpv_example, 0);
+	model = bpv_train(list, examples.list->len, &options, &training, error);
+	left_out = list_left_out(&examples, &training);
+	if (!model) {
+		complain_of_left_out(left_out);
+		return false;
+	}
+	if (!save(model, list, &training, error))
+		return false;
+	if (given.json)
+		print_json(model, &examples, &training, left_out);
+	else
+		print_text(model, &training, left_out);
+	return true;
+}
+
+int bpv_train_main(int argc, char **argv)
+{
+	g_autoptr(GError) error = NULL;
+
+	given.sources.good = bpv_parse_arguments(&usage, argc, argv);
+	return train(&error) ? BPV_EXIT_OK : bpv_complain("%s", error->message);
+}

@@ -1,0 +1,278 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+/* bpv verify: judges the boots in recordings, several recordings at a time. */
+#include <math.h>
+#include <stdio.h>
+
+#include "cli.h"
+#include "core/error.h"
+#include "extract/extractor.h"
+#include "paths.h"
+#include "report/verdicts.h"
+
+static struct {
+	char *model, *report;
+	gboolean json, early;
+	struct bpv_read_options read;
+} given;
+
+static const GOptionEntry entries[] = {
+	{ "model", 'm', 0, G_OPTION_ARG_FILENAME, &given.model, "The model to judge by", "MODEL" },
+	{ "report", 0, 0, G_OPTION_ARG_FILENAME, &given.report,
+	  "Write a page with each boot's picture", "FILE" },
+	{ "early", 0, 0, G_OPTION_ARG_NONE, &given.early,
+	  "Also print an alarm before the boot is over, as for an ADC", NULL },
+	{ 0 },
+};
+
+static const struct bpv_usage usage = {
+	.operands = "RECORDING...",
+	.summary = "Judge each boot in the recordings. A RECORDING may also be a folder.\n"
+		   "Exit status: 2 on an error, else 1 if a boot is anomalous, else 3 if one is\n"
+		   "inconclusive or a recording holds none, else 0.",
+	.example = "bpv verify -m router.model --report today.html today/*.csv",
+	.min_operands = 1,
+	.max_operands = BPV_MANY,
+	.entries = entries,
+	.json = &given.json,
+	.read = &given.read,
+};
+
+/* What a worker tells the main thread, which alone prints. */
+struct message {
+	enum {
+		BOOT,
+		EARLY_ALARM,
+		NO_BOOT,
+		FAILURE,
+		END
+	} kind;
+	char *text; /* the file, or the error */
+	struct bpv_verdict verdict;
+	double start_s, decided_s;
+	enum bpv_trigger trigger;
+	struct bpv_boot *boot; /* only for a report */
+};
+
+/* One recording. */
+struct job {
+	char *const *names;
+	GAsyncQueue *messages;
+};
+
+static void post(const struct job *job, struct message message)
+{
+	g_async_queue_push(job->messages, g_memdup2(&message, sizeof(message)));
+}
+
+/* Takes @boot. @alarmed says whether the open boot has raised its early alarm. */
+static void judge_boot(const struct job *job, const struct bpv_model *model, struct bpv_boot *boot,
+		       bool *alarmed)
+{
+	struct message message = { .start_s = boot->start_s, .trigger = boot->trigger };
+	bool open = boot->end == BPV_BOOT_OPEN, anomalous;
+
+	if (open && *alarmed) {
+		bpv_boot_free(boot);
+		return;
+	}
+	bpv_judge(model, boot, &message.verdict);
+	anomalous = message.verdict.result == BPV_ANOMALOUS;
+	*alarmed = open && anomalous;
+	if (!open || anomalous) {
+		message.kind = open ? EARLY_ALARM : BOOT;
+		message.text = g_strdup(boot->name);
+		message.decided_s = !anomalous ? NAN :
+				    open       ? bpv_boot_length_s(boot) :
+						 bpv_decided_s(model, boot);
+		if (given.report && !open)
+			message.boot = g_steal_pointer(&boot);
+		post(job, message);
+	}
+	bpv_boot_free(boot);
+}
+
+static bool judge_recording(const struct job *job, const struct bpv_model *model, GError **error)
+{
+	char *const *names = job->names;
+	g_autoptr(bpv_recording) recording = bpv_recording_open(&names, &given.read, error);
+	g_autoptr(bpv_extractor) extractor = NULL;
+	const struct bpv_signal *signal;
+	bool alarmed = false, any = false;
+	struct bpv_boot *boot;
+
+	if (!recording)
+		return false;
+	signal = bpv_recording_signal(recording);
+	if (signal->unit != model->unit)
+		return bpv_fail(error, "%s: the recording is in %s, but the model is in %s",
+				job->names[0], bpv_unit_words(signal->unit),
+				bpv_unit_words(model->unit));
+	extractor = bpv_extractor_new(recording, &model->extraction);
+	if (signal->live || given.early)
+		bpv_extractor_show_open(extractor, bpv_early_interval_s(model));
+	while (bpv_extractor_next(extractor, &boot, error)) {
+		if (!boot) {
+			if (!any)
+				post(job, (struct message){ .kind = NO_BOOT,
+							    .text = g_strdup(job->names[0]) });
+			return true;
+		}
+		any = true;
+		judge_boot(job, model, boot, &alarmed);
+	}
+	return false;
+}
+
+static void run_job(gpointer job, gpointer model)
+{
+	g_autoptr(GError) error = NULL;
+
+	if (!judge_recording(job, model, &error))
+		post(job, (struct message){ .kind = FAILURE, .text = g_strdup(error->message) });
+	post(job, (struct message){ .kind = END });
+}
+
+static void print_json(const struct bpv_model *model, const struct message *message)
+{
+	g_autoptr(json_t) line = json_pack("{so so}", "file", bpv_json_text(message->text),
+					   "start_s", bpv_json_number(message->start_s));
+
+	json_object_update_new(line, bpv_verdict_to_json(&message->verdict, model));
+	json_object_update_new(line, json_pack("{ss? so sb}", "trigger",
+					       message->kind == NO_BOOT		    ? NULL :
+					       message->trigger == BPV_TRIGGER_WARM ? "warm" :
+										      "edge",
+					       "decided_s", bpv_json_number(message->decided_s),
+					       "final", message->kind != EARLY_ALARM));
+	if (message->kind == NO_BOOT)
+		json_object_set_new(line, "reason", json_string(message->verdict.findings[0].text));
+	bpv_json_print(line);
+}
+
+static void print_text(const struct bpv_model *model, const struct message *message)
+{
+	const struct bpv_verdict *verdict = &message->verdict;
+	g_autoptr(GString) line = g_string_new(message->text);
+
+	if (message->kind == NO_BOOT) {
+		bpv_print("%s: inconclusive: %s\n", message->text, verdict->findings[0].text);
+		return;
+	}
+	g_string_append_printf(line, " at %.2f s: %s", message->start_s,
+			       bpv_result_name(verdict->result));
+	if (verdict->result != BPV_INCONCLUSIVE)
+		g_string_append_printf(line, ", score %.2f", verdict->score);
+	if (verdict->result == BPV_NOMINAL && model->mode_count > 1)
+		g_string_append_printf(line, ", mode %s", model->modes[verdict->mode].name);
+	if (message->trigger == BPV_TRIGGER_WARM)
+		g_string_append(line, ", warm reboot");
+	if (message->kind == EARLY_ALARM)
+		g_string_append_printf(line, ", early alarm after %.2f s", message->decided_s);
+	bpv_print("%s\n", line->str);
+	for (size_t i = 0; i < verdict->finding_count; i++) {
+		g_autofree char *finding = bpv_finding_describe(&verdict->findings[i]);
+
+		bpv_print("  %s\n", finding);
+	}
+	fflush(stdout);
+}
+
+static enum bpv_exit show(const struct bpv_model *model, struct message *message,
+			  struct bpv_verdicts_page *page)
+{
+	static const enum bpv_exit statuses[] = {
+		[BPV_INCONCLUSIVE] = BPV_EXIT_INCONCLUSIVE,
+		[BPV_NOMINAL] = BPV_EXIT_OK,
+		[BPV_ANOMALOUS] = BPV_EXIT_ANOMALOUS,
+	};
+
+	if (message->kind == FAILURE) {
+		if (page)
+			bpv_verdicts_page_add_problem(page, message->text, NULL);
+		return bpv_complain("%s", message->text);
+	}
+	if (message->kind == NO_BOOT) {
+		message->start_s = message->decided_s = NAN;
+		message->verdict = (struct bpv_verdict){ .score = NAN, .mode = -1 };
+		bpv_verdict_add(&message->verdict, "no-boot", 0, 0, 0,
+				"no boot: the level never passes from off through %.4g%s%s",
+				model->extraction.threshold, model->unit ? " " : "",
+				bpv_unit_name(model->unit));
+		if (page)
+			bpv_verdicts_page_add_problem(page, message->text,
+						      message->verdict.findings[0].text);
+	}
+	if (message->boot)
+		bpv_verdicts_page_add(page, message->boot, &message->verdict);
+	(given.json ? print_json : print_text)(model, message);
+	return statuses[message->verdict.result];
+}
+
+static enum bpv_exit show_job(const struct bpv_model *model, const struct job *job,
+			      struct bpv_verdicts_page *page)
+{
+	enum bpv_exit status = BPV_EXIT_OK;
+
+	for (;;) {
+		g_autofree struct message *message = g_async_queue_pop(job->messages);
+
+		if (message->kind == END)
+			return status;
+		status = bpv_worse_exit(status, show(model, message, page));
+		bpv_boot_free(message->boot);
+		g_free(message->text);
+	}
+}
+
+static enum bpv_exit judge_all(struct bpv_model *model, const GPtrArray *names,
+			       struct bpv_verdicts_page *page)
+{
+	size_t count = given.read.continuous ? MIN(names->len, 1) : names->len, started = 0;
+	/* Workers keep only so far ahead of the output, which bounds what waits in memory. */
+	size_t workers = g_get_num_processors(), ahead = 4 * workers;
+	GThreadPool *pool = g_thread_pool_new(run_job, model, workers, FALSE, NULL);
+	g_autofree struct job *jobs = g_new(struct job, count);
+	enum bpv_exit status = BPV_EXIT_OK;
+
+	for (size_t i = 0; i < count; i++) {
+		for (; started < MIN(i + ahead, count); started++) {
+			jobs[started] = (struct job){ (char **)names->pdata + started,
+						      g_async_queue_new() };
+			g_thread_pool_push(pool, &jobs[started], NULL);
+		}
+		status = bpv_worse_exit(status, show_job(model, &jobs[i], page));
+	}
+	g_thread_pool_free(pool, FALSE, TRUE);
+	for (size_t i = 0; i < count; i++)
+		g_async_queue_unref(jobs[i].messages);
+	return status;
+}
+
+int bpv_verify_main(int argc, char **argv)
+{
+	char **operands = bpv_parse_arguments(&usage, argc, argv);
+	g_autoptr(GPtrArray) names = bpv_names_new();
+	struct bpv_verdicts_page *page = NULL;
+	g_autoptr(bpv_model) model = NULL;
+	enum bpv_exit status = BPV_EXIT_OK;
+	g_autoptr(GError) error = NULL;
+
+	if (!given.model)
+		return bpv_complain("expected -m MODEL\nTry 'bpv verify --help'.");
+	model = bpv_model_load(given.model, &error);
+	if (!model || (given.report && !bpv_check_output(given.report, BPV_OUTPUT_PAGE, &error)))
+		return bpv_complain("%s", error->message);
+	for (; *operands; operands++) {
+		if (!bpv_names_add(names, *operands, &error))
+			status = bpv_complain("%s", error->message);
+		g_clear_error(&error);
+	}
+
+	if (given.report)
+		page = bpv_verdicts_page_new(model);
+	status = bpv_worse_exit(status, judge_all(model, names, page));
+	if (page &&
+	    !bpv_write_page(given.report, bpv_verdicts_page_finish(page, given.model), &error))
+		return bpv_complain("%s", error->message);
+	return status;
+}

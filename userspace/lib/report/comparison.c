@@ -1,0 +1,143 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+#include "report/comparison.h"
+
+#include "detect/detector.h"
+#include "detect/points.h"
+#include "report/parts.h"
+
+/* About one for each pixel. */
+#define POINTS 900
+#define SAMPLES_OPACITY 0.2
+
+/* Gathers curves into their mean and range. */
+struct gatherer {
+	struct bpv_envelope *envelope;
+	unsigned int *counts;
+};
+
+static void gather(const struct gatherer *gatherer, const float *curve)
+{
+	struct bpv_envelope *envelope = gatherer->envelope;
+
+	for (size_t i = 0; i < envelope->count; i++) {
+		if (isnan(curve[i]))
+			continue;
+		if (gatherer->counts[i]++)
+			envelope->mean[i] += (curve[i] - envelope->mean[i]) / gatherer->counts[i];
+		else
+			envelope->mean[i] = curve[i];
+		envelope->low[i] = fminf(envelope->low[i], curve[i]);
+		envelope->high[i] = fmaxf(envelope->high[i], curve[i]);
+	}
+}
+
+/* A model without a detector gives only the grid: the boots then stay in their own time. */
+static void summarise(struct bpv_envelope *envelope, const struct bpv_model *model,
+		      const GPtrArray *boots)
+{
+	g_autofree unsigned int *counts = g_new0(unsigned int, model->points);
+	g_autofree float *curve = g_new(float, model->points);
+
+	bpv_envelope_init(envelope, model->points, model->resolution_s);
+	for (size_t i = 0; i < model->points; i++)
+		envelope->mean[i] = envelope->low[i] = envelope->high[i] = NAN;
+	for (size_t i = 0; i < boots->len; i++) {
+		bpv_align(model, model->detector ? 0 : -1, boots->pdata[i], curve);
+		gather(&(struct gatherer){ envelope, counts }, curve);
+	}
+}
+
+/* Every sample of a set of one boot, as the points are: above the off level. Empty for others. */
+static struct bpv_series lone_samples(const struct bpv_model *grid, const GPtrArray *boots)
+{
+	const struct bpv_boot *boot = boots->pdata[0];
+	double step_s = 1 / boot->rate_hz;
+	size_t count = fmin(bpv_model_length_s(grid), bpv_boot_length_s(boot)) / step_s;
+	float *values;
+
+	if (boots->len > 1 || grid->detector)
+		return (struct bpv_series){ 0 };
+	values = g_new(float, count);
+	bpv_points(grid, boot, step_s, BPV_KEEP_IMPULSES, values, count);
+	return (struct bpv_series){ values, count, 0, step_s };
+}
+
+static void draw_difference(struct bpv_plot *plot, const struct bpv_model *grid,
+			    const struct bpv_envelope envelopes[2])
+{
+	g_autofree float *difference = g_new(float, grid->points);
+	struct bpv_range range = { 0, 0 };
+
+	for (size_t i = 0; i < grid->points; i++)
+		difference[i] = envelopes[1].mean[i] - envelopes[0].mean[i];
+	bpv_range_include(&range, difference, grid->points);
+	bpv_plot_panel(plot, "B less A", BPV_SIDE_PANEL, 0,
+		       bpv_time_axis(0, bpv_model_length_s(grid)),
+		       (struct bpv_axis){ "Difference", bpv_unit_name(grid->unit), range, false });
+	bpv_plot_rule(plot, 0, BPV_GREY, NULL);
+	bpv_plot_line(plot, (struct bpv_series){ difference, grid->points, 0, grid->resolution_s },
+		      BPV_INK, 1);
+}
+
+static void append_overlay(GString *page, const char *title, const struct bpv_model *grid,
+			   const struct bpv_boot_set sets[2])
+{
+	g_autofree char *name = g_strconcat(bpv_quantity_name(grid->unit), " above off", NULL);
+	struct bpv_plot *plot = bpv_plot_new();
+	struct bpv_range range = { 0, 0 };
+	struct bpv_envelope envelopes[2];
+	struct bpv_series samples[2];
+
+	for (int i = 0; i < 2; i++) {
+		summarise(&envelopes[i], grid, sets[i].boots);
+		samples[i] = lone_samples(grid, sets[i].boots);
+		bpv_range_include(&range, envelopes[i].low, grid->points);
+		bpv_range_include(&range, envelopes[i].high, grid->points);
+		bpv_range_include(&range, samples[i].values, samples[i].count);
+	}
+	bpv_plot_panel(plot, title, BPV_MAIN_PANEL, 0, bpv_time_axis(0, bpv_model_length_s(grid)),
+		       (struct bpv_axis){ name, bpv_unit_name(grid->unit), range, false });
+	bpv_plot_key(plot, bpv_plot_colour(1), 1, "B");
+	bpv_plot_key(plot, bpv_plot_colour(0), 1, "A");
+	for (int i = 0; i < 2; i++) {
+		if (samples[i].count)
+			bpv_plot_line(plot, samples[i], bpv_plot_colour(i), SAMPLES_OPACITY);
+		bpv_plot_envelope(plot, &envelopes[i], bpv_plot_colour(i));
+	}
+	draw_difference(plot, grid, envelopes);
+	bpv_page_figure(page, plot, title);
+	for (int i = 0; i < 2; i++) {
+		g_free((float *)samples[i].values);
+		bpv_envelope_clear(&envelopes[i]);
+	}
+}
+
+char *bpv_comparison_page(const struct bpv_boot_set sets[2],
+			  const struct bpv_extraction *extraction, double length_s,
+			  const struct bpv_model *model)
+{
+	const struct bpv_boot *first = sets[0].boots->pdata[0];
+	struct bpv_model grid = {
+		.unit = first->unit,
+		.extraction = *extraction,
+		.off_level = extraction->rearm,
+		.points = CLAMP(length_s * first->rate_hz, 1, POINTS),
+	};
+	GString *page = bpv_page_new("Comparison");
+
+	grid.resolution_s = length_s / grid.points;
+	grid.off_level = bpv_off_level(&grid, first);
+	g_string_append(page, "<dl class=\"facts\">\n");
+	for (int i = 0; i < 2; i++)
+		bpv_page_fact(page, i ? "B" : "A", "%s (%u boot%s)", sets[i].name,
+			      sets[i].boots->len, sets[i].boots->len == 1 ? "" : "s");
+	g_string_append(page, "</dl>\n");
+	append_overlay(page, "Aligned at the edge", &grid, sets);
+	/* Only this detector moves anything in time. */
+	if (model && model->detector->calibrated)
+		append_overlay(page, "Aligned stage by stage, and in gain", model, sets);
+	g_string_append(page,
+			"<p class=\"quiet\">A line is a set's mean. The shade spans its boots, "
+			"or a single boot's samples.</p>\n");
+	return bpv_page_finish(page);
+}
