@@ -39,7 +39,7 @@ struct alarm {
 	char *command;
 	double limit_s, max_age_s;
 	struct bpv_outbox *outbox;
-	json_t *last_boots; /* by key_of(); the store has them too, unless it is failing */
+	json_t *last_boots; /* for each device, the boot for which the command last had its turn */
 	GQueue running;
 };
 
@@ -164,28 +164,19 @@ static bool has_booted_well_since(struct bpv_store *store, const json_t *event)
 	return bpv_event_is(json_array_get(later, 0), BPV_EVENT_BOOT_NOMINAL);
 }
 
-static char *key_of(const struct alarm *alarm, const json_t *event)
-{
-	return g_strjoin("\n", alarm->outbox->name, bpv_text_at(event, "gateway"),
-			 bpv_text_at(event, "device"), NULL);
-}
-
-/* The command comes first, then the sync: a crash in between is better a repeat than a miss. */
 static void handle(struct alarm *alarm, json_t *event)
 {
-	struct bpv_store *store = alarm->outbox->outputs->host.store;
-	g_autofree char *key = key_of(alarm, event);
-	g_autoptr(json_t) stored = bpv_store_value(store, key, NULL);
+	g_autofree char *device =
+		g_strjoin("\n", bpv_text_at(event, "gateway"), bpv_text_at(event, "device"), NULL);
 	json_t *boot = json_object_get(event, "boot");
 	g_autoptr(GError) error = NULL;
 
-	if (json_equal(boot, stored) || json_equal(boot, json_object_get(alarm->last_boots, key)) ||
-	    has_booted_well_since(store, event))
+	if (json_equal(boot, json_object_get(alarm->last_boots, device)) ||
+	    has_booted_well_since(alarm->outbox->outputs->host.store, event))
 		return;
+	json_object_set(alarm->last_boots, device, boot);
 	if (!launch(alarm, event, &error))
 		report(alarm, event, error->message);
-	json_object_set(alarm->last_boots, key, boot);
-	bpv_store_put_value(store, key, boot, NULL);
 }
 
 static void send_batch(void *destination, struct bpv_outbox *outbox, const json_t *events)
@@ -195,8 +186,19 @@ static void send_batch(void *destination, struct bpv_outbox *outbox, const json_
 
 	while (count < json_array_size(events) && alarm->running.length < MAX_RUNNING)
 		handle(alarm, json_array_get(events, count++));
-	if (count)
-		bpv_outbox_delivered(outbox, count);
+	if (!count)
+		return;
+	/* The commands come first: after a crash in between, a repeat is better than a miss. */
+	bpv_store_put_value(outbox->outputs->host.store, outbox->name, alarm->last_boots, NULL);
+	bpv_outbox_delivered(outbox, count);
+}
+
+static void start(void *destination, struct bpv_outbox *outbox)
+{
+	g_autoptr(json_t) stored = bpv_store_value(outbox->outputs->host.store, outbox->name, NULL);
+	struct alarm *alarm = destination;
+
+	json_object_update(alarm->last_boots, stored);
 }
 
 static bool wants(void *destination, const json_t *event)
@@ -219,6 +221,7 @@ static void clear(void *destination)
 bool bpv_alarm_add(struct bpv_outputs *outputs, struct bpv_section *section, GError **error)
 {
 	static const struct bpv_destination_ops ops = {
+		.start = start,
 		.send = send_batch,
 		.wants = wants,
 		.clear = clear,

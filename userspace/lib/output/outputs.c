@@ -129,16 +129,18 @@ void bpv_outputs_send_unstored(struct bpv_outputs *outputs, json_t *event)
 		if (json_array_size(outbox->unstored) < MAX_UNSTORED_EVENTS)
 			json_array_append_new(outbox->unstored, json_deep_copy(event));
 	}
+	json_decref(event);
 	bpv_outputs_wake(outputs);
 }
 
 void bpv_outputs_raise(struct bpv_outputs *outputs, json_t *event)
 {
-	if (bpv_store_add_event(outputs->host.store, event, NULL))
-		bpv_outputs_wake(outputs);
-	else
+	if (!bpv_store_add_event(outputs->host.store, event, NULL)) {
 		bpv_outputs_send_unstored(outputs, event);
+		return;
+	}
 	json_decref(event);
+	bpv_outputs_wake(outputs);
 }
 
 json_t *bpv_outputs_status(struct bpv_outputs *outputs)

@@ -39,7 +39,7 @@ void bpv_outputs_wake(struct bpv_outputs *outputs);
 /* Stores @event, which it takes over, and wakes. If the store fails, as below. */
 void bpv_outputs_raise(struct bpv_outputs *outputs, json_t *event);
 
-/* Sends from memory an event that the store could not take, such as "the disk is full". */
+/* Takes over an event that could not be stored, such as "the disk is full", and sends it. */
 void bpv_outputs_send_unstored(struct bpv_outputs *outputs, json_t *event);
 
 /* A new array with each destination's output, backlog, failures and problem (null if none). */
