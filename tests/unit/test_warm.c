@@ -65,7 +65,7 @@ static void any_sensor_will_do(void **state)
 	};
 
 	for (size_t i = 0; i < G_N_ELEMENTS(sensors); i++) {
-		g_auto(subject) subject = subject_new("demo", 1, sensors[i]);
+		g_auto(warm_subject) subject = subject_new("demo", 1, sensors[i]);
 
 		assert_finds_reboot(&subject, &sensors[i]);
 	}
@@ -75,7 +75,7 @@ static void any_sensor_will_do(void **state)
 static void no_cold_boot_is_a_match(void **state)
 {
 	for (size_t profile = 0; sim_profile_name(profile); profile++) {
-		g_auto(subject) subject =
+		g_auto(warm_subject) subject =
 			subject_new(sim_profile_name(profile), 2, (struct sim_sensor){});
 		g_autoptr(sim_recording) recording = sim_recording_new(subject.device, NULL, 51);
 		g_autoptr(GArray) matches = NULL;
@@ -193,8 +193,8 @@ static void gaps_and_wild_samples_leave_no_trace(void **state)
 	bpv_matcher_skip(matcher, year);
 	feed(matcher, boot->samples, boot->count, matches);
 	assert_int_equal(matches->len, 1);
-	assert_float_equal(match_at(matches, 0)->edge_s - (double)fed / boot->rate_hz, boot->start_s,
-			   ON_TIME_S);
+	assert_float_equal((match_at(matches, 0)->edge_s - (double)fed / boot->rate_hz),
+			   boot->start_s, ON_TIME_S);
 }
 
 /* Trains on the subject's boots as @change leaves them, and checks the last note. */
@@ -287,7 +287,7 @@ static void assert_damaged(const json_t *json)
 
 static void a_damaged_opening_is_an_error(void **state)
 {
-	static const char *const positive[] = { "usual_draw", "length_s", "period_s",
+	static const char *const positive[] = { "usual_draw",	"length_s",   "period_s",
 						"step_width_s", "least_step", "quiet_s" };
 	const struct subject *subject = *state;
 	g_autoptr(json_t) good = bpv_opening_to_json(subject->model->opening);

@@ -33,7 +33,7 @@ static void for_each_subject(void (*visit)(struct subject *subject, void *data),
 
 	for (size_t i = 0; sim_profile_name(i); i++) {
 		for (uint32_t seed = first; seed < first + count; seed++) {
-			g_auto(subject) subject =
+			g_auto(warm_subject) subject =
 				subject_new(sim_profile_name(i), seed, (struct sim_sensor){});
 
 			visit(&subject, data);

@@ -30,7 +30,8 @@ static inline struct subject subject_new(const char *profile, uint32_t seed,
 					 struct sim_sensor sensor)
 {
 	struct subject subject = { .device = sim_device_new(profile, seed), .sensor = sensor };
-	struct bpv_train_options options = { .extraction = sim_extraction(subject.device, &sensor) };
+	struct bpv_train_options options = { .extraction =
+						     sim_extraction(subject.device, &sensor) };
 	struct bpv_example examples[WARM_TRAINING_BOOTS] = {};
 	struct bpv_training training;
 
@@ -54,8 +55,8 @@ static inline void subject_clear(struct subject *subject)
 	sim_device_free(subject->device);
 }
 
-typedef struct subject subject;
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(subject, subject_clear)
+typedef struct subject warm_subject;
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(warm_subject, subject_clear)
 
 static inline GArray *matches_new(void)
 {

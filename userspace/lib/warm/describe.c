@@ -8,7 +8,9 @@
 /* A step is shared if this many of the boots have it, about as high and about as late. */
 #define SHARED_BY 0.8
 #define HEIGHT_FACTOR 2.0
-#define TIMING_SHARE 0.1
+#define TIMING_SHARE 0.15
+/* Steps that scatter over the whole search are chance ones, or different turns of a loop. */
+#define MOST_SCATTER 0.3
 
 /* A stage is a loop's or a lamp's if a boot shows its like this often. */
 #define LEAST_TURNS 3
@@ -59,38 +61,49 @@ static const struct bpv_step *find_step(const struct bpv_steps *steps, double he
 	return found;
 }
 
-/* Fills @times with the edge and the first boot's steps that the others share. Returns how many. */
+/* Looks for the first boot's @step in every boot. Fills @times, and says whether it is shared. */
+static bool share_step(const struct boots *boots, const struct bpv_step *step, double error_s,
+		       const struct column *lags, struct column *times)
+{
+	struct column errors;
+	size_t shared = 0;
+
+	for (size_t boot = 0; boot < boots->count; boot++) {
+		double due_s = step->at_s + lags->of[boot];
+		const struct bpv_step *found =
+			find_step(&boots->steps[boot], step->height, due_s, error_s);
+
+		times->of[boot] = found ? (float)found->at_s : NAN;
+		if (times->of[boot] <= times[-1].of[boot])
+			times->of[boot] = NAN;
+		errors.of[boot] = times->of[boot] - (float)due_s;
+		shared += !isnan(times->of[boot]);
+	}
+	return (double)shared >= SHARED_BY * (double)boots->count &&
+	       bpv_deviation(errors.of, boots->count) < MOST_SCATTER * error_s;
+}
+
+/* Fills @times with the edge and the steps that the boots share. Returns how many. */
 static size_t share_steps(const struct boots *boots, const struct bpv_opening *opening,
 			  struct column *times)
 {
-	const struct bpv_steps *first = &boots->steps[0];
-	double lag_s[BPV_OPENING_BOOTS] = {};
+	struct column lags = {};
 	size_t count = 1;
 
 	times[0] = (struct column){};
-	for (size_t i = 0; i < first->count && count <= BPV_MAX_STAGES; i++) {
-		const struct bpv_step *step = bpv_step(first, i);
+	for (size_t i = 0; i < boots->steps[0].count && count <= BPV_MAX_STAGES; i++) {
+		const struct bpv_step *step = bpv_step(&boots->steps[0], i);
 		double since_s = step->at_s - times[count - 1].of[0];
 		double error_s = TIMING_SHARE * since_s + opening->step_width_s + opening->period_s;
-		size_t shared = 0;
 
 		/* Supplies and crystals do not always take as long to start. */
 		if (count == 1)
 			error_s += BPV_COLD_SHARE * opening->length_s;
-		for (size_t boot = 0; boot < boots->count; boot++) {
-			const struct bpv_step *found =
-				find_step(&boots->steps[boot], step->height,
-					  step->at_s + lag_s[boot], error_s);
-			float at_s = found ? (float)found->at_s : NAN;
-
-			times[count].of[boot] = at_s <= times[count - 1].of[boot] ? NAN : at_s;
-			shared += !isnan(times[count].of[boot]);
-		}
-		if ((double)shared < SHARED_BY * (double)boots->count)
+		if (!share_step(boots, step, error_s, &lags, &times[count]))
 			continue;
 		for (size_t boot = 0; boot < boots->count; boot++) {
 			if (!isnan(times[count].of[boot]))
-				lag_s[boot] = times[count].of[boot] - step->at_s;
+				lags.of[boot] = times[count].of[boot] - (float)step->at_s;
 		}
 		count++;
 	}

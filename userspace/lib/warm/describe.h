@@ -7,8 +7,6 @@
 
 /* More boots would add little but time. */
 #define BPV_OPENING_BOOTS 16
-/* The share of a boot that only a cold one has, at least. */
-#define BPV_COLD_SHARE 0.005
 
 /*
  * Sets and weighs the stages of @opening from the @steps of @count boots, each from its edge.

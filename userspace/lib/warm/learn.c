@@ -101,13 +101,12 @@ static double contrast_noise(const struct learner *learner, size_t width)
 static double usual_evidence(const struct bpv_opening *opening, size_t index)
 {
 	const struct bpv_stage *stage = &opening->stages[index];
-	double cold_s = BPV_COLD_SHARE * opening->length_s;
 	double evidence =
 		(stage->seconds_evidence + stage->tilt_evidence - USUAL_MISFIT) / stage->turns;
 
-	if (stage->start_s < cold_s)
+	if (bpv_is_cold_only(opening, stage))
 		return 0;
-	if (stage[-1].start_s >= cold_s)
+	if (!bpv_is_cold_only(opening, stage - 1))
 		evidence += stage[-1].most_level_evidence;
 	return evidence;
 }
@@ -225,11 +224,13 @@ static void note_reach(const struct bpv_opening *opening, struct bpv_training *t
 	if (seconds <= ROM_SHARE * opening->length_s)
 		bpv_training_note(training,
 				  "The opening is distinct: warm reboots will be found by the "
-				  "boot's first %.3g s.", seconds);
+				  "boot's first %.3g s.",
+				  seconds);
 	else
 		bpv_training_note(training,
 				  "The opening is not distinct: warm reboots will be found only "
-				  "if their firmware keeps the boot's first %.3g s.", seconds);
+				  "if their firmware keeps the boot's first %.3g s.",
+				  seconds);
 }
 
 struct bpv_opening *bpv_opening_learn(const struct bpv_model *model,

@@ -36,6 +36,8 @@
 #define SHAPE_SPREADS 2.5
 /* A chain that has fallen this far below its best is given up. */
 #define GIVE_UP_EVIDENCE 4.0
+/* What came before the reset must not be judged, so a stage counts as the boot's only on this. */
+#define SURE_EVIDENCE 5.0
 
 struct bpv_matcher {
 	const struct bpv_opening *opening;
@@ -49,6 +51,11 @@ struct chain {
 	double at_s;
 	double offset; /* of the last stage's level from the opening's */
 	double evidence;
+};
+
+struct candidate {
+	struct bpv_match match;
+	double joined_s; /* the start of its first stage, which may match by chance */
 };
 
 struct bpv_matcher *bpv_matcher_new(const struct bpv_opening *opening, double rate_hz)
@@ -171,56 +178,62 @@ static double join_evidence(const struct bpv_opening *opening, double skipped_s)
 }
 
 /* The best match, however weak, in which the newest step ends the stage @last. */
-static struct bpv_match follow_back(const struct bpv_matcher *matcher, size_t last)
+static struct candidate follow_back(const struct bpv_matcher *matcher, size_t last)
 {
+	const struct bpv_opening *opening = matcher->opening;
 	const struct bpv_steps *steps = &matcher->steps;
 	struct chain chain = { .step = steps->count - 1 };
-	struct bpv_match best = {}, match = { .found = true };
-	double peak = 0;
+	struct candidate best = {}, tried = { .match = { .found = true, .edge_s = NAN } };
+	double peak = 0, sure = -INFINITY;
 
 	chain.at_s = bpv_step(steps, chain.step)->at_s;
 	for (size_t i = last + 1; i-- && chain.evidence > peak - GIVE_UP_EVIDENCE;) {
-		const struct bpv_stage *stage = &matcher->opening->stages[i];
+		const struct bpv_stage *stage = &opening->stages[i];
 		bool stepped = extend(steps, stage, i == last, &chain);
 
-		if (stepped) {
-			match.edge_s = chain.at_s - stage->start_s;
-			match.skipped_s = stage->start_s;
+		if (stepped)
+			tried.joined_s = stage->start_s;
+		if (stepped && chain.evidence > sure + SURE_EVIDENCE &&
+		    !bpv_is_cold_only(opening, stage)) {
+			sure = chain.evidence;
+			tried.match.edge_s = chain.at_s - stage->start_s;
+			tried.match.skipped_s = stage->start_s;
 		}
 		peak = MAX(peak, chain.evidence);
 		/* No step need begin the first stage: the device may have drawn as much before. */
-		match.evidence = chain.evidence - (stepped ? 0 : MISSED_STEP_EVIDENCE) +
-				 join_evidence(matcher->opening, match.skipped_s);
-		if (match.evidence > best.evidence)
-			best = match;
+		tried.match.evidence = chain.evidence - (stepped ? 0 : MISSED_STEP_EVIDENCE) +
+				       join_evidence(opening, tried.joined_s);
+		if (tried.match.evidence > best.match.evidence)
+			best = tried;
 	}
 	return best;
 }
 
-/* Whether @match is another boot than the last one, which had an edge or was matched before. */
-static bool is_new(const struct bpv_matcher *matcher, const struct bpv_match *match)
+/* Whether this is another boot than the last one, which had an edge or was matched before. */
+static bool is_new(const struct bpv_matcher *matcher, const struct candidate *candidate)
 {
 	const struct bpv_opening *opening = matcher->opening;
-	double since_s = match->edge_s - MAX(matcher->steps.on_since_s, matcher->warm_edge_s);
+	double since_s =
+		candidate->match.edge_s - MAX(matcher->steps.on_since_s, matcher->warm_edge_s);
 
 	return since_s > opening->quiet_s &&
 	       (since_s > opening->length_s ||
-		match->skipped_s <= LATEST_JOIN_IN_BOOT * opening->length_s);
+		candidate->joined_s <= LATEST_JOIN_IN_BOOT * opening->length_s);
 }
 
 static void try_newest_step(struct bpv_matcher *matcher, struct bpv_match *match)
 {
 	const struct bpv_opening *opening = matcher->opening;
 	const struct bpv_steps *steps = &matcher->steps;
-	double now_s = (double)steps->bins * steps->bin_s;
+	double oldest_s = (double)steps->bins * steps->bin_s - bpv_opening_delay_s(opening);
 
 	match->evidence = opening->needed_evidence;
 	for (size_t last = 1; last < opening->count; last++) {
-		struct bpv_match tried = follow_back(matcher, last);
+		struct candidate tried = follow_back(matcher, last);
 
-		if (tried.evidence > match->evidence &&
-		    now_s - tried.edge_s <= bpv_opening_delay_s(opening) && is_new(matcher, &tried))
-			*match = tried;
+		if (tried.match.evidence > match->evidence && tried.match.edge_s >= oldest_s &&
+		    is_new(matcher, &tried))
+			*match = tried.match;
 	}
 	if (!match->found)
 		return;

@@ -7,6 +7,8 @@
 
 #define BPV_MAX_STAGES 48
 #define BPV_STAGE_PARTS 4
+/* The share of a boot that only a cold one has, at least. */
+#define BPV_COLD_SHARE 0.005
 /* Bounds on a stored opening, which keep a matcher's memory small. */
 #define BPV_LEAST_PERIOD_S 0.0005
 #define BPV_MAX_OPENING_BINS 4096
@@ -43,6 +45,12 @@ struct bpv_opening {
 	double span_s;
 	double needed_evidence;
 };
+
+static inline bool bpv_is_cold_only(const struct bpv_opening *opening,
+				    const struct bpv_stage *stage)
+{
+	return stage->start_s < BPV_COLD_SHARE * opening->length_s;
+}
 
 void bpv_opening_weigh(struct bpv_opening *opening);
 
