@@ -36,7 +36,6 @@ static inline struct subject subject_new(const char *profile, uint32_t seed,
 	struct bpv_training training;
 
 	subject.length_s = sim_device_length_s(subject.device);
-	options.length_s = subject.length_s;
 	for (uint32_t i = 0; i < WARM_TRAINING_BOOTS; i++)
 		examples[i].boot = sim_boot(subject.device, &sensor, NULL, i, NULL);
 	subject.model = bpv_train(examples, WARM_TRAINING_BOOTS, &options, &training, NULL);
