@@ -89,7 +89,8 @@ static bool collect(const GPtrArray *names, const struct bpv_read_options *read,
 	struct bpv_extract_options generous;
 
 	if (extraction)
-		return bpv_collect_with((char **)names->pdata, read, extraction, collection, error);
+		return bpv_collect_with((char **)names->pdata, read, extraction, NULL, collection,
+					error);
 	generous = *extract;
 	generous.length_s *= 1 + BPV_SLACK;
 	return bpv_collect((char **)names->pdata, read, &generous, collection, error);
@@ -158,6 +159,58 @@ bool bpv_examples_read(struct bpv_examples *examples, const struct bpv_example_s
 	return true;
 }
 
+/* The files that the operator said something of. A pipe cannot be read again. */
+static GPtrArray *list_chosen(const struct bpv_examples *examples)
+{
+	const GPtrArray *lists[] = { examples->good_names, examples->anomalous_names };
+	GPtrArray *names = bpv_names_new();
+
+	for (size_t list = 0; list < G_N_ELEMENTS(lists); list++) {
+		for (size_t i = 0; i < lists[list]->len; i++) {
+			const char *name = lists[list]->pdata[i];
+			g_autofree char *identity = bpv_file_identity(name);
+			const struct role *role = g_hash_table_lookup(examples->roles, identity);
+
+			if ((role->mode || role->accepted || role->anomalous) &&
+			    g_file_test(name, G_FILE_TEST_IS_REGULAR))
+				g_ptr_array_add(names, g_strdup(name));
+		}
+	}
+	return names;
+}
+
+static void remove_name(GPtrArray *names, const char *name)
+{
+	guint index;
+
+	if (names && g_ptr_array_find_with_equal_func(names, name, g_str_equal, &index))
+		g_ptr_array_remove_index(names, index);
+}
+
+bool bpv_examples_add_warm(struct bpv_examples *examples, const struct bpv_read_options *read,
+			   const struct bpv_opening *opening, GError **error)
+{
+	g_autoptr(GPtrArray) names = list_chosen(examples);
+	GPtrArray *boots;
+
+	if (!opening || !names->len)
+		return true;
+	if (!bpv_collect_with((char **)names->pdata, read, &examples->good.extraction, opening,
+			      &examples->warm, error))
+		return false;
+	boots = examples->warm.boots;
+	for (size_t i = boots->len; i--;) {
+		const struct bpv_boot *boot = boots->pdata[i];
+
+		remove_name(examples->good.empty, boot->name);
+		remove_name(examples->anomalous.empty, boot->name);
+		if (boot->trigger != BPV_TRIGGER_WARM)
+			g_ptr_array_remove_index(boots, i);
+	}
+	append_boots(examples, boots);
+	return true;
+}
+
 bool bpv_collect_set(const char *argument, const struct bpv_read_options *read,
 		     const struct bpv_extract_options *extract,
 		     const struct bpv_extraction *extraction, struct bpv_collection *collection,
@@ -183,6 +236,7 @@ void bpv_examples_clear(struct bpv_examples *examples)
 		return;
 	bpv_collection_clear(&examples->good);
 	bpv_collection_clear(&examples->anomalous);
+	bpv_collection_clear(&examples->warm);
 	g_array_unref(examples->list);
 	g_ptr_array_unref(examples->good_names);
 	g_ptr_array_unref(examples->anomalous_names);

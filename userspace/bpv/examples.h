@@ -16,7 +16,7 @@ struct bpv_example_sources {
 
 struct bpv_examples {
 	GArray *list; /* of struct bpv_example */
-	struct bpv_collection good, anomalous;
+	struct bpv_collection good, anomalous, warm;
 	GPtrArray *good_names, *anomalous_names;
 	GHashTable *roles;
 };
@@ -26,6 +26,13 @@ bool bpv_examples_read(struct bpv_examples *examples, const struct bpv_example_s
 		       const struct bpv_read_options *read,
 		       const struct bpv_extract_options *extract, GError **error);
 void bpv_examples_clear(struct bpv_examples *examples);
+
+/*
+ * Adds the warm boots of the files that are accepted, in a mode or anomalous. Only the @opening of
+ * a model of the cold boots can find them; without one it does nothing.
+ */
+bool bpv_examples_add_warm(struct bpv_examples *examples, const struct bpv_read_options *read,
+			   const struct bpv_opening *opening, GError **error);
 
 /*
  * Collects the boots of one file, folder or pattern: with @extraction, or by @extract if that is

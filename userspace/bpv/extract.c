@@ -8,12 +8,14 @@
 #include "core/json.h"
 #include "extract/extractor.h"
 #include "extract/survey.h"
+#include "model/model.h"
 #include "recording/writer.h"
 
 struct job {
 	struct bpv_read_options read;
 	struct bpv_extract_options extract;
-	char *folder;
+	char *folder, *model_path;
+	const struct bpv_model *model;
 	gboolean json;
 	unsigned int saved; /* the number in the last file's name */
 };
@@ -59,20 +61,23 @@ static void print_boot(const struct job *job, const struct bpv_boot *boot, const
 		[BPV_BOOT_CUT] = { "cut", ", until the samples end" },
 	};
 	bool gap = has_gap(boot);
+	bool warm = boot->trigger == BPV_TRIGGER_WARM;
 	/* Without a length to reach, a boot is whole wherever it ends. */
-	bool complete = !gap && (boot->end == BPV_BOOT_FULL || !job->extract.length_s);
+	bool complete = !gap && (boot->end == BPV_BOOT_FULL ||
+				 bpv_boot_length_s(boot) >= job->extract.length_s);
 	g_autoptr(json_t) line = NULL;
 
 	if (!job->json) {
-		bpv_print("%s: boot at %.9g s, %.6g s long%s%s%s%s\n", boot->name, boot->start_s,
-			  bpv_boot_length_s(boot), ends[boot->end][1], gap ? ", with a gap" : "",
-			  path ? ", saved as " : "", path ?: "");
+		bpv_print("%s: %sboot at %.9g s, %.6g s long%s%s%s%s\n", boot->name,
+			  warm ? "warm " : "", boot->start_s, bpv_boot_length_s(boot),
+			  ends[boot->end][1], gap ? ", with a gap" : "", path ? ", saved as " : "",
+			  path ?: "");
 		return;
 	}
-	line = json_pack("{so sf sb sf ss sb so*}", "file", bpv_json_text(boot->name), "start_s",
-			 boot->start_s, "complete", complete, "length_s", bpv_boot_length_s(boot),
-			 "end", ends[boot->end][0], "gap", gap, "output",
-			 path ? bpv_json_text(path) : NULL);
+	line = json_pack("{so sf sb ss sf ss sb so*}", "file", bpv_json_text(boot->name), "start_s",
+			 boot->start_s, "complete", complete, "trigger", warm ? "warm" : "edge",
+			 "length_s", bpv_boot_length_s(boot), "end", ends[boot->end][0], "gap", gap,
+			 "output", path ? bpv_json_text(path) : NULL);
 	bpv_json_print(line);
 }
 
@@ -81,6 +86,8 @@ static bool cut(struct job *job, struct bpv_recording *recording,
 {
 	g_autoptr(bpv_extractor) extractor = bpv_extractor_new(recording, extraction);
 
+	if (job->model)
+		bpv_extractor_find_warm(extractor, job->model->opening);
 	for (;; ++*count) {
 		g_autoptr(bpv_boot) boot = NULL;
 		g_autofree char *path = NULL;
@@ -98,23 +105,49 @@ static bool cut(struct job *job, struct bpv_recording *recording,
 	}
 }
 
+/* Takes the settings from the model, or finds them and rewinds @recording. */
+static enum bpv_exit choose_extraction(const struct job *job, const char *name,
+				       struct bpv_recording *recording,
+				       struct bpv_extraction *extraction)
+{
+	enum bpv_unit unit = bpv_recording_signal(recording)->unit;
+	g_autoptr(bpv_survey) survey = NULL;
+	g_autoptr(GError) error = NULL;
+
+	if (job->model) {
+		*extraction = job->model->extraction;
+		if (unit == job->model->unit)
+			return BPV_EXIT_OK;
+		return bpv_complain("%s: the recording is in %s, but the model is in %s", name,
+				    bpv_unit_words(unit), bpv_unit_words(job->model->unit));
+	}
+	survey = bpv_survey_new(&job->extract);
+	if (!bpv_survey_add(survey, recording, &error))
+		return bpv_complain("%s", error->message);
+	if (!bpv_survey_finish(survey, extraction, &error)) {
+		bpv_complain("%s: no boot found: %s", name, error->message);
+		return BPV_EXIT_INCONCLUSIVE;
+	}
+	if (!bpv_recording_rewind(recording, &error))
+		return bpv_complain("%s", error->message);
+	return BPV_EXIT_OK;
+}
+
 static enum bpv_exit extract_next(struct job *job, char *const **names)
 {
 	const char *name = **names;
 	g_autoptr(GError) error = NULL;
 	g_autoptr(bpv_recording) recording = bpv_recording_open(names, &job->read, &error);
-	g_autoptr(bpv_survey) survey = bpv_survey_new(&job->extract);
 	struct bpv_extraction extraction;
+	enum bpv_exit status;
 	size_t count = 0;
 
-	if (!recording || !bpv_survey_add(survey, recording, &error))
+	if (!recording)
 		return bpv_complain("%s", error->message);
-	if (!bpv_survey_finish(survey, &extraction, &error)) {
-		bpv_complain("%s: no boot found: %s", name, error->message);
-		return BPV_EXIT_INCONCLUSIVE;
-	}
-	if (!bpv_recording_rewind(recording, &error) ||
-	    !cut(job, recording, &extraction, &count, &error))
+	status = choose_extraction(job, name, recording, &extraction);
+	if (status != BPV_EXIT_OK)
+		return status;
+	if (!cut(job, recording, &extraction, &count, &error))
 		return bpv_complain("%s", error->message);
 	if (count)
 		return BPV_EXIT_OK;
@@ -129,6 +162,8 @@ int bpv_extract_main(int argc, char **argv)
 	const GOptionEntry entries[] = {
 		{ "output", 'o', 0, G_OPTION_ARG_FILENAME, &job.folder,
 		  "Save each boot as a CSV file in this folder", "DIR" },
+		{ "model", 'm', 0, G_OPTION_ARG_FILENAME, &job.model_path,
+		  "Cut as this model does, and find warm reboots too", "MODEL" },
 		{ 0 },
 	};
 	const struct bpv_usage usage = {
@@ -144,8 +179,19 @@ int bpv_extract_main(int argc, char **argv)
 	};
 	char *const *names = bpv_parse_arguments(&usage, argc, argv);
 	g_autofree char *folder = job.folder, *channel = job.read.channel;
+	g_autofree char *model_path = job.model_path;
+	g_autoptr(bpv_model) model = NULL;
+	g_autoptr(GError) error = NULL;
 	enum bpv_exit status = BPV_EXIT_OK;
 
+	if (model_path) {
+		if (!isnan(job.extract.threshold) || job.extract.length_s)
+			return bpv_complain("the model sets the threshold and the length");
+		job.model = model = bpv_model_load(model_path, &error);
+		if (!model)
+			return bpv_complain("%s", error->message);
+		job.extract.length_s = bpv_model_length_s(model);
+	}
 	if (folder && g_mkdir_with_parents(folder, 0777))
 		return bpv_complain("%s: %s", folder, g_strerror(errno));
 	while (*names)

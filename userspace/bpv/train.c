@@ -229,6 +229,25 @@ static bool save(const struct bpv_model *model, const struct bpv_example *list,
 		bpv_write_page(given.report, bpv_model_page(title, model, list, training), error));
 }
 
+/* Warm boots show only once the cold ones have been learned, and then need a second round. */
+static struct bpv_model *learn(struct bpv_examples *examples,
+			       const struct bpv_train_options *options,
+			       struct bpv_training *training, GError **error)
+{
+	GArray *list = examples->list;
+	size_t cold = list->len;
+	g_autoptr(bpv_model) model = bpv_train(&g_array_index(list, struct bpv_example, 0), cold,
+					       options, training, error);
+
+	if (!model || !bpv_examples_add_warm(examples, &given.read, model->opening, error))
+		return NULL;
+	if (list->len == cold)
+		return g_steal_pointer(&model);
+	bpv_training_clear(training);
+	return bpv_train(&g_array_index(list, struct bpv_example, 0), list->len, options, training,
+			 error);
+}
+
 static bool train(GError **error)
 {
 	g_auto(bpv_examples) examples = { 0 };
@@ -242,8 +261,8 @@ static bool train(GError **error)
 	    !bpv_examples_read(&examples, &given.sources, &given.read, &given.extract, error))
 		return false;
 	options.extraction = examples.good.extraction;
+	model = learn(&examples, &options, &training, error);
 	list = &g_array_index(examples.list, struct bpv_example, 0);
-	model = bpv_train(list, examples.list->len, &options, &training, error);
 	left_out = list_left_out(&examples, &training);
 	if (!model) {
 		complain_of_left_out(left_out);

@@ -108,6 +108,7 @@ static bool judge_recording(const struct job *job, const struct bpv_model *model
 				job->names[0], bpv_unit_words(signal->unit),
 				bpv_unit_words(model->unit));
 	extractor = bpv_extractor_new(recording, &model->extraction);
+	bpv_extractor_find_warm(extractor, model->opening);
 	if (signal->live || given.early)
 		bpv_extractor_show_open(extractor, bpv_early_interval_s(model));
 	while (bpv_extractor_next(extractor, &boot, error)) {

@@ -2,7 +2,6 @@
 #include "extract/collect.h"
 
 #include "core/error.h"
-#include "extract/extractor.h"
 #include "extract/survey.h"
 #include "extract/window.h"
 
@@ -15,6 +14,7 @@ struct collector {
 	const struct bpv_read_options *read;
 	GHashTable
 		*pipes; /* surveyed recordings that cannot be opened again, by their first name */
+	const struct bpv_opening *opening;
 	const char *first_name;
 	enum bpv_unit unit;
 	size_t samples;
@@ -97,6 +97,7 @@ static bool cut_all(struct collector *collector, char *const *names, GError **er
 		if (!recording)
 			return false;
 		extractor = bpv_extractor_new(recording, &collection->extraction);
+		bpv_extractor_find_warm(extractor, collector->opening);
 		do {
 			if (!bpv_extractor_next(extractor, &boot, error) ||
 			    (boot && !keep(collector, boot, error)))
@@ -147,12 +148,13 @@ bool bpv_collect(char *const *names, const struct bpv_read_options *read,
 }
 
 bool bpv_collect_with(char *const *names, const struct bpv_read_options *read,
-		      const struct bpv_extraction *extraction, struct bpv_collection *collection,
-		      GError **error)
+		      const struct bpv_extraction *extraction, const struct bpv_opening *opening,
+		      struct bpv_collection *collection, GError **error)
 {
 	struct collector collector;
 
 	start(&collector, collection, read);
+	collector.opening = opening;
 	collection->extraction = *extraction;
 	return cut_all(&collector, names, error);
 }

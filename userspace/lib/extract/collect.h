@@ -3,7 +3,7 @@
 #ifndef BPV_EXTRACT_COLLECT_H
 #define BPV_EXTRACT_COLLECT_H
 
-#include "recording/recording.h"
+#include "extract/extractor.h"
 
 /* The window when no length is given. A boot still ends where power is lost. */
 #define BPV_GENEROUS_WINDOW_S 600
@@ -35,10 +35,13 @@ bool bpv_collect(char *const *names, const struct bpv_read_options *read,
 		 const struct bpv_extract_options *options, struct bpv_collection *collection,
 		 GError **error);
 
-/* As bpv_collect(), with the @extraction given. Finding no boot is no error. */
+/*
+ * As bpv_collect(), with the @extraction given, and warm boots too unless @opening is NULL.
+ * Finding no boot is no error.
+ */
 bool bpv_collect_with(char *const *names, const struct bpv_read_options *read,
-		      const struct bpv_extraction *extraction, struct bpv_collection *collection,
-		      GError **error);
+		      const struct bpv_extraction *extraction, const struct bpv_opening *opening,
+		      struct bpv_collection *collection, GError **error);
 
 void bpv_collection_clear(struct bpv_collection *collection);
 

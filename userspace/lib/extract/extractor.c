@@ -7,12 +7,15 @@
 #include "core/vector.h"
 #include "edge.h"
 #include "extract/window.h"
+#include "warm/matcher.h"
 
 /* What is kept from before the edge, to show the off level. */
 #define LEAD_S 0.5
 #define MIN_LEAD 8
 /* Bounds the lead and the edge's span at a fast oscilloscope's rates. */
 #define MAX_HISTORY (1 << 20)
+/* Bounds what is kept for a warm boot's opening. What is older is a gap. */
+#define MAX_WARM_HISTORY (1 << 24)
 #define MAX_WINDOW 1e15
 #define SLICE 2048
 
@@ -29,6 +32,7 @@ struct bpv_extractor {
 	uint64_t now; /* the next sample */
 	uint64_t off_since, gap_start;
 	bool off_before_gap;
+	struct bpv_matcher *matcher;
 
 	float *ring; /* the samples before @now, back to the last gap */
 	uint64_t ring_size, ring_start;
@@ -87,9 +91,22 @@ void bpv_extractor_free(struct bpv_extractor *extractor)
 		return;
 	g_queue_clear_full(&extractor->ready, (GDestroyNotify)bpv_boot_free);
 	bpv_boot_free(extractor->window.boot);
+	bpv_matcher_free(extractor->matcher);
 	g_free(extractor->ring);
 	g_free(extractor->votes);
 	g_free(extractor);
+}
+
+void bpv_extractor_find_warm(struct bpv_extractor *extractor, const struct bpv_opening *opening)
+{
+	double rate_hz = extractor->signal->rate_hz;
+
+	extractor->matcher = bpv_matcher_new(opening, rate_hz);
+	if (!extractor->matcher)
+		return;
+	extractor->ring_size +=
+		MIN(bpv_opening_delay_s(opening) * rate_hz, MAX_WARM_HISTORY) + SLICE;
+	extractor->ring = g_renew(float, extractor->ring, extractor->ring_size);
 }
 
 void bpv_extractor_show_open(struct bpv_extractor *extractor, double interval_s)
@@ -165,6 +182,8 @@ static void handle(struct bpv_extractor *extractor, enum bpv_edge_event event)
 	if (event == BPV_EDGE_RISE) {
 		close_window(extractor, place, BPV_BOOT_CUT);
 		open_window(extractor, place, place - MIN(place, extractor->off_since));
+		if (extractor->matcher)
+			bpv_matcher_edge(extractor->matcher, place / extractor->signal->rate_hz);
 	} else if (event == BPV_EDGE_DROP || event == BPV_EDGE_FOUND_OFF) {
 		close_window(extractor, place, BPV_BOOT_POWER_LOST);
 		extractor->off_since = place;
@@ -173,6 +192,27 @@ static void handle(struct bpv_extractor *extractor, enum bpv_edge_event event)
 		close_window(extractor, extractor->gap_start, BPV_BOOT_CUT);
 		open_window(extractor, extractor->gap_start, 0);
 		close_window(extractor, extractor->ring_start, BPV_BOOT_CUT);
+	}
+}
+
+/* Looks for warm reboots in the @samples that were just passed. */
+static void match_openings(struct bpv_extractor *extractor, const float *samples, size_t count)
+{
+	for (size_t taken = 0; extractor->matcher && taken < count;) {
+		struct bpv_match match;
+		struct bpv_boot *boot;
+		uint64_t place;
+
+		taken += bpv_matcher_feed(extractor->matcher, samples + taken, count - taken,
+					  &match);
+		if (!match.found)
+			continue;
+		place = llround(match.edge_s * extractor->signal->rate_hz);
+		close_window(extractor, place,
+			     place < extractor->last ? BPV_BOOT_CUT : BPV_BOOT_FULL);
+		boot = open_window(extractor, place, place - MIN(place, extractor->ring_start));
+		boot->trigger = BPV_TRIGGER_WARM;
+		boot->skipped_s = match.skipped_s;
 	}
 }
 
@@ -208,6 +248,8 @@ static void take_gap(struct bpv_extractor *extractor, uint64_t count)
 	advance(extractor, NULL, count);
 	extractor->ring_start = extractor->now;
 	bpv_edge_restart(&extractor->edge);
+	if (extractor->matcher)
+		bpv_matcher_skip(extractor->matcher, count);
 	check_window(extractor);
 }
 
@@ -226,6 +268,7 @@ static void take_slice(struct bpv_extractor *extractor)
 	order_all(keys, block->samples, count);
 	count = bpv_edge_scan(&extractor->edge, keys, count, &event);
 	advance(extractor, block->samples, count);
+	match_openings(extractor, block->samples, count);
 	block->samples += count;
 	block->count -= count;
 	handle(extractor, event);

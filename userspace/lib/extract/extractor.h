@@ -8,6 +8,7 @@
 #define BPV_MAX_WINDOW_S 3600
 
 struct bpv_extractor;
+struct bpv_opening;
 
 /* @recording must outlive it. */
 struct bpv_extractor *bpv_extractor_new(struct bpv_recording *recording,
@@ -16,6 +17,9 @@ void bpv_extractor_free(struct bpv_extractor *extractor);
 
 typedef struct bpv_extractor bpv_extractor;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(bpv_extractor, bpv_extractor_free)
+
+/* Also finds warm reboots by a model's @opening, which may be NULL. Call it before reading. */
+void bpv_extractor_find_warm(struct bpv_extractor *extractor, const struct bpv_opening *opening);
 
 /* Also gives a copy of the boot so far, ending in BPV_BOOT_OPEN, each time it has grown so much. */
 void bpv_extractor_show_open(struct bpv_extractor *extractor, double interval_s);

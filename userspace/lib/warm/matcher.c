@@ -42,7 +42,7 @@
 struct bpv_matcher {
 	const struct bpv_opening *opening;
 	struct bpv_steps steps;
-	double warm_edge_s; /* of the last match */
+	double last_edge_s; /* matched, or told of */
 };
 
 /* A run of stages, followed from its end towards the edge. */
@@ -66,7 +66,7 @@ struct bpv_matcher *bpv_matcher_new(const struct bpv_opening *opening, double ra
 		return NULL;
 	matcher = g_new0(struct bpv_matcher, 1);
 	matcher->opening = opening;
-	matcher->warm_edge_s = -INFINITY;
+	matcher->last_edge_s = -INFINITY;
 	bpv_steps_init(&matcher->steps, opening, rate_hz, bpv_opening_delay_s(opening));
 	return matcher;
 }
@@ -214,7 +214,7 @@ static bool is_new(const struct bpv_matcher *matcher, const struct candidate *ca
 {
 	const struct bpv_opening *opening = matcher->opening;
 	double since_s =
-		candidate->match.edge_s - MAX(matcher->steps.on_since_s, matcher->warm_edge_s);
+		candidate->match.edge_s - MAX(matcher->steps.on_since_s, matcher->last_edge_s);
 
 	return since_s > opening->quiet_s &&
 	       (since_s > opening->length_s ||
@@ -237,7 +237,7 @@ static void try_newest_step(struct bpv_matcher *matcher, struct bpv_match *match
 	}
 	if (!match->found)
 		return;
-	matcher->warm_edge_s = match->edge_s;
+	matcher->last_edge_s = match->edge_s;
 	/* The step out of the reset is not a cold boot's. */
 	match->skipped_s += opening->step_width_s + opening->period_s;
 	/* A boot that began before the stream did was not seen. */
@@ -258,6 +258,11 @@ size_t bpv_matcher_feed(struct bpv_matcher *matcher, const float *samples, size_
 			try_newest_step(matcher, match);
 	}
 	return taken;
+}
+
+void bpv_matcher_edge(struct bpv_matcher *matcher, double edge_s)
+{
+	matcher->last_edge_s = MAX(matcher->last_edge_s, edge_s);
 }
 
 void bpv_matcher_skip(struct bpv_matcher *matcher, uint64_t count)

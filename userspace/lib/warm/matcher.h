@@ -28,6 +28,9 @@ void bpv_matcher_free(struct bpv_matcher *matcher);
 size_t bpv_matcher_feed(struct bpv_matcher *matcher, const float *samples, size_t count,
 			struct bpv_match *match);
 
+/* Tells of a cold boot's edge. A drop in power too short for the stream's levels can make one. */
+void bpv_matcher_edge(struct bpv_matcher *matcher, double edge_s);
+
 /* As feeding @count NaNs, at no cost. */
 void bpv_matcher_skip(struct bpv_matcher *matcher, uint64_t count);
 
