@@ -29,6 +29,8 @@ $(call objects,$(KSELFTEST_SOURCES)) $(KSELFTEST_SOURCES:%.c=$(BUILD)/tidy/%.ok)
 	| $(LINUX)/include/kselftest.h
 $(BUILD)/obj/tests/kselftest/%.o: BPV_CPPFLAGS += $(KSELFTEST_FLAGS)
 $(BUILD)/tidy/tests/kselftest/%.ok: TIDY_FLAGS += $(KSELFTEST_FLAGS)
+# The harness declares no prototypes for fixtures.
+$(call objects,$(KSELFTEST_MAINS)): BPV_CFLAGS += -Wno-missing-prototypes
 
 $(KSELFTEST_LIB): $(call kselftest_helpers,kselftest/lib) \
 		  $(call objects,$(filter-out %/main.c,$(wildcard tests/sim/*.c)))

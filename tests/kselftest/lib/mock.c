@@ -19,6 +19,16 @@ void mock_adc_remove(const char *name)
 	attribute_write(CONTROLS, "remove", "%s", name);
 }
 
+void mock_adc_remove_all(void)
+{
+	g_autoptr(GDir) mocks = g_dir_open(CONTROLS, 0, NULL);
+	const char *name;
+
+	/* Entries that are no ADC are refused. */
+	while (mocks && (name = g_dir_read_name(mocks)))
+		attribute_try_write(CONTROLS, "remove", name, strlen(name));
+}
+
 void mock_adc_bind(const char *name, bool bound)
 {
 	attribute_write(DRIVER, bound ? "bind" : "unbind", "%s", name);

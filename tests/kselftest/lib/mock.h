@@ -41,6 +41,7 @@
  */
 void mock_adc_add(const char *name, const char *options);
 void mock_adc_remove(const char *name);
+void mock_adc_remove_all(void);
 void mock_adc_bind(const char *name, bool bound);
 
 /*

@@ -37,12 +37,23 @@ void shell(const char *format, ...)
 		give_up("%s: %s", command, error->message);
 }
 
-void load_module(const char *name)
+bool module_is_loaded(const char *name)
 {
 	g_autofree char *path = g_strdelimit(g_strconcat("/sys/module/", name, NULL), "-", '_');
 
-	if (access(path, F_OK))
+	return !access(path, F_OK);
+}
+
+void load_module(const char *name)
+{
+	if (!module_is_loaded(name))
 		shell("modprobe %s", name);
+}
+
+void unload_module(const char *name)
+{
+	if (module_is_loaded(name))
+		shell("rmmod %s", name);
 }
 
 int attribute_try_write(const char *folder, const char *name, const void *data, size_t bytes)

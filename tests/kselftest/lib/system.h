@@ -4,6 +4,7 @@
 #define BPV_KSELFTEST_SYSTEM_H
 
 #include <glib.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 /* Far more than anything needs on an idle host. */
@@ -21,7 +22,10 @@
 
 G_GNUC_NORETURN void give_up(const char *format, ...) G_GNUC_PRINTF(1, 2);
 void shell(const char *format, ...) G_GNUC_PRINTF(1, 2);
+bool module_is_loaded(const char *name);
 void load_module(const char *name);
+/* Does nothing if it is not loaded. */
+void unload_module(const char *name);
 
 /* One write() to the file @name in @folder. Returns 0 or a negative errno. */
 int attribute_try_write(const char *folder, const char *name, const void *data, size_t bytes);

@@ -1,0 +1,210 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+/* Debian's own ina2xx-adc, ti-ads1015 and mcp320x, on mock chips. */
+#include <kselftest_harness.h>
+
+#include "kselftest/lib/scene.h"
+
+#define INA226_LSB_V 2.5e-6
+#define INA226_DEFAULT_SHUNT_OHMS 0.01
+
+static void load_chips(const char *driver)
+{
+	scene_clear();
+	load_module("bpv-mock");
+	load_module(driver);
+}
+
+FIXTURE(chip){};
+FIXTURE_SETUP(chip)
+{
+}
+FIXTURE_TEARDOWN(chip)
+{
+}
+
+FIXTURE_VARIANT(chip)
+{
+	const char *driver, *chip, *adc, *channel;
+	unsigned int input;
+	int32_t level_uv;
+	double level;
+	enum bpv_unit unit;
+	enum bpv_feed feed;
+};
+
+#define CHIP(name, ...)                 \
+	FIXTURE_VARIANT_ADD(chip, name) \
+	{                               \
+		__VA_ARGS__             \
+	}
+
+CHIP(ina226_shunt, "ina2xx-adc", "ina226", "ina226", "voltage0", 0, 20000, 0.02, BPV_UNIT_VOLT,
+     BPV_FEED_BUFFER);
+CHIP(ina226_current, "ina2xx-adc", "ina226", "ina226", "current3", 0, 20000, 2, BPV_UNIT_AMPERE,
+     BPV_FEED_BUFFER);
+CHIP(ina226_power, "ina2xx-adc", "ina226", "ina226", "power2", 0, 20000, 10, BPV_UNIT_WATT,
+     BPV_FEED_BUFFER);
+CHIP(ads1115, "ti-ads1015", "ads1115", "ads1015", "voltage2", 2, 800000, 0.8, BPV_UNIT_VOLT,
+     BPV_FEED_TIMER);
+CHIP(ads1115_differential, "ti-ads1015", "ads1115", "ads1015", "voltage1-voltage3", 1, 800000, 0.8,
+     BPV_UNIT_VOLT, BPV_FEED_TIMER);
+CHIP(mcp3008, "mcp320x", "mcp3008", "mcp3008", "voltage5", 5, 1000000, 1, BPV_UNIT_VOLT,
+     BPV_FEED_POLL);
+
+TEST_F(chip, captures_a_boot)
+{
+	struct bpv_watch_settings settings = { variant->adc, variant->channel, .length_s = 2 };
+	g_autoptr(bpv_boot) boot = NULL;
+	double level = variant->level;
+
+	load_chips(variant->driver);
+	scene_watch("device", &settings, level / 2);
+	mock_play_level(variant->chip, variant->input, variant->level_uv, 1000);
+	mock_play_level(variant->chip, variant->input, 2 * variant->level_uv, 1);
+	boot = scene_take_boot("device");
+
+	EXPECT_EQ(variant->feed, scene_status("device").feed);
+	EXPECT_EQ(variant->unit, boot->unit);
+	EXPECT_EQ(BPV_BOOT_FULL, boot->end);
+	EXPECT_EQ(0, scene_count_missing(boot));
+	EXPECT_FALSE(boot->rate_changed);
+	EXPECT_NEAR(0, scene_level_at(boot, -0.02), level / 200);
+	EXPECT_NEAR(level, scene_level_at(boot, 0.97), level / 200);
+	EXPECT_NEAR(2 * level, scene_level_at(boot, 1.03), level / 200);
+}
+
+/* The driver buffers only one of the inputs. */
+TEST(ads1115_watches_two_inputs)
+{
+	struct bpv_watch_settings first = { "ads1015", "voltage0", .length_s = 2 };
+	struct bpv_watch_settings second = { "ads1015", "voltage1", .length_s = 2 };
+	g_autoptr(bpv_boot) one = NULL, two = NULL;
+
+	load_chips("ti-ads1015");
+	scene_watch("first", &first, 0.25);
+	scene_watch("second", &second, 0.25);
+	g_usleep(2 * G_USEC_PER_SEC);
+	mock_play_level("ads1115", 0, 500000, 1);
+	mock_play_level("ads1115", 1, 1500000, 1);
+	one = scene_take_boot("first");
+	two = scene_take_boot("second");
+
+	EXPECT_NEAR(0.5, scene_level_at(one, 1), 0.001);
+	EXPECT_NEAR(1.5, scene_level_at(two, 1), 0.001);
+	EXPECT_EQ(0, scene_count_missing(one) + scene_count_missing(two));
+}
+
+FIXTURE(ina226)
+{
+	struct bpv_watch_settings settings;
+};
+FIXTURE_TEARDOWN(ina226)
+{
+}
+FIXTURE_VARIANT(ina226)
+{
+	const char *channel;
+	double shunt_ohms;
+};
+FIXTURE_VARIANT_ADD(ina226, shunt){ "voltage0", INA226_DEFAULT_SHUNT_OHMS };
+FIXTURE_VARIANT_ADD(ina226, current){ "current3" };
+
+FIXTURE_SETUP(ina226)
+{
+	self->settings = (struct bpv_watch_settings){ "ina226", variant->channel, .length_s = 3,
+						      .shunt_ohms = variant->shunt_ohms };
+	load_chips("ina2xx-adc");
+	scene_watch("device", &self->settings, 0.5);
+}
+
+/* The driver declares these signed registers as unsigned. */
+TEST_F(ina226, keeps_signs)
+{
+	static const int32_t noise_uv[] = { -5, -10, -3, 5, -8, -5, 0 };
+	double full_scale_a = 32768 * INA226_LSB_V / INA226_DEFAULT_SHUNT_OHMS;
+	g_autoptr(bpv_boot) boot = NULL;
+
+	mock_loop("ina226", 0, noise_uv, G_N_ELEMENTS(noise_uv));
+	g_usleep(G_USEC_PER_SEC);
+	mock_play_level("ina226", 0, -100000, 1000);
+	mock_wait_played("ina226", 0);
+	EXPECT_EQ(0, scene_status("device").counters.found);
+
+	mock_play_level("ina226", 0, 100000, 1);
+	boot = scene_take_boot("device");
+	EXPECT_NEAR(-full_scale_a, scene_level_at(boot, -0.1), 0.001);
+	EXPECT_NEAR(full_scale_a, scene_level_at(boot, 0.1), 0.001);
+	EXPECT_NEAR(-full_scale_a, boot->clip_low, 0.001);
+	EXPECT_NEAR(full_scale_a, boot->clip_high, 0.001);
+}
+
+/* A reset clears the calibration, after which the chip's current register reads 0. */
+TEST_F(ina226, reset_does_not_look_like_power_loss)
+{
+	g_autoptr(bpv_boot) boot = NULL;
+
+	mock_play_level("ina226", 0, 20000, 1);
+	scene_await_open_window("device");
+	mock_set("ina226", "reset", 1);
+	boot = scene_take_boot("device");
+
+	EXPECT_EQ(BPV_BOOT_FULL, boot->end);
+	EXPECT_NEAR(2, scene_level_at(boot, 2.9), 0.001);
+}
+
+/* The driver's thread ends at the first error, and its buffer then stops a task that is gone. */
+TEST_F(ina226, survives_a_bus_error)
+{
+	g_autoptr(bpv_boot) boot = NULL;
+	uint64_t samples;
+
+	mock_set("ina226", "drop", 1);
+	ASSERT_TRUE(EVENTUALLY(!mock_get("ina226", "drop")));
+	samples = scene_status("device").counters.samples;
+	ASSERT_TRUE(EVENTUALLY(scene_status("device").counters.samples > samples + 100));
+	EXPECT_EQ(1, scene_status("device").counters.gaps);
+
+	mock_play_level("ina226", 0, 20000, 1);
+	boot = scene_take_boot("device");
+	EXPECT_NEAR(2, scene_level_at(boot, 1), 0.001);
+}
+
+TEST_F(ina226, survives_a_loose_wire)
+{
+	mock_set("ina226", "stop", 1);
+	ASSERT_TRUE(EVENTUALLY(scene_status("device").state == BPV_STATE_SILENT));
+	g_usleep(10 * G_USEC_PER_SEC);
+	mock_set("ina226", "stop", 0);
+	EXPECT_TRUE(EVENTUALLY(scene_status("device").state == BPV_STATE_RUNNING));
+
+	mock_set("ina226", "stop", 1);
+	ASSERT_TRUE(EVENTUALLY(scene_status("device").state == BPV_STATE_SILENT));
+	EXPECT_TRUE(bpv_netlink_delete_watch(scene_verifier(), "device", false, NULL));
+}
+
+TEST(extreme_shunts_scale_or_are_refused)
+{
+	static const double shunts_ohms[] = { 1e-7, 1e-6, 0.0005, 10, 4000, 1e7 };
+
+	load_chips("ina2xx-adc");
+	for (size_t i = 0; i < G_N_ELEMENTS(shunts_ohms); i++) {
+		struct bpv_watch_settings settings = { "ina226", "voltage0",
+						       .shunt_ohms = shunts_ohms[i] };
+		bool possible = shunts_ohms[i] >= 1e-6 && shunts_ohms[i] <= 4000;
+		g_autoptr(GError) error = NULL;
+		struct bpv_watch_status status;
+
+		ASSERT_EQ(possible, bpv_netlink_set_watch(scene_verifier(), "device", &settings,
+							  &status, &error))
+		TH_LOG("with %g ohms", shunts_ohms[i]);
+		if (!possible) {
+			EXPECT_NE(NULL, strstr(error->message, "shunt"))
+			TH_LOG("%s", error->message);
+			continue;
+		}
+		EXPECT_NEAR(1, status.calibration.step * shunts_ohms[i] / INA226_LSB_V, 1e-6);
+		ASSERT_TRUE(bpv_netlink_delete_watch(scene_verifier(), "device", false, NULL));
+	}
+}
+
+TEST_HARNESS_MAIN

@@ -1,0 +1,163 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+/* Allocations fail, one after another. The guest's exit checks for reports and leaks. */
+#include <fcntl.h>
+#include <kselftest_harness.h>
+
+#include "kselftest/lib/scene.h"
+#include "netlink/alert.h"
+
+#define DEBUGFS "/sys/kernel/debug"
+#define THRESHOLD_V 0.5
+
+static const struct bpv_watch_settings settings = { "adc", "voltage0", .length_s = 0.2 };
+
+static void set_faults(const char *name, const char *value)
+{
+	attribute_write(DEBUGFS "/failslab", name, "%s", value);
+	attribute_write(DEBUGFS "/fail_page_alloc", name, "%s", value);
+}
+
+static void allow_faults(void)
+{
+	set_faults("verbose", "0");
+	set_faults("ignore-gfp-wait", "N");
+	attribute_write(DEBUGFS "/fail_page_alloc", "min-order", "0");
+}
+
+/* Calls @step with its first allocation failing, then its second, until it makes no more. */
+static unsigned int fail_each(void (*step)(bool *done), void (*undo)(void))
+{
+	int control = open("/proc/self/fail-nth", O_RDWR);
+	unsigned int nth, refusals = 0;
+	char left[16] = "0";
+
+	for (nth = 1; left[0] == '0'; nth++) {
+		bool done;
+
+		dprintf(control, "%u", nth);
+		step(&done);
+		if (pread(control, left, sizeof(left), 0) <= 0 || write(control, "0", 1) != 1)
+			give_up("fail-nth: %m");
+		if (!done && left[0] != '0')
+			give_up("the step fails even when no allocation does");
+		refusals += !done;
+		if (undo)
+			undo();
+	}
+	close(control);
+	return refusals;
+}
+
+static void set_watch(bool *done)
+{
+	*done = bpv_netlink_set_watch(scene_verifier(), "device", &settings, NULL, NULL);
+}
+
+static void delete_watch(void)
+{
+	bpv_netlink_delete_watch(scene_verifier(), "device", true, NULL);
+}
+
+static void read_windows(bool *done)
+{
+	g_autoptr(GArray) windows = bpv_netlink_list_windows(scene_verifier(), NULL);
+	g_autoptr(bpv_window) window = NULL;
+
+	*done = windows && windows->len == 1;
+	if (!*done)
+		return;
+	window = bpv_window_new(g_array_index(windows, struct bpv_window_info, 0).id);
+	*done = bpv_netlink_read_window(scene_verifier(), window, NULL);
+}
+
+static void publish(bool *done)
+{
+	struct bpv_alert alert = { .code = "alert.test", .json = "{}", .score = NAN };
+
+	*done = bpv_netlink_publish(scene_verifier(), &alert, NULL);
+}
+
+static void play_boot(void)
+{
+	mock_play_level("adc", 0, 1000, 300);
+	mock_play_level("adc", 0, 0, 700);
+	mock_wait_played("adc", 0);
+}
+
+static void expect_capture(struct __test_metadata *_metadata)
+{
+	g_autoptr(bpv_boot) boot = NULL;
+
+	play_boot();
+	boot = scene_take_boot("device");
+	EXPECT_EQ(BPV_BOOT_FULL, boot->end);
+	EXPECT_NEAR(1, scene_level_at(boot, 0.1), 1e-6);
+}
+
+FIXTURE(starved){};
+FIXTURE_VARIANT(starved)
+{
+	const char *options;
+};
+FIXTURE_VARIANT_ADD(starved, buffer){ "channels=2" };
+FIXTURE_VARIANT_ADD(starved, timer){ "mode=trigger" };
+FIXTURE_VARIANT_ADD(starved, own_trigger){ "mode=own-trigger" };
+FIXTURE_VARIANT_ADD(starved, poll){ "mode=poll" };
+
+FIXTURE_SETUP(starved)
+{
+	scene_clear();
+	mock_adc_add("adc", variant->options);
+	scene_verifier();
+	allow_faults();
+}
+
+FIXTURE_TEARDOWN(starved)
+{
+	set_faults("probability", "0");
+}
+
+TEST_F_TIMEOUT(starved, setting_a_watch, 300)
+{
+	EXPECT_GT(fail_each(set_watch, delete_watch), 0);
+	scene_watch("device", &settings, THRESHOLD_V);
+	expect_capture(_metadata);
+}
+
+TEST_F_TIMEOUT(starved, reading_and_publishing, 300)
+{
+	scene_watch("device", &settings, THRESHOLD_V);
+	play_boot();
+	EXPECT_GT(fail_each(read_windows, NULL), 0);
+	EXPECT_GT(fail_each(publish, NULL), 0);
+	EXPECT_EQ(1, scene_status("device").counters.queued);
+}
+
+/* The memory for windows is taken by kernel threads, where fail-nth does not reach. */
+TEST_F_TIMEOUT(starved, capturing, 300)
+{
+	enum {
+		BOOTS = 12
+	};
+	struct bpv_counters counters;
+
+	scene_watch("device", &settings, THRESHOLD_V);
+	shell("for task in $(grep -lE '^(kworker|bpv)' /proc/[0-9]*/comm); do"
+	      "  echo 1 >${task%%/*}/make-it-fail || :; done");
+	set_faults("task-filter", "Y");
+	set_faults("times", "-1");
+	set_faults("probability", "90");
+	for (int i = 0; i < BOOTS; i++)
+		play_boot();
+	set_faults("probability", "0");
+
+	counters = scene_status("device").counters;
+	EXPECT_EQ(BOOTS, counters.found);
+	EXPECT_EQ(BOOTS, counters.queued + counters.lost);
+	for (uint64_t i = 0; i < counters.queued; i++)
+		bpv_window_free(scene_take_window("device"));
+	g_usleep(2 * G_USEC_PER_SEC);
+	expect_capture(_metadata);
+}
+
+TEST_HARNESS_MAIN
