@@ -1,0 +1,51 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0 OR MIT
+# Usage: gateway.sh VOLTS-PER-UNIT
+# The demo's part in the guest: runs bpvd, and plays the steps of /out/programme one by one.
+set -euo pipefail
+
+gain=$1
+# How long the device stays off between boots.
+OFF_S=0.6
+# Far more than a verdict takes, even on a busy host.
+PATIENCE_S=30
+
+# await COUNT TEXT waits until that many events have held TEXT.
+await() {
+	local deadline=$((SECONDS + PATIENCE_S))
+
+	until [ "$(grep -c "$2" /out/verdicts.jsonl)" -ge "$1" ]; do
+		if [ $SECONDS -ge $deadline ]; then
+			echo "Nothing came in $PATIENCE_S s; bpvd's log is bpvd.log." >&2
+			return 1
+		fi
+		sleep 0.1
+	done
+}
+
+modprobe -a acces-aio bpv
+mkdir -p /run/bpv /var/lib/bpv
+IFS=$'\t' read -r _ off_volts _ </out/programme
+bpv-boardctl level 0 "$off_volts"
+
+printf '\nSTARTING bpvd.\n'
+: >/out/verdicts.jsonl
+bpv monitor --past --json >>/out/verdicts.jsonl &
+bpv monitor --past &
+bpvd --config /out/bpvd.conf >/out/bpvd.log 2>&1 &
+await 1 '"device.added"'
+sleep 1
+
+played=0
+while IFS=$'\t' read -r file off_volts boots title heading; do
+	[ -z "$heading" ] || printf '\n%s\n' "$heading"
+	echo "> $title"
+	sleep "$(bpv-boardctl play 0 "$gain" "$file")"
+	bpv-boardctl level 0 "$off_volts"
+	sleep $OFF_S
+	played=$((played + boots))
+	await $played '"final":true' || break
+done </out/programme
+
+printf '\nbpv status\n'
+bpv status || :
