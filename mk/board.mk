@@ -6,3 +6,28 @@ $(eval $(call program,bpv-boardctl,tests/boardctl,test-programs))
 
 BOARD_KSELFTESTS := $(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/kselftest/board/test_*.c))
 $(BOARD_KSELFTESTS): $(call objects,tests/boardctl/client.c)
+
+# make bench-guest: the cost of watching beside a libiio reader, and the top rate without loss.
+.PHONY: bench-guest bench-watch-cost bench-top-rate bench-guest-programs
+
+$(eval $(call program,bpv-iio-watch,tests/bench/guest/iio-watch,test-programs))
+
+BENCH_OUT := $(BUILD)/bench-guest
+BENCH_GUEST := BUILD="$(abspath $(BUILD))" scripts/guest.sh --board --cpus 1 --memory 1G \
+	--timeout 1200 --out $(BENCH_OUT) --
+
+bench-guest:
+	scripts/setup.sh build guest
+	$(MAKE) -j$(JOBS) bench-guest-programs
+	$(MAKE) -j1 bench-watch-cost bench-top-rate
+
+bench-guest-programs: demo-programs $(BUILD)/bpv-iio-watch
+
+bench-watch-cost: bench-guest-programs
+	@rm -rf $(BENCH_OUT) && mkdir -p $(BENCH_OUT)
+	@$(BUILD)/bpv-sim --rate 10000 -o $(BENCH_OUT)/boots.wav boot boot boot boot boot
+	@$(BUILD)/bpv-sim --rate 10000 -o $(BENCH_OUT)/running.wav idle:120
+	@$(BENCH_GUEST) tests/bench/guest/watch-cost.sh
+
+bench-top-rate: bench-guest-programs
+	@$(BENCH_GUEST) tests/bench/guest/top-rate.sh

@@ -43,6 +43,8 @@ $(call install_as,644,$(PREFIX)/lib/sysusers.d/bpv.conf,packaging/sysusers.conf)
 $(call install_as,644,$(PREFIX)/lib/tmpfiles.d/bpv.conf,packaging/tmpfiles.conf)
 $(call install_as,644,$(UDEVDIR)/60-bpv.rules,packaging/60-bpv.rules.in,$(FILL_IN))
 $(call install_as,644,$(DKMSDIR)/dkms.conf,packaging/dkms.conf.in,$(FILL_IN))
+$(foreach file,userspace/hub/bpv-hub.conf $(wildcard userspace/hub/brokers/*),\
+	$(call install_as,$(if $(filter %.sh,$(file)),755,644),$(file:userspace/hub/%=$(PREFIX)/share/bpv/%),$(file)))
 $(foreach unit,bpvd.service bpv-hub.service,\
 	$(call install_as,644,$(UNITDIR)/$(unit),packaging/$(unit).in packaging/common.service,$(FILL_IN)))
 $(foreach page,$(MANUALS),\

@@ -60,6 +60,7 @@ struct aio_stream {
 	u64 lost_scans;
 	struct {
 		u16 values[AIO_CHANNELS];
+
 		s64 timestamp __aligned(8);
 	} scan;
 };

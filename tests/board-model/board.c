@@ -396,8 +396,9 @@ static bool write_dma(struct board *board, uint32_t offset, unsigned int width, 
 
 void board_write(struct board *board, int bar, uint32_t offset, unsigned int width, uint32_t value)
 {
-	if (bar == BOARD_DMA_BAR ? write_dma(board, offset, width, value) :
-				   width == sizeof(uint32_t) && write_register(board, offset, value))
+	if (bar == BOARD_DMA_BAR ?
+		    write_dma(board, offset, width, value) :
+		    width == sizeof(uint32_t) && write_register(board, offset, value))
 		return;
 	log_violation("write of %#x in %u bytes to BAR %d at %#x", value, width, bar, offset);
 }

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "core/error.h"
@@ -102,7 +103,8 @@ static void do_defaults(struct request *request)
 {
 	for (unsigned int channel = 0; channel < BOARD_INPUTS; channel++)
 		input_hold(board_input(request->board, channel), 0);
-	*board_settings(request->board) = (struct board_settings){ .fifo_rows = BOARD_ELASTIC_ROWS };
+	*board_settings(request->board) =
+		(struct board_settings){ .fifo_rows = BOARD_ELASTIC_ROWS };
 	board_skew(request->board, 0);
 	board_freeze(request->board, false);
 }
@@ -113,9 +115,21 @@ static void do_status(struct request *request)
 
 	g_string_printf(request->reply,
 			"starts=%" PRIu64 " rows=%" PRIu64 " dropped_rows=%" PRIu64
-			" interrupts=%" PRIu64 " lost_interrupts=%" PRIu64 " violations=%u present=%d",
+			" interrupts=%" PRIu64 " lost_interrupts=%" PRIu64
+			" violations=%u present=%d",
 			counts->starts, counts->rows, counts->dropped_rows, counts->interrupts,
 			counts->lost_interrupts, log_violations(), request->control->slot->present);
+}
+
+/* Unlike any clock in the guest, this stands still while the host runs something else. */
+static void do_processor_time(struct request *request)
+{
+	struct timespec used = { 0 };
+	clockid_t clock;
+
+	if (!clock_getcpuclockid(request->control->qemu, &clock))
+		clock_gettime(clock, &used);
+	g_string_printf(request->reply, "%.6f", used.tv_sec + used.tv_nsec / NS_PER_S);
 }
 
 static const struct command {
@@ -134,11 +148,13 @@ static const struct command {
 	  "limit the FIFO; the real one has " G_STRINGIFY(BOARD_FIFO_ROWS) " rows" },
 	{ "eager 0|1", do_eager, 0, 1, "let DMA move rows as they come" },
 	{ "overflow ROWS", do_overflow, 1, UINT32_MAX, "stall DMA until these are dropped" },
-	{ "lose-interrupts COUNT", do_lose_interrupts, 0, UINT32_MAX, "latch but do not send them" },
+	{ "lose-interrupts COUNT", do_lose_interrupts, 0, UINT32_MAX,
+	  "latch but do not send them" },
 	{ "freeze 0|1", do_freeze, 0, 1, "stop the sample clock" },
 	{ "present 0|1", do_present, 0, 1, "pull the board out, or put it back" },
 	{ "defaults", do_defaults, 0, 0, "undo all of the above but the last" },
 	{ "status", do_status, 0, 0, "tell the counts" },
+	{ "processor-time", do_processor_time, 0, 0, "tell the seconds that QEMU has used" },
 };
 
 char *control_help(void)
@@ -161,7 +177,8 @@ static bool parse_word(struct request *request, const struct command *command, c
 		return true;
 	}
 	if (g_str_equal(name, "INPUT")) {
-		g_ascii_string_to_unsigned(word, 10, 0, BOARD_INPUTS - 1, &channel, &request->error);
+		g_ascii_string_to_unsigned(word, 10, 0, BOARD_INPUTS - 1, &channel,
+					   &request->error);
 		request->channel = channel;
 		return !request->error;
 	}

@@ -7,6 +7,7 @@
 
 struct control {
 	int fd;
+	GPid qemu;
 	struct slot *slot;
 	const char *folder; /* what the guest calls /out, and where relative paths start */
 	GString *unfinished;

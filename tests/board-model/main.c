@@ -39,7 +39,7 @@ static void serve(struct qemu *qemu, const char *folder)
 	static struct memory memory;
 	static struct slot slot;
 	g_autoptr(GString) unfinished = g_string_new(NULL);
-	struct control control = { qemu->serial, &slot, folder, unfinished };
+	struct control control = { qemu->serial, qemu->pid, &slot, folder, unfinished };
 
 	slot.board = board_new(&memory);
 	slot_set_present(&slot, true);

@@ -16,13 +16,13 @@
 #define IOAPIC_PIN 20
 
 /* The descriptors are those in qemu_start(). */
-#define BOARD_OPTIONS                                                 \
-	"-M memory-backend=board-ram "                                \
-	"-device x-pci-proxy-dev,id=board,fd=20,addr=4 "              \
-	"-chardev socket,id=board-qtest,fd=21 "                       \
-	"-object qtest,id=qtest,chardev=board-qtest,log=none "        \
-	"-chardev socket,id=board-serial,fd=22 "                      \
-	"-device isa-serial,chardev=board-serial,index=1 "            \
+#define BOARD_OPTIONS                                          \
+	"-M memory-backend=board-ram "                         \
+	"-device x-pci-proxy-dev,id=board,fd=20,addr=4 "       \
+	"-chardev socket,id=board-qtest,fd=21 "                \
+	"-object qtest,id=qtest,chardev=board-qtest,log=none " \
+	"-chardev socket,id=board-serial,fd=22 "               \
+	"-device isa-serial,chardev=board-serial,index=1 "     \
 	"-object memory-backend-memfd,id=board-ram,share=on,size=%s"
 
 enum proxy_command {

@@ -9,7 +9,7 @@
 #include "reader.h"
 
 #define RATE_HZ 10000
-#define INTERVAL_NS (1000000000 / RATE_HZ)
+#define INTERVAL_NS (1e9 / RATE_HZ)
 #define ALL_CHANNELS 0xffff
 /* Two blocks and more, at any number of channels. */
 #define SOME_SCANS 500
@@ -48,7 +48,7 @@ struct breaks {
 };
 
 /* Reads on until @scans have come after the last of the @expected jumps in time. */
-static struct breaks follow(FIXTURE_DATA(driver) *self, unsigned int expected, size_t scans)
+static struct breaks follow(FIXTURE_DATA(driver) * self, unsigned int expected, size_t scans)
 {
 	struct breaks breaks = { 0 };
 
@@ -59,7 +59,7 @@ static struct breaks follow(FIXTURE_DATA(driver) *self, unsigned int expected, s
 			give_up("reading the buffer: %s", g_strerror(errno));
 		for (const struct scan *scan = block; scan < block + SOME_SCANS; scan++) {
 			const struct scan *last = &self->last;
-			int64_t steps = llround((double)(scan->time_ns - last->time_ns) / INTERVAL_NS);
+			int64_t steps = llround((scan->time_ns - last->time_ns) / INTERVAL_NS);
 
 			if (last->time_ns && steps != 1) {
 				breaks.in_time++;
@@ -77,35 +77,35 @@ static struct breaks follow(FIXTURE_DATA(driver) *self, unsigned int expected, s
 	return breaks;
 }
 
-#define START_STREAM(mask)                                                      \
-	do {                                                                    \
+#define START_STREAM(mask)                                                       \
+	do {                                                                     \
 		ASSERT_EQ(0, reader_start(&self->reader, self->folder, (mask))); \
-		follow(self, 0, SOME_SCANS);                                    \
+		follow(self, 0, SOME_SCANS);                                     \
 	} while (0)
 
-#define EXPECT_UNBROKEN(scans)                                      \
-	do {                                                        \
-		struct breaks seen = follow(self, 0, (scans));      \
-		EXPECT_EQ(0, seen.in_time);                         \
-		EXPECT_EQ(0, seen.in_count);                        \
-		EXPECT_EQ(0, board_count("gap_count"));             \
+#define EXPECT_UNBROKEN(scans)                                 \
+	do {                                                   \
+		struct breaks seen = follow(self, 0, (scans)); \
+		EXPECT_EQ(0, seen.in_time);                    \
+		EXPECT_EQ(0, seen.in_count);                   \
+		EXPECT_EQ(0, board_count("gap_count"));        \
 	} while (0)
 
 /*
  * One gap, at which alone the samples break, and whose size the timestamps and the driver's count
  * agree on. The size is as good as the first reading of the board's progress after the restart.
  */
-#define EXPECT_ONE_GAP()                                                                 \
-	do {                                                                             \
-		struct breaks seen = follow(self, 1, SOME_SCANS);                        \
-		EXPECT_EQ(1, seen.in_time);                                              \
-		EXPECT_EQ(1, seen.in_count);                                             \
-		EXPECT_EQ(1, board_count("gap_count"));                                  \
-		EXPECT_LE(llabs(seen.lost_by_time - board_count("lost_scan_count")),     \
-			  1 + seen.lost_by_time / 100);                                  \
-		EXPECT_LE(llabs(seen.lost_by_time - seen.truly_lost), RATE_HZ / 50);     \
-		TH_LOG("lost %" PRId64 " scans; the driver counted %" PRId64,            \
-		       seen.truly_lost, board_count("lost_scan_count"));                 \
+#define EXPECT_ONE_GAP()                                                                       \
+	do {                                                                                   \
+		struct breaks seen = follow(self, 1, SOME_SCANS);                              \
+		EXPECT_EQ(1, seen.in_time);                                                    \
+		EXPECT_EQ(1, seen.in_count);                                                   \
+		EXPECT_EQ(1, board_count("gap_count"));                                        \
+		EXPECT_LE(llabs(seen.lost_by_time - board_count("lost_scan_count")),           \
+			  1 + seen.lost_by_time / 100);                                        \
+		EXPECT_LE(llabs(seen.lost_by_time - seen.truly_lost), RATE_HZ / 50);           \
+		TH_LOG("lost %" PRId64 " scans; the driver counted %" PRId64, seen.truly_lost, \
+		       board_count("lost_scan_count"));                                        \
 	} while (0)
 
 TEST_F(driver, each_input_reads_its_own_voltage)
@@ -189,7 +189,7 @@ TEST_F(driver, any_set_of_channels_keeps_order_and_rate)
 		scans = reader_take(&self->reader, SOME_SCANS);
 		EXPECT_GT(scans[0].time_ns, before_ns);
 		EXPECT_LT(scans[0].time_ns, g_get_monotonic_time() * 1000);
-		EXPECT_EQ(INTERVAL_NS, lrint(model_scan_interval_ns()));
+		EXPECT_EQ(lrint(INTERVAL_NS), lrint(model_scan_interval_ns()));
 		for (int scan = 0; scan < SOME_SCANS; scan++)
 			for (int channel = 0; channel < BOARD_CHANNELS; channel++)
 				ASSERT_EQ(masks[i] >> channel & 1 ? -(channel + 1) : 0,

@@ -29,14 +29,7 @@ bpv-boardctl level 11 1.5
 iio_attr -u local: -q -d $BOARD sampling_frequency 10000 >/dev/null
 
 echo 1..2
-number=0 status=0
-for test in describes_the_board reads_every_scan; do
-	number=$((number + 1))
-	if $test; then
-		echo "ok $number $test"
-	else
-		echo "not ok $number $test"
-		status=1
-	fi
-done
-exit $status
+describes_the_board || { echo "not ok 1 iio_info" && exit 1; }
+echo "ok 1 iio_info"
+reads_every_scan || { echo "not ok 2 iio_readdev" && exit 1; }
+echo "ok 2 iio_readdev"

@@ -190,11 +190,11 @@ static long edge_of(const char *line)
 	return edge;
 }
 
-#define EXPECT_BOOTS(input, boots)                                         \
-	do {                                                               \
-		struct bpv_counters counters = status_of(input).counters;  \
-		EXPECT_EQ((boots), counters.found);                        \
-		EXPECT_EQ((boots), counters.acknowledged);                 \
+#define EXPECT_BOOTS(input, boots)                                             \
+	do {                                                                   \
+		struct bpv_counters counters = status_of(input).counters;      \
+		EXPECT_EQ((boots), counters.found);                            \
+		EXPECT_EQ((boots), counters.acknowledged);                     \
 		EXPECT_EQ(0, counters.queued + counters.open + counters.lost); \
 	} while (0)
 
@@ -268,7 +268,9 @@ TEST_F_TIMEOUT(windows, keep_true_time_when_the_clock_is_2000_ppm_off, 2 * PATIE
 
 TEST_F_TIMEOUT(windows, sixteen_watches_lose_no_sample_and_no_boot, 2 * PATIENCE_S)
 {
-	enum { boots = 3 };
+	enum {
+		boots = 3
+	};
 	int64_t edges_ns[BOARD_CHANNELS * boots];
 	const double length_s = 0.6;
 	GArray *tapes[BOARD_CHANNELS];

@@ -1,0 +1,80 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0 OR MIT
+# In the guest: the processor time to watch 16 channels at 10 kS/s, for bpv and for a libiio reader.
+# The devices are trained and running, so bpvd is also looking for warm reboots.
+# /out holds boots.wav, with enough boots to train on, and running.wav.
+set -euo pipefail
+
+# shellcheck source=tests/bench/guest/common.sh
+. "$(dirname "$0")/common.sh"
+
+CHANNELS=16 RATE_HZ=10000
+VOLTS_PER_AMPERE=10
+THRESHOLD_CODE=3000
+ROUNDS=5 ROUND_S=4
+
+play_on_all() {
+	local channel left_s
+
+	for ((channel = 0; channel < CHANNELS; channel++)); do
+		[ "$1" = boots.wav ] || bpv-boardctl level $channel 2
+		left_s=$(bpv-boardctl play $channel $VOLTS_PER_AMPERE "$1")
+	done
+	echo "$left_s"
+}
+
+# Prints the milliseconds of processor time for each second, as the median of the rounds.
+cost() {
+	local round
+
+	sleep 2
+	for ((round = 0; round <= ROUNDS; round++)); do
+		echo "$(bpv-boardctl processor-time) $EPOCHREALTIME"
+		((round == ROUNDS)) || sleep $ROUND_S
+	done | awk 'NR > 1 { print 1000 * ($1 - used) / ($2 - time) } { used = $1; time = $2 }' |
+		sort -n | sed -n "$((ROUNDS / 2 + 1))p"
+}
+
+wake_ups() {
+	cat /proc/"$bpvd"/task/*/status | awk '/^voluntary_ctxt/ { sum += $2 } END { print sum }'
+}
+
+idle=$(cost)
+
+start_bpvd $CHANNELS $RATE_HZ "boots = 4" "$@"
+sleep 2
+sleep "$(play_on_all boots.wav)"
+until [ "$(bpv status --json | grep -c '"learning"')" = 0 ]; do
+	((SECONDS < 400)) || { bpv status && exit 1; }
+	sleep 2
+done
+play_on_all running.wav >/dev/null
+sleep 5
+woken=$(wake_ups) since=$EPOCHREALTIME
+ours=$(cost)
+woken=$(($(wake_ups) - woken)) until=$EPOCHREALTIME
+kill -STOP $bpvd
+kernel=$(cost)
+kill -CONT $bpvd
+stop_bpvd
+
+play_on_all running.wav >/dev/null
+bpv-iio-watch $RATE_HZ $THRESHOLD_CODE >/dev/null &
+peer=$(cost)
+# With its buffer full, the stopped reader costs next to nothing.
+kill -STOP $!
+driver=$(cost)
+kill -KILL $!
+
+awk -v idle="$idle" -v ours="$ours" -v kernel="$kernel" -v peer="$peer" -v driver="$driver" \
+	-v woken="$woken" -v since="$since" -v until="$until" 'BEGIN {
+	print "Processor time to watch 16 channels at 10 kS/s, in ms for each second:"
+	printf "  the idle guest, taken off the rest %6.1f\n", idle
+	printf "  the board driver alone             %6.1f\n", driver - idle
+	printf "  driver and bpv.ko                  %6.1f\n", kernel - idle
+	printf "  driver, bpv.ko and bpvd            %6.1f\n", ours - idle
+	printf "  driver and a libiio reader         %6.1f\n", peer - idle
+	printf "bpv takes %.2f of the time of the reader (target: 0.5 or less)\n",
+		(ours - idle) / (peer - idle)
+	printf "bpvd wakes %.1f times a second (target: 20 or less)\n", woken / (until - since)
+}'
