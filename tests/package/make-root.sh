@@ -1,11 +1,12 @@
 #!/bin/sh
 # SPDX-License-Identifier: GPL-2.0 OR MIT
 # Usage: make-root.sh FOLDER
-# Makes a small Debian 12 with systemd, a kernel and what bpv's packages depend on. Needs root.
+# Makes a small Debian 12 with systemd, a kernel and what bpv's packages depend on, in FOLDER and
+# as the image FOLDER.img. When it boots, it runs job/job.sh from the share "out". This needs root.
 set -eu
 
 root=$1
-[ ! -e "$root/.complete" ] || exit 0
+! cmp -s "$0" "$root.made-by" || exit 0
 
 echo "Making a Debian 12 root in $root, once"
 rm -rf --one-file-system "$root"
@@ -29,4 +30,30 @@ unshare --root="$root" --mount-proc sh -ec '
 		libcsv3 libcurl4 libevent-2.1-7 libglib2.0-0 libiio0 libinih1 libjansson4 \
 		libmosquitto1 libnl-genl-3-200 libsndfile1 libsqlite3-0
 	apt-get clean' >>"$root.log" 2>&1
-touch "$root/.complete"
+
+ln -s ../../bin/ccache "$root/usr/local/bin/gcc-12"
+cat >"$root/etc/systemd/system/job.service" <<END
+[Unit]
+After=multi-user.target
+SuccessAction=poweroff-force
+FailureAction=poweroff-force
+
+[Service]
+ExecStartPre=mount -t 9p -o trans=virtio,msize=512000 out /mnt
+# Suspend ends a 9p share, so the job works on a copy.
+ExecStartPre=cp -a /mnt/job /root
+ExecStartPre=umount /mnt
+ExecStart=/root/job/job.sh
+TimeoutStartSec=infinity
+StandardOutput=tty
+TTYPath=/dev/ttyS0
+
+[Install]
+WantedBy=multi-user.target
+END
+systemctl --quiet --root="$root" enable job.service
+systemctl --quiet --root="$root" mask serial-getty@ttyS0.service getty.target timers.target
+
+rm -f "$root.img"
+mkfs.ext4 -q -d "$root" "$root.img" 3G >>"$root.log"
+cp "$0" "$root.made-by"
