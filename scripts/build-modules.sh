@@ -18,16 +18,12 @@ esac
 shift 2
 
 # Before 6.13, kbuild writes objects beside the sources, so it is given a tree of links to them.
-mkdir -p "$folder/src"
+mkdir -p "$folder/src/tests"
 exec 8<"$folder/src"
 flock 8
 find "$folder/src" -type l -delete
-(cd "$ROOT" && find Kbuild include kernel tests/modules -type f -printf "$ROOT/%p\0" 2>/dev/null || :) |
-	while IFS= read -rd '' file; do
-		link=$folder/src/${file#"$ROOT"/}
-		[ -d "${link%/*}" ] || mkdir -p "${link%/*}"
-		ln -s "$file" "$link"
-	done
+cp -rs "$ROOT"/{Kbuild,include,kernel} "$folder/src"
+cp -rs "$ROOT/tests/modules" "$folder/src/tests"
 
 # Nor does kbuild take a path with spaces or punctuation.
 sources=$folder/src
@@ -37,7 +33,8 @@ MAKEFLAGS='' make -s -j"${JOBS:-$(nproc)}" -C "$kernel/build" M="$sources" "${cr
 
 release=$(<"$kernel/release")
 tree=$folder/root/lib/modules/$release
-if [ -e "$tree/modules.dep" ] && [ -z "$(find "$folder/src" -name '*.ko' -newer "$tree/modules.dep")" ]; then
+if [ -e "$tree/modules.dep" ] &&
+	[ -z "$(find "$folder/src" -name '*.ko' -newer "$tree/modules.dep")" ]; then
 	exit 0
 fi
 rm -rf "$folder/root"

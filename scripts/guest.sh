@@ -177,9 +177,9 @@ judge() {
 	! grep -qE "$KERNEL_REPORTS" "$out/console" || fail "the kernel reported a fault"
 	[ -s "$out/status" ] || fail "the guest ended before its job did"
 	[ "$ended" = 0 ] || fail "QEMU or the board model ended with status $ended"
-	(($(<"$out/tainted") & FAULT_TAINTS)) && fail "the kernel is tainted by a fault"
+	! (($(<"$out/tainted") & FAULT_TAINTS)) || fail "the kernel is tainted by a fault"
 	[ ! -s "$out/leaks" ] || fail "kmemleak found leaks:"$'\n'"$(<"$out/leaks")"
-	exit "$(<"$out/status")"
+	return "$(<"$out/status")"
 }
 
 clean_up() {
