@@ -1,0 +1,274 @@
+bpv(1)
+
+; SPDX-License-Identifier: GPL-2.0 OR MIT
+
+# NAME
+
+bpv - tell from power draw whether a device booted the firmware it should
+
+# SYNOPSIS
+
+*bpv train* -o _MODEL_ [_OPTION_...] _RECORDING_...++
+*bpv verify* -m _MODEL_ [_OPTION_...] _RECORDING_...++
+*bpv* _COMMAND_ [_OPTION_...] [_ARGUMENT_...]++
+*bpv* [_COMMAND_] *--help*++
+*bpv --version*
+
+# DESCRIPTION
+
+A _recording_ holds samples of a device's current, voltage or power. A _boot_ is
+the window of samples around one start of the device, which begins at the _edge_
+where the draw rises. *bpv train* learns a _model_ from about ten good boots, and
+*bpv verify* gives each further boot a _verdict_:
+
+*nominal*
+	The whole boot was seen, and matches one of the model's _modes_: the ways
+	in which the device boots normally.
+
+*anomalous*
+	The boot, or the part of it that was seen, matches no mode.
+
+*inconclusive*
+	The capture has a gap, clipping or an early end, and what was seen is not
+	anomalous. Or its sample rate is unsteady, or too low for the model.
+
+Options are in seconds, hertz and the recording's SI unit. Full scale is 1 in a
+recording without a unit. Only *monitor* and the gateway's commands need the
+kernel module or *bpvd*(8).
+
+# RECORDINGS
+
+A _RECORDING_ is a CSV or WAV file, *-* for standard input, or an ADC, written
+*iio:*_DEVICE_ or *iio://*_HOST_*/*_DEVICE_.
+
+*train*, *verify*, *compare* and *evaluate* also take a folder, or a pattern in
+quotes. A folder stands for its files in the order of their names, with 9 before
+10. Hidden files, subfolders, models, pages, pictures and documents are passed
+over.
+
+Every command that reads recordings takes these options:
+
+*--channel* _NAME_|_NUMBER_
+	The column or channel to read. Value columns count from 1. The default is
+	the only value column, else the only current, else the only power.
+
+*--rate* _HZ_
+	The sample rate of a file without times, or the rate to set on an ADC.
+
+*--continuous*
+	The files are consecutive parts of one recording.
+
+Commands that find boots without a model take these:
+
+*--threshold* _T_
+	The device is on beyond this level. By default it lies halfway between the
+	off level and the boot's lowest steady level.
+
+*--length* _S_
+	How much of a boot counts, from its edge. By default a model covers the
+	part that repeats in the training boots.
+
+With *--json*, standard output holds one object a line and nothing else.
+
+# COMMANDS
+
+## bpv train -o MODEL [OPTION...] RECORDING...
+
+Learns a model from at least four good boots, and prints what it chose, the
+smallest changes that it can see, and each boot that it left out. A boot with a
+capture fault is always left out. A file that is named twice counts once.
+
+*-o*, *--output* _MODEL_
+	Where to write the model. An existing file is replaced only if it is a
+	model, and only when training has succeeded.
+
+*--detector* *staged*|*paper*|*aim*
+	*staged*, the default, aligns a boot stage by stage and tests its levels
+	and timing. It finds modes by itself. *paper* takes the Euclidean distance
+	to the mean boot. *aim* does too, with a threshold from made-up anomalies.
+
+*--resolution* _S_
+	The time that each point of the model covers.
+
+*--mode* _NAME_=_RECORDING_
+	Put these boots in the mode _NAME_. Boots without a mode join the closest.
+
+*--dated-modes*
+	Keep modes that split by date. Without it, the later boots are left out,
+	because they look like a change of firmware.
+
+*--accept* _RECORDING_
+	Keep these boots even if they are unlike the rest, as a mode of their own
+	if need be.
+
+*--anomalous* _RECORDING_
+	Put the threshold in the widest margin between these known bad boots and
+	the good ones. For *staged*, the threshold can only fall.
+
+*--aim-x-shift* _MIN_:_MAX_
+	The seconds by which *aim* shifts part of a boot in time. The default is 2
+	to 10% of the length.
+
+*--aim-y-shift* _MIN_:_MAX_
+	The standard deviations by which *aim* shifts part of a boot up or down.
+	The default is 4:5.
+
+*--seed* _N_
+	The seed of random choices. The default is 0.
+
+*--report* _FILE_
+	Write an HTML page with each mode's mean and each boot's score. An existing
+	file is replaced only if it is a page that bpv wrote.
+
+*--mode*, *--accept* and *--anomalous* may be repeated. Each takes one argument,
+so put a pattern in quotes.
+
+The JSON object has _model_, _detector_, _boots_, _unit_, _threshold_,
+_inverted_, _off\_level_, _length\_s_, _resolution\_s_, _points_, _modes_ (each
+_name_, _boots_, _files_), _left\_out_ (each _file_, _start\_s_, _why_),
+_level\_reach_ (a share), _timing\_reach\_s_, _split\_by\_date_, _warm_ (whether
+reboots without an edge can be found) and _notes_.
+
+## bpv verify -m MODEL [OPTION...] RECORDING...
+
+Judges every boot in the recordings, and prints the verdicts in their order. A
+bad file does not stop the others. A recording in another unit than the model's
+is an error. One at another rate is resampled.
+
+*-m*, *--model* _MODEL_
+	The model. It holds the threshold and the length too.
+
+*--early*
+	Also judge a boot while it is open, and print an alarm as soon as there is
+	enough evidence. This is always on for an ADC.
+
+*--report* _FILE_
+	Write an HTML page with each boot's trace over the model's band. The first
+	100 boots of each verdict get a picture.
+
+There is a JSON object for each boot, for each early alarm, and for each
+recording without a boot. A field that does not apply is null.
+
+_file_, _start\_s_
+	The recording as given, and the edge's time from its first sample.
+
+_verdict_, _score_, _mode_
+	The score is 1 at the threshold. The mode is the closest one.
+
+_reason_
+	The strongest findings, in words.
+
+_findings_
+	Each has _from\_s_ and _to\_s_ after the edge, _kind_, _score_ and _text_.
+	The kinds of capture fault are *gap*, *clipping*, *cut*, *power-lost*,
+	*rate* and *no-boot*.
+
+_trigger_
+	*edge*, or *warm* for a reboot without loss of power.
+
+_decided\_s_
+	For an anomalous boot, the time after the edge at which the alarm would
+	have been raised.
+
+_final_
+	False only for an early alarm.
+
+## bpv compare [OPTION...] A B
+
+Writes a page with two boots, or two sets of boots, over each other, and their
+difference. They are aligned at their edges. Given a *staged* model, or enough
+boots in _A_ to learn one, the page also aligns them stage by stage.
+
+*-o*, *--report* _FILE_
+	Where to write the page. The default is _compare.html_.
+
+*-m*, *--model* _MODEL_
+	Cut and align the boots by this model.
+
+## bpv evaluate [OPTION...] GOOD CHANGED...
+
+Trains and tests each detector many times on a folder of good boots and folders
+of changed ones. It prints the mean F1 with its standard deviation, the share of
+false alarms, and the share caught in each folder. With fewer boots than a
+protocol wants, it uses what there is and says so. It takes *--resolution*,
+*--seed* and the two ranges of *aim* as *train* does.
+
+*--protocol* *consecutive*|*few*
+	Run only this protocol. *consecutive* trains on 10 consecutive good boots,
+	50 times. *few* trains on 5 random ones, 30 times.
+
+*--detector* *staged*|*paper*|*aim*
+	Measure this detector. It may be repeated. The default is all.
+
+*--printed-threshold*
+	Add a row, *paper-printed*, for a threshold of 1.5 IQR.
+
+*--repeats* _N_
+	How many models to train for each row.
+
+There is a JSON object for each row, with _protocol_, _detector_, _f1_,
+_f1\_deviation_, _false\_alarms_, _caught_ (each _folder_, _boots_, _share_),
+_repeats_, _refused_ (repeats in which training failed), _training\_boots_,
+_least\_tests_, _most\_tests_ and _reduced_.
+
+## bpv inspect [OPTION...] RECORDING...
+
+Shows how each recording is read. Use it first on an unfamiliar instrument's
+files. The JSON object has _file_, _channel_, _samples_, _rate\_hz_,
+_duration\_s_, _unit_ (*A*, *V*, *W* or empty), _mean_, _min_ and _max_.
+
+## bpv extract [OPTION...] RECORDING...
+
+Lists the boots in the recordings. The JSON object has _file_, _start\_s_,
+_complete_, _length\_s_, _end_, _gap_, _trigger_ and _output_.
+
+*-o*, *--output* _DIR_
+	Save each boot there as a CSV file. No file is overwritten.
+
+*-m*, *--model* _MODEL_
+	Cut the boots as *verify* would with this model, warm reboots included.
+
+# EXIT STATUS
+
+*2*
+	There was an error.
+
+*1*
+	Otherwise, a boot is anomalous.
+
+*3*
+	Otherwise, a boot is inconclusive, or a recording holds no boot.
+
+*0*
+	Otherwise.
+
+# FILES
+
+A model is one JSON file with a version and a checksum. It may be indented or
+have its keys sorted. If a value in it changes, bpv refuses it as damaged.
+
+# EXAMPLES
+
+Learn from a folder of exports, and judge another:
+
+```
+bpv train -o router.model --report router.html good/
+bpv verify -m router.model --report today.html today/
+```
+
+Name two modes, and let the other boots join the closer:
+
+```
+bpv train -o pc.model --mode usual='usual-*.csv' --mode fsck='fsck-*.csv' more/
+```
+
+List the anomalous recordings:
+
+```
+bpv verify -m router.model --json today/ |
+	jq -r 'select(.verdict == "anomalous").file'
+```
+
+# SEE ALSO
+
+*bpv-devices*(1), *bpvd*(8)
