@@ -135,7 +135,7 @@ static void print_heading(const struct study *study)
 	bpv_print("Protocol \"%s\", %zu times: %s.\n", study->protocol.name,
 		  study->protocol.repeats, used);
 	if (is_reduced(study))
-		bpv_print("There are too few boots to %s.\n", wanted);
+		bpv_print("There are too few boots for the paper's numbers: %s.\n", wanted);
 	bpv_print("\n%-13s %6s %9s %12s  caught:", "detector", "F1", "deviation", "false alarms");
 	for (size_t kind = 0; kind < study->boots.kinds; kind++) {
 		g_autofree char *heading = kind_heading(study, kind);

@@ -79,6 +79,20 @@ bool bpv_names_add(GPtrArray *names, const char *argument, GError **error)
 	return true;
 }
 
+bool bpv_names_in_series(const char *first, const char *second)
+{
+	static const char digits[] = "0123456789";
+
+	if (strcmp(first, second) >= 0)
+		return false;
+	for (;; first++, second++) {
+		first += strspn(first, digits);
+		second += strspn(second, digits);
+		if (*first != *second || !*first)
+			return *first == *second;
+	}
+}
+
 char *bpv_file_identity(const char *name)
 {
 	struct stat status;

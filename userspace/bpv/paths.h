@@ -16,6 +16,9 @@ GPtrArray *bpv_names_new(void);
  */
 bool bpv_names_add(GPtrArray *names, const char *argument, GError **error);
 
+/* Whether a shell pattern probably gave both: @second follows @first and differs only in digits. */
+bool bpv_names_in_series(const char *first, const char *second);
+
 /* The same for two names of one file. The caller frees it. */
 char *bpv_file_identity(const char *name);
 

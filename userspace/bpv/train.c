@@ -277,10 +277,46 @@ static bool train(GError **error)
 	return true;
 }
 
+static bool share_a_folder(const char *first, const char *second)
+{
+	g_autofree char *a = g_path_get_dirname(first), *b = g_path_get_dirname(second);
+
+	return g_str_equal(a, b);
+}
+
+/* With "--anomalous bad*", the shell would hand all the bad boots but one to training as good. */
+static bool check_for_expanded_pattern(char **arguments, GError **error)
+{
+	char **good = given.sources.good;
+
+	for (; arguments[0] && arguments[1] && arguments[2]; arguments++) {
+		const char *bad = arguments[1], *next = arguments[2];
+		bool elsewhere = false;
+
+		if (!g_str_equal(arguments[0], "--anomalous") || next[0] == '-' ||
+		    !g_file_test(bad, G_FILE_TEST_IS_REGULAR) ||
+		    !g_file_test(next, G_FILE_TEST_IS_REGULAR) ||
+		    g_strv_contains((const char **)good, bad))
+			continue;
+		for (size_t i = 0; good[i]; i++)
+			elsewhere |= !share_a_folder(bad, good[i]) ||
+				     g_file_test(good[i], G_FILE_TEST_IS_DIR);
+		if (bpv_names_in_series(bad, next) || (elsewhere && share_a_folder(bad, next)))
+			return bpv_fail(error,
+					"is %s good or anomalous? --anomalous takes one argument.\n"
+					"Put a pattern in quotes, or write --anomalous=%s",
+					next, bad);
+	}
+	return true;
+}
+
 int bpv_train_main(int argc, char **argv)
 {
+	g_auto(GStrv) as_typed = g_strdupv(argv);
 	g_autoptr(GError) error = NULL;
 
 	given.sources.good = bpv_parse_arguments(&usage, argc, argv);
-	return train(&error) ? BPV_EXIT_OK : bpv_complain("%s", error->message);
+	if (!check_for_expanded_pattern(as_typed, &error) || !train(&error))
+		return bpv_complain("%s", error->message);
+	return BPV_EXIT_OK;
 }

@@ -68,7 +68,9 @@ static void post(const struct job *job, struct message message)
 static void judge_boot(const struct job *job, const struct bpv_model *model, struct bpv_boot *boot,
 		       bool *alarmed)
 {
-	struct message message = { .start_s = boot->start_s, .trigger = boot->trigger };
+	struct message message = { .start_s = boot->start_s,
+				   .decided_s = NAN,
+				   .trigger = boot->trigger };
 	bool open = boot->end == BPV_BOOT_OPEN, anomalous;
 
 	if (open && *alarmed) {
@@ -81,9 +83,10 @@ static void judge_boot(const struct job *job, const struct bpv_model *model, str
 	if (!open || anomalous) {
 		message.kind = open ? EARLY_ALARM : BOOT;
 		message.text = g_strdup(boot->name);
-		message.decided_s = !anomalous ? NAN :
-				    open       ? bpv_boot_length_s(boot) :
-						 bpv_decided_s(model, boot);
+		if (open)
+			message.decided_s = bpv_boot_length_s(boot);
+		else if (anomalous && given.json)
+			message.decided_s = bpv_decided_s(model, boot);
 		if (given.report && !open)
 			message.boot = g_steal_pointer(&boot);
 		post(job, message);
@@ -232,7 +235,7 @@ static enum bpv_exit judge_all(struct bpv_model *model, const GPtrArray *names,
 	/* Workers keep only so far ahead of the output, which bounds what waits in memory. */
 	size_t workers = g_get_num_processors(), ahead = 4 * workers;
 	GThreadPool *pool = g_thread_pool_new(run_job, model, workers, FALSE, NULL);
-	g_autofree struct job *jobs = g_new(struct job, count);
+	g_autofree struct job *jobs = g_new0(struct job, count);
 	enum bpv_exit status = BPV_EXIT_OK;
 
 	for (size_t i = 0; i < count; i++) {

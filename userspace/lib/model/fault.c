@@ -162,7 +162,7 @@ bool bpv_find_early_end(const struct bpv_boot *boot, double length_s, double res
 	if (boot->end == BPV_BOOT_POWER_LOST)
 		describe(fault, "power-lost", boot, end, "the power is off");
 	else
-		describe(fault, "cut", boot, end, "the recording has ended");
+		describe(fault, "cut", boot, end, "the recording ends, or the device restarts");
 	fault->to_s = length_s;
 	return true;
 }

@@ -9,6 +9,7 @@
 #include "detect/detector.h"
 #include "detect/margin.h"
 #include "detect/points.h"
+#include "detect/staged/length.h"
 #include "model/fault.h"
 #include "warm/opening.h"
 
@@ -198,6 +199,24 @@ static struct bpv_model *train_usable(const struct job *job, double length_s, GE
 	return model;
 }
 
+/* How long the boots are, faults and all. Cut off at their faults, they would seem too short. */
+static double length_despite_faults_s(const struct job *job)
+{
+	g_autofree struct bpv_example *examples = g_new(struct bpv_example, job->count);
+	struct bpv_model model = { .extraction = job->options->extraction,
+				   .rate_hz = job->rate_hz };
+	size_t count = 0;
+
+	for (size_t i = 0; i < job->count; i++) {
+		if (usable(job, i, DBL_MIN))
+			examples[count++] = job->examples[i];
+	}
+	if (count < BPV_MIN_TRAINING_BOOTS)
+		return INFINITY;
+	model.off_level = usual_off_level(examples, count, &model.extraction);
+	return bpv_find_length_s(&model, examples, count);
+}
+
 static void score_anomalies(const struct job *job, const struct bpv_model *model, GArray *scores)
 {
 	for (size_t i = 0; i < job->count; i++) {
@@ -288,6 +307,8 @@ struct bpv_model *bpv_train(const struct bpv_example *examples, size_t count,
 		find_first_fault(&job, examples[i].boot, &faults[i]);
 
 	/* Flawless boots settle the length. Then a boot whose fault comes after it is good too. */
+	if (isinf(length_s) && count_usable(&job, length_s) < BPV_MIN_TRAINING_BOOTS)
+		length_s = length_despite_faults_s(&job);
 	model = train_usable(&job, length_s, error);
 	if (model && count_usable(&job, bpv_model_length_s(model)) > count_usable(&job, length_s)) {
 		length_s = bpv_model_length_s(model);

@@ -67,22 +67,22 @@ static void draw_over_band(struct bpv_plot *plot, const struct subject *subject)
 	const struct bpv_model *model = subject->model;
 	double off = bpv_off_level(model, subject->boot);
 	double sign = model->extraction.inverted ? -1 : 1;
-	g_autofree float *points = g_new(float, model->points);
+	size_t count = round(subject->length_s / model->resolution_s);
+	g_autofree float *points = g_new(float, count);
 	struct bpv_range range = BPV_NO_RANGE;
 	g_auto(bpv_envelope) good = { 0 };
 
 	bpv_envelope_of_mode(&good, model, subject->mode, sign, off);
 	bpv_range_include_envelope(&range, &good);
-	bpv_points(model, subject->boot, model->resolution_s, BPV_KEEP_IMPULSES, points,
-		   model->points);
-	for (size_t i = 0; i < model->points; i++)
+	bpv_points(model, subject->boot, model->resolution_s, BPV_KEEP_IMPULSES, points, count);
+	for (size_t i = 0; i < count; i++)
 		points[i] = off + sign * points[i];
 
 	start_trace_panel(plot, subject, range);
 	bpv_plot_line(plot, subject->samples, BPV_GREY, SAMPLES_OPACITY);
 	bpv_plot_envelope(plot, &good, BPV_BLUE);
-	bpv_plot_line(plot, (struct bpv_series){ points, model->points, 0, model->resolution_s },
-		      BPV_INK, 1);
+	bpv_plot_line(plot, (struct bpv_series){ points, count, 0, model->resolution_s }, BPV_INK,
+		      1);
 	bpv_plot_key(plot, BPV_BLUE, 0.6, "good boots");
 	bpv_plot_key(plot, BPV_GREY, SAMPLES_OPACITY, "its samples");
 	bpv_plot_key(plot, BPV_INK, 1, "this boot");
@@ -107,7 +107,6 @@ static void draw_difference(struct bpv_plot *plot, const struct subject *subject
 	bpv_plot_panel(plot, "Aligned to the good boots, less their mean", BPV_SIDE_PANEL, 0,
 		       subject->time,
 		       (struct bpv_axis){ "Difference", bpv_unit_name(model->unit), range, false });
-	shade_findings(plot, subject->verdict);
 	bpv_plot_band(plot, series, mode->band, BPV_BLUE);
 	series.values = difference;
 	bpv_plot_line(plot, series, BPV_INK, 1);
@@ -123,6 +122,10 @@ char *bpv_boot_svg(const struct bpv_model *model, const struct bpv_boot *boot,
 	subject.model = model && model->unit == boot->unit ? model : NULL;
 	subject.mode = verdict ? MAX(verdict->mode, 0) : 0;
 	subject.length_s = subject.model ? bpv_model_length_s(model) : bpv_boot_length_s(boot);
+	/* A boot that runs late may have findings past the model's length. */
+	for (size_t i = 0; verdict && i < verdict->finding_count; i++)
+		subject.length_s = fmax(subject.length_s,
+					fmin(verdict->findings[i].to_s, bpv_boot_length_s(boot)));
 	lead = MIN(boot->edge, ceil(LEAD_SHARE * subject.length_s * boot->rate_hz));
 	end = MIN(boot->count, boot->edge + ceil(subject.length_s * boot->rate_hz));
 	subject.samples = (struct bpv_series){
@@ -152,7 +155,7 @@ static void append_verdict(GString *page, const struct bpv_model *model,
 		   "<dl class=\"facts\"><div><dt>Verdict</dt><dd><span class=\"%s\">%s</span></dd>"
 		   "</div>\n",
 		   result, result);
-	if (!isnan(verdict->score))
+	if (verdict->result != BPV_INCONCLUSIVE)
 		bpv_page_fact(page, "Score (1 is the threshold)", "%.2f", verdict->score);
 	if (model && verdict->mode >= 0)
 		bpv_page_fact(page, "Closest mode", "%s", model->modes[verdict->mode].name);

@@ -79,14 +79,16 @@ static void draw_scores(struct bpv_plot *plot, const GArray *entries)
 	/* Higher scores are drawn at this one, so that the good boots do not merge with the axis. */
 	const double top_score = 4;
 	struct bpv_range range = { 0, 1.2 };
-	bool left_out = false;
+	bool left_out = false, capped;
 
 	for (size_t i = 0; i < entries->len; i++)
 		bpv_range_include(&range, &g_array_index(entries, struct entry, i).score, 1);
+	capped = range.high > top_score;
 	range.high = fmin(range.high, top_score);
-	bpv_plot_panel(plot, "Each boot's distance from its mode", BPV_SIDE_PANEL, 0,
-		       (struct bpv_axis){ "Boot", "", { 0.5, entries->len + 0.5 }, true },
-		       (struct bpv_axis){ "Score", "", range, false });
+	bpv_plot_panel(
+		plot, "Each boot's distance from its mode", BPV_SIDE_PANEL, 0,
+		(struct bpv_axis){ "Boot", NULL, { 0.5, entries->len + 0.5 }, true },
+		(struct bpv_axis){ capped ? "Score, cut off at 4" : "Score", NULL, range, false });
 	bpv_plot_rule(plot, 1, BPV_RED, "threshold");
 	for (size_t i = 0; i < entries->len; i++) {
 		const struct entry *entry = &g_array_index(entries, struct entry, i);
@@ -100,7 +102,7 @@ static void draw_scores(struct bpv_plot *plot, const GArray *entries)
 			     tip);
 	}
 	if (left_out)
-		bpv_plot_key(plot, BPV_RED, 1, "left out (drawn at most at 4)");
+		bpv_plot_key(plot, BPV_RED, 1, "left out");
 }
 
 static void append_settings(GString *page, const struct bpv_model *model,

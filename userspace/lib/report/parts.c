@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 #include "report/parts.h"
 
+#include "core/stats.h"
+
 void bpv_envelope_init(struct bpv_envelope *envelope, size_t count, double step_s)
 {
 	float *values = g_new(float, 3 * count);
@@ -36,7 +38,9 @@ void bpv_range_include_envelope(struct bpv_range *range, const struct bpv_envelo
 	bpv_range_include(&limits, envelope->low, envelope->count);
 	bpv_range_include(&limits, envelope->high, envelope->count);
 	/* A band flares at steps and spikes, and must not squeeze the rest of the picture. */
-	room = (means.high - means.low) / 10;
+	room = fmax((means.high - means.low) / 10,
+		    bpv_mean(envelope->high, envelope->count) -
+			    bpv_mean(envelope->mean, envelope->count));
 	range->low = fmin(range->low, fmax(limits.low, means.low - room));
 	range->high = fmax(range->high, fmin(limits.high, means.high + room));
 }

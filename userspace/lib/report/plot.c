@@ -10,7 +10,7 @@
 #define TITLE_HEIGHT 34
 #define ROW_HEIGHT 18
 #define X_AXIS_HEIGHT 46
-#define X_TICK_SPACING 90
+#define X_TICK_SPACING 90.0
 #define Y_TICK_SPACING 45
 /* A generous mean for sans-serif letters of the figure's size. */
 #define LETTER_WIDTH 7.2
@@ -140,8 +140,10 @@ static char *axis_title(const struct bpv_axis *axis, double *factor)
 	size_t prefix = 0;
 
 	*factor = 1;
-	if (!*axis->unit)
+	if (!axis->unit)
 		return g_strdup(axis->name);
+	if (!*axis->unit)
+		return g_strconcat(axis->name, " (no unit)", NULL);
 	for (; size * *factor < 0.5 && prefix + 1 < G_N_ELEMENTS(prefixes); prefix++)
 		*factor *= 1000;
 	return g_strdup_printf("%s (%s%s)", axis->name, prefixes[prefix], axis->unit);

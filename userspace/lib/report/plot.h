@@ -30,7 +30,7 @@ struct bpv_series {
 
 struct bpv_axis {
 	const char *name;
-	const char *unit; /* an SI unit, which gets a prefix that suits the range; or "" */
+	const char *unit; /* gets an SI prefix that suits the range; NULL for a pure number */
 	struct bpv_range range;
 	bool counts; /* ticks only at whole numbers */
 };
