@@ -14,6 +14,8 @@
 #define BATCHES_PER_S 50
 /* The FIFO is made for this rate if the ADC's is unknown. */
 #define UNKNOWN_RATE_FIFO_HZ 100000
+/* Above this rate, reading the exact clock for each scan of a burst costs too much. */
+#define COARSE_CLOCK_MILLIHZ (20000 * MILLI)
 /* A timestamp is compared with the clock after a jump, and must then be this near to it. */
 #define STAMP_JUMP_NS NSEC_PER_SEC
 #define STAMP_DOUBT_NS (60LL * NSEC_PER_SEC)
@@ -90,7 +92,8 @@ static s64 scan_time_ns(struct stream *stream, const void *data)
 		if (likely(stream->time_source == BPV_TIME_DRIVER))
 			return stamp_ns;
 	}
-	if (stream->time_source == BPV_TIME_COUNTED)
+	if (stream->time_source == BPV_TIME_COUNTED &&
+	    stream->source.rate_millihz > COARSE_CLOCK_MILLIHZ)
 		return ktime_get_coarse_boottime_ns();
 	return ktime_get_boottime_ns();
 }

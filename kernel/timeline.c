@@ -11,7 +11,11 @@
  */
 #define HOLE_INTERVALS 5
 #define MIN_HOLE_NS (50 * NSEC_PER_MSEC)
-#define MIN_BURST_HOLE_NS (250 * NSEC_PER_MSEC)
+
+/* Where scans are counted, a gap is a shortfall of more than their bursts can explain. */
+#define SHORTFALL_BURSTS 2
+#define MIN_SHORTFALL_NS (20 * NSEC_PER_MSEC)
+#define ASSUMED_BURST_NS (125 * NSEC_PER_MSEC)
 
 /* Intervals are alike within 1/4096, plus the rounding of two stamps. */
 #define ALIKE_SHIFT 12
@@ -31,6 +35,8 @@ void bpv_timeline_expect(struct bpv_timeline *timeline, s64 interval_ns)
 		.last_ns = timeline->last_ns,
 		.step_ns = interval_ns,
 		.interval_ns = interval_ns,
+		.burst_ns = ASSUMED_BURST_NS,
+		.last_longest_ns = S64_MAX,
 	};
 }
 
@@ -94,7 +100,7 @@ static void take_stamped(struct bpv_timeline *timeline, const struct bpv_fifo *f
 static void pace(struct bpv_timeline *timeline, const struct bpv_fifo *fifo, unsigned int available,
 		 struct bpv_block *block)
 {
-	s64 longest_ns = hole_ns(timeline, MIN_BURST_HOLE_NS);
+	s64 longest_ns = hole_ns(timeline, SHORTFALL_BURSTS * timeline->burst_ns + MIN_SHORTFALL_NS);
 	s64 arrival_ns = bpv_fifo_peek(fifo, 0)->time_ns;
 	unsigned int count;
 	s64 begun_ns;
@@ -126,33 +132,50 @@ static void take_counted(struct bpv_timeline *timeline, const struct bpv_fifo *f
 		append(timeline, block, timeline->last_ns + timeline->step_ns);
 }
 
+static void conclude(struct bpv_timeline *timeline)
+{
+	struct bpv_measurement *now = &timeline->measuring;
+	/* If most steps were gaps, the rate is far lower than expected. */
+	bool slow = now->gaps > now->count / 2;
+	s64 interval_ns = slow ? div_u64(now->sum_ns + now->gaps_ns, now->count) :
+				 div_u64(now->sum_ns, now->count - now->gaps);
+
+	/* If it is far higher, every stamp looked bunched. */
+	timeline->bursty = now->bunched > now->count / 2 &&
+			   interval_ns > timeline->interval_ns >> (BUNCHED_SHIFT - 1);
+	timeline->interval_ns = max(interval_ns, 1LL);
+	/* One long wait is no reason to expect more. */
+	timeline->burst_ns = min(now->longest_ns, timeline->last_longest_ns);
+	timeline->last_longest_ns = now->longest_ns;
+	timeline->measurements++;
+	*now = (struct bpv_measurement){ .last_stamp_ns = now->last_stamp_ns };
+}
+
 static void measure(struct bpv_timeline *timeline, const struct bpv_fifo *fifo,
 		    const struct bpv_block *block)
 {
-	s64 longest_ns = hole_ns(timeline, block->after_gap ? MIN_HOLE_NS : NSEC_PER_SEC);
 	s64 bunched_ns = timeline->interval_ns >> BUNCHED_SHIFT;
-	typeof(timeline->measuring) now = timeline->measuring;
+	struct bpv_measurement now = timeline->measuring;
 
 	for (unsigned int i = 0; i < block->count; i++) {
 		s64 stamp_ns = bpv_fifo_peek(fifo, i)->time_ns;
-		s64 step_ns = now.last_stamp_ns ? stamp_ns - now.last_stamp_ns : 0;
+		s64 step_ns = now.last_stamp_ns ? max(stamp_ns - now.last_stamp_ns, 0LL) : 0;
 
-		now.sum_ns += clamp(step_ns, 0LL, longest_ns);
-		now.bunched += step_ns <= bunched_ns;
+		if (!i && block->after_gap) {
+			now.gaps++;
+			now.gaps_ns += min(step_ns, hole_ns(timeline, MEASURE_NS / MEASURE_MIN_SCANS));
+		} else {
+			now.sum_ns += step_ns;
+			now.bunched += step_ns <= bunched_ns;
+		}
+		now.longest_ns = max(now.longest_ns, step_ns);
 		now.last_stamp_ns = stamp_ns;
 	}
 	now.count += block->count;
 
-	if (now.sum_ns >= MEASURE_NS && now.count >= MEASURE_MIN_SCANS) {
-		s64 interval_ns = max(div_u64(now.sum_ns, now.count), 1ULL);
-
-		/* If the rate was far higher than expected, every stamp looked bunched. */
-		timeline->bursty = now.bunched > now.count / 2 && interval_ns > 2 * bunched_ns;
-		timeline->interval_ns = interval_ns;
-		timeline->measurements++;
-		now = (typeof(now)){ .last_stamp_ns = now.last_stamp_ns };
-	}
 	timeline->measuring = now;
+	if (now.sum_ns + now.gaps_ns >= MEASURE_NS && now.count >= MEASURE_MIN_SCANS)
+		conclude(timeline);
 }
 
 void bpv_timeline_take(struct bpv_timeline *timeline, const struct bpv_fifo *fifo,

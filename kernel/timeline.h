@@ -17,6 +17,13 @@ struct bpv_block {
 	s64 times_ns[BPV_BLOCK_SCANS];
 };
 
+/* The steps between the stamps of about a second's scans. */
+struct bpv_measurement {
+	s64 last_stamp_ns;
+	s64 sum_ns, gaps_ns, longest_ns;
+	unsigned int count, gaps, bunched;
+};
+
 struct bpv_timeline {
 	s64 last_ns; /* the time given to the last scan, or 0 */
 	s64 step_ns; /* the last interval that was no gap */
@@ -26,11 +33,9 @@ struct bpv_timeline {
 	s64 interval_ns; /* expected at first, then measured */
 	unsigned int measurements;
 	bool bursty; /* most stamps say only when a burst came */
-
-	struct {
-		s64 last_stamp_ns, sum_ns;
-		unsigned int count, bunched;
-	} measuring;
+	s64 burst_ns; /* the longest usual wait for a scan */
+	s64 last_longest_ns;
+	struct bpv_measurement measuring;
 };
 
 void bpv_timeline_expect(struct bpv_timeline *timeline, s64 interval_ns);
