@@ -14,6 +14,7 @@
 	COMMAND(evaluate, "evaluate", "Measure the detectors on good and changed boots") \
 	COMMAND(inspect, "inspect", "Show how a recording is read") \
 	COMMAND(extract, "extract", "List or save the boots in recordings") \
+	COMMAND(monitor, "monitor", "Print events as bpvd publishes them") \
 	/* end */
 /* clang-format on */
 

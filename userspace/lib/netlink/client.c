@@ -34,6 +34,8 @@ struct nl_sock *bpv_netlink_socket(GError **error)
 			    nl_geterror(err));
 		return NULL;
 	}
+	/* Replies are matched in receive(), and multicasts answer nothing. */
+	nl_socket_disable_seq_check(socket);
 	nl_socket_set_msg_buf_size(socket, BPV_NETLINK_BUFFER_BYTES);
 	setsockopt(nl_socket_get_fd(socket), SOL_NETLINK, NETLINK_EXT_ACK, &on, sizeof(on));
 	setsockopt(nl_socket_get_fd(socket), SOL_NETLINK, NETLINK_CAP_ACK, &on, sizeof(on));
@@ -61,6 +63,11 @@ void bpv_netlink_close(struct bpv_netlink *netlink)
 		return;
 	nl_socket_free(netlink->socket);
 	g_free(netlink);
+}
+
+struct nl_sock *bpv_netlink_raw_socket(const struct bpv_netlink *netlink)
+{
+	return netlink->socket;
 }
 
 int bpv_netlink_family(const struct bpv_netlink *netlink)

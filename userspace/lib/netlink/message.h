@@ -24,6 +24,7 @@ typedef void bpv_reply_fn(const struct bpv_reply *reply, void *context);
 /* A connected socket with room for the kernel's longest message. */
 struct nl_sock *bpv_netlink_socket(GError **error);
 
+struct nl_sock *bpv_netlink_raw_socket(const struct bpv_netlink *netlink);
 int bpv_netlink_family(const struct bpv_netlink *netlink);
 int bpv_netlink_group(struct bpv_netlink *netlink, const char *name);
 
