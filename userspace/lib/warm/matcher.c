@@ -189,6 +189,7 @@ static struct candidate follow_back(const struct bpv_matcher *matcher, size_t la
 	chain.at_s = bpv_step(steps, chain.step)->at_s;
 	for (size_t i = last + 1; i-- && chain.evidence > peak - GIVE_UP_EVIDENCE;) {
 		const struct bpv_stage *stage = &opening->stages[i];
+		double end_s = chain.at_s;
 		bool stepped = extend(steps, stage, i == last, &chain);
 
 		if (stepped)
@@ -196,8 +197,10 @@ static struct candidate follow_back(const struct bpv_matcher *matcher, size_t la
 		if (stepped && chain.evidence > sure + SURE_EVIDENCE &&
 		    !bpv_is_cold_only(opening, stage)) {
 			sure = chain.evidence;
-			tried.match.edge_s = chain.at_s - stage->start_s;
-			tried.match.skipped_s = stage->start_s;
+			/* Its start may be the reset itself, so its end dates the boot. */
+			tried.match.edge_s = end_s - stage->seconds - stage->start_s;
+			tried.match.skipped_s =
+				MAX(stage->start_s, chain.at_s - tried.match.edge_s);
 		}
 		peak = MAX(peak, chain.evidence);
 		/* No step need begin the first stage: the device may have drawn as much before. */

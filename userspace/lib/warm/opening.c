@@ -50,15 +50,15 @@ static bool is_return(const struct bpv_opening *opening, size_t index, double le
 static void weigh_stage(struct bpv_opening *opening, size_t index)
 {
 	struct bpv_stage *stage = &opening->stages[index];
-	double next = opening->stages[MIN(index + 1, opening->count - 1)].level;
+	const struct bpv_stage *next = &opening->stages[MIN(index + 1, opening->count - 1)];
 	double tilt = bpv_tilt(stage->shape);
 
 	stage->seconds_evidence =
 		fmax(0, log(stage->seconds * LENGTH_E_FOLDS / (stage->seconds_spread * SQRT_2_PI)));
-	stage->level_evidence = height_evidence(next - stage->level, stage->level_spread);
-	stage->most_level_evidence = is_return(opening, index, next) ?
-					     RETURN_EVIDENCE / stage->turns :
-					     stage->level_evidence;
+	stage->level_evidence = height_evidence(next->level - stage->level, stage->level_spread);
+	stage->most_level_evidence =
+		is_return(opening, index, next->level) ? RETURN_EVIDENCE : stage->level_evidence;
+	stage->most_level_evidence /= fmin(stage->turns, next->turns);
 	stage->tilt_evidence = fabs(tilt) > TILT_SPREADS * stage->shape_spread ?
 				       height_evidence(tilt, G_SQRT2 * stage->shape_spread) :
 				       0;
