@@ -1,0 +1,93 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0 OR MIT
+# Warm reboots in recordings of a simulated device.
+
+load common
+
+setup_file() {
+	cd "$BATS_FILE_TMPDIR" || return
+	bpv-sim -n 10 -o good.csv
+	bpv train -o model good-*.csv >training
+	bpv-sim -s 30 --truth -o day.csv boot busy:3 warm idle:2 warm:replaced off:1 boot >truth
+}
+
+setup() {
+	cd "$BATS_FILE_TMPDIR" || return
+}
+
+# fields FILTER prints that of each line of the last output, on one line.
+fields() {
+	jq -r "$1" <<<"$output" | xargs
+}
+
+@test "train says that the opening is distinct" {
+	grep 'The opening is distinct: warm reboots will be found' training
+}
+
+@test "verify judges warm reboots by a model of cold boots" {
+	run -1 bpv verify -m model --json day.csv
+	[ "$(fields .trigger)" = "edge warm warm edge" ]
+	[ "$(fields .verdict)" = "nominal nominal anomalous nominal" ]
+	jq -se --slurpfile truth truth \
+		'[., $truth] | transpose | all(.[0].start_s - .[1].start_s | fabs < 0.005)' <<<"$output"
+}
+
+@test "extract finds the same boots with the model, and only edges without" {
+	run -1 bpv verify -m model --json day.csv
+	local judged
+	judged=$(fields '.trigger, .start_s')
+	run -0 bpv extract -m model --json day.csv
+	[ "$(fields '.trigger, .start_s')" = "$judged" ]
+	run -0 bpv extract --length 2 --json day.csv
+	[ "$(fields .trigger)" = "edge edge" ]
+}
+
+@test "a saved warm boot is judged as it was" {
+	bpv extract -m model -o saved day.csv
+	run -1 bpv verify -m model --json saved/*.csv
+	[ "$(fields '.trigger, .verdict')" = "edge nominal warm nominal warm anomalous edge nominal" ]
+}
+
+@test "a reboot in mid-boot leaves the first boot unchecked, and is judged itself" {
+	bpv-sim -s 31 -o twice.csv boot:for=1 warm
+	run -3 bpv verify -m model --json twice.csv
+	[ "$(fields '.trigger, .verdict')" = "edge inconclusive warm nominal" ]
+}
+
+@test "a warm boot with a gap is not nominal" {
+	bpv-sim -s 32 busy:2 warm | awk -F, '!($1 > 3 && $1 < 3.2)' >gap.csv
+	run -3 bpv verify -m model --json gap.csv
+	[ "$(fields '.trigger, .verdict')" = "warm inconclusive" ]
+}
+
+@test "a faster recording shows the same reboot" {
+	bpv-sim -s 33 -r 48000 -o fast.csv busy:1 warm
+	run -0 bpv verify -m model --json fast.csv
+	[ "$(fields .trigger)" = warm ]
+}
+
+@test "a busy device shows no boot" {
+	bpv-sim -s 34 -o busy.csv busy:300
+	run -3 bpv extract -m model busy.csv
+	[[ $output == *"no boot found"* ]]
+}
+
+@test "accepted warm boots that skip a stage become a mode" {
+	bpv-sim -s 40 -n 5 -o quick.csv busy:2 warm:fast
+	bpv-sim -s 50 -o like.csv busy:2 warm:fast
+	bpv-sim -s 51 -o unlike.csv busy:2 warm:fast,replaced
+	run -1 bpv verify -m model like.csv
+
+	run -0 bpv train -o both --json --accept 'quick-*.csv' good-*.csv
+	[ "$(fields '.modes[].boots, (.left_out | length)')" = "10 5 0" ]
+	run -0 bpv verify -m both like.csv good-01.csv
+	run -1 bpv verify -m both unlike.csv
+}
+
+@test "extract takes a model or settings, not both" {
+	run -2 bpv extract -m model --length 2 day.csv
+	[[ $output == *"the model sets the threshold and the length"* ]]
+	bpv-sim --unit V -o volts.csv
+	run -2 bpv extract -m model volts.csv
+	[[ $output == *"the recording is in V, but the model is in A"* ]]
+}
