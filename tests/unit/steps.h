@@ -115,6 +115,7 @@ static inline int steps_tear_down(void **state)
 	} while (0)
 
 /* Unlike cmocka's own, this fails on NaN. */
-#define assert_near(value, expected, within) assert_true(fabs((double)(value) - (expected)) <= (within))
+#define assert_near(value, expected, within) \
+	assert_true(fabs((double)(value) - (expected)) <= (within))
 
 #endif

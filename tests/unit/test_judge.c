@@ -2,6 +2,8 @@
 /* Capture faults and open boots, with each detector. */
 #include "unit/steps.h"
 
+#include "model/fault.h"
+
 static const char *detector;
 
 static int set_up(void **state)
@@ -76,6 +78,26 @@ static void clipping_is_a_fault_with_or_without_known_limits(void **state)
 	expect(state, boot, BPV_INCONCLUSIVE, "clipping");
 	boot->clip_high = 1.8;
 	expect(state, boot, BPV_INCONCLUSIVE, "clipping");
+}
+
+static void a_boot_that_clips_throughout_is_inconclusive(void **state)
+{
+	g_autoptr(bpv_boot) boot = steps_boot(50, 1000);
+
+	clip(boot, 0.8);
+	expect(state, boot, BPV_INCONCLUSIVE, "clipping");
+}
+
+static void a_slow_meters_steady_reading_is_not_clipping(void **state)
+{
+	g_autoptr(bpv_boot) boot = steps_boot(50, 1000);
+	struct bpv_finding fault;
+	float limit;
+
+	clip(boot, 1.8);
+	assert_true(bpv_find_clipping(boot, INFINITY, false, &fault, &limit));
+	boot->rate_hz = 1;
+	assert_false(bpv_find_clipping(boot, INFINITY, false, &fault, &limit));
 }
 
 static void clipping_far_above_the_good_boots_is_anomalous(void **state)
@@ -161,6 +183,8 @@ int main(void)
 		TEST(a_gap_is_inconclusive_unless_the_rest_is_anomalous),
 		TEST(an_early_end_is_inconclusive_unless_the_start_is_anomalous),
 		TEST(clipping_is_a_fault_with_or_without_known_limits),
+		TEST(a_boot_that_clips_throughout_is_inconclusive),
+		cmocka_unit_test(a_slow_meters_steady_reading_is_not_clipping),
 		TEST(clipping_far_above_the_good_boots_is_anomalous),
 		TEST(a_clipped_inrush_and_a_coarse_meter_are_no_faults),
 		TEST(another_rate_is_resampled_if_it_is_fine_enough),

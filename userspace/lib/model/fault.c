@@ -16,6 +16,9 @@
  */
 #define NOISY_REPEATS 0.5
 #define PINNED_CHANCE 1e-9
+#define NOISE_SAMPLES 16
+/* A slower meter averages the noise away, so that a steady load reads the same each time. */
+#define NOISY_RATE_HZ 20
 /* Plug meters report at irregular times, so the mean rate differs between recordings. */
 #define RATE_TOLERANCE 1.25
 
@@ -87,11 +90,10 @@ static uint32_t count_from(const float *samples, struct span span, float sign, f
 	return count;
 }
 
-/* How many samples at @top cannot be chance; infinite for a meter that often repeats itself. */
-static double unlikely_run(const float *samples, struct span span, float sign, float top)
+/* The share of the samples below @top that repeat the one before. NaN if they are too few. */
+static double repeat_share(const float *samples, struct span span, float sign, float top)
 {
 	uint32_t others = 0, repeats = 0;
-	double share;
 
 	for (size_t i = span.from + 1; i < span.to; i++) {
 		bool other = sign * samples[i] < top;
@@ -99,8 +101,20 @@ static double unlikely_run(const float *samples, struct span span, float sign, f
 		others += other;
 		repeats += other & (samples[i] == samples[i - 1]);
 	}
-	share = (repeats + 1.0) / (others + 2.0);
-	return share < NOISY_REPEATS ? log(PINNED_CHANCE) / log(share) + 1 : INFINITY;
+	return others < NOISE_SAMPLES ? NAN : (repeats + 1.0) / (others + 2.0);
+}
+
+/* How many samples at @top cannot be chance; infinite for a meter that often repeats itself. */
+static double unlikely_run(const struct bpv_boot *boot, struct span span, float sign, float top)
+{
+	double share = repeat_share(boot->samples, span, sign, top);
+
+	/* If all of the boot is at @top, only the lead shows the noise. */
+	if (isnan(share))
+		share = repeat_share(boot->samples, (struct span){ 0, span.from }, sign, top);
+	if (share < NOISY_REPEATS && boot->rate_hz >= NOISY_RATE_HZ)
+		return log(PINNED_CHANCE) / log(share) + 1;
+	return INFINITY;
 }
 
 /* The first stretch in which samples at @top outnumber the others by @least. */
@@ -142,7 +156,7 @@ bool bpv_find_clipping(const struct bpv_boot *boot, double length_s, bool invert
 	if (count_from(boot->samples, span, sign, top) < least)
 		return false;
 	if (!known)
-		least = fmax(least, unlikely_run(boot->samples, span, sign, top));
+		least = fmax(least, unlikely_run(boot, span, sign, top));
 	if (!find_stretch(boot->samples, span, sign, top, least, &stretch))
 		return false;
 	describe(fault, "clipping", boot, stretch, "the sensor is at the end of its range");

@@ -11,27 +11,28 @@
 #define MIN_EARLY_INTERVAL_S 0.02
 /* A good boot may draw this much more than the model's band, through drift in gain. */
 #define GAIN_HEADROOM 1.1
+/* And a stretch that counts as clipped may be up to half dips, and run long. */
+#define TIME_HEADROOM 2
 
 static void add_fault(struct bpv_verdict *verdict, const struct bpv_finding *fault)
 {
 	bpv_verdict_add(verdict, fault->kind, fault->from_s, fault->to_s, 0, "%s", fault->text);
 }
 
-/* Whether a good boot could have driven the sensor to @limit after the @fault began. */
+/* Whether a good boot could have held the sensor at @limit for as long as the @fault lasts. */
 static bool good_boots_reach(const struct bpv_model *model, const struct bpv_boot *boot,
 			     const struct bpv_finding *fault, float limit)
 {
 	double level = fabs(limit - bpv_off_level(model, boot));
-	/* Stages come early or late, so look from well before. */
-	size_t first = fault->from_s / 2 / model->resolution_s;
 
 	for (size_t m = 0; m < model->mode_count; m++) {
 		const struct bpv_mode *mode = &model->modes[m];
+		size_t points = 0;
 
-		for (size_t i = first; i < model->points; i++) {
-			if (GAIN_HEADROOM * (mode->mean[i] + mode->band[i]) >= level)
-				return true;
-		}
+		for (size_t i = 0; i < model->points; i++)
+			points += GAIN_HEADROOM * (mode->mean[i] + mode->band[i]) >= level;
+		if (TIME_HEADROOM * points * model->resolution_s >= fault->to_s - fault->from_s)
+			return true;
 	}
 	return false;
 }
