@@ -2,18 +2,20 @@
 #include "cli.h"
 
 #include <math.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "adc/live.h"
 #include "core/text.h"
 #include "extract/extractor.h"
 
 #define PROGRESS_INTERVAL_US (G_USEC_PER_SEC / 4)
 #define ERASE_LINE "\r\033[K"
 
-static gint progress_shown;
+static gint progress_shown, stop_asked;
 
 static void erase_progress(void)
 {
@@ -144,11 +146,14 @@ static void add_read_options(GOptionGroup *group, GArray *all, struct bpv_read_o
 	const struct bpv_number_option numbers[] = {
 		{ "rate", &set->rate_hz, BPV_POSITIVE,
 		  "The sample rate of a file without times, or of an ADC", "HZ" },
+		{ "duration", &set->duration_s, BPV_POSITIVE,
+		  "How long to read an ADC (default: until Ctrl-C)", "S" },
 		{ 0 },
 	};
 
 	g_option_group_add_entries(group, entries);
 	add_numbers(group, all, numbers);
+	set->stop = &stop_asked;
 	if (isatty(STDERR_FILENO))
 		set->progress = show_progress;
 }
@@ -188,6 +193,25 @@ static void drop_separator(int *argc, char **argv)
 	argv[*argc] = NULL;
 }
 
+static void ask_to_stop(int number)
+{
+	g_atomic_int_set(&stop_asked, TRUE);
+}
+
+/* An ADC's stream then ends as a file would, and its buffer is left off. A second signal kills. */
+static void stop_adcs_on_signal(char **operands)
+{
+	struct sigaction action = { .sa_handler = ask_to_stop,
+				    .sa_flags = SA_RESETHAND | SA_RESTART };
+
+	for (; *operands; operands++) {
+		if (g_str_has_prefix(*operands, BPV_LIVE_PREFIX)) {
+			sigaction(SIGINT, &action, NULL);
+			sigaction(SIGTERM, &action, NULL);
+		}
+	}
+}
+
 G_NORETURN static void refuse(const char *mistake)
 {
 	exit(bpv_complain("%s\nTry '%s --help'.", mistake, g_get_prgname()));
@@ -212,5 +236,7 @@ char **bpv_parse_arguments(const struct bpv_usage *usage, int argc, char **argv)
 		refuse(g_strdup_printf("unexpected argument '%s'", argv[usage->max_operands + 1]));
 	if (usage->extract && usage->extract->length_s > BPV_MAX_WINDOW_S)
 		refuse("--length: the limit is " G_STRINGIFY(BPV_MAX_WINDOW_S) " s");
+	if (usage->read)
+		stop_adcs_on_signal(argv + 1);
 	return argv + 1;
 }

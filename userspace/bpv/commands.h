@@ -15,6 +15,9 @@
 	COMMAND(inspect, "inspect", "Show how a recording is read") \
 	COMMAND(extract, "extract", "List or save the boots in recordings") \
 	COMMAND(monitor, "monitor", "Print events as bpvd publishes them") \
+	COMMAND(sources, "sources", "List the ADCs and their channels") \
+	COMMAND(probe, "probe", "Show an ADC's level, noise and clipping") \
+	COMMAND(record, "record", "Write an ADC's channel to a file") \
 	/* end */
 /* clang-format on */
 

@@ -38,8 +38,7 @@ static bool add_source(struct summary *summary, struct bpv_source *source, GErro
 	uint64_t count = 0, lost = 0;
 
 	if (source->signal.live)
-		return bpv_fail(error, "%s: a live source has no end; use 'bpv probe'",
-				source->name);
+		return bpv_fail(error, "%s: an ADC has no end; use 'bpv probe'", source->name);
 	if (summary->channel && source->signal.unit != summary->unit)
 		return bpv_fail(error, "%s: its unit differs from that of %s", source->name,
 				summary->file);

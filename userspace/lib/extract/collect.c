@@ -46,10 +46,8 @@ static struct bpv_recording *open_next(struct collector *collector, char *const 
 	recording = bpv_recording_open(names, collector->read, error);
 	if (!recording)
 		return NULL;
-	if (bpv_recording_signal(recording)->live) {
-		(void)bpv_fail(error,
-			       "%s: a live source has no end; save it with 'bpv record' first",
-			       name);
+	if (bpv_recording_signal(recording)->live && !collector->read->duration_s) {
+		(void)bpv_fail(error, "%s: an ADC has no end; give --duration", name);
 		return NULL;
 	}
 	unit = bpv_recording_signal(recording)->unit;

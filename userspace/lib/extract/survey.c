@@ -140,8 +140,7 @@ bool bpv_survey_add(struct bpv_survey *survey, struct bpv_recording *recording, 
 	struct bpv_block block;
 
 	if (signal->live && isnan(threshold))
-		return bpv_fail(error,
-				"%s: a live source needs --threshold; 'bpv probe' shows its levels",
+		return bpv_fail(error, "%s: an ADC needs --threshold; 'bpv probe' shows its levels",
 				bpv_recording_name(recording, 0));
 	if (!bpv_recording_mark(recording, error))
 		return false;

@@ -7,9 +7,9 @@
 #include "core/stats.h"
 #include "recording/formats.h"
 
-#define GAP_INTERVALS 5
 /* The rate comes from the first readings: this many intervals and seconds, or else the most. */
 #define ENOUGH_INTERVALS 1024
+#define ENOUGH_LIVE_INTERVALS 16
 #define ENOUGH_S 2.0
 #define MOST_READINGS (1 << 18)
 /* Files of one instrument get the same rate, whatever rounding did to their times. */
@@ -29,6 +29,7 @@ struct bpv_grid {
 	GArray *readings;
 	size_t taken;
 	size_t sampled, intervals; /* how many readings choose the rate, and their distinct steps */
+	size_t enough_intervals;
 	bool enough, ended;
 	double start_s, rate_hz, gap_s;
 
@@ -39,10 +40,11 @@ struct bpv_grid {
 	float samples[BPV_BLOCK_READINGS];
 };
 
-struct bpv_grid *bpv_grid_new(void)
+struct bpv_grid *bpv_grid_new(bool live)
 {
 	struct bpv_grid *grid = g_new0(struct bpv_grid, 1);
 
+	grid->enough_intervals = live ? ENOUGH_LIVE_INTERVALS : ENOUGH_INTERVALS;
 	grid->readings = g_array_new(FALSE, FALSE, sizeof(struct reading));
 	return grid;
 }
@@ -65,7 +67,7 @@ static void extend_sample(struct bpv_grid *grid)
 
 		grid->intervals += i && all[i].time_s > all[i - 1].time_s;
 		grid->enough = grid->sampled == MOST_READINGS ||
-			       (grid->intervals >= ENOUGH_INTERVALS &&
+			       (grid->intervals >= grid->enough_intervals &&
 				all[i].time_s - all[0].time_s >= ENOUGH_S);
 	}
 }
@@ -106,7 +108,7 @@ bool bpv_grid_start(struct bpv_grid *grid, double *rate_hz, double *start_s, GEr
 		if (all[i].time_s > all[i - 1].time_s)
 			steps[count++] = all[i].time_s - all[i - 1].time_s;
 	/* A hole of exactly the limit is no gap, however its times were rounded. */
-	grid->gap_s = (GAP_INTERVALS + 0.01) * bpv_quantile_in_place(steps, count, 0.5);
+	grid->gap_s = (BPV_GAP_INTERVALS + 0.01) * bpv_quantile_in_place(steps, count, 0.5);
 
 	count = 0;
 	for (size_t i = 1; i < grid->sampled; i++) {

@@ -9,9 +9,12 @@
 
 #include "recording/recording.h"
 
+#define BPV_GAP_INTERVALS 5
+
 struct bpv_grid;
 
-struct bpv_grid *bpv_grid_new(void);
+/* For a @live source it chooses the rate sooner. */
+struct bpv_grid *bpv_grid_new(bool live);
 void bpv_grid_free(struct bpv_grid *grid);
 
 /* Copies @readings, with @shift_s added to their times. Empty ones mark the end. */

@@ -142,7 +142,7 @@ static bool start(struct bpv_recording *recording, GError **error)
 	if (signal->rate_hz)
 		return true;
 
-	recording->grid = bpv_grid_new();
+	recording->grid = bpv_grid_new(signal->live);
 	while (!bpv_grid_has_enough(recording->grid))
 		if (!feed_grid(recording, error))
 			return false;

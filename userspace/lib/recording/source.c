@@ -2,6 +2,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "adc/live.h"
 #include "core/error.h"
 #include "recording/formats.h"
 
@@ -39,8 +40,14 @@ struct bpv_source *bpv_source_open(const char *name, const struct bpv_read_optio
 				   GError **error)
 {
 	g_autofree char *own_name = g_strdup(name);
-	struct bpv_source *source = open_file(own_name, options, error);
+	struct bpv_source *source = g_str_has_prefix(name, BPV_LIVE_PREFIX) ?
+					    bpv_live_open(name, options, error) :
+					    open_file(own_name, options, error);
 
+	if (source && options->duration_s && !source->signal.live) {
+		(void)bpv_fail(error, "--duration is for an ADC, not a file");
+		g_clear_pointer(&source, bpv_source_free);
+	}
 	if (!source) {
 		g_prefix_error(error, "%s: ", name);
 		return NULL;

@@ -9,6 +9,8 @@
 struct bpv_read_options {
 	char *channel; /* a name, or a number from 1 among the value columns */
 	double rate_hz; /* for a file without times, or to set an ADC's */
+	double duration_s; /* how long to read an ADC; 0 is until *@stop is set */
+	const gint *stop;
 	gboolean continuous; /* the files are consecutive parts of one recording */
 	/* Called now and then with the share of @name that has been read, and last with 1. */
 	void (*progress)(const char *name, double share);
@@ -20,7 +22,7 @@ struct bpv_signal {
 	double rate_hz; /* 0 in a source whose readings have times */
 	int64_t epoch_us; /* the Unix time of time 0, or 0 if unknown */
 	float clip_low, clip_high; /* the sensor's limits, or NaN if unknown */
-	bool live; /* it comes from an ADC, and has no end */
+	bool live; /* it comes from an ADC as it is read */
 };
 
 /* Valid until the next read. */
@@ -46,7 +48,10 @@ struct bpv_source {
 	char *channel; /* the name of the one that was chosen */
 };
 
-/* @name is a CSV or WAV file, "-" for standard input, or an ADC: "iio:[//HOST/]DEVICE". */
+/*
+ * @name is a CSV or WAV file, "-" for standard input, or an ADC: "iio:[//HOST/]ADC". @options must
+ * outlive the source.
+ */
 struct bpv_source *bpv_source_open(const char *name, const struct bpv_read_options *options,
 				   GError **error);
 void bpv_source_free(struct bpv_source *source);

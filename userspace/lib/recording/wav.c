@@ -10,6 +10,8 @@
 
 /* A program that writes to a pipe cannot know the length, and claims about 2 or 4 GiB. */
 #define UNKNOWN_LENGTH(bytes) ((bytes) % 0x80000000u >= 0x7fff0000u || (bytes) == 0x80000000u)
+#define MAX_BLOCK_SAMPLES (16 * BPV_BLOCK_READINGS)
+#define PIPE_BLOCKS_PER_S 10
 #define PCM16_FULL_SCALE 32768.0f
 
 struct wav {
@@ -77,7 +79,10 @@ static BPV_VECTORIZED void scale_pcm16(float *restrict values, const short *rest
 
 static sf_count_t frames_per_block(const struct wav *wav)
 {
-	return MIN(BPV_BLOCK_READINGS, 16 * BPV_BLOCK_READINGS / wav->info.channels);
+	sf_count_t most = MIN(BPV_BLOCK_READINGS, MAX_BLOCK_SAMPLES / wav->info.channels);
+
+	/* A pipe may be live, and a read waits until its block is full. */
+	return wav->input->size < 0 ? MIN(most, wav->info.samplerate / PIPE_BLOCKS_PER_S + 1) : most;
 }
 
 /* libsndfile's own conversion to float takes longer than all else that is done with a sample. */

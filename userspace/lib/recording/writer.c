@@ -5,7 +5,10 @@
 
 #include "recording/formats.h"
 
-void bpv_write_header(FILE *stream, enum bpv_unit unit)
+/* Enough for a 24-bit ADC. */
+#define VALUE "%.7g"
+
+void bpv_write_header(FILE *stream, const struct bpv_signal *signal)
 {
 	static const char *const names[] = {
 		[BPV_UNIT_NONE] = "value",
@@ -13,8 +16,19 @@ void bpv_write_header(FILE *stream, enum bpv_unit unit)
 		[BPV_UNIT_VOLT] = "voltage_V",
 		[BPV_UNIT_WATT] = "power_W",
 	};
+	g_autoptr(GDateTime) second =
+		g_date_time_new_from_unix_utc(signal->epoch_us / G_USEC_PER_SEC);
 
-	fprintf(stream, "time_s,%s\n", names[unit]);
+	if (signal->epoch_us > 0 && second) {
+		g_autofree char *text = g_date_time_format(second, "%FT%T");
+
+		fprintf(stream, "# time zero: %s.%06dZ\n", text,
+			(int)(signal->epoch_us % G_USEC_PER_SEC));
+	}
+	if (!isnan(signal->clip_low) && !isnan(signal->clip_high))
+		fprintf(stream, "# clips below: " VALUE "\n# clips above: " VALUE "\n",
+			signal->clip_low, signal->clip_high);
+	fprintf(stream, "time_s,%s\n", names[signal->unit]);
 }
 
 void bpv_write_sample(FILE *stream, double time_s, double rate_hz, float value)
@@ -22,7 +36,7 @@ void bpv_write_sample(FILE *stream, double time_s, double rate_hz, float value)
 	/* To a hundredth of an interval. */
 	int decimals = rate_hz <= 1e4 ? 6 : (int)ceil(log10(rate_hz)) + 2;
 
-	fprintf(stream, "%.*f,%.7g\n", decimals, time_s, value);
+	fprintf(stream, "%.*f," VALUE "\n", decimals, time_s, value);
 }
 
 void bpv_write_gap(FILE *stream, uint64_t lost)
@@ -32,9 +46,13 @@ void bpv_write_gap(FILE *stream, uint64_t lost)
 
 void bpv_write_boot(FILE *stream, const struct bpv_boot *boot)
 {
+	const struct bpv_signal signal = { .unit = boot->unit,
+					   .epoch_us = boot->recorded_us,
+					   .clip_low = boot->clip_low,
+					   .clip_high = boot->clip_high };
 	uint64_t lost = 0;
 
-	bpv_write_header(stream, boot->unit);
+	bpv_write_header(stream, &signal);
 	for (size_t i = 0; i < boot->count; i++) {
 		if (isnan(boot->samples[i])) {
 			lost++;

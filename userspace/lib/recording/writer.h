@@ -5,9 +5,10 @@
 
 #include <stdio.h>
 
-#include "core/boot.h"
+#include "recording/source.h"
 
-void bpv_write_header(FILE *stream, enum bpv_unit unit);
+/* Keeps the unit, and the date and the limits where they are known. */
+void bpv_write_header(FILE *stream, const struct bpv_signal *signal);
 
 /* @rate_hz only decides how many digits the time needs. */
 void bpv_write_sample(FILE *stream, double time_s, double rate_hz, float value);

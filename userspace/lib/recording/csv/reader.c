@@ -5,6 +5,7 @@
 #include "core/error.h"
 #include "recording/csv/layout.h"
 #include "recording/csv/number.h"
+#include "recording/csv/settings.h"
 #include "recording/formats.h"
 
 #define HEAD_LINES 512
@@ -405,6 +406,7 @@ static bool read_head(struct csv *csv, const struct bpv_read_options *options, G
 		signal->unit = (enum bpv_unit)layout->value.measure.quantity;
 	signal->rate_hz = layout->rate_hz;
 	signal->epoch_us = layout->epoch_us;
+	bpv_setting_signal(&table, signal);
 	return true;
 }
 

@@ -102,3 +102,26 @@ struct bpv_measure bpv_setting_time_unit(const struct bpv_table *table)
 
 	return measure.quantity == BPV_TIME ? measure : BPV_NO_MEASURE;
 }
+
+static float find_limit(const struct bpv_table *table, const char *key)
+{
+	struct bpv_measure measure;
+	double limit;
+
+	return bpv_parse_amount(find_setting(table, key, 0).value, '.', &limit, &measure) ? limit :
+											    NAN;
+}
+
+void bpv_setting_signal(const struct bpv_table *table, struct bpv_signal *signal)
+{
+	g_autoptr(GDateTime) zero = NULL;
+
+	if (!table->first)
+		return;
+	signal->clip_low = find_limit(table, "clipsbelow");
+	signal->clip_high = find_limit(table, "clipsabove");
+	zero = g_date_time_new_from_iso8601(find_setting(table, "timezero", 0).value, NULL);
+	if (zero && !signal->epoch_us)
+		signal->epoch_us = g_date_time_to_unix(zero) * G_USEC_PER_SEC +
+				   g_date_time_get_microsecond(zero);
+}
