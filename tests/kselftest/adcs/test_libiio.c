@@ -14,17 +14,15 @@
 #define RAMP 2000
 #define TIMEOUT_S 120
 
-struct scene {
-	GPid iiod;
-};
-
-static void start_iiod(struct scene *scene)
+static void start_iiod(GPid *pid)
 {
-	char *argv[] = { "/usr/sbin/iiod", NULL };
+	g_autofree char *path = g_strconcat(getenv("BUILD"), "/unpacked/usr/sbin/iiod", NULL);
+	char *argv[] = { path, NULL };
 
 	if (!g_spawn_async(NULL, argv, NULL,
-			   G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_STDOUT_TO_DEV_NULL | G_SPAWN_STDERR_TO_DEV_NULL,
-			   NULL, NULL, &scene->iiod, NULL))
+			   G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_STDOUT_TO_DEV_NULL |
+				   G_SPAWN_STDERR_TO_DEV_NULL,
+			   NULL, NULL, pid, NULL))
 		give_up("cannot start iiod");
 	if (!EVENTUALLY(!system("bpv sources 127.0.0.1 >/dev/null 2>&1")))
 		give_up("iiod does not answer");
@@ -141,7 +139,7 @@ static void clear(void)
 
 FIXTURE(either)
 {
-	struct scene scene;
+	GPid iiod;
 };
 
 FIXTURE_VARIANT(either)
@@ -159,12 +157,12 @@ FIXTURE_SETUP(either)
 
 FIXTURE_TEARDOWN(either)
 {
-	if (self->scene.iiod)
-		finish(self->scene.iiod, SIGKILL);
+	if (self->iiod)
+		finish(self->iiod, SIGKILL);
 }
 
 /* iiod lists the ADCs once, when it starts. */
-#define SERVE() (*variant->host ? start_iiod(&self->scene) : (void)0)
+#define SERVE() (*variant->host ? start_iiod(&self->iiod) : (void)0)
 
 TEST_F_TIMEOUT(either, sources_and_probe_describe_a_channel, TIMEOUT_S)
 {
@@ -244,7 +242,8 @@ TEST_F_TIMEOUT(either, a_killed_reader_or_a_silent_adc_needs_no_repair, TIMEOUT_
 static void play_boot(enum sim_attack attack)
 {
 	g_autoptr(sim_device) device = sim_device_new("demo", 1);
-	g_autoptr(bpv_boot) boot = sim_boot(device, NULL, &(struct sim_start){ .attack = attack }, 77, NULL);
+	g_autoptr(bpv_boot) boot =
+		sim_boot(device, NULL, &(struct sim_start){ .attack = attack }, 77, NULL);
 	g_autofree int32_t *codes = g_new(int32_t, boot->count);
 
 	for (size_t i = 0; i < boot->count; i++)
@@ -253,34 +252,37 @@ static void play_boot(enum sim_attack attack)
 	mock_play_level("bench", 0, 0, 500);
 }
 
-static size_t count_output(void)
+/* The verdicts so far, each as its first letter: in upper case if it is final. */
+static const char *verdicts(void)
 {
 	g_autoptr(json_t) lines = output();
+	static char letters[16];
 
-	return json_array_size(lines);
+	memset(letters, 0, sizeof(letters));
+	for (size_t i = 0; i < MIN(json_array_size(lines), sizeof(letters) - 1); i++) {
+		letters[i] = *text(lines, i, "verdict");
+		if (json_is_true(json_object_get(json_array_get(lines, i), "final")))
+			letters[i] = g_ascii_toupper(letters[i]);
+	}
+	return letters;
 }
 
 TEST_F_TIMEOUT(either, verify_judges_live_without_the_module, TIMEOUT_S)
 {
-	g_autoptr(json_t) lines = NULL;
 	GPid bpv;
 
 	shell("modprobe -r bpv; test -e " MODEL " || { "
-	      "bpv-sim -n 10 -o /tmp/libiio-good.csv && bpv train -o " MODEL " /tmp/libiio-good-*.csv >/dev/null; }");
+	      "bpv-sim -n 10 -o /tmp/libiio-good.csv && bpv train -o " MODEL
+	      " /tmp/libiio-good-*.csv >/dev/null; }");
 	mock_adc_add("bench", "rate=1000 current=1");
 	SERVE();
 	bpv = start_bpv("verify --json -m " MODEL " %s", variant->adc);
 	ASSERT_TRUE(await_scans(200));
 	play_boot(SIM_GOOD);
 	play_boot(SIM_REPLACED);
-	ASSERT_TRUE(EVENTUALLY(count_output() >= 3));
+	ASSERT_TRUE(EVENTUALLY(strchr(verdicts(), 'A')));
 	EXPECT_EQ(1, finish(bpv, SIGTERM));
-
-	lines = output();
-	EXPECT_STREQ("nominal", text(lines, 0, "verdict"));
-	EXPECT_STREQ("anomalous", text(lines, 1, "verdict"));
-	EXPECT_TRUE(json_is_false(json_object_get(json_array_get(lines, 1), "final")));
-	EXPECT_STREQ("anomalous", text(lines, 2, "verdict"));
+	EXPECT_STREQ("NaA", strchr(verdicts(), 'N') ?: "");
 }
 
 FIXTURE(kind){};
@@ -329,6 +331,20 @@ TEST(ina226_keeps_a_negative_current)
 	periods = output();
 	EXPECT_STREQ("A", text(periods, 0, "unit"));
 	EXPECT_NEAR(-0.01, number(periods, 0, "level"), 1e-4);
+}
+
+TEST(a_second_reader_is_refused_and_spoils_nothing)
+{
+	GPid bpv;
+
+	clear();
+	add_ramp("rate=1000");
+	bpv = start_bpv("record --duration 3 -o " RECORDING " iio:bench");
+	ASSERT_TRUE(await_scans(100));
+	EXPECT_EQ(2, run_bpv("probe --duration 1 iio:bench"));
+	ASSERT_EQ(0, finish(bpv, 0));
+	EXPECT_EQ(3000, read_ramp().samples);
+	EXPECT_EQ(0, read_ramp().gaps);
 }
 
 /* With a higher channel in use, the kernel's demultiplexer misplaces the timestamp. */

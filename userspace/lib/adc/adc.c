@@ -2,9 +2,12 @@
 #include "adc/adc.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <glob.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "core/error.h"
 
@@ -154,6 +157,29 @@ struct iio_device *bpv_adc_find(const struct iio_context *context, const char *n
 	}
 	explain_absence(problem->str, !count && is_local(context), error);
 	return NULL;
+}
+
+bool bpv_adc_reclaim(const struct iio_device *adc, GError **error)
+{
+	g_autofree char *node = g_strconcat("/dev/", iio_device_get_id(adc), NULL);
+	g_autofree char *path =
+		g_strconcat(LOCAL_DEVICES, iio_device_get_id(adc), "/buffer/enable", NULL);
+	FILE *enable;
+	int fd;
+
+	if (!is_local(iio_device_get_context(adc)))
+		return true;
+	/* Only one program at a time can hold the node open. */
+	fd = open(node, O_RDONLY | O_CLOEXEC);
+	if (fd < 0)
+		return errno != EBUSY || bpv_fail(error, "another program is reading the ADC");
+	enable = fopen(path, "we");
+	if (enable) {
+		fputs("0", enable);
+		fclose(enable);
+	}
+	close(fd);
+	return true;
 }
 
 static bool channel_is_called(const struct iio_channel *channel, size_t number, const char *name)

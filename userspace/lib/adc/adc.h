@@ -24,6 +24,12 @@ struct iio_device *bpv_adc_find(const struct iio_context *context, const char *n
 /* The first of those names that only @adc has. The caller frees it. */
 char *bpv_adc_stable_name(const struct iio_device *adc);
 
+/*
+ * Switches off a buffer that a killed reader left on, which would refuse every setting. Fails if a
+ * program on this machine is reading it, since libiio would stop that one's stream.
+ */
+bool bpv_adc_reclaim(const struct iio_device *adc, GError **error);
+
 /* Why this machine may lack an ADC that is wired to it, or NULL. The caller frees it. */
 char *bpv_adc_absence_hint(void);
 

@@ -68,6 +68,7 @@ static bool write_text(struct attribute attribute, const char *value, GError **e
 
 	if (holds(attribute, value, text))
 		return true;
+	bpv_adc_reclaim(attribute.device, NULL);
 	if (attribute.channel)
 		result = iio_channel_attr_write(attribute.channel, attribute.name, value);
 	else

@@ -164,5 +164,7 @@ struct bpv_source *bpv_live_open(const char *name, const struct bpv_read_options
 	live->context = bpv_adc_connect(host, error);
 	adc = live->context ? bpv_adc_find(live->context, name, error) : NULL;
 	channel = adc ? bpv_adc_find_channel(adc, options->channel, error) : NULL;
-	return channel && start(live, channel, error) ? g_steal_pointer(&source) : NULL;
+	if (!channel || !bpv_adc_reclaim(adc, error) || !start(live, channel, error))
+		return NULL;
+	return g_steal_pointer(&source);
 }

@@ -67,6 +67,9 @@ static void join(struct series *series, const struct bpv_stretch *stretches, siz
 				     !isnan(from[i - 1] + from[i] + from[i + 1]);
 
 			*to = sign * (inner ? median3(from[i - 1], from[i], from[i + 1]) : from[i]);
+			/* A level lasts through a gap, so that a start within one counts. */
+			if (i && isnan(*to))
+				*to = to[-1];
 			series->floor = fminf(series->floor, *to);
 			top = fmaxf(top, *to);
 		}
@@ -87,7 +90,7 @@ static double measure_noise(const struct series *series, const struct bpv_stretc
 		for (size_t j = 1; j < stretches[i].count; j++) {
 			float step = fabsf(stretches[i].values[j] - stretches[i].values[j - 1]);
 
-			if (smooth[j] <= quiet && smooth[j - 1] <= quiet)
+			if (smooth[j] <= quiet && smooth[j - 1] <= quiet && !isnan(step))
 				g_array_append_val(steps, step);
 		}
 	}

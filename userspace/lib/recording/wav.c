@@ -82,7 +82,8 @@ static sf_count_t frames_per_block(const struct wav *wav)
 	sf_count_t most = MIN(BPV_BLOCK_READINGS, MAX_BLOCK_SAMPLES / wav->info.channels);
 
 	/* A pipe may be live, and a read waits until its block is full. */
-	return wav->input->size < 0 ? MIN(most, wav->info.samplerate / PIPE_BLOCKS_PER_S + 1) : most;
+	return wav->input->size < 0 ? MIN(most, wav->info.samplerate / PIPE_BLOCKS_PER_S + 1) :
+				      most;
 }
 
 /* libsndfile's own conversion to float takes longer than all else that is done with a sample. */
