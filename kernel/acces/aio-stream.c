@@ -119,6 +119,7 @@ static void aio_arm(struct aio_board *board)
 	writel(upper_32_bits(address), board->dma + AIO_DMA_ADDR_HIGH);
 	writel(aio_block_rows(stream) * AIO_ROW_BYTES, board->dma + AIO_DMA_LENGTH);
 	writel(AIO_DMA_START, board->dma + AIO_DMA_COMMAND);
+	stream->served_ns = ktime_get_ns();
 }
 
 /* Only while the DMA engine is idle is every row either delivered or in the FIFO's count. */
@@ -240,7 +241,6 @@ static void aio_block_done(struct aio_board *board)
 	}
 
 	aio_arm(board);
-	stream->served_ns = anchor.after_ns;
 	aio_clock_update(&stream->clock, &anchor);
 	if (!aio_push_block(board, block))
 		aio_restart(board, "samples out of sequence");
