@@ -55,6 +55,7 @@ installation() {
 	systemctl is-active bpvd
 	refused systemctl is-active bpv-hub
 	test -e /usr/include/linux/bpv.h
+	modinfo -F signer bpv | grep DKMS
 }
 
 first_verdict() {
