@@ -4,7 +4,6 @@
 
 modprobe -a acces-aio bpv
 mkdir -p /run/bpv /var/lib/bpv
-ADC=$(echo /sys/bus/pci/drivers/acces_aio/*/iio:device*)
 
 # start_bpvd CHANNELS RATE_HZ [SETTING]... watches the first CHANNELS inputs, and sets $bpvd.
 start_bpvd() {
@@ -17,15 +16,15 @@ start_bpvd() {
 	bpvd --config /run/bpvd.conf >>/out/bpvd.log 2>&1 &
 	bpvd=$!
 	until [ "$(bpv status 2>/dev/null | grep -c '^input')" = "$1" ]; do
-		kill -0 $bpvd
+		kill -0 "$bpvd"
 		sleep 0.5
 	done
 }
 
 # The watches would outlive bpvd, but not the module.
 stop_bpvd() {
-	kill $bpvd
-	wait $bpvd
+	kill "$bpvd"
+	wait "$bpvd"
 	rmmod bpv
 	rm -f /var/lib/bpv/*
 }

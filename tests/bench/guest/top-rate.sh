@@ -12,7 +12,7 @@ TRIES=3
 REAL_FIFO_ROWS=4095
 
 losses() {
-	echo "$(model_count dropped_rows) $(<"$ADC/gap_count")"
+	echo "$(model_count dropped_rows) $(cat /sys/bus/iio/devices/*/gap_count)"
 }
 
 # holds CHANNELS RATE_HZ
