@@ -103,7 +103,7 @@ static void expect_codes(struct __test_metadata *_metadata, const char *name, co
 
 static const char *const channels[] = { "voltage0", "voltage1", "voltage2", "voltage3" };
 
-#define for_each_set_bit(bit, mask) for (int bit = -1; (bit = g_bit_nth_lsf(mask, bit)) >= 0;)
+#define for_each_set_bit(bit, mask) for (int(bit) = -1; ((bit) = g_bit_nth_lsf(mask, bit)) >= 0;)
 
 static void check_mask(struct __test_metadata *_metadata, unsigned int mask)
 {
