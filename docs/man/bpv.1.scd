@@ -58,6 +58,9 @@ Every command that reads recordings takes these options:
 *--continuous*
 	The files are consecutive parts of one recording.
 
+*--duration* _S_
+	How long to read an ADC. The default is until Ctrl-C.
+
 Commands that find boots without a model take these:
 
 *--threshold* _T_
@@ -133,7 +136,8 @@ reboots without an edge can be found) and _notes_.
 
 Judges every boot in the recordings, and prints the verdicts in their order. A
 bad file does not stop the others. A recording in another unit than the model's
-is an error. One at another rate is resampled.
+is an error. One at another rate is resampled. An ADC is judged live, and must be
+the only recording.
 
 *-m*, *--model* _MODEL_
 	The model. It holds the threshold and the length too.
@@ -228,6 +232,43 @@ _complete_, _length\_s_, _end_, _gap_, _trigger_ and _output_.
 *-m*, *--model* _MODEL_
 	Cut the boots as *verify* would with this model, warm reboots included.
 
+## bpv sources [--json] [HOST]
+
+Lists the ADCs and their channels, on this machine or on a _HOST_ that runs
+*iiod*. The JSON object for each channel has _source_, _channel_, _rate\_hz_,
+_unit_, _scale_, _offset_ and _buffered_.
+
+## bpv probe [OPTION...] iio:[//HOST/]ADC
+
+Shows a channel once a second, to check the wiring and the range before
+enrolment. The JSON object has _time\_s_, _unit_, _level_, _noise_, _min_, _max_,
+_clipped_, _rate\_hz_ and _lost_.
+
+## bpv record [OPTION...] iio:[//HOST/]ADC
+
+Writes a channel as CSV, with its gaps marked.
+
+*-o*, *--output* _FILE_
+	A new file to write. The default is standard output.
+
+## bpv monitor [OPTION...]
+
+Prints each event that *bpvd*(8) publishes through the kernel. It needs
+CAP\_NET\_ADMIN. The JSON object has _id_, _time_, _device_ and _code_. A verdict
+adds _boot_, the verdict's fields as in *verify*, and _final_. *bpv-netlink*(7)
+describes the protocol.
+
+*--past*
+	Begin with the events that the kernel still keeps.
+
+*--count* _N_
+	Exit after this many events.
+
+## A gateway's commands
+
+The commands that show and change the devices that *bpvd*(8) watches are in
+*bpv-devices*(1).
+
 # EXIT STATUS
 
 *2*
@@ -271,4 +312,4 @@ bpv verify -m router.model --json today/ |
 
 # SEE ALSO
 
-*bpv-devices*(1), *bpvd*(8)
+*bpv-devices*(1), *bpv-netlink*(7), *bpvd*(8)

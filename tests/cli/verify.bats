@@ -107,6 +107,7 @@ load bench
 @test "verify refuses mistakes by name" {
 	refuses "-m MODEL" verify nominal.csv
 	refuses "expected RECORDING" verify -m model
+	refuses "only recording" verify -m model nominal.csv iio:no-such-adc
 	refuses "--jsno" verify -m model --jsno nominal.csv
 	refuses "nominal.csv exists" verify -m model --report nominal.csv anomalous.csv
 }

@@ -7,6 +7,7 @@
 #include "core/error.h"
 #include "extract/extractor.h"
 #include "paths.h"
+#include "adc/live.h"
 #include "report/verdicts.h"
 
 static struct {
@@ -263,6 +264,11 @@ int bpv_verify_main(int argc, char **argv)
 
 	if (!given.model)
 		return bpv_complain("expected -m MODEL\nTry 'bpv verify --help'.");
+	/* Output keeps the recordings' order, so one without an end would hold up the others. */
+	for (char **name = operands; operands[1] && *name; name++) {
+		if (g_str_has_prefix(*name, BPV_LIVE_PREFIX))
+			return bpv_complain("%s: an ADC must be the only recording", *name);
+	}
 	model = bpv_model_load(given.model, &error);
 	if (!model || (given.report && !bpv_check_output(given.report, BPV_OUTPUT_PAGE, &error)))
 		return bpv_complain("%s", error->message);
