@@ -1,0 +1,22 @@
+# SPDX-License-Identifier: GPL-2.0 OR MIT
+# make bench: bpv beside its peers, each command on ten times the input, and the guest's figures.
+# AEON_PYTHON=PATH names a Python that has aeon, for the rows that need it.
+
+.PHONY: bench bench-peers bench-scaling bench-programs
+
+$(eval $(call program,bpv-bench,tests/bench/native,test-programs))
+
+BENCH_PYTHON := PATH="$(abspath $(BUILD)):$$PATH" /usr/bin/python3 -B
+
+bench:
+	scripts/setup.sh build bench
+	$(MAKE) -j$(JOBS) bench-programs
+	$(MAKE) -j1 bench-peers bench-scaling bench-guest
+
+bench-programs: $(BUILD)/bpv $(BUILD)/bpv-sim $(BUILD)/bpv-bench
+
+bench-peers: bench-programs
+	@$(BENCH_PYTHON) tests/bench/ratios.py $(if $(AEON_PYTHON),--aeon-python "$(AEON_PYTHON)")
+
+bench-scaling: bench-programs
+	@$(BENCH_PYTHON) tests/bench/scaling.py

@@ -1,0 +1,124 @@
+# SPDX-License-Identifier: GPL-2.0 OR MIT
+"""Times bpv and its peers on the same simulated input, and prints docs/performance.md's table."""
+import argparse
+import sys
+import tempfile
+from pathlib import Path
+
+from timing import Result, print_head, print_row, run, run_json, simulate, spell, time_command
+
+PEERS = Path(__file__).with_name("peers.py")
+POINTS = 600
+DEVICE = ("--profile", "sbc")
+LENGTH_S = 15
+WAV_RATE_HZ = 10_000
+WAV_BOOTS = 100
+WAV_SAMPLES = 200_000_000
+EDGE_SAMPLES = 20_000_000
+CHANNELS = 16
+
+
+class Bench:
+    def __init__(self, folder: Path, aeon_python: str | None) -> None:
+        self.folder = folder
+        self.aeon_python = aeon_python
+        self.threshold = run_json("bpv-sim", "--describe", *DEVICE)["threshold"]
+
+    def peer(self, *arguments: object) -> Result | None:
+        needs_aeon = {"minirocket", "dtw"} & set(arguments)
+        python = self.aeon_python if needs_aeon else sys.executable
+        return Result(**run_json(python, "-B", PEERS, *arguments)) if python else None
+
+    def boots(self, name: str, count: int, rate_hz: float, seed: int) -> Path:
+        simulate(self.folder / name, count, *DEVICE, "--rate", rate_hz, "--seed", seed)
+        return self.folder / name
+
+
+def native(*arguments: object) -> Result:
+    return Result(**run_json("bpv-bench", *arguments))
+
+
+def compare(work: str, ours: Result, peer: str, theirs: Result | None, target: int = 0) -> None:
+    if not theirs:
+        print_row(work, spell(ours.seconds), peer, "needs aeon", "", f"{target}×")
+        return
+    if ours.found != theirs.found:
+        raise SystemExit(f"{work}: bpv found {ours.found}, but {peer} {theirs.found}")
+    ratio = theirs.seconds / ours.seconds
+    goal = f"{target}×{'' if ratio >= target else ', missed'}" if target else "none"
+    print_row(work, spell(ours.seconds), peer, spell(theirs.seconds), f"{ratio:.1f}×", goal)
+
+
+def bench_edges(bench: Bench) -> None:
+    wav = bench.folder / "long.wav"
+    options = (*DEVICE, "--pcm16", "--rate", WAV_RATE_HZ)
+    threshold = run_json("bpv-sim", "--describe", *options)["threshold"]
+    turn_s = WAV_SAMPLES / WAV_RATE_HZ / WAV_BOOTS
+    run("bpv-sim", *options, "--output", wav,
+        *[f"off:{turn_s / 4}", f"boot:for={turn_s * 3 / 4}"] * WAV_BOOTS)
+
+    median = bench.peer("median", wav, WAV_SAMPLES, threshold)
+    extract = ("bpv", "extract", "--json", "--length", LENGTH_S)
+    compare("`bpv extract`, 200 million samples of WAV",
+            time_command(*extract, "--threshold", threshold, wav), "numpy median", median, 10)
+    compare("the same, finding the threshold too", time_command(*extract, wav),
+            "numpy median", median)
+    compare("the edge code, 20 million samples", native("edge", wav, EDGE_SAMPLES, threshold),
+            "numpy count", bench.peer("count_above", wav, EDGE_SAMPLES, threshold), 2)
+    wav.unlink()
+
+
+def bench_detectors(bench: Bench) -> None:
+    rate_hz, cut = POINTS / LENGTH_S, (bench.threshold, LENGTH_S)
+    few, many = bench.boots("few", 10, rate_hz, 1), bench.boots("many", 500, rate_hz, 1)
+    later, model = bench.boots("later", 20, rate_hz, 1000), bench.folder / "coarse.model"
+    run("bpv", "train", "-o", model, "--length", LENGTH_S, "--resolution", 1 / rate_hz, few)
+
+    judging = native("judge", model, *sorted(later.iterdir()))
+    for peer, target in (("MiniRocket", 2), ("DTW", 20)):
+        compare("judging one boot", judging, peer,
+                bench.peer("judge", peer.lower(), few, later, *cut), target)
+    # DTW compares every pair, which takes minutes for 500 boots.
+    for good, peers in ((few, ("MiniRocket", "DTW")), (many, ("MiniRocket",))):
+        files = sorted(good.iterdir())
+        training = native("train", LENGTH_S, POINTS, *files)
+        for peer in peers:
+            compare(f"training on {len(files)} boots", training, peer,
+                    bench.peer("train", peer.lower(), good, *cut), 2)
+
+
+def bench_verify(bench: Bench) -> None:
+    good, later = bench.boots("good", 10, 1000, 1), bench.boots("recordings", 100, 1000, 1000)
+    model, cut = bench.folder / "fine.model", (bench.threshold, LENGTH_S)
+    run("bpv", "train", "-o", model, good)
+
+    ours = time_command("bpv", "verify", "-m", model, "--json", later)
+    compare("`bpv verify`, 100 CSV files", ours, "pandas, MiniRocket",
+            bench.peer("verify", "minirocket", good, later, *cut), 2)
+    compare("the same", ours, "pandas, plain distance",
+            bench.peer("verify", "euclid", good, later, *cut))
+
+
+def bench_matcher(bench: Bench) -> None:
+    """A short boot has the finest level stream, and so costs the most."""
+    good, model = simulate(bench.folder / "short", 10), bench.folder / "short.model"
+    run("bpv", "train", "-o", model, *good)
+    running = simulate(bench.folder / "running", 1, "boot", "busy:1000")
+    share = native("match", model, *running).seconds * CHANNELS
+    print(f"\nLooking for warm reboots on {CHANNELS} busy channels at 1,000 levels a second takes "
+          f"{share:.3%} of one core.")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--aeon-python", metavar="PATH", help="a Python with aeon and pandas")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory(prefix="bpv-bench-") as folder:
+        bench = Bench(Path(folder), arguments.aeon_python)
+        print_head("Work", "bpv", "Peer", "Its time", "Ratio", "Target")
+        for part in (bench_edges, bench_detectors, bench_verify, bench_matcher):
+            part(bench)
+
+
+if __name__ == "__main__":
+    main()
