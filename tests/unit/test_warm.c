@@ -80,7 +80,7 @@ static void no_cold_boot_is_a_match(void **state)
 		g_autoptr(sim_recording) recording = sim_recording_new(subject.device, NULL, 51);
 		g_autoptr(GArray) matches = NULL;
 
-		assert_non_null(subject.model->opening);
+		assert_true(subject.model && subject.model->opening);
 		for (uint32_t i = 0; i < 6 * SIM_ATTACKS; i++) {
 			struct sim_start start = { i % SIM_ATTACKS, i, SIM_ANY_MODE, SIM_COLD };
 

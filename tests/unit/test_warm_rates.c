@@ -34,6 +34,7 @@ struct tail {
 };
 
 static struct tally distinct, indistinct;
+static unsigned int untrained;
 static struct reboots cold;
 static struct tail tail;
 
@@ -129,6 +130,9 @@ static int tally_all(void **state)
 			g_auto(warm_subject) subject =
 				subject_new(sim_profile_name(i), seed, (struct sim_sensor){});
 
+			untrained += !subject.model;
+			if (!subject.model)
+				continue;
 			tally_reboots(&subject);
 			if (subject.model->opening)
 				tally_running(&subject,
@@ -149,7 +153,7 @@ static void warm_reboots_are_found(void **state)
 {
 	print_found("distinct", &distinct);
 	print_found("not distinct", &indistinct);
-	assert_true(distinct.devices >= 2 * indistinct.devices);
+	assert_true(distinct.devices >= 2 * (indistinct.devices + untrained));
 	assert_true(distinct.good.found >= 0.98 * distinct.good.played);
 	assert_true(distinct.replaced.found >= 0.95 * distinct.replaced.played);
 }

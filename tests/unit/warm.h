@@ -33,13 +33,15 @@ static inline struct subject subject_new(const char *profile, uint32_t seed,
 	struct bpv_train_options options = { .extraction =
 						     sim_extraction(subject.device, &sensor) };
 	struct bpv_example examples[WARM_TRAINING_BOOTS] = {};
+	g_autoptr(GError) error = NULL;
 	struct bpv_training training;
 
 	subject.length_s = sim_device_length_s(subject.device);
 	for (uint32_t i = 0; i < WARM_TRAINING_BOOTS; i++)
 		examples[i].boot = sim_boot(subject.device, &sensor, NULL, i, NULL);
-	subject.model = bpv_train(examples, WARM_TRAINING_BOOTS, &options, &training, NULL);
-	assert_non_null(subject.model);
+	subject.model = bpv_train(examples, WARM_TRAINING_BOOTS, &options, &training, &error);
+	if (!subject.model)
+		print_message("%s device %u has no model: %s\n", profile, seed, error->message);
 	for (size_t i = 0; i < training.notes->len; i++)
 		subject.distinct |= !!strstr(training.notes->pdata[i], "opening is distinct");
 	for (size_t i = 0; i < WARM_TRAINING_BOOTS; i++)

@@ -162,7 +162,7 @@ static void bench_model(const char *path, char **names, bool judge)
 	g_autoptr(bpv_model) model = bpv_model_load(path, &error);
 	g_auto(bpv_collection) boots = {};
 	struct bpv_extraction extraction;
-	struct trial trial = { model };
+	struct trial trial = { .model = model };
 
 	if (!model)
 		errx(EXIT_ERROR, "%s", error->message);
