@@ -1,0 +1,344 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+/* What a window holds, and what the verifier can do with a running watch. */
+#include <kselftest_harness.h>
+
+#include "netlink/listener.h"
+#include "ramp.h"
+
+#define MS 1000000LL
+
+FIXTURE(watch)
+{
+	struct bpv_netlink *netlink;
+};
+
+FIXTURE_SETUP(watch)
+{
+	ramp_set_up(2);
+	self->netlink = scene_verifier();
+}
+
+FIXTURE_TEARDOWN(watch)
+{
+}
+
+static bool set_threshold(double volts, bool inverted, double length_s)
+{
+	struct bpv_extraction extraction = { volts, volts, inverted, length_s };
+
+	return bpv_netlink_set_extraction(scene_verifier(), "board", &extraction, NULL);
+}
+
+static struct bpv_levels new_levels(const char *name, uint32_t period_us)
+{
+	return (struct bpv_levels){ name, period_us, scene_status("board").calibration,
+				    .values = g_array_new(false, false, sizeof(float)) };
+}
+
+/* When the first sample above the threshold came, by the level stream. */
+static int64_t find_rise_ns(void)
+{
+	struct bpv_levels levels = new_levels("board", 1000), *stream = &levels;
+	g_autoptr(GArray) values = levels.values;
+
+	bpv_netlink_read_levels(scene_verifier(), &stream, 1, NULL);
+	for (size_t i = 0; i < values->len; i++)
+		if (g_array_index(values, float, i) > RAMP_THRESHOLD_V)
+			return levels.start_ns + i * MS;
+	give_up("the levels hold no rise");
+}
+
+TEST_F(watch, holds_exactly_what_was_played)
+{
+	g_autoptr(bpv_window) window = NULL;
+	g_autoptr(bpv_boot) boot = NULL;
+
+	ramp_play(0, 12000, 0, 1);
+	ASSERT_TRUE(set_threshold(RAMP_THRESHOLD_V, false, 10));
+	window = scene_take_window("board");
+	EXPECT_EQ(BPV_END_FULL, window->info.end);
+	EXPECT_EQ(BPV_TIME_DRIVER, window->info.time_source);
+	EXPECT_EQ(500, window->info.edge);
+	EXPECT_EQ(10500, window->info.count);
+	EXPECT_EQ(10000, ramp_matches(window));
+	for (uint32_t i = 0; i < window->info.count; i++)
+		ASSERT_EQ(i * 1000, g_array_index(window->times_us, uint32_t, i));
+
+	boot = bpv_window_to_boot(window);
+	EXPECT_EQ(10500, boot->count);
+	EXPECT_EQ(BPV_UNIT_VOLT, boot->unit);
+	EXPECT_NEAR(1.5, scene_level_at(boot, 0.5), 1e-6);
+	EXPECT_NEAR(32.767, boot->clip_high, 1e-5);
+	EXPECT_COUNTS("board", 1, 0, 0, 0);
+}
+
+TEST_F(watch, open_window_is_read_in_parts)
+{
+	g_autoptr(bpv_window) window = NULL;
+	uint32_t reads = 0;
+
+	ramp_play(0, 1500, 1, 1);
+	window = bpv_window_new(ramp_open_window("board"));
+	EXPECT_REFUSED(EBUSY, bpv_netlink_ack_window(self->netlink, window->info.id, &error));
+	for (; window->info.end == BPV_END_OPEN; reads++) {
+		ASSERT_TRUE(bpv_netlink_read_window(self->netlink, window, NULL));
+		g_usleep(5000);
+	}
+	EXPECT_LT(10, reads);
+	EXPECT_EQ(BPV_END_POWER_LOST, window->info.end);
+	EXPECT_EQ(1500, window->values->len - window->info.edge);
+	EXPECT_EQ(1500, ramp_matches(window));
+
+	EXPECT_TRUE(bpv_netlink_ack_window(self->netlink, window->info.id, NULL));
+	EXPECT_REFUSED(ESRCH, bpv_netlink_ack_window(self->netlink, window->info.id, &error));
+	EXPECT_REFUSED(ESRCH, bpv_netlink_read_window(self->netlink, window, &error));
+}
+
+TEST_F(watch, open_window_lengthens_and_shortens)
+{
+	g_autoptr(bpv_window) window = NULL;
+	uint64_t start = ramp_play(0, 9000, 0, 1);
+
+	scene_await_open_window("board");
+	ASSERT_TRUE(set_threshold(RAMP_THRESHOLD_V, false, 60));
+	mock_wait_until("adc", start + 4000);
+	EXPECT_COUNTS("board", 0, 0, 1, 0);
+
+	ASSERT_TRUE(set_threshold(RAMP_THRESHOLD_V, false, 3));
+	EXPECT_COUNTS("board", 0, 1, 0, 0);
+	window = scene_take_window("board");
+	EXPECT_EQ(BPV_END_FULL, window->info.end);
+	EXPECT_EQ(3000, window->info.count - window->info.edge);
+}
+
+TEST_F(watch, changing_thresholds_lose_and_make_no_boot)
+{
+	uint64_t end = ramp_play(0, 300, 300, 10) + 6000;
+
+	for (int i = 0; mock_get("adc", "position") < (int64_t)end; i++) {
+		ASSERT_TRUE(set_threshold(i % 2 ? 0.3 : 0.7, false, 0));
+		g_usleep(7000);
+	}
+	ramp_settle(0);
+	EXPECT_COUNTS("board", 0, 10, 0, 0);
+	for (int i = 0; i < 10; i++) {
+		g_autoptr(bpv_window) window = scene_take_window("board");
+
+		EXPECT_EQ(300, ramp_matches(window));
+	}
+}
+
+TEST_F(watch, threshold_below_the_level_is_no_boot)
+{
+	mock_play_level("adc", 0, 400, 500);
+	ramp_settle(0);
+	ASSERT_TRUE(set_threshold(0.2, false, 0));
+	EXPECT_EQ(BPV_POWER_ON, scene_status("board").power);
+	EXPECT_COUNTS("board", 0, 0, 0, 0);
+}
+
+TEST_F(watch, inverted_sensor)
+{
+	g_autoptr(bpv_boot) boot = NULL;
+
+	ASSERT_TRUE(set_threshold(-0.5, true, 0));
+	mock_play_level("adc", 0, -1000, 1);
+	boot = scene_take_boot("board");
+	EXPECT_NEAR(0, boot->samples[boot->edge - 1], 1e-6);
+	EXPECT_NEAR(-1, boot->samples[boot->edge], 1e-6);
+}
+
+TEST_F(watch, first_boot_is_kept_without_a_threshold)
+{
+	g_autoptr(bpv_window) first = NULL, second = NULL;
+	int64_t rise_ns;
+
+	ASSERT_TRUE(bpv_netlink_set_extraction(self->netlink, "board", NULL, NULL));
+	ramp_play(0, 1500, 500, 2);
+	ramp_settle(0);
+	EXPECT_EQ(0, scene_status("board").watching_since_ns);
+	EXPECT_COUNTS("board", 0, 0, 0, 0);
+
+	rise_ns = find_rise_ns();
+	ASSERT_TRUE(set_threshold(RAMP_THRESHOLD_V, false, 0));
+	ASSERT_TRUE(bpv_netlink_open_window(self->netlink, "board", rise_ns, BPV_TRIGGER_EDGE, 0,
+					    NULL, NULL));
+	EXPECT_COUNTS("board", 0, 2, 0, 0);
+	first = scene_take_window("board");
+	second = scene_take_window("board");
+	EXPECT_EQ(BPV_END_POWER_LOST, first->info.end);
+	EXPECT_EQ(1500, ramp_matches(first));
+	EXPECT_EQ(1500, ramp_matches(second));
+	EXPECT_REFUSED(EEXIST, bpv_netlink_open_window(self->netlink, "board", rise_ns,
+						       BPV_TRIGGER_EDGE, 0, NULL, &error));
+}
+
+TEST_F(watch, warm_reboot_ends_the_open_window)
+{
+	uint64_t start = ramp_play(0, 1000, 0, 1);
+	g_autoptr(bpv_window) cold = NULL, warm = NULL;
+	g_autoptr(bpv_boot) boot = NULL;
+
+	ramp_play(0, 3000, 0, 1);
+	mock_wait_until("adc", start + 1300);
+	ASSERT_TRUE(bpv_netlink_open_window(self->netlink, "board", find_rise_ns() + 1000 * MS,
+					    BPV_TRIGGER_WARM, 0.02, NULL, NULL));
+	cold = scene_take_window("board");
+	warm = scene_take_window("board");
+	EXPECT_EQ(BPV_END_REBOOTED, cold->info.end);
+	EXPECT_EQ(1000, cold->info.count - cold->info.edge);
+	EXPECT_EQ(2000, ramp_matches(warm));
+	boot = bpv_window_to_boot(warm);
+	EXPECT_EQ(BPV_TRIGGER_WARM, boot->trigger);
+	EXPECT_NEAR(0.02, boot->skipped_s, 1e-9);
+	EXPECT_COUNTS("board", 2, 0, 0, 0);
+}
+
+TEST_F(watch, only_what_the_ring_holds_opens)
+{
+	struct bpv_watch_status status = scene_status("board");
+	int64_t times_ns[] = { INT64_MIN, status.oldest_ns - MS, INT64_MAX };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(times_ns); i++)
+		EXPECT_REFUSED(ERANGE, bpv_netlink_open_window(self->netlink, "board", times_ns[i],
+							       BPV_TRIGGER_WARM, 0, NULL, &error));
+	EXPECT_COUNTS("board", 0, 0, 0, 0);
+}
+
+TEST_F(watch, levels_follow_on_at_any_period)
+{
+	struct bpv_levels fine = new_levels("board", 50), coarse = new_levels("board", 10000);
+	struct bpv_levels unknown = new_levels("nobody", 1000);
+	struct bpv_levels *streams[] = { &fine, &unknown, &coarse };
+	size_t on[3] = {}, steps = 0;
+	float last = 0;
+
+	ramp_play(0, 2000, 1, 1);
+	for (int round = 0; round < 30; round++) {
+		int64_t next_ns = fine.next_ns;
+
+		g_usleep(G_USEC_PER_SEC / 10);
+		ASSERT_TRUE(bpv_netlink_read_levels(self->netlink, streams, 3, NULL));
+		ASSERT_TRUE(!round || fine.start_ns == next_ns);
+		for (size_t s = 0; s < 3; s++)
+			for (size_t i = 0; i < streams[s]->values->len; i++)
+				on[s] += g_array_index(streams[s]->values, float, i) > 0;
+		for (size_t i = 0; i < coarse.values->len; i++) {
+			steps += fabs(g_array_index(coarse.values, float, i) - last - 0.01) < 1e-5;
+			last = g_array_index(coarse.values, float, i);
+		}
+	}
+	EXPECT_EQ(2000 * 20, on[0]);
+	EXPECT_EQ(0, on[1]);
+	EXPECT_NEAR(200.5, on[2], 0.5);
+	EXPECT_NEAR(198.5, steps, 0.5);
+}
+
+TEST_F(watch, levels_show_a_gap)
+{
+	struct bpv_levels levels = new_levels("board", 1000), *stream = &levels;
+	size_t missing = 0;
+
+	levels.next_ns = scene_status("board").newest_ns;
+	g_usleep(G_USEC_PER_SEC / 10);
+	mock_set("adc", "drop", 100);
+	g_usleep(G_USEC_PER_SEC);
+	ASSERT_TRUE(bpv_netlink_read_levels(self->netlink, &stream, 1, NULL));
+	for (size_t i = 0; i < levels.values->len; i++)
+		missing += !!isnan(g_array_index(levels.values, float, i));
+	/* The periods of the samples on each side reach into the gap too. */
+	EXPECT_EQ(102, missing);
+}
+
+static void note(const char *name, uint32_t changes, void *seen)
+{
+	if (!g_strcmp0(name, "board"))
+		*(uint32_t *)seen |= changes;
+}
+
+TEST_F(watch, notices_tell_of_windows_and_power)
+{
+	uint32_t seen = 0;
+	g_autoptr(bpv_listener) listener =
+		bpv_listener_open(&(struct bpv_listener_ops){ .notice = note }, &seen, false, NULL);
+
+	ASSERT_NE(NULL, listener);
+	mock_play_level("adc", 0, 1000, 1);
+	ASSERT_TRUE(EVENTUALLY(bpv_listener_dispatch(listener, NULL) && seen));
+	EXPECT_EQ(BPV_CHANGE_OPENED | BPV_CHANGE_POWER, seen);
+	seen = 0;
+	ASSERT_TRUE(EVENTUALLY(bpv_listener_dispatch(listener, NULL) && seen));
+	EXPECT_EQ(BPV_CHANGE_QUEUED, seen);
+	seen = 0;
+	mock_play_level("adc", 0, 0, 1);
+	ASSERT_TRUE(EVENTUALLY(bpv_listener_dispatch(listener, NULL) && seen));
+	EXPECT_EQ(BPV_CHANGE_POWER, seen);
+	EXPECT_EQ(BPV_POWER_OFF, scene_status("board").power);
+}
+
+TEST_F(watch, windows_outlast_a_stop)
+{
+	struct bpv_watch_settings other = { .channel = "voltage1" };
+	g_autoptr(bpv_window) window = NULL;
+	struct bpv_watch_status status;
+
+	ramp_play(0, 3000, 1, 1);
+	scene_await_open_window("board");
+	EXPECT_REFUSED(EBUSY, bpv_netlink_stop_watch(self->netlink, "board", false, &error));
+	EXPECT_REFUSED(EBUSY, bpv_netlink_set_watch(self->netlink, "board", &other, NULL, &error));
+	ramp_settle(0);
+	ASSERT_TRUE(bpv_netlink_stop_watch(self->netlink, "board", false, NULL));
+	EXPECT_REFUSED(EBUSY, bpv_netlink_delete_watch(self->netlink, "board", false, &error));
+
+	ASSERT_TRUE(bpv_netlink_set_watch(self->netlink, "board", &other, &status, NULL));
+	EXPECT_FALSE(status.has_threshold);
+	window = scene_take_window("board");
+	EXPECT_EQ(2000, ramp_matches(window));
+	EXPECT_TRUE(bpv_netlink_delete_watch(self->netlink, "board", false, NULL));
+}
+
+TEST_F(watch, refusals_name_their_cause)
+{
+	static const struct {
+		struct bpv_watch_settings settings;
+		const char *words;
+	} cases[] = {
+		{ { .adc = "other", .channel = "voltage0" }, "no such ADC" },
+		{ { .adc = "adc", .channel = "voltage9" }, "no such voltage" },
+		{ { .adc = "adc" }, "device tree names none" },
+		{ { "adc", "voltage1", .budget_bytes = 5000 }, "does not hold one window" },
+		{ { "adc", "voltage1", .budget_bytes = 1u << 31 }, "memory_limit_mb" },
+		{ { "adc", "voltage1", .length_s = 1e4 }, "the length in seconds" },
+		{ { "adc", "voltage1", .rate_hz = -1 }, "the rate in hertz" },
+	};
+	int64_t starts = mock_get("adc", "starts");
+
+	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+		g_autoptr(GError) error = NULL;
+
+		ASSERT_FALSE(bpv_netlink_set_watch(self->netlink, "new", &cases[i].settings, NULL,
+						   &error));
+		EXPECT_NE(NULL, strstr(error->message, cases[i].words))
+		TH_LOG("%s", error->message);
+	}
+	EXPECT_REFUSED(ENODEV, bpv_netlink_delete_watch(self->netlink, "new", false, &error));
+	EXPECT_FALSE(set_threshold(40, false, 0));
+	EXPECT_EQ(starts, mock_get("adc", "starts"));
+}
+
+TEST_F(watch, watches_are_limited)
+{
+	struct bpv_watch_settings small = { "adc", "voltage0", .budget_bytes = 1 << 17 };
+	g_autoptr(GArray) watches = NULL;
+
+	for (int i = 1; i < BPV_MAX_WATCHES; i++) {
+		g_autofree char *name = g_strdup_printf("%0*d", BPV_NAME_SIZE - 1, i);
+
+		ASSERT_TRUE(bpv_netlink_set_watch(self->netlink, name, &small, NULL, NULL));
+	}
+	EXPECT_REFUSED(EMFILE, bpv_netlink_set_watch(self->netlink, "more", &small, NULL, &error));
+	watches = bpv_netlink_list_watches(self->netlink, NULL);
+	EXPECT_EQ(BPV_MAX_WATCHES, watches->len);
+}
+
+TEST_HARNESS_MAIN
