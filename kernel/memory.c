@@ -2,8 +2,8 @@
 #include <linux/cleanup.h>
 #include <linux/mm.h>
 #include <linux/moduleparam.h>
+#include <linux/mutex.h>
 #include <linux/sizes.h>
-#include <linux/spinlock.h>
 
 #include "memory.h"
 
@@ -11,7 +11,7 @@ static unsigned int memory_limit_mb;
 module_param(memory_limit_mb, uint, 0644);
 MODULE_PARM_DESC(memory_limit_mb, "The most memory for samples, in MiB (0: half of the kernel's)");
 
-static DEFINE_SPINLOCK(total_lock);
+static DEFINE_MUTEX(total_lock);
 static u64 total_bytes;
 
 static u64 limit_bytes(void)
@@ -27,7 +27,7 @@ int bpv_memory_reserve(size_t *reserved, u64 bytes)
 {
 	u64 limit = min_t(u64, limit_bytes(), SIZE_MAX);
 
-	guard(spinlock)(&total_lock);
+	guard(mutex)(&total_lock);
 	if (bytes > *reserved && total_bytes - *reserved + bytes > limit)
 		return -ENOSPC;
 	total_bytes += bytes - *reserved;

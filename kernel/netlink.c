@@ -84,7 +84,7 @@ static const struct nla_policy get_alert_policy[] = {
 };
 
 /* The socket is only compared: its port id is free for another before its release is told. */
-static DEFINE_SPINLOCK(verifier_lock);
+static DEFINE_MUTEX(verifier_lock);
 static const struct sock *verifier;
 static u32 verifier_portid;
 
@@ -95,7 +95,7 @@ static bool is_verifier(const struct sk_buff *request)
 
 int bpv_check_verifier(const struct sk_buff *request, bool needed, struct netlink_ext_ack *extack)
 {
-	guard(spinlock)(&verifier_lock);
+	guard(mutex)(&verifier_lock);
 	if (verifier ? is_verifier(request) : !needed)
 		return 0;
 	NL_SET_ERR_MSG(extack, "only the verifier may do that");
@@ -104,7 +104,7 @@ int bpv_check_verifier(const struct sk_buff *request, bool needed, struct netlin
 
 static int claim_doit(struct sk_buff *skb, struct genl_info *info)
 {
-	guard(spinlock)(&verifier_lock);
+	guard(mutex)(&verifier_lock);
 	if (verifier && !is_verifier(skb)) {
 		GENL_SET_ERR_MSG(info, "another process is the verifier");
 		return -EBUSY;
@@ -122,7 +122,7 @@ static int socket_event(struct notifier_block *block, unsigned long event, void 
 	    !net_eq(notify->net, &init_net))
 		return NOTIFY_DONE;
 
-	guard(spinlock)(&verifier_lock);
+	guard(mutex)(&verifier_lock);
 	if (notify->portid == verifier_portid)
 		verifier = NULL;
 	return NOTIFY_DONE;

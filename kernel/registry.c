@@ -5,6 +5,8 @@
 #include "registry.h"
 #include "sensor.h"
 
+#define DEFAULT_HISTORY_MS (10 * MSEC_PER_SEC)
+
 struct bpv_watch *bpv_watches[BPV_MAX_WATCHES];
 static bool closed;
 
@@ -26,18 +28,39 @@ static struct bpv_watch **find_slot(const struct bpv_watch *watch)
 	return NULL;
 }
 
-static void merge(struct bpv_input *input, const struct bpv_input *given)
+/*
+ * Completes @input, in which what is not given takes its default, so that no earlier shunt or rate
+ * lingers. Returns a reference to its ADC.
+ */
+static struct iio_dev *resolve(const struct bpv_watch *watch, struct bpv_input *input,
+			       struct netlink_ext_ack *extack)
 {
-	if (given->adc[0])
-		strscpy_pad(input->adc, given->adc, sizeof(input->adc));
-	if (given->channel[0])
-		strscpy_pad(input->channel, given->channel, sizeof(input->channel));
-	input->rate_millihz = given->rate_millihz ?: input->rate_millihz;
-	input->average = given->average ?: input->average;
-	input->history_ms = given->history_ms ?: input->history_ms;
-	input->shunt_uohm = given->shunt_uohm ?: input->shunt_uohm;
-	if (given->gain.denominator)
-		input->gain = given->gain;
+	struct bpv_input wired = {};
+	const struct bpv_input *known = bpv_sensor_find(watch->name, &wired) ? &wired : &watch->input;
+	struct iio_dev *adc;
+
+	if (!input->adc[0] && !input->channel[0])
+		memcpy(input->channel, known->channel, sizeof(input->channel));
+	if (!input->adc[0])
+		memcpy(input->adc, known->adc, sizeof(input->adc));
+	if (!input->adc[0] || !input->channel[0]) {
+		NL_SET_ERR_MSG(extack, "no ADC or channel is given, and the device tree names none");
+		return ERR_PTR(-ENXIO);
+	}
+	adc = bpv_adc_find(input->adc, extack);
+	if (IS_ERR(adc))
+		return adc;
+
+	strscpy_pad(input->adc, bpv_adc_stable_name(adc), sizeof(input->adc));
+	if (!strcmp(input->adc, wired.adc) && !strcmp(input->channel, wired.channel)) {
+		input->shunt_uohm = input->shunt_uohm ?: wired.shunt_uohm;
+		if (!input->gain.denominator)
+			input->gain = wired.gain;
+	}
+	if (!input->gain.denominator)
+		input->gain = (struct bpv_ratio){ 1, 1 };
+	input->history_ms = input->history_ms ?: DEFAULT_HISTORY_MS;
+	return adc;
 }
 
 static int attach(struct bpv_watch *watch, struct iio_dev *adc, const struct bpv_input *input,
@@ -60,32 +83,28 @@ static int attach(struct bpv_watch *watch, struct iio_dev *adc, const struct bpv
 	return bpv_tap_join(watch, adc, sizes, extack);
 }
 
+static int resize(struct bpv_watch *watch, const struct bpv_sizes *sizes,
+		  struct netlink_ext_ack *extack)
+{
+	bpv_tap_drain(watch->tap);
+	return bpv_watch_resize(watch, sizes, watch->scan_interval_ns, extack);
+}
+
 static int configure(struct bpv_watch *watch, const struct bpv_input *given,
 		     const struct bpv_sizes *sizes, struct netlink_ext_ack *extack)
 {
-	struct bpv_input input = watch->input;
+	bool any_given = memchr_inv(given, 0, sizeof(*given));
+	struct bpv_input input = any_given ? *given : watch->input;
 	struct iio_dev *adc;
 	int err;
 
-	if (!input.adc[0] && !given->adc[0]) {
-		struct bpv_input wiring = {};
-
-		bpv_sensor_find(watch->name, &wiring);
-		merge(&input, &wiring);
-	}
-	merge(&input, given);
-	if (!input.adc[0] || !input.channel[0]) {
-		NL_SET_ERR_MSG(extack, "no ADC or channel is given, and the device tree names none");
-		return -ENXIO;
-	}
-
 	bpv_tap_check(watch);
-	adc = watch->tap && !given->adc[0] ? iio_device_get(watch->channel.iio.indio_dev) :
-					     bpv_adc_find(input.adc, extack);
+	if (watch->tap && !any_given)
+		return resize(watch, sizes, extack);
+
+	adc = resolve(watch, &input, extack);
 	if (IS_ERR(adc))
 		return PTR_ERR(adc);
-	strscpy_pad(input.adc, bpv_adc_stable_name(adc), sizeof(input.adc));
-
 	if (!watch->tap) {
 		err = attach(watch, adc, &input, sizes, extack);
 	} else if (adc != watch->channel.iio.indio_dev ||
@@ -93,8 +112,7 @@ static int configure(struct bpv_watch *watch, const struct bpv_input *given,
 		NL_SET_ERR_MSG(extack, "stop the watch before changing its input");
 		err = -EBUSY;
 	} else {
-		bpv_tap_drain(watch->tap);
-		err = bpv_watch_resize(watch, sizes, watch->scan_interval_ns, extack);
+		err = resize(watch, sizes, extack);
 	}
 	iio_device_put(adc);
 	return err;

@@ -28,7 +28,7 @@ static struct entry *find_entry(const char *name)
 	return NULL;
 }
 
-void bpv_sensor_find(const char *name, struct bpv_input *wiring)
+bool bpv_sensor_find(const char *name, struct bpv_input *wiring)
 {
 	struct entry *entry;
 
@@ -36,6 +36,7 @@ void bpv_sensor_find(const char *name, struct bpv_input *wiring)
 	entry = find_entry(name);
 	if (entry)
 		*wiring = entry->sensor.wiring;
+	return entry;
 }
 
 bool bpv_sensor_get(unsigned int index, struct bpv_sensor *sensor)

@@ -13,8 +13,8 @@ struct bpv_sensor {
 int bpv_sensors_init(void);
 void bpv_sensors_exit(void);
 
-/* Leaves @wiring alone if no sensor has that name. */
-void bpv_sensor_find(const char *name, struct bpv_input *wiring);
+/* False if no sensor has that name. */
+bool bpv_sensor_find(const char *name, struct bpv_input *wiring);
 
 /* Copies the sensor at @index. False past the last. */
 bool bpv_sensor_get(unsigned int index, struct bpv_sensor *sensor);

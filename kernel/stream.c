@@ -16,6 +16,8 @@
 #define UNKNOWN_RATE_FIFO_HZ 100000
 /* Above this rate, reading the exact clock for each scan of a burst costs too much. */
 #define COARSE_CLOCK_MILLIHZ (20000 * MILLI)
+/* In an ordinary stop the driver's thread exits too, but is unpinned sooner than this. */
+#define DEAD_THREAD_MS 400
 /* A timestamp is compared with the clock after a jump, and must then be this near to it. */
 #define STAMP_JUMP_NS NSEC_PER_SEC
 #define STAMP_DOUBT_NS (60LL * NSEC_PER_SEC)
@@ -42,6 +44,7 @@ struct stream {
 	bool shared;
 	unsigned long *active_mask;
 	struct task_struct *pusher;
+	unsigned long pusher_seen; /* alive, in jiffies */
 };
 
 /* As in industrialio-buffer.c, which frees a buffer's table only to build the next. */
@@ -66,8 +69,10 @@ static noinline void pin_pusher(struct stream *stream)
 	stream->wants_pusher = false;
 	if (!in_task())
 		return;
-	guard(spinlock)(&stream->lock);
+	spin_lock(&stream->lock);
 	stream->pusher = get_task_struct(current);
+	stream->pusher_seen = jiffies;
+	spin_unlock(&stream->lock);
 }
 
 static noinline void check_stamp(struct stream *stream, s64 stamp_ns)
@@ -145,12 +150,14 @@ static int stream_enable(struct iio_buffer *buffer, struct iio_dev *adc)
 		health |= BPV_HEALTH_CONTENDED;
 	if (!first || (stamp_lost && !intake->shared_mask) || (stream->started_shared && !shared))
 		health |= BPV_HEALTH_IMPROVABLE;
-	scoped_guard(spinlock, &stream->lock) {
-		stream->health = health;
-		stream->shared = shared;
-		bitmap_copy(stream->active_mask, adc->active_scan_mask, iio_get_masklength(adc));
-	}
-	if (health)
+	if (stream->usable && !stream->mortal_thread)
+		health |= BPV_HEALTH_REVIVABLE;
+	spin_lock(&stream->lock);
+	stream->health = health;
+	stream->shared = shared;
+	bitmap_copy(stream->active_mask, adc->active_scan_mask, iio_get_masklength(adc));
+	spin_unlock(&stream->lock);
+	if (health & BPV_HEALTH_IMPROVABLE)
 		mod_delayed_work(intake->fifo.workqueue, intake->supervisor, 0);
 
 	bpv_trigger_start(&stream->trigger);
@@ -163,8 +170,9 @@ static int stream_disable(struct iio_buffer *buffer, struct iio_dev *adc)
 	struct task_struct *pusher = stream->pusher;
 
 	bpv_trigger_stop(&stream->trigger);
-	scoped_guard(spinlock, &stream->lock)
-		stream->pusher = NULL;
+	spin_lock(&stream->lock);
+	stream->pusher = NULL;
+	spin_unlock(&stream->lock);
 	if (pusher)
 		put_task_struct(pusher);
 	return 0;
@@ -205,29 +213,31 @@ static void stream_place(struct bpv_source *source, struct bpv_channel *channel)
 	channel->offset = stream->offsets[index];
 }
 
-static bool pusher_has_exited(const struct stream *stream)
+static bool pusher_has_died(struct stream *stream)
 {
-	return stream->pusher && READ_ONCE(stream->pusher->flags) & PF_EXITING;
+	if (!stream->pusher)
+		return false;
+	if (!(READ_ONCE(stream->pusher->flags) & PF_EXITING))
+		stream->pusher_seen = jiffies;
+	return time_is_before_jiffies(stream->pusher_seen + msecs_to_jiffies(DEAD_THREAD_MS));
 }
 
 static unsigned int stream_health(struct bpv_source *source)
 {
 	struct stream *stream = from_source(source);
+	unsigned int health;
+
+	spin_lock(&stream->lock);
+	health = stream->health;
+	/* A new thread could exit before it is pinned. Polling outlasts bus errors. */
+	if (pusher_has_died(stream))
+		stream->intake->must_poll = true;
+	spin_unlock(&stream->lock);
 
 	/* A restart that fails, whoever asked for it, unlinks every buffer. */
-	if (list_empty(&stream->buffer.buffer_list))
+	if (stream->intake->must_poll || list_empty(&stream->buffer.buffer_list))
 		return BPV_HEALTH_DEAD;
-
-	guard(spinlock)(&stream->lock);
-	if (!stream->mortal_thread)
-		return stream->health | (stream->usable ? BPV_HEALTH_REVIVABLE : 0);
-	/* In an ordinary stop the thread also exits, but the driver's lock is held. */
-	if (pusher_has_exited(stream) && !mutex_is_locked(bpv_adc_driver_lock(stream->intake->adc))) {
-		/* A new thread could exit before it is pinned. Polling outlasts bus errors. */
-		stream->intake->must_poll = true;
-		return BPV_HEALTH_DEAD;
-	}
-	return stream->health;
+	return health;
 }
 
 static void stream_free(struct stream *stream)

@@ -207,8 +207,13 @@ static int restart(struct bpv_tap *tap, struct netlink_ext_ack *extack)
 
 	stop_source(tap);
 	err = start_source(tap, extack);
-	if (!err)
+	if (!err) {
+		/* Only a changed scan type keeps a channel out of a scan that was made for it. */
+		list_for_each_entry_safe(watch, next, &tap->watches, tap_node)
+			if (!watch->channel.decoder)
+				detach(watch, BPV_STATE_RESCALED);
 		return 0;
+	}
 
 	list_for_each_entry_safe(watch, next, &tap->watches, tap_node)
 		if (watch->state == BPV_STATE_WAITING)

@@ -10,7 +10,6 @@
 
 #define DEFAULT_LENGTH_US (10 * USEC_PER_SEC)
 #define DEFAULT_LEAD_US (500 * USEC_PER_MSEC)
-#define DEFAULT_HISTORY_MS (10 * MSEC_PER_SEC)
 #define DEFAULT_BUDGET_WINDOWS 2
 #define MIN_DEFAULT_BUDGET_BYTES SZ_4M
 /* Unless told otherwise, an ADC above 25 kS/s is averaged. */
@@ -26,8 +25,6 @@ struct bpv_watch *bpv_watch_new(const char *name)
 	strscpy(watch->name, name, sizeof(watch->name));
 	watch->sizes.length_us = DEFAULT_LENGTH_US;
 	watch->sizes.lead_us = DEFAULT_LEAD_US;
-	watch->input.history_ms = DEFAULT_HISTORY_MS;
-	watch->input.gain = (struct bpv_ratio){ 1, 1 };
 	watch->state = BPV_STATE_STOPPED;
 	mutex_init(&watch->lock);
 	bpv_finder_init(&watch->finder);
@@ -228,6 +225,7 @@ bool bpv_watch_acknowledge(struct bpv_watch *watch, struct bpv_window *window)
 
 void bpv_watch_announce(struct bpv_watch *watch)
 {
+	/* A change that this misses goes out with the tap's next drain. */
 	if (!data_race(watch->finder.changes))
 		return;
 

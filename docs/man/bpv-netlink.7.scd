@@ -63,8 +63,11 @@ and PUBLISH. While there is a verifier, other sockets can read but change nothin
 ## Watches
 
 A watch is one channel of an ADC and one device. SET\_WATCH creates or changes it. Without ADC and
-CHANNEL it takes those of the device tree's sensor that has its name. Set the ADC's rate and range
-in sysfs first. Watches and their windows outlive the verifier.
+CHANNEL it takes those of the device tree's sensor that has its name. On that sensor's
+channel, the shunt and the gain default to the sensor's. Set the ADC's rate and range
+in sysfs first. The input, which is ADC to GAIN in the header, can change only while the watch is
+detached, and a request that gives part of it resets the rest. Threshold, length, lead and budget can
+change at any time. Watches and their windows outlive the verifier.
 
 The device is on when the median of 50 ms of samples is beyond the threshold. A device that is on
 when its watch starts is not booting, and a new threshold cannot look like a boot. A watch without

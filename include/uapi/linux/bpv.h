@@ -104,7 +104,7 @@ enum bpv_attr {
 	BPV_A_ALERT_TEXT,	/* string: one line for people */
 	BPV_A_ALERT_JSON,	/* string: the whole event */
 
-	/* A watch's settings that hold while it is attached */
+	/* A watch's input, fixed while it is attached. Giving one resets the rest to defaults. */
 	BPV_A_ADC,		/* string: its parent's name, its label, its name or iio:deviceN */
 	BPV_A_CHANNEL,		/* string: as in sysfs, such as "voltage0" */
 	BPV_A_RATE_MILLIHZ,	/* u32: the pace if bpv sets it, else the rate to expect */

@@ -297,6 +297,20 @@ TEST_F(watch, windows_outlast_a_stop)
 	EXPECT_TRUE(bpv_netlink_delete_watch(self->netlink, "board", false, NULL));
 }
 
+TEST_F(watch, shunt_does_not_linger)
+{
+	struct bpv_watch_settings settings = { "adc", "voltage1", .shunt_ohms = 0.1 };
+	struct bpv_watch_status status;
+
+	ASSERT_TRUE(bpv_netlink_set_watch(self->netlink, "new", &settings, &status, NULL));
+	EXPECT_EQ(BPV_UNIT_AMPERE, status.calibration.unit);
+	settings.shunt_ohms = 0;
+	EXPECT_REFUSED(EBUSY, bpv_netlink_set_watch(self->netlink, "new", &settings, NULL, &error));
+	ASSERT_TRUE(bpv_netlink_stop_watch(self->netlink, "new", false, NULL));
+	ASSERT_TRUE(bpv_netlink_set_watch(self->netlink, "new", &settings, &status, NULL));
+	EXPECT_EQ(BPV_UNIT_VOLT, status.calibration.unit);
+}
+
 TEST_F(watch, refusals_name_their_cause)
 {
 	static const struct {

@@ -9,7 +9,10 @@
 
 /* What is 0 or NULL stays as it is, or takes its default in a new watch. */
 struct bpv_watch_settings {
-	/* These can change only while the watch is detached; the same values are accepted. */
+	/*
+	 * The input can change only while the watch is detached. If any of it is given, the rest
+	 * takes its default.
+	 */
 	const char *adc; /* parent's name, label, name or iio:deviceN; default: the device tree's */
 	const char *channel; /* such as "voltage0" */
 	double rate_hz; /* default: the ADC's sampling_frequency; at most 1 kHz if bpv paces it */
