@@ -16,6 +16,7 @@
 #define SHORTFALL_BURSTS 2
 #define MIN_SHORTFALL_NS (20 * NSEC_PER_MSEC)
 #define ASSUMED_BURST_NS (125 * NSEC_PER_MSEC)
+#define MIN_BURSTS 4
 
 /* Intervals are alike within 1/4096, plus the rounding of two stamps. */
 #define ALIKE_SHIFT 12
@@ -35,7 +36,6 @@ void bpv_timeline_expect(struct bpv_timeline *timeline, s64 interval_ns)
 		.last_ns = timeline->last_ns,
 		.step_ns = interval_ns,
 		.interval_ns = interval_ns,
-		.burst_ns = ASSUMED_BURST_NS,
 		.last_longest_ns = S64_MAX,
 	};
 }
@@ -96,11 +96,21 @@ static void take_stamped(struct bpv_timeline *timeline, const struct bpv_fifo *f
 	}
 }
 
+static s64 usual_burst_ns(const struct bpv_timeline *timeline)
+{
+	const struct bpv_measurement *now = &timeline->measuring;
+
+	if (timeline->measurements)
+		return timeline->burst_ns;
+	return now->count - now->bunched >= MIN_BURSTS ? now->longest_ns : ASSUMED_BURST_NS;
+}
+
 /* Spreads all that has come without a break between the last time given and its arrival. */
 static void pace(struct bpv_timeline *timeline, const struct bpv_fifo *fifo, unsigned int available,
 		 struct bpv_block *block)
 {
-	s64 longest_ns = hole_ns(timeline, SHORTFALL_BURSTS * timeline->burst_ns + MIN_SHORTFALL_NS);
+	s64 longest_ns = hole_ns(timeline, SHORTFALL_BURSTS * usual_burst_ns(timeline) +
+					   MIN_SHORTFALL_NS);
 	s64 arrival_ns = bpv_fifo_peek(fifo, 0)->time_ns;
 	unsigned int count;
 	s64 begun_ns;
@@ -115,6 +125,7 @@ static void pace(struct bpv_timeline *timeline, const struct bpv_fifo *fifo, uns
 
 	begun_ns = max(arrival_ns - count * timeline->interval_ns, timeline->last_ns);
 	timeline->exactness = 0;
+	timeline->anchoring = !timeline->last_ns;
 	if (bpv_fifo_peek(fifo, 0)->after_gap || begun_ns - timeline->last_ns > longest_ns) {
 		mark_gap(timeline, block, begun_ns + timeline->interval_ns);
 		timeline->last_ns = begun_ns;
@@ -128,6 +139,7 @@ static void take_counted(struct bpv_timeline *timeline, const struct bpv_fifo *f
 {
 	if (!timeline->paced)
 		pace(timeline, fifo, available, block);
+	block->undated = timeline->anchoring;
 	for (; timeline->paced && block->count < limit; timeline->paced--)
 		append(timeline, block, timeline->last_ns + timeline->step_ns);
 }
@@ -188,6 +200,7 @@ void bpv_timeline_take(struct bpv_timeline *timeline, const struct bpv_fifo *fif
 	block->stride = fifo->stride;
 	block->count = 0;
 	block->after_gap = false;
+	block->undated = false;
 	block->time_source = first->time_source;
 	if (timeline->bursty || timeline->paced)
 		block->time_source = BPV_TIME_COUNTED;

@@ -12,6 +12,7 @@ struct bpv_block {
 	const void *data; /* the first scan's */
 	unsigned int stride, count;
 	enum bpv_time_source time_source;
+	bool undated; /* the very first counted scans, whose rate may be unknown */
 	bool after_gap;
 	u64 lost_scans; /* in that gap */
 	s64 times_ns[BPV_BLOCK_SCANS];
@@ -29,6 +30,7 @@ struct bpv_timeline {
 	s64 step_ns; /* the last interval that was no gap */
 	int exactness; /* high while intervals are alike, as only a sample clock makes them */
 	unsigned int paced; /* scans still to be given times @step_ns apart */
+	bool anchoring; /* and only the last of those is sure */
 
 	s64 interval_ns; /* expected at first, then measured */
 	unsigned int measurements;

@@ -175,7 +175,7 @@ void bpv_watch_take(struct bpv_watch *watch, const struct bpv_block *block,
 	u32 count = block->count;
 
 	guard(mutex)(&watch->lock);
-	if (!channel->decoder || !finder->ring.size || !finder->edge.history)
+	if (block->undated || !channel->decoder || !finder->ring.size || !finder->edge.history)
 		return;
 
 	if (block->after_gap && watch->flowing) {
