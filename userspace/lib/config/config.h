@@ -55,6 +55,9 @@ const char *bpv_section_name(const struct bpv_section *section);
 bool bpv_section_take(struct bpv_section *section, const struct bpv_setting *settings, void *values,
 		      GError **error);
 
+/* Fills @values as an empty section would. */
+void bpv_settings_preset(const struct bpv_setting *settings, void *values);
+
 /* For the caller's own checks. Names the line of @key, or else the section's. Always false. */
 bool bpv_section_fail(const struct bpv_section *section, const char *key, GError **error,
 		      const char *format, ...) G_GNUC_PRINTF(4, 5);

@@ -114,6 +114,14 @@ static bool set_value(const struct bpv_setting *setting, const char *text, void 
 	return true;
 }
 
+void bpv_settings_preset(const struct bpv_setting *settings, void *values)
+{
+	for (; settings->key; settings++)
+		if (settings->preset)
+			set_value(settings, settings->preset, (char *)values + settings->offset,
+				  NULL);
+}
+
 static char *section_title(const struct bpv_section *section)
 {
 	return g_strconcat("[", section->kind, section->name ? " " : "", section->name ?: "", "]",

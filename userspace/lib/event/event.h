@@ -23,7 +23,7 @@
 	X(BOOT_INCONCLUSIVE, "boot.inconclusive", warning)   \
 	X(BOOT_UPDATING, "boot.updating", warning)           \
 	X(BOOT_TRAINING, "boot.training", info)              \
-	X(BOOT_IGNORED, "boot.ignored", info)                \
+	X(BOOT_CANDIDATE, "boot.candidate", info)            \
 	X(BOOT_LOST, "boot.lost", critical)                  \
 	X(BOOT_LOOP, "boot.loop", warning)                   \
 	X(DEVICE_ADDED, "device.added", info)                \
@@ -34,6 +34,7 @@
 	X(DEVICE_UNWATCHED, "device.unwatched", warning)     \
 	X(SENSOR_THRESHOLD, "sensor.threshold", info)        \
 	X(SENSOR_SILENT, "sensor.silent", critical)          \
+	X(SENSOR_RESTORED, "sensor.restored", info)          \
 	X(SENSOR_DRIFT, "sensor.drift", warning)             \
 	X(SENSOR_RESET, "sensor.reset", warning)             \
 	X(MODEL_TRAINED, "model.trained", info)              \
@@ -51,11 +52,11 @@
 	X(GATEWAY_BLIND, "gateway.blind", critical)          \
 	X(GATEWAY_HEARTBEAT, "gateway.heartbeat", info)      \
 	X(GATEWAY_SILENT, "gateway.silent", critical)        \
-	X(GATEWAY_RETURNED, "gateway.returned", info)         \
-	X(GATEWAY_REFUSED, "gateway.refused", warning)        \
-	X(OUTPUT_FAILED, "output.failed", warning)            \
-	X(OUTPUT_RESTORED, "output.restored", info)           \
-	X(COMMAND_FAILED, "command.failed", critical)         \
+	X(GATEWAY_RETURNED, "gateway.returned", info)        \
+	X(GATEWAY_REFUSED, "gateway.refused", warning)       \
+	X(OUTPUT_FAILED, "output.failed", warning)           \
+	X(OUTPUT_RESTORED, "output.restored", info)          \
+	X(COMMAND_FAILED, "command.failed", critical)        \
 	X(ALERT_TEST, "alert.test", warning)
 
 enum bpv_event_code {

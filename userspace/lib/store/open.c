@@ -11,9 +11,9 @@
  * replaced. Samples are apart from their boot, so that changing its worth does not rewrite them.
  */
 static const char schema[] =
-	"CREATE TABLE events (seq INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT NOT NULL UNIQUE,"
+	"CREATE TABLE events (seq INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT NOT NULL,"
 	"  gateway TEXT NOT NULL, device TEXT, code TEXT NOT NULL, final_of TEXT,"
-	"  json TEXT NOT NULL);"
+	"  json TEXT NOT NULL, UNIQUE (id, gateway));"
 	"CREATE UNIQUE INDEX events_by_boot ON events (final_of, gateway)"
 	"  WHERE final_of IS NOT NULL;"
 	"CREATE INDEX events_by_gateway ON events (gateway);"

@@ -23,7 +23,7 @@ json_t *bpv_store_events(struct bpv_store *store, const struct bpv_filter *filte
 {
 	/* Only the conditions that apply are in the text, so that SQLite can choose an index. */
 	g_autofree char *sql = g_strconcat(
-		"SELECT seq, json FROM events WHERE seq > ?4 AND seq < ?5",
+		"SELECT seq, gateway, json FROM events WHERE seq > ?4 AND seq < ?5",
 		filter->gateway ? " AND gateway = ?1" : "",
 		filter->device ? " AND device = ?2" : "", filter->code ? " AND code = ?3" : "",
 		filter->boots_only ? " AND +final_of IS NOT NULL" : "", " ORDER BY seq",
@@ -44,7 +44,7 @@ json_t *bpv_store_boot_event(struct bpv_store *store, const char *gateway, const
 {
 	g_autoptr(json_t) events = bpv_sql_rows(
 		store, error,
-		"SELECT seq, json FROM events WHERE final_of >= ?1 AND final_of < ?1 || char(1114111)"
+		"SELECT seq, gateway, json FROM events WHERE final_of >= ?1 AND final_of < ?1 || char(1114111)"
 		" AND (?2 IS NULL OR gateway = ?2) LIMIT 2",
 		"ss", id, gateway);
 
@@ -81,6 +81,15 @@ struct bpv_boot *bpv_store_boot(struct bpv_store *store, const char *gateway, co
 	if (packed && !boot)
 		g_prefix_error(error, "boot %s: ", id);
 	return boot;
+}
+
+int64_t bpv_store_has_boot(struct bpv_store *store, const char *gateway, const char *id,
+			   GError **error)
+{
+	return bpv_sql_count(store, error,
+			     "SELECT EXISTS (SELECT 1 FROM boots WHERE id = ?1 AND gateway = ?2) OR"
+			     " EXISTS (SELECT 1 FROM events WHERE final_of = ?1 AND gateway = ?2)",
+			     "ss", id, gateway);
 }
 
 json_t *bpv_store_unjudged(struct bpv_store *store, GError **error)
@@ -121,6 +130,14 @@ json_t *bpv_store_models(struct bpv_store *store, const char *gateway, const cha
 			    "SELECT number, about AS json FROM models"
 			    " WHERE gateway = ? AND device = ? ORDER BY number",
 			    "ss", gateway, device);
+}
+
+int64_t bpv_store_last_model(struct bpv_store *store, const char *gateway, const char *device,
+			     GError **error)
+{
+	return bpv_sql_count(store, error,
+			     "SELECT max(number) FROM models WHERE gateway = ? AND device = ?",
+			     "ss", gateway, device);
 }
 
 json_t *bpv_store_value(struct bpv_store *store, const char *key, GError **error)

@@ -37,6 +37,10 @@ GBytes *bpv_store_packed_boot(struct bpv_store *store, const char *gateway, cons
 struct bpv_boot *bpv_store_boot(struct bpv_store *store, const char *gateway, const char *id,
 				GError **error);
 
+/* 1 if the boot's samples or its final event are there, 0 if neither is, or -1. */
+int64_t bpv_store_has_boot(struct bpv_store *store, const char *gateway, const char *id,
+			   GError **error);
+
 /* An array with the id and device of each boot that has no final event, oldest first. */
 json_t *bpv_store_unjudged(struct bpv_store *store, GError **error);
 
@@ -49,6 +53,10 @@ struct bpv_model *bpv_store_model(struct bpv_store *store, const char *gateway, 
 /* An array with the "about" and number of each of a device's models, oldest first. */
 json_t *bpv_store_models(struct bpv_store *store, const char *gateway, const char *device,
 			 GError **error);
+
+/* The highest number among a device's models, 0 if it has none, or -1. */
+int64_t bpv_store_last_model(struct bpv_store *store, const char *gateway, const char *device,
+			     GError **error);
 
 /* JSON null if it was never put. */
 json_t *bpv_store_value(struct bpv_store *store, const char *key, GError **error);

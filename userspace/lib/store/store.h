@@ -44,9 +44,13 @@ bool bpv_store_put_status(struct bpv_store *store, const char *gateway, const ch
 bool bpv_store_put_boot(struct bpv_store *store, const char *gateway, const char *device,
 			const char *id, GBytes *packed, GError **error);
 
-/* Exempts a boot from the size cap, because a model is made of it. */
-bool bpv_store_keep_boot(struct bpv_store *store, const char *gateway, const char *id,
+/* Whether a boot is exempt from the size cap. One whose event says "collected" starts so. */
+bool bpv_store_keep_boot(struct bpv_store *store, const char *gateway, const char *id, bool keep,
 			 GError **error);
+
+/* Moves all that is filed under @old to @name. */
+bool bpv_store_rename_gateway(struct bpv_store *store, const char *old, const char *name,
+			      GError **error);
 
 /*
  * A model never changes once it has its number. @record has "number", "model" (from

@@ -51,10 +51,9 @@ static bool take_statuses(struct bpv_store *store, const json_t *event, GError *
 
 static enum bpv_worth worth_of(const json_t *final_event)
 {
-	if (bpv_event_is(final_event, BPV_EVENT_BOOT_TRAINING))
+	if (json_is_true(json_object_get(final_event, "collected")))
 		return BPV_WORTH_TRAINING;
-	if (bpv_event_is(final_event, BPV_EVENT_BOOT_NOMINAL) ||
-	    bpv_event_is(final_event, BPV_EVENT_BOOT_IGNORED))
+	if (bpv_event_is(final_event, BPV_EVENT_BOOT_NOMINAL))
 		return BPV_WORTH_NOMINAL;
 	if (bpv_event_is(final_event, BPV_EVENT_BOOT_ANOMALOUS) ||
 	    bpv_event_is(final_event, BPV_EVENT_BOOT_ROLLBACK))
@@ -100,7 +99,7 @@ static bool put_boot(struct bpv_store *store, const char *gateway, const char *d
 		     const char *id, GBytes *packed, GError **error)
 {
 	g_autoptr(json_t) events = bpv_sql_rows(
-		store, error, "SELECT code FROM events WHERE final_of = ? AND gateway = ?", "ss",
+		store, error, "SELECT json FROM events WHERE final_of = ? AND gateway = ?", "ss",
 		id, gateway);
 	const json_t *event = json_array_get(events, 0);
 	int64_t worth = event ? worth_of(event) : BPV_WORTH_UNJUDGED;
@@ -121,10 +120,29 @@ bool bpv_store_put_boot(struct bpv_store *store, const char *gateway, const char
 	       bpv_store_end(store, put_boot(store, gateway, device, id, packed, error), error);
 }
 
-bool bpv_store_keep_boot(struct bpv_store *store, const char *gateway, const char *id,
+bool bpv_store_keep_boot(struct bpv_store *store, const char *gateway, const char *id, bool keep,
 			 GError **error)
 {
-	return set_worth(store, gateway, id, BPV_WORTH_TRAINING, error);
+	return bpv_sql_run(store, error, "UPDATE boots SET worth = ? WHERE id = ? AND gateway = ?",
+			   "iss", (int64_t)(keep ? BPV_WORTH_TRAINING : BPV_WORTH_OTHER), id,
+			   gateway);
+}
+
+bool bpv_store_rename_gateway(struct bpv_store *store, const char *old, const char *name,
+			      GError **error)
+{
+	static const char *const tables[] = { "events", "statuses", "boots", "models" };
+	bool ok = true;
+
+	if (!bpv_store_begin(store, error))
+		return false;
+	for (size_t i = 0; ok && i < G_N_ELEMENTS(tables); i++) {
+		g_autofree char *sql =
+			g_strdup_printf("UPDATE %s SET gateway = ? WHERE gateway = ?", tables[i]);
+
+		ok = bpv_sql_run(store, error, sql, "ss", name, old);
+	}
+	return bpv_store_end(store, ok, error);
 }
 
 bool bpv_store_put_model(struct bpv_store *store, const char *gateway, const char *device,

@@ -1,0 +1,115 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+#include "capture.h"
+
+#include <math.h>
+
+#include "detect/staged/grid.h"
+#include "edge.h"
+
+/* Room for later boots to show that the boot is longer than the first few did. */
+#define PROVISIONAL_WINDOWS 2
+/* New firmware may take much longer than the old. */
+#define UPDATE_WINDOWS 3
+/*
+ * The first threshold comes from the start of one boot, and later stages may draw far less. So
+ * until training has seen whole boots, only a fall this near to the off level counts as off.
+ */
+#define FIRST_REARM_SHARE 0.15
+
+static double window_s(const struct bpvd_device *device)
+{
+	const struct bpvd_device_settings *settings = device->settings;
+	const struct bpvd_record *record = &device->record;
+	double generous_s = settings->length_s * (1 + BPV_SLACK) ?: settings->max_length_s;
+	double longest_s = 0;
+
+	if (!bpvd_device_model(device))
+		return generous_s;
+	/* A rollback can be named only if the retired firmware's whole boot is seen. */
+	for (size_t i = 0; i < device->models->len; i++) {
+		const struct bpv_model *model =
+			g_array_index(device->models, struct bpvd_model, i).model;
+
+		if (model)
+			longest_s = fmax(longest_s, model->extraction.window_s);
+	}
+	if (!record->provisional && !record->update)
+		return longest_s;
+	return fmax(longest_s,
+		    fmin(generous_s,
+			 longest_s * (record->update ? UPDATE_WINDOWS : PROVISIONAL_WINDOWS)));
+}
+
+bool bpvd_capture_extraction(const struct bpvd_device *device, struct bpv_extraction *extraction)
+{
+	const struct bpv_model *model = bpvd_device_model(device);
+	const json_t *levels = device->record.levels;
+	double chosen = device->settings->threshold;
+
+	if (model)
+		*extraction = model->extraction;
+	else
+		*extraction = (struct bpv_extraction){
+			.threshold = bpvd_number_at(levels, "threshold", NAN),
+			.rearm = bpvd_number_at(levels, "rearm", NAN),
+			.inverted = bpvd_flag_at(levels, "inverted"),
+		};
+	if (!isnan(chosen) && chosen != extraction->threshold) {
+		extraction->threshold = extraction->rearm = chosen;
+		extraction->inverted = model ? extraction->inverted : device->settings->inverted;
+	}
+	extraction->window_s = window_s(device);
+	return !isnan(extraction->threshold);
+}
+
+const struct bpv_opening *bpvd_capture_opening(const struct bpvd_device *device)
+{
+	const struct bpv_model *model = bpvd_device_model(device);
+
+	return model && device->settings->warm_reboots ? model->opening : NULL;
+}
+
+double bpvd_capture_off_level(const struct bpvd_device *device)
+{
+	const struct bpv_model *model = bpvd_device_model(device);
+
+	return model ? model->off_level : bpvd_number_at(device->record.levels, "off", NAN);
+}
+
+bool bpvd_capture_found(struct bpvd_device *device, const struct bpv_extraction *extraction,
+			double off_level)
+{
+	double rearm = off_level + FIRST_REARM_SHARE * (extraction->threshold - off_level);
+
+	bpvd_replace(&device->record.levels,
+		     json_pack("{sf sf sb sf}", "threshold", extraction->threshold, "rearm", rearm,
+			       "inverted", extraction->inverted, "off", off_level));
+	json_object_update(bpvd_emit(device, BPV_EVENT_SENSOR_THRESHOLD,
+				     "found the off level at %.3g, and set the threshold to %.3g",
+				     off_level, extraction->threshold),
+			   device->record.levels);
+	return bpvd_commit(device, NULL);
+}
+
+ssize_t bpvd_find_edge(const float *samples, size_t count, double rate_hz,
+		       const struct bpv_extraction *extraction)
+{
+	uint32_t span = bpv_edge_span(lround(rate_hz));
+	g_autofree uint8_t *history = g_malloc(span);
+	double sign = extraction->inverted ? -1 : 1;
+	struct bpv_edge edge;
+
+	/* The edge code takes integers: 0 is off, 1 is between the two levels, and 2 is on. */
+	bpv_edge_init(&edge, history, span);
+	bpv_edge_set_levels(&edge, 1, 0, false);
+	for (size_t i = 0; i < count; i++) {
+		int32_t band = (sign * samples[i] > sign * extraction->rearm) +
+			       (sign * samples[i] > sign * extraction->threshold);
+
+		if (isnan(samples[i]))
+			bpv_edge_restart(&edge);
+		else if (bpv_edge_step(&edge, band) == BPV_EDGE_RISE)
+			return i - bpv_edge_delay(&edge);
+	}
+	return -1;
+}

@@ -1,0 +1,299 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+#include "daemon.h"
+
+#include <malloc.h>
+
+#include <systemd/sd-daemon.h>
+
+#include "boots.h"
+#include "commands.h"
+#include "core/error.h"
+#include "health.h"
+#include "learn.h"
+#include "source.h"
+#include "storage.h"
+
+#define DRAIN_S 2
+
+static const struct bpvd_source_ops *source_ops(const struct bpvd_settings *settings)
+{
+	return settings->replay ? &bpvd_replay_source : &bpvd_kernel_source;
+}
+
+static bool read_configuration(const char *path, struct bpvd_settings **settings,
+			       struct bpv_outputs **outputs, GError **error)
+{
+	*settings = bpvd_settings_read(path, error);
+	*outputs = *settings ? bpv_outputs_new((*settings)->config, BPV_ROLE_GATEWAY, error) : NULL;
+	return *outputs && bpv_config_finish((*settings)->config, error);
+}
+
+bool bpvd_configure(struct bpvd *daemon, GError **error)
+{
+	daemon->devices = g_ptr_array_new_with_free_func((GDestroyNotify)bpvd_device_free);
+	daemon->sent_unstored = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	return read_configuration(daemon->config_path, &daemon->settings, &daemon->outputs, error);
+}
+
+bool bpvd_check(const struct bpvd *daemon, GError **error)
+{
+	const struct bpvd_settings *settings = daemon->settings;
+	struct bpv_section *section = NULL;
+	g_autoptr(GError) cause = NULL;
+
+	while ((section = bpv_config_next(settings->config, "device", section)))
+		if (!source_ops(settings)->check(
+			    bpvd_settings_device(settings, bpv_section_name(section)), &cause))
+			return bpv_section_fail(section, NULL, error, "%s", cause->message);
+	return true;
+}
+
+struct bpvd_device *bpvd_find_device(const struct bpvd *daemon, const char *name)
+{
+	for (size_t i = 0; i < daemon->devices->len; i++) {
+		struct bpvd_device *device = daemon->devices->pdata[i];
+
+		if (g_str_equal(device->name, name))
+			return device;
+	}
+	return NULL;
+}
+
+void bpvd_add_device(struct bpvd *daemon, const char *name)
+{
+	const struct bpvd_device_settings *settings = bpvd_settings_device(daemon->settings, name);
+	g_autoptr(GError) error = NULL;
+	struct bpvd_device *device;
+
+	if (bpvd_find_device(daemon, name))
+		return;
+	device = bpvd_device_new(daemon, name, settings ?: &daemon->settings->defaults, &error);
+	if (!device) {
+		bpvd_storage_failed(daemon, error, NULL);
+		return;
+	}
+	g_ptr_array_add(daemon->devices, device);
+	daemon->source->ops->update(daemon->source, device);
+	bpvd_catch_up(device);
+}
+
+/* Each tick does this too, for a device that the store failed to give. */
+static void add_devices(struct bpvd *daemon)
+{
+	const GArray *devices = daemon->settings->devices;
+
+	for (size_t i = 0; i < devices->len; i++)
+		bpvd_add_device(daemon,
+				g_array_index(devices, struct bpvd_device_settings, i).name);
+}
+
+static json_t *all_statuses(const struct bpvd *daemon)
+{
+	json_t *statuses = json_array();
+
+	for (size_t i = 0; i < daemon->devices->len; i++) {
+		struct bpvd_device *device = daemon->devices->pdata[i];
+		json_t *status = bpvd_device_status(device);
+
+		json_object_set_new(status, "device", json_string(device->name));
+		json_array_append_new(statuses, status);
+	}
+	return statuses;
+}
+
+/* Stores @event with how far each device was watched, in one write: it wears an SD card all year. */
+static void save_marks(struct bpvd *daemon, json_t *event)
+{
+	g_autoptr(GError) error = NULL;
+	bool ok = bpv_store_begin(daemon->store, &error);
+
+	if (ok) {
+		for (size_t i = 0; ok && i < daemon->devices->len; i++)
+			ok = bpvd_save_record(daemon->devices->pdata[i], &error);
+		ok = bpv_store_end(daemon->store,
+				   ok && bpv_store_add_event(daemon->store, event, &error), &error);
+	}
+	if (ok) {
+		json_decref(event);
+		bpv_outputs_wake(daemon->outputs);
+	} else {
+		bpvd_storage_failed(daemon, error, NULL);
+		bpv_outputs_send_unstored(daemon->outputs, event);
+	}
+}
+
+static void beat(struct bpvd *daemon)
+{
+	double interval_s = daemon->settings->heartbeat_s;
+	json_t *event = bpv_event_new(BPV_EVENT_GATEWAY_HEARTBEAT, daemon->name, NULL,
+				      "alive, with %u device%s", daemon->devices->len,
+				      daemon->devices->len == 1 ? "" : "s");
+
+	json_object_update_new(event, json_pack("{so sf}", "devices", all_statuses(daemon),
+						"interval_s", interval_s));
+	save_marks(daemon, event);
+	daemon->heartbeat_due_us = g_get_monotonic_time() + interval_s * G_USEC_PER_SEC;
+	daemon->worked = true;
+}
+
+static void on_tick(evutil_socket_t fd, short what, void *data)
+{
+	struct bpvd *daemon = data;
+
+	sd_notify(0, "WATCHDOG=1");
+	add_devices(daemon);
+	for (size_t i = 0; i < daemon->devices->len; i++) {
+		bpvd_catch_up(daemon->devices->pdata[i]);
+		bpvd_health_tick(daemon->devices->pdata[i]);
+	}
+	if (g_get_monotonic_time() >= daemon->heartbeat_due_us)
+		beat(daemon);
+	if (daemon->worked) {
+		daemon->worked = false;
+		bpvd_storage_tend(daemon);
+		malloc_trim(0);
+	}
+}
+
+static bool start_outputs(struct bpvd *daemon, GError **error)
+{
+	const struct bpv_output_host host = { daemon->base, daemon->store, daemon->control,
+					      daemon->name };
+	struct bpvd_source *source = daemon->source;
+
+	if (source->ops->add_output)
+		source->ops->add_output(source, daemon->outputs);
+	return bpv_outputs_start(daemon->outputs, &host, error);
+}
+
+bool bpvd_start(struct bpvd *daemon, GError **error)
+{
+	const struct bpvd_settings *settings = daemon->settings;
+
+	if (!bpvd_storage_open(daemon, error))
+		return false;
+	daemon->control = bpv_control_new(daemon->base, settings->socket, settings->group, error);
+	if (!daemon->control)
+		return false;
+	bpvd_add_commands(daemon);
+	daemon->source = source_ops(settings)->open(daemon);
+	if (!start_outputs(daemon, error))
+		return false;
+	bpvd_raise(daemon, BPV_EVENT_GATEWAY_STARTED, "bpvd %s has started", BPV_VERSION);
+	add_devices(daemon);
+	beat(daemon);
+	daemon->tick = event_new(daemon->base, -1, EV_PERSIST, on_tick, daemon);
+	event_add(daemon->tick, &(struct timeval){ .tv_sec = 1 });
+	return true;
+}
+
+static bool check_reloadable(const struct bpvd *daemon, const struct bpvd_settings *next,
+			     GError **error)
+{
+	const struct bpvd_settings *now = daemon->settings;
+	const char *fixed = !g_str_equal(now->store, next->store)		 ? "store" :
+			    !g_str_equal(now->socket, next->socket)		 ? "socket" :
+			    !g_str_equal(now->group, next->group)		 ? "group" :
+			    next->name && !g_str_equal(daemon->name, next->name) ? "name" :
+			    now->replay != next->replay				 ? "replay" :
+										   NULL;
+
+	return !fixed || bpv_fail(error, "%s: a change of \"%s\" needs a restart",
+				  daemon->config_path, fixed);
+}
+
+static void remove_device(struct bpvd *daemon, struct bpvd_device *device)
+{
+	daemon->source->ops->remove(daemon->source, device);
+	device->watch = NULL;
+	bpvd_close_alarm(device);
+	bpvd_emit(device, BPV_EVENT_DEVICE_REMOVED,
+		  "no longer watched; its models and history stay");
+	bpvd_commit(device, NULL);
+	g_ptr_array_remove(daemon->devices, device);
+}
+
+/* Leaves the old settings in *@next. */
+static void swap_settings(struct bpvd *daemon, struct bpvd_settings **next)
+{
+	struct bpvd_settings *old = daemon->settings;
+
+	daemon->settings = *next;
+	*next = old;
+	for (size_t i = daemon->devices->len; i--;) {
+		struct bpvd_device *device = daemon->devices->pdata[i];
+		const struct bpvd_device_settings *settings =
+			bpvd_settings_device(daemon->settings, device->name);
+
+		if (!settings && !(device->in_tree && daemon->settings->device_tree)) {
+			remove_device(daemon, device);
+			continue;
+		}
+		device->settings = settings ?: &daemon->settings->defaults;
+		/* With fewer boots or another detector, training may now succeed. */
+		device->record.untried |=
+			bpvd_is_collecting(device) &&
+			json_array_size(device->record.examples) >= device->settings->boots;
+		daemon->source->ops->update(daemon->source, device);
+	}
+	add_devices(daemon);
+}
+
+/* The old outputs must let go of their ports first. If the new ones fail, the old come back. */
+static bool swap_outputs(struct bpvd *daemon, struct bpv_outputs **next, GError **error)
+{
+	bpv_outputs_free(daemon->outputs);
+	daemon->outputs = g_steal_pointer(next);
+	if (start_outputs(daemon, error))
+		return true;
+	bpv_outputs_free(daemon->outputs);
+	daemon->outputs = bpv_outputs_new(daemon->settings->config, BPV_ROLE_GATEWAY, NULL);
+	if (!daemon->outputs || !start_outputs(daemon, NULL))
+		g_error("no output works: %s", (*error)->message);
+	return false;
+}
+
+bool bpvd_reload(struct bpvd *daemon, const char *user, GError **error)
+{
+	g_autoptr(bpvd_settings) settings = NULL;
+	g_autoptr(bpv_outputs) outputs = NULL;
+	GError *cause = NULL;
+	json_t *event;
+
+	if (!read_configuration(daemon->config_path, &settings, &outputs, &cause) ||
+	    !check_reloadable(daemon, settings, &cause) ||
+	    !swap_outputs(daemon, &outputs, &cause)) {
+		bpvd_raise(daemon, BPV_EVENT_CONFIG_REJECTED, "the old configuration stays: %s",
+			   cause->message);
+		g_propagate_error(error, cause);
+		return false;
+	}
+	event = bpv_event_new(BPV_EVENT_CONFIG_RELOADED, daemon->name, NULL,
+			      "%s reloaded the configuration", user);
+	json_object_set_new(event, "user", json_string(user));
+	bpv_outputs_raise(daemon->outputs, event);
+	swap_settings(daemon, &settings);
+	beat(daemon);
+	return true;
+}
+
+void bpvd_stop(struct bpvd *daemon)
+{
+	save_marks(daemon, bpv_event_new(BPV_EVENT_GATEWAY_STOPPED, daemon->name, NULL,
+					 "bpvd is stopping"));
+	bpv_outputs_drain(daemon->outputs, DRAIN_S);
+}
+
+void bpvd_clear(struct bpvd *daemon)
+{
+	g_clear_pointer(&daemon->tick, event_free);
+	bpv_outputs_free(daemon->outputs);
+	if (daemon->source)
+		daemon->source->ops->close(daemon->source);
+	g_ptr_array_unref(daemon->devices);
+	bpv_control_free(daemon->control);
+	bpv_store_close(daemon->store);
+	bpvd_settings_free(daemon->settings);
+	g_hash_table_destroy(daemon->sent_unstored);
+	g_free(daemon->name);
+}

@@ -1,0 +1,123 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+/*
+ * A device's mark says how far it was watched: the module's "instance", the start of the unbroken
+ * watch ("since_ns"), the last moment that bpvd knew it to go on ("seen_ns", "seen_us"), and the
+ * count of "lost" boots. Where the kernel now says otherwise, something was missed.
+ */
+#include "../capture.h"
+#include "../health.h"
+#include "kernel.h"
+
+static int64_t mark_of(const struct watch *watch, const char *key)
+{
+	return bpv_integer_at(watch->device->record.mark, key);
+}
+
+void kernel_set_mark(struct watch *watch, const char *key, json_t *value)
+{
+	json_t **mark = &watch->device->record.mark;
+
+	*mark = *mark ?: json_object();
+	json_object_set_new(*mark, key, value);
+}
+
+static bool is_same_module(const struct watch *watch)
+{
+	return mark_of(watch, "instance") == (int64_t)watch->status.instance;
+}
+
+static bool is_unbroken(const struct watch *watch)
+{
+	return is_same_module(watch) &&
+	       mark_of(watch, "since_ns") == watch->status.watching_since_ns;
+}
+
+static void tell_span(struct watch *watch, int64_t from_us, int64_t to_ns, const char *what)
+{
+	int64_t to_us = bpv_boottime_to_unix_us(to_ns);
+
+	/* A gateway without a battery starts with an earlier time. It was blind since it started. */
+	if (from_us > to_us)
+		from_us = bpv_boottime_to_unix_us(0);
+	bpvd_health_unwatched(watch->device, from_us, to_us, watch->last_edge_ns < to_ns, what);
+}
+
+static void tell_break(struct watch *watch)
+{
+	const struct bpv_watch_status *status = &watch->status;
+	int64_t from_ns = watch->blind_since_ns		?:
+				  is_same_module(watch) ? status->blind_since_ns :
+							  0;
+
+	/* Before its first threshold a device is new or learning anew, and has been said to be. */
+	if (mark_of(watch, "seen_us"))
+		tell_span(watch,
+			  from_ns ? bpv_boottime_to_unix_us(from_ns) : mark_of(watch, "seen_us"),
+			  status->watching_since_ns, "not watched");
+}
+
+/* The kernel finds edges by itself, but only bpvd finds warm reboots, as far back as the ring. */
+static bool tell_absence(struct watch *watch)
+{
+	int64_t seen_ns = mark_of(watch, "seen_ns");
+
+	if (!bpvd_capture_opening(watch->device) || watch->status.oldest_ns <= seen_ns)
+		return false;
+	tell_span(watch, bpv_boottime_to_unix_us(seen_ns), watch->status.oldest_ns,
+		  "not watched for warm reboots");
+	return true;
+}
+
+static bool tell_losses(struct watch *watch)
+{
+	uint64_t lost = watch->status.counters.lost, told = mark_of(watch, "lost");
+
+	if (mark_of(watch, "lost_instance") != (int64_t)watch->status.instance || told > lost)
+		told = 0;
+	if (lost == told)
+		return false;
+	bpvd_health_lost(watch->device, lost - told, "the kernel's queue was full");
+	kernel_set_mark(watch, "lost_instance", json_integer(watch->status.instance));
+	kernel_set_mark(watch, "lost", json_integer(lost));
+	return true;
+}
+
+static bool tell_coverage(struct watch *watch)
+{
+	const struct bpv_watch_status *status = &watch->status;
+	struct bpv_extraction extraction;
+
+	if (!bpvd_capture_extraction(watch->device, &extraction))
+		kernel_set_mark(watch, "seen_us", json_integer(0));
+	if (!status->watching_since_ns) {
+		if (is_same_module(watch) && !watch->blind_since_ns)
+			watch->blind_since_ns = status->blind_since_ns;
+		return false;
+	}
+	if (is_unbroken(watch))
+		return tell_absence(watch);
+	tell_break(watch);
+	kernel_set_mark(watch, "instance", json_integer(status->instance));
+	kernel_set_mark(watch, "since_ns", json_integer(status->watching_since_ns));
+	return true;
+}
+
+/* Without news the mark moves only in memory, until the next heartbeat saves it. */
+void kernel_account(struct watch *watch)
+{
+	const struct bpv_watch_status *status = &watch->status;
+	bool news;
+
+	/* The boots that wait came first, and their verdicts must not outlive this news. */
+	if (bpvd_is_busy(watch->device))
+		return;
+	news = tell_coverage(watch);
+	news |= tell_losses(watch);
+	if (status->watching_since_ns) {
+		kernel_set_mark(watch, "seen_ns", json_integer(status->newest_ns));
+		kernel_set_mark(watch, "seen_us",
+				json_integer(bpv_boottime_to_unix_us(status->newest_ns)));
+	}
+	if (news && bpvd_commit(watch->device, NULL) && status->watching_since_ns)
+		watch->blind_since_ns = 0;
+}

@@ -1,0 +1,100 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/* The source that is bpv.ko. Its files share these. */
+#ifndef BPVD_KERNEL_KERNEL_H
+#define BPVD_KERNEL_KERNEL_H
+
+#include "../device.h"
+#include "../source.h"
+#include "netlink/watch.h"
+#include "netlink/window.h"
+
+#define NS_PER_S INT64_C(1000000000)
+#define OFF_READINGS 5
+
+struct kernel {
+	struct bpvd_source source;
+	struct bpv_listener *listener;
+	struct bpv_netlink *netlink; /* NULL while the module cannot be used */
+	struct bpv_outbox *outbox;
+	struct event *notices, *poll;
+	GPtrArray *watches;
+	GHashTable *adcs; /* by "iio:deviceN": the settings that each must keep */
+
+	bool changed; /* the kernel has news, or a device has */
+	bool told_blind;
+	bool swept; /* of the watches that no device has */
+	int64_t review_due_ns, guard_due_ns;
+};
+
+/* A device's place in the kernel. */
+struct watch {
+	struct bpvd_device *device;
+	struct bpv_watch_status status; /* as of the last review, if @exists */
+	bool exists;
+
+	/* attach.c */
+	char *problem; /* why it could not be attached */
+	int64_t retry_ns;
+	unsigned int failures;
+	bool stale; /* the kernel has not been given the device's extraction */
+
+	/* windows.c */
+	struct bpv_window *open;
+	double previewed_s;
+	int64_t last_edge_ns; /* of the newest window */
+
+	/* levels.c */
+	struct bpv_levels levels;
+	GArray *recent; /* of float: the last levels, while the threshold is sought */
+	struct bpv_matcher *matcher;
+	int64_t matcher_start_ns, matcher_next_ns;
+	float off_readings[OFF_READINGS];
+	size_t off_count;
+
+	/* coverage.c */
+	int64_t blind_since_ns; /* the start of a blind time that has not been told */
+};
+
+static inline bool is_attached(const struct watch *watch)
+{
+	return watch->exists && !bpv_watch_is_detached(&watch->status);
+}
+
+/* attach.c: gives every watch its ADC and its threshold. */
+void kernel_attach(struct kernel *kernel, const GArray *sensors);
+
+/* adc.c */
+struct iio_channel;
+struct iio_context;
+
+/* @sensor is the device tree's, or NULL. */
+struct iio_channel *kernel_find_channel(const struct iio_context *context,
+					const struct bpvd_wiring *wiring,
+					const struct bpv_sensor *sensor, GError **error);
+bool kernel_set_up_channel(const struct iio_channel *channel, const struct bpvd_wiring *wiring,
+			   GError **error);
+bool kernel_check_wiring(const struct bpvd_device_settings *settings, GError **error);
+
+/* The device tree's sensor of that name, or NULL. */
+const struct bpv_sensor *kernel_find_sensor(const GArray *sensors, const char *name);
+
+/* guard.c: notices an ADC that has lost its settings, and puts them back. */
+GHashTable *kernel_guard_new(void);
+void kernel_guard(struct kernel *kernel);
+
+/* windows.c: takes the windows that have ended. False if one had to be left. */
+bool kernel_collect(struct kernel *kernel, struct watch *watch, const GArray *windows);
+void kernel_preview(struct kernel *kernel, struct watch *watch);
+
+/* levels.c: finds thresholds, warm reboots and the off level. */
+void kernel_restart_levels(struct watch *watch);
+void kernel_follow_levels(struct kernel *kernel);
+
+/* coverage.c: tells what was missed. */
+void kernel_account(struct watch *watch);
+void kernel_set_mark(struct watch *watch, const char *key, json_t *value);
+
+/* publish.c */
+void kernel_add_output(struct bpvd_source *source, struct bpv_outputs *outputs);
+
+#endif

@@ -1,0 +1,67 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/* What bpvd remembers of a device across restarts. It is stored with the events that change it. */
+#ifndef BPVD_RECORD_H
+#define BPVD_RECORD_H
+
+#include <stdint.h>
+
+#include "core/json.h"
+
+/* What the device's latest boots say of it. These are stored. */
+enum bpvd_trust {
+	BPVD_UNVERIFIED,
+	BPVD_VERIFIED,
+	BPVD_ANOMALOUS,
+};
+
+/* Times are Unix times. A json_t that is NULL is not there. */
+struct bpvd_record {
+	int64_t model; /* the number of the one in use, or 0 */
+	bool provisional;
+	json_t *firmware; /* its name, if the operator gave one */
+	bool damaged; /* the record was lost: nothing is learned until the operator acts */
+	json_t *levels; /* found before there is a model: threshold, rearm, inverted, off */
+	json_t *examples; /* for the next model: boot, and perhaps mode, accepted, doubtful, gain */
+	bool untried; /* there are examples that training has not seen */
+	json_t *update; /* firmware, deadline, candidate (a model), passed (the old model) */
+	json_t *retired; /* earlier firmware: model, firmware, valid_until, gain, offset */
+
+	int64_t trust; /* an enum bpvd_trust */
+	json_t *last; /* last_boot, last_boot_time and last_verdict */
+	bool last_is_running; /* no boot can have been missed since */
+	json_t *alarm; /* the early alarm whose boot has no final event yet */
+
+	int64_t off_since_us; /* 0 unless the device is off */
+	bool told_stays_off;
+	int64_t reminded_us;
+	json_t *mark; /* the source's own: how far it has watched */
+};
+
+/* Empties @record and frees what it held. */
+void bpvd_record_clear(struct bpvd_record *record);
+
+/* Both copy. What @json lacks is empty. */
+json_t *bpvd_record_to_json(const struct bpvd_record *record);
+void bpvd_record_from_json(struct bpvd_record *record, const json_t *json);
+
+/* Frees *@field, and gives it @value. */
+static inline void bpvd_replace(json_t **field, json_t *value)
+{
+	json_decref(*field);
+	*field = value;
+}
+
+/* The number at @key, or @otherwise. */
+static inline double bpvd_number_at(const json_t *object, const char *key, double otherwise)
+{
+	const json_t *value = json_object_get(object, key);
+
+	return json_is_number(value) ? json_number_value(value) : otherwise;
+}
+
+static inline bool bpvd_flag_at(const json_t *object, const char *key)
+{
+	return json_is_true(json_object_get(object, key));
+}
+
+#endif

@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/* Looks after the store: its name, its size, and what happens when it fails. */
+#ifndef BPVD_STORAGE_H
+#define BPVD_STORAGE_H
+
+#include "daemon.h"
+
+/* Opens the store for this process alone, and settles the gateway's name. */
+bool bpvd_storage_open(struct bpvd *daemon, GError **error);
+
+/* Keeps the store within its cap, and warns before the disk is full. */
+void bpvd_storage_tend(struct bpvd *daemon);
+
+/* Tells of a failed write without the store, and sends the alarms among its @events, if any. */
+void bpvd_storage_failed(struct bpvd *daemon, const GError *cause, const json_t *events);
+
+#endif
