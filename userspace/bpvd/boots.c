@@ -172,7 +172,10 @@ double bpvd_preview_interval_s(const struct bpvd_device *device)
 {
 	const struct bpv_model *model = bpvd_device_model(device);
 
-	return model && device->settings->early_alarm ? bpv_early_interval_s(model) : 0;
+	/* An early alarm may cut the power, which is too much to stake on a provisional model. */
+	if (!model || device->record.provisional || !device->settings->early_alarm)
+		return 0;
+	return bpv_early_interval_s(model);
 }
 
 void bpvd_preview_boot(struct bpvd_device *device, const char *id, const struct bpv_boot *boot)
@@ -189,6 +192,9 @@ void bpvd_preview_boot(struct bpvd_device *device, const char *id, const struct 
 	bpvd_describe_boot(event, id, boot, false);
 	json_object_set_new(event, "decided_s", json_real(bpv_boot_length_s(boot)));
 	device->record.alarm = json_deep_copy(event);
+	json_object_set_new(event, "message",
+			    json_sprintf("early alarm at %.2f s: %s", bpv_boot_length_s(boot),
+					 bpv_text_at(event, "reason")));
 	device->record.trust = BPVD_ANOMALOUS;
 	device->record.last_is_running = false;
 	bpvd_stage(device, event);

@@ -20,7 +20,8 @@ static double window_s(const struct bpvd_device *device)
 {
 	const struct bpvd_device_settings *settings = device->settings;
 	const struct bpvd_record *record = &device->record;
-	double generous_s = settings->length_s * (1 + BPV_SLACK) ?: settings->max_length_s;
+	double generous_s =
+		settings->length_s ? settings->length_s * (1 + BPV_SLACK) : settings->max_length_s;
 	double longest_s = 0;
 
 	if (!bpvd_device_model(device))

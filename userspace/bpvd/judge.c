@@ -249,6 +249,5 @@ json_t *bpvd_judge_flagged(const struct bpvd_device *device, const struct bpv_bo
 
 json_t *bpvd_judge_early(const struct bpvd_device *device, const struct bpv_boot *boot)
 {
-	return is_guarded(device) && !device->record.update ? bpvd_judge_flagged(device, boot) :
-							      NULL;
+	return !device->record.update ? bpvd_judge_flagged(device, boot) : NULL;
 }

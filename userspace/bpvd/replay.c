@@ -162,6 +162,7 @@ static bool open_file(struct player *player, GError **error)
 	if (!player->recording)
 		return false;
 	player->extractor = bpv_extractor_new(player->recording, &extraction);
+	bpv_extractor_find_warm(player->extractor, bpvd_capture_opening(player->device));
 	if (interval_s)
 		bpv_extractor_show_open(player->extractor, interval_s);
 	return true;

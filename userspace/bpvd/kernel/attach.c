@@ -16,7 +16,7 @@
 
 static unsigned int choose_average(const struct bpvd_device_settings *settings, double rate_hz)
 {
-	double window_s = 2 * settings->length_s ?: settings->max_length_s;
+	double window_s = settings->length_s ? 2 * settings->length_s : settings->max_length_s;
 
 	return settings->wiring.average ?:
 		       MIN(ceil(rate_hz * window_s / WINDOW_SAMPLES), BPV_MAX_AVERAGE);

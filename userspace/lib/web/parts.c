@@ -88,8 +88,8 @@ const char *bpv_web_outcome(const json_t *event)
 {
 	if (bpv_event_is(event, BPV_EVENT_BOOT_TRAINING))
 		return "training";
-	if (bpv_event_is(event, BPV_EVENT_BOOT_IGNORED))
-		return "ignored";
+	if (bpv_event_is(event, BPV_EVENT_BOOT_CANDIDATE))
+		return "candidate";
 	return bpv_text_at(event, "verdict") ?: bpv_field(event, "severity");
 }
 
