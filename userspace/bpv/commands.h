@@ -18,6 +18,24 @@
 	COMMAND(sources, "sources", "List the ADCs and their channels") \
 	COMMAND(probe, "probe", "Show an ADC's level, noise and clipping") \
 	COMMAND(record, "record", "Write an ADC's channel to a file") \
+	COMMAND(status, "status", "Show the state of each device") \
+	COMMAND(history, "history", "List boots, events or changes") \
+	COMMAND(show, "show", "Show one boot's findings, or draw it") \
+	COMMAND(models, "models", "List a device's models") \
+	COMMAND(export, "export", "Save boots or a model") \
+	COMMAND(import, "import", "Give a device a model or recordings from the bench") \
+	COMMAND(enrol, "enrol", "Collect a device's boots by cycling its power") \
+	COMMAND(reboot, "reboot", "Cycle a device's power, and verify that boot") \
+	COMMAND(accept, "accept", "Take a flagged boot as good") \
+	COMMAND(split, "split", "Move training boots into a mode") \
+	COMMAND(retrain, "retrain", "Train a device's model again") \
+	COMMAND(rebase, "rebase", "Adapt a model to a new power supply or sensor") \
+	COMMAND(relearn, "relearn", "Learn a device anew") \
+	COMMAND(revert, "revert", "Go back to an earlier model") \
+	COMMAND(update, "update", "Plan a firmware update") \
+	COMMAND(confirm, "confirm", "Confirm a firmware update") \
+	COMMAND(cancel, "cancel", "Give up a firmware update") \
+	COMMAND(reload, "reload", "Have bpvd read its configuration again") \
 	/* end */
 /* clang-format on */
 

@@ -24,23 +24,14 @@ struct job {
 static char *save(struct job *job, const struct bpv_boot *boot, GError **error)
 {
 	g_autofree char *path = NULL;
-	FILE *stream;
-	bool failed;
 
 	do {
 		g_free(path);
 		path = g_strdup_printf("%s/boot-%04u.csv", job->folder, ++job->saved);
-		stream = fopen(path, "wxe");
-	} while (!stream && errno == EEXIST);
-	if (stream) {
-		bpv_write_boot(stream, boot);
-		failed = ferror(stream);
-		if (!fclose(stream) && !failed)
+		if (bpv_save_boot(path, boot))
 			return g_steal_pointer(&path);
-	}
+	} while (errno == EEXIST);
 	(void)bpv_fail(error, "%s: %s", path, g_strerror(errno));
-	if (stream)
-		remove(path);
 	return NULL;
 }
 

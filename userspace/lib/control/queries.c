@@ -81,10 +81,18 @@ static json_t *query_models(struct bpv_store *store, struct bpv_filter *filter,
 			    const json_t *request, GError **error)
 {
 	g_autoptr(json_t) owner = NULL;
+	json_t *models, *model, *in_use;
+	size_t i;
 
 	if (!find_gateway(store, filter, &owner, error))
 		return NULL;
-	return bpv_store_models(store, filter->gateway, filter->device, error);
+	models = bpv_store_models(store, filter->gateway, filter->device, error);
+	in_use = json_object_get(json_array_get(owner, 0), "model");
+	json_array_foreach(models, i, model)
+		json_object_set_new(
+			model, "in_use",
+			json_boolean(json_equal(json_object_get(model, "number"), in_use)));
+	return models;
 }
 
 /* The record of the model with that "number", or else of the one in use. */

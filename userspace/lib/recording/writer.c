@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 #include "recording/writer.h"
 
+#include <errno.h>
 #include <math.h>
 
 #include "recording/formats.h"
@@ -64,4 +65,22 @@ void bpv_write_boot(FILE *stream, const struct bpv_boot *boot)
 		bpv_write_sample(stream, ((double)i - boot->edge) / boot->rate_hz, boot->rate_hz,
 				 boot->samples[i]);
 	}
+}
+
+bool bpv_save_boot(const char *path, const struct bpv_boot *boot)
+{
+	FILE *stream = fopen(path, "wxe");
+	bool failed;
+	int cause;
+
+	if (!stream)
+		return false;
+	bpv_write_boot(stream, boot);
+	failed = ferror(stream);
+	if (!fclose(stream) && !failed)
+		return true;
+	cause = errno;
+	remove(path);
+	errno = cause;
+	return false;
 }

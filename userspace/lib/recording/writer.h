@@ -19,4 +19,7 @@ void bpv_write_gap(FILE *stream, uint64_t lost);
 /* A whole file, in which the edge is at time 0. */
 void bpv_write_boot(FILE *stream, const struct bpv_boot *boot);
 
+/* The same, as a new file: it never overwrites. False with errno set, and then leaves no part. */
+bool bpv_save_boot(const char *path, const struct bpv_boot *boot);
+
 #endif

@@ -1,0 +1,247 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+/* The commands that change what bpvd takes a device's good boots to be. */
+#include "remote.h"
+
+#define DEFAULT_DEADLINE "7d"
+
+/* Sends @request, which it takes over, with the operands "DEVICE BOOT...". */
+static int change_boots(const struct bpv_remote *remote, json_t *request, const char *device,
+			char **boots)
+{
+	json_t *ids = json_array();
+
+	for (; boots && *boots; boots++)
+		json_array_append_new(ids, bpv_json_text(*boots));
+	json_object_update_new(request,
+			       json_pack("{so so}", "device", bpv_json_text(device), "boots", ids));
+	return bpv_remote_change(remote, request);
+}
+
+/* Runs a command that takes "DEVICE BOOT..." and no option of its own. */
+static int run_plain(const char *command, struct bpv_usage usage, int argc, char **argv)
+{
+	g_auto(bpv_remote) remote = { 0 };
+	const GOptionEntry entries[] = { BPV_SOCKET_OPTION(remote), { 0 } };
+	char **operands;
+
+	usage.entries = entries;
+	usage.json = &remote.json;
+	operands = bpv_parse_arguments(&usage, argc, argv);
+	if (!operands[0])
+		return bpv_remote_change(&remote, json_pack("{ss}", "command", command));
+	return change_boots(&remote, json_pack("{ss}", "command", command), operands[0],
+			    operands + 1);
+}
+
+int bpv_accept_main(int argc, char **argv)
+{
+	g_auto(bpv_remote) remote = { 0 };
+	g_autofree char *mode = NULL;
+	const GOptionEntry entries[] = {
+		{ "mode", 0, 0, G_OPTION_ARG_FILENAME, &mode, "Put the boots in this mode",
+		  "NAME" },
+		BPV_SOCKET_OPTION(remote),
+		{ 0 },
+	};
+	const struct bpv_usage usage = {
+		.operands = "DEVICE BOOT...",
+		.summary = "Takes flagged boots as good, and retrains with them.",
+		.example = "bpv accept router 7f3a9c01d2e4b856 --mode fsck",
+		.min_operands = 2,
+		.max_operands = BPV_MANY,
+		.entries = entries,
+		.json = &remote.json,
+	};
+	char **operands = bpv_parse_arguments(&usage, argc, argv);
+
+	return change_boots(&remote, json_pack("{ss ss*}", "command", "accept", "mode", mode),
+			    operands[0], operands + 1);
+}
+
+int bpv_split_main(int argc, char **argv)
+{
+	g_auto(bpv_remote) remote = { 0 };
+	const GOptionEntry entries[] = { BPV_SOCKET_OPTION(remote), { 0 } };
+	const struct bpv_usage usage = {
+		.operands = "DEVICE MODE BOOT...",
+		.summary = "Moves training boots into a mode of that name, and retrains.",
+		.example = "bpv split router fsck 7f3a9c01d2e4b856 7f3a9c01d2e4b859",
+		.min_operands = 3,
+		.max_operands = BPV_MANY,
+		.entries = entries,
+		.json = &remote.json,
+	};
+	char **operands = bpv_parse_arguments(&usage, argc, argv);
+
+	return change_boots(&remote, json_pack("{ss ss}", "command", "split", "mode", operands[1]),
+			    operands[0], operands + 2);
+}
+
+int bpv_retrain_main(int argc, char **argv)
+{
+	g_auto(bpv_remote) remote = { 0 };
+	gboolean merge = FALSE, dated = FALSE;
+	g_auto(GStrv) without = NULL;
+	const GOptionEntry entries[] = {
+		{ "without", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &without,
+		  "Leave out a training boot", "BOOT" },
+		{ "merge", 0, 0, G_OPTION_ARG_NONE, &merge, "Undo `bpv split`", NULL },
+		{ "dated-modes", 0, 0, G_OPTION_ARG_NONE, &dated, "Allow modes that split by date",
+		  NULL },
+		BPV_SOCKET_OPTION(remote),
+		{ 0 },
+	};
+	const struct bpv_usage usage = {
+		.operands = "DEVICE",
+		.summary = "Trains again on a device's training boots, with its present settings.",
+		.example = "bpv retrain router --without 7f3a9c01d2e4b856",
+		.min_operands = 1,
+		.max_operands = 1,
+		.entries = entries,
+		.json = &remote.json,
+	};
+	const char *device = *bpv_parse_arguments(&usage, argc, argv);
+
+	return change_boots(
+		&remote,
+		json_pack("{ss sb sb}", "command", "retrain", "merge", merge, "dated_modes", dated),
+		device, without);
+}
+
+int bpv_rebase_main(int argc, char **argv)
+{
+	const struct bpv_usage usage = {
+		.operands = "DEVICE BOOT",
+		.summary =
+			"Moves the model to the gain and offset of a good boot, after a change of power\n"
+			"supply or sensor. It refuses a boot that differs in anything else.",
+		.example = "bpv rebase router 7f3a9c01d2e4b856",
+		.min_operands = 2,
+		.max_operands = 2,
+	};
+
+	return run_plain("rebase", usage, argc, argv);
+}
+
+int bpv_relearn_main(int argc, char **argv)
+{
+	const struct bpv_usage usage = {
+		.operands = "DEVICE",
+		.summary =
+			"Sets the model aside and learns anew. The device is unprotected meanwhile.",
+		.example = "bpv relearn router",
+		.min_operands = 1,
+		.max_operands = 1,
+	};
+
+	return run_plain("relearn", usage, argc, argv);
+}
+
+int bpv_revert_main(int argc, char **argv)
+{
+	g_auto(bpv_remote) remote = { 0 };
+	const GOptionEntry entries[] = { BPV_SOCKET_OPTION(remote), { 0 } };
+	const struct bpv_usage usage = {
+		.operands = "DEVICE [NUMBER]",
+		.summary =
+			"Goes back to an earlier model: by default, the one before the last change.",
+		.example = "bpv revert router 7",
+		.min_operands = 1,
+		.max_operands = 2,
+		.entries = entries,
+		.json = &remote.json,
+	};
+	char **operands = bpv_parse_arguments(&usage, argc, argv);
+	int64_t number = 0;
+
+	if (!bpv_take_number(operands[1], &number))
+		return BPV_EXIT_ERROR;
+	return bpv_remote_change(&remote, json_pack("{ss ss sI}", "command", "revert", "device",
+						    operands[0], "number", (json_int_t)number));
+}
+
+int bpv_update_main(int argc, char **argv)
+{
+	g_autofree char *deadline = NULL, *old = NULL;
+	g_auto(bpv_remote) remote = { 0 };
+	const GOptionEntry entries[] = {
+		{ "deadline", 0, 0, G_OPTION_ARG_STRING, &deadline,
+		  "Confirm it within this (" DEFAULT_DEADLINE ")", "TIME" },
+		{ "from", 0, 0, G_OPTION_ARG_FILENAME, &old, "The name of the present firmware",
+		  "NAME" },
+		BPV_SOCKET_OPTION(remote),
+		{ 0 },
+	};
+	const struct bpv_usage usage = {
+		.operands = "DEVICE FIRMWARE",
+		.summary =
+			"Plans a firmware update. The old model stays valid while the new one is learned.",
+		.example = "bpv update router 23.05 --from 22.03 --deadline 2d",
+		.min_operands = 2,
+		.max_operands = 2,
+		.entries = entries,
+		.json = &remote.json,
+	};
+	char **operands = bpv_parse_arguments(&usage, argc, argv);
+	double deadline_s;
+
+	if (!bpv_take_seconds("deadline", deadline ?: DEFAULT_DEADLINE, &deadline_s))
+		return BPV_EXIT_ERROR;
+	return bpv_remote_change(&remote, json_pack("{ss ss ss ss* sf}", "command", "update",
+						    "device", operands[0], "firmware", operands[1],
+						    "old_firmware", old, "deadline_s", deadline_s));
+}
+
+int bpv_confirm_main(int argc, char **argv)
+{
+	g_auto(bpv_remote) remote = { 0 };
+	g_autofree char *grace = NULL;
+	const GOptionEntry entries[] = {
+		{ "grace", 0, 0, G_OPTION_ARG_STRING, &grace,
+		  "Let the old firmware pass for so long", "TIME" },
+		BPV_SOCKET_OPTION(remote),
+		{ 0 },
+	};
+	const struct bpv_usage usage = {
+		.operands = "DEVICE",
+		.summary =
+			"Confirms a planned update. The old firmware's boots are then a named rollback.",
+		.example = "bpv confirm router",
+		.min_operands = 1,
+		.max_operands = 1,
+		.entries = entries,
+		.json = &remote.json,
+	};
+	const char *device = *bpv_parse_arguments(&usage, argc, argv);
+	double grace_s = 0;
+
+	if (!bpv_take_seconds("grace", grace, &grace_s))
+		return BPV_EXIT_ERROR;
+	return bpv_remote_change(&remote, json_pack("{ss ss sf}", "command", "confirm", "device",
+						    device, "grace_s", grace_s));
+}
+
+int bpv_cancel_main(int argc, char **argv)
+{
+	const struct bpv_usage usage = {
+		.operands = "DEVICE",
+		.summary = "Gives up a planned update. Only the old firmware is valid.",
+		.example = "bpv cancel router",
+		.min_operands = 1,
+		.max_operands = 1,
+	};
+
+	return run_plain("cancel", usage, argc, argv);
+}
+
+int bpv_reload_main(int argc, char **argv)
+{
+	const struct bpv_usage usage = {
+		.operands = "",
+		.summary =
+			"Has bpvd read its configuration again. One with a mistake changes nothing.",
+		.example = "bpv reload",
+	};
+
+	return run_plain("reload", usage, argc, argv);
+}

@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/* What the commands that talk to bpvd or a hub share. */
+#ifndef BPV_DEVICE_REMOTE_H
+#define BPV_DEVICE_REMOTE_H
+
+#include "../cli.h"
+#include "event/event.h"
+
+struct bpv_remote {
+	char *socket, *gateway;
+	gboolean json;
+};
+
+/* The options of every such command. One that only reads also serves a hub, with --gateway. */
+#define BPV_SOCKET_OPTION(remote)                                                              \
+	{                                                                                      \
+		"socket", 0, 0, G_OPTION_ARG_FILENAME, &(remote).socket, "The control socket", \
+			"PATH"                                                                 \
+	}
+#define BPV_GATEWAY_OPTION(remote)                                         \
+	{                                                                  \
+		"gateway", 0, 0, G_OPTION_ARG_FILENAME, &(remote).gateway, \
+			"At a hub: only this gateway", "NAME"              \
+	}
+
+static inline void bpv_remote_clear(struct bpv_remote *remote)
+{
+	g_free(remote->socket);
+	g_free(remote->gateway);
+}
+
+typedef struct bpv_remote bpv_remote;
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(bpv_remote, bpv_remote_clear)
+
+/* Takes over @request. Returns a new array of rows, or complains and returns NULL. */
+json_t *bpv_remote_ask(const struct bpv_remote *remote, json_t *request);
+
+/* The same, for a reply of one row. */
+json_t *bpv_remote_ask_one(const struct bpv_remote *remote, json_t *request);
+
+/* Asks for a change, and prints the events that it led to. Returns the exit status. */
+int bpv_remote_change(const struct bpv_remote *remote, json_t *request);
+
+/* Prints the event's JSON or its message. */
+void bpv_remote_print(const struct bpv_remote *remote, const json_t *event);
+
+/* The ISO time at @key, to the second and in the local zone; or "-". The caller frees it. */
+char *bpv_local_time(const json_t *object, const char *key);
+
+/* These read an argument, if it is not NULL. They complain of a bad one. */
+bool bpv_take_seconds(const char *option, const char *text, double *seconds);
+bool bpv_take_number(const char *text, int64_t *number);
+
+#endif
