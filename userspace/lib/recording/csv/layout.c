@@ -10,7 +10,7 @@
 #define INDEX_NAMES                                                                              \
 	"index idx i n no nr num number sample samples sampleno samplenumber sampleindex point " \
 	"scan row record id count counter seq sequence unnamed0"
-#define FRACTION_NAMES "fractionalseconds fraction ms msec millisecond milliseconds us"
+#define FRACTION_NAMES "fraction ms msec millisecond milliseconds us"
 /* Unix times from 2001 to 2096, which no time since a start reaches. */
 #define FIRST_UNIX_S 1e9
 #define LAST_UNIX_S 4e9
@@ -35,11 +35,30 @@ struct column {
 	size_t rises, falls, unit_steps; /* from one row of samples to the next */
 };
 
+static bool parse_cell(const struct bpv_field *field, const char *cell, double *value,
+		       struct bpv_measure *measure)
+{
+	char point = field->comma && strchr(cell, ',') && !strchr(cell, '.') ? ',' : field->point;
+
+	return bpv_parse_amount(cell, point, value, measure);
+}
+
+bool bpv_field_in_doubt(const struct bpv_field *field, const char *cell)
+{
+	struct bpv_measure measure;
+	double value;
+
+	return field->comma == BPV_COMMA_IN_DOUBT && strchr(cell, ',') && !strchr(cell, '.') &&
+	       bpv_parse_amount(cell, '.', &value, &measure) &&
+	       bpv_parse_amount(cell, ',', &value, &measure);
+}
+
 bool bpv_field_read(const struct bpv_field *field, const struct bpv_row *row, double *value)
 {
+	const char *cell = bpv_row_cell(row, field->column);
 	struct bpv_measure own;
 
-	if (!bpv_parse_amount(bpv_row_cell(row, field->column), field->point, value, &own) ||
+	if (bpv_field_in_doubt(field, cell) || !parse_cell(field, cell, value, &own) ||
 	    (own.quantity && own.quantity != field->measure.quantity))
 		return false;
 	*value *= own.quantity ? own.scale : field->measure.scale;
@@ -75,8 +94,8 @@ static void follow_values(const struct bpv_table *table, struct column *column)
 		struct bpv_measure ignored;
 		double value = last;
 
-		bpv_parse_amount(bpv_table_sample(table, row, column->field.column),
-				 column->field.point, &value, &ignored);
+		parse_cell(&column->field, bpv_table_sample(table, row, column->field.column),
+			   &value, &ignored);
 		if (row) {
 			column->rises += value > last;
 			column->falls += value < last;
@@ -101,7 +120,7 @@ static struct bpv_measure find_unit(const struct bpv_table *table, struct column
 	if (measure.quantity)
 		return (struct bpv_measure){ measure.quantity, 1 };
 	measure = bpv_parse_unit(bpv_table_sample(table, 0, place + 1));
-	if (measure.quantity && measure.quantity < BPV_TIME &&
+	if (measure.quantity && measure.quantity < BPV_TIME && !strcasestr(column->name, "range") &&
 	    (!*next_name || strcasestr(next_name, "unit") || bpv_is_one_of(next_name, "einheit"))) {
 		column->unit_column = place + 1;
 		return (struct bpv_measure){ measure.quantity, 1 };
@@ -114,13 +133,16 @@ static enum role find_role(const struct bpv_table *table, const struct column *c
 {
 	size_t place = column->field.column;
 	const char *unit = table->units ? bpv_row_cell(table->units, place) : "";
-	bool counts = 2 * column->unit_steps >= table->samples->len - 1 && !column->falls;
+	bool counts = 10 * column->unit_steps >= 9 * (table->samples->len - 1) && !column->falls;
 	bool leads = !memchr(table->shape, BPV_CELL_NUMBER, place);
 	bool more_follow = strchr(table->shape + place + 1, BPV_CELL_NUMBER);
 
+	if (bpv_is_one_of(column->name, "fractionalseconds") &&
+	    strchr(table->shape, BPV_CELL_STAMP))
+		return FRACTION;
 	if (place && table->shape[place - 1] == BPV_CELL_STAMP &&
 	    bpv_is_one_of(column->name, FRACTION_NAMES) &&
-	    column->first * column->field.measure.scale < 1 && more_follow + (place > 1))
+	    column->first * column->field.measure.scale < 1 && more_follow)
 		return FRACTION;
 	if (counts && (more_follow || !leads) &&
 	    (bpv_is_one_of(unit, "sequence") || bpv_is_one_of(column->name, INDEX_NAMES " x") ||
@@ -129,7 +151,8 @@ static enum role find_role(const struct bpv_table *table, const struct column *c
 	if (column->quantity == BPV_TIME)
 		return TIME;
 	/* Without a name to go by, a first column that keeps rising is the time. */
-	if (leads && more_follow && !column->quantity && !strchr(table->shape, BPV_CELL_STAMP) &&
+	if (leads && more_follow && !column->quantity &&
+	    !bpv_is_one_of(column->name, INDEX_NAMES) && !strchr(table->shape, BPV_CELL_STAMP) &&
 	    column->rises > 8 * column->falls && 4 * column->rises >= table->samples->len)
 		return TIME;
 	return VALUE;
@@ -137,16 +160,23 @@ static enum role find_role(const struct bpv_table *table, const struct column *c
 
 static void describe_column(const struct bpv_table *table, size_t place, struct column *column)
 {
+	char point;
+
 	*column = (struct column){
 		.name = table->names ? bpv_row_cell(table->names, place) : "",
-		.field = { place, '.', BPV_NO_MEASURE },
+		.field = { .column = place, .measure = BPV_NO_MEASURE },
 		.unit_column = BPV_NO_COLUMN,
 	};
 	if (table->shape[place] != BPV_CELL_NUMBER)
 		return;
 	if (!place && *column->name == '#' && column->name[1])
 		column->name += strspn(column->name, "# ");
-	bpv_table_point(table, place, &column->field.point, NULL);
+	point = bpv_table_point(table, place);
+	column->field.point = point ?: '.';
+	/* Spreadsheets use semicolons where the comma is the decimal mark. */
+	if (!point)
+		column->field.comma =
+			table->dialect.separator == ';' ? BPV_COMMA_IS_POINT : BPV_COMMA_IN_DOUBT;
 	column->field.measure = find_unit(table, column);
 	column->quantity = column->field.measure.quantity ?: bpv_quantity_in_name(column->name);
 	follow_values(table, column);
@@ -241,7 +271,7 @@ static bool choose_time(struct bpv_layout *layout, const struct bpv_table *table
 	if (time) {
 		layout->time = time->field;
 		scale_time(layout, table, time);
-		return bpv_table_point(table, time->field.column, &layout->time.point, error);
+		return true;
 	}
 	if (index)
 		layout->index = index->field;
@@ -350,12 +380,20 @@ static bool choose_value(struct bpv_layout *layout, const struct bpv_table *tabl
 	layout->value = value->field;
 	layout->unit_column = value->unit_column;
 	layout->channel = *value->name ? g_strdup(value->name) : g_strdup_printf("%zu", chosen + 1);
-	return bpv_table_point(table, value->field.column, &layout->value.point, error);
+	return true;
+}
+
+static bool is_padded(const char *number)
+{
+	size_t length = strcspn(number, "eE");
+
+	return length && number[length - 1] == '0';
 }
 
 static void measure_rows(struct bpv_layout *layout, const struct bpv_table *table)
 {
 	const struct bpv_row *first = table->samples->pdata[0];
+	bool padded = false;
 
 	layout->least_cells = first->count;
 	layout->most_cells = MAX(first->count, table->names ? table->names->count : 0);
@@ -367,14 +405,18 @@ static void measure_rows(struct bpv_layout *layout, const struct bpv_table *tabl
 		layout->least_cells = MIN(layout->least_cells, row->count);
 		if (bpv_count_decimals(row->cells[row->count - 1]) != layout->last_decimals)
 			layout->last_decimals = 0;
+		padded |= is_padded(row->cells[row->count - 1]);
 	}
+	/* Only a zero at the end shows that the digits are fixed, and not alike by chance. */
+	if (!padded)
+		layout->last_decimals = 0;
 }
 
 bool bpv_layout_choose(struct bpv_layout *layout, const struct bpv_table *table,
 		       const struct bpv_read_options *options, GError **error)
 {
 	g_autofree struct column *columns = g_new(struct column, table->width);
-	const struct bpv_field none = { BPV_NO_COLUMN, '.', BPV_NO_MEASURE };
+	const struct bpv_field none = { .column = BPV_NO_COLUMN, .measure = BPV_NO_MEASURE };
 
 	*layout = (struct bpv_layout){
 		.dialect = table->dialect,

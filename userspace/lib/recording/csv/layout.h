@@ -14,6 +14,12 @@
 struct bpv_field {
 	size_t column;
 	char point;
+	/* While no cell has shown the mark, one with a comma is read by itself, if it can be. */
+	enum {
+		BPV_POINT_KNOWN,
+		BPV_COMMA_IS_POINT,
+		BPV_COMMA_IN_DOUBT
+	} comma;
 	struct bpv_measure measure;
 };
 
@@ -46,6 +52,9 @@ static inline bool bpv_layout_has_stamps(const struct bpv_layout *layout)
 
 /* The number in a @field of @row, in its SI unit. */
 bool bpv_field_read(const struct bpv_field *field, const struct bpv_row *row, double *value);
+
+#define BPV_DOUBTFUL_COMMA "has a comma that could mark decimals or thousands; save it with a point"
+bool bpv_field_in_doubt(const struct bpv_field *field, const char *cell);
 
 /* Reads the date and time of day of @row. */
 bool bpv_layout_read_stamp(const struct bpv_layout *layout, const struct bpv_row *row,

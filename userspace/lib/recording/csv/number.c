@@ -52,17 +52,17 @@ static const char *respell(const char *text, char point, double *value)
 {
 	g_autoptr(GString) plain = g_string_new(NULL);
 	bool grouped;
-	size_t mark;
+	size_t mark, groups = 0;
 	char *end;
 
 	text = copy_sign(plain, text);
 	grouped = *text >= '1' && *text <= '9' && count_digits(text) <= 3;
 	text = copy_digits(plain, text);
-	while (grouped && (mark = group_mark(text, point)))
+	for (; grouped && (mark = group_mark(text, point)); groups++)
 		text = copy_digits(plain, text + mark);
 	if (*text == point)
 		text = copy_digits(g_string_append_c(plain, '.'), text + 1);
-	if (*text == 'e' || *text == 'E')
+	if ((*text == 'e' || *text == 'E') && !groups)
 		text = copy_digits(plain, copy_sign(g_string_append_c(plain, 'e'), text + 1));
 	*value = g_ascii_strtod(plain->str, &end);
 	return plain->len && !*end ? text : NULL;

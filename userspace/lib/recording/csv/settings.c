@@ -11,18 +11,12 @@
 #define VALUE_UNIT_KEYS "verticalunits verticalunit vunit yunits yunit yunitlabel units unit"
 #define TIME_UNIT_KEYS "horizontalunits horizontalunit hunit xunits xunit timeunits timeunit"
 
+#define VALUE_BYTES 64
+
 struct setting {
-	const char *value;
+	char value[VALUE_BYTES];
 	struct bpv_measure measure; /* from the key: "Interval (ms)" */
 };
-
-/* Siglent puts the channel first: "CH1:V". */
-static const char *after_colon(const char *value)
-{
-	const char *colon = strchr(value, ':');
-
-	return colon && g_ascii_isalpha(*value) ? colon + 1 : value;
-}
 
 /* The value is in the key's own cell, in the channel's @column, next to the key, or below it. */
 static const char *find_value(const struct bpv_table *table, size_t place, size_t key,
@@ -36,13 +30,26 @@ static const char *find_value(const struct bpv_table *table, size_t place, size_
 	if (row == table->names)
 		return table->units && key >= table->width ? bpv_row_cell(table->units, key) : "";
 	if (place < table->first && column > key && *bpv_row_cell(row, column))
-		return after_colon(row->cells[column]);
-	return after_colon(bpv_row_cell(row, key + 1));
+		return row->cells[column];
+	return bpv_row_cell(row, key + 1);
+}
+
+/* Siglent lists every channel's in one cell: "CH1:V CH2:A". */
+static void copy_value(char *to, const char *value, const char *channel)
+{
+	g_autofree char *tag = g_strconcat(channel, ":", NULL);
+	const char *own = strstr(value, tag) ?: value, *colon = strchr(own, ':');
+	bool tagged = colon && g_ascii_isalpha(*value);
+
+	g_strlcpy(to, tagged ? colon + 1 : value, VALUE_BYTES);
+	if (tagged)
+		to[strcspn(to, " ")] = '\0';
 }
 
 /* Of several in a row, the key for @column is the nearest on its left. */
 static struct setting find_setting(const struct bpv_table *table, const char *keys, size_t column)
 {
+	const char *channel = table->names ? bpv_row_cell(table->names, column) : "";
 	struct setting found = { "", BPV_NO_MEASURE };
 
 	for (size_t place = 0; place < table->row_count && !*found.value; place++) {
@@ -55,9 +62,10 @@ static struct setting find_setting(const struct bpv_table *table, const char *ke
 				continue;
 			key = g_strndup(row->cells[i], strcspn(row->cells[i], ":="));
 			bare = g_strndup(key, strcspn(key, "(["));
-			if (bpv_is_one_of(bare, keys))
-				found = (struct setting){ find_value(table, place, i, column),
-							  bpv_unit_in_name(key) };
+			if (!bpv_is_one_of(bare, keys))
+				continue;
+			copy_value(found.value, find_value(table, place, i, column), channel);
+			found.measure = bpv_unit_in_name(key);
 		}
 	}
 	return found;
@@ -67,10 +75,9 @@ static double find_amount(const struct bpv_table *table, const char *keys, enum 
 {
 	struct setting setting = find_setting(table, keys, 0);
 	struct bpv_measure measure;
+	char point = bpv_table_point(table, table->width - 1) ?: '.';
 	double value;
-	char point = '.';
 
-	bpv_table_point(table, strrchr(table->shape, BPV_CELL_NUMBER) - table->shape, &point, NULL);
 	if (!bpv_parse_amount(setting.value, point, &value, &measure) &&
 	    !bpv_parse_amount(setting.value, '.', &value, &measure))
 		return 0;

@@ -15,14 +15,19 @@
 #define MOST_SAMPLES 64
 #define DIGITS "0123456789"
 
-static char cell_kind(const char *cell)
+static bool reads_with(const char *cell, char point)
 {
-	struct bpv_stamp stamp = { 0 };
 	struct bpv_measure measure;
 	double value;
 
-	if (bpv_parse_amount(cell, '.', &value, &measure) ||
-	    bpv_parse_amount(cell, ',', &value, &measure))
+	return bpv_parse_amount(cell, point, &value, &measure);
+}
+
+static char cell_kind(const char *cell)
+{
+	struct bpv_stamp stamp = { 0 };
+
+	if (reads_with(cell, '.') || reads_with(cell, ','))
 		return BPV_CELL_NUMBER;
 	return *cell && bpv_parse_stamp(cell, &stamp) ? BPV_CELL_STAMP : BPV_CELL_OTHER;
 }
@@ -39,7 +44,10 @@ static int find_shape(const struct bpv_row *row, char *shape)
 		shape[i] = cell_kind(cell);
 		if (shape[i] != BPV_CELL_OTHER) {
 			width = i + 1;
-			worth += 2;
+			/* A date and a time of day are one value, however they were split. */
+			worth += shape[i] == BPV_CELL_NUMBER || !memchr(shape, BPV_CELL_STAMP, i) ?
+					 2 :
+					 0;
 		} else if (strpbrk(cell, SEPARATORS) &&
 			   !cell[strspn(cell, DIGITS SEPARATORS ".:+-eE")]) {
 			worth--;
@@ -122,8 +130,11 @@ static bool is_faulty_sample(const struct bpv_table *table, const struct bpv_row
 	size_t lead = strspn(table->shape, (char[]){ BPV_CELL_OTHER, '\0' });
 	const char *cell = bpv_row_cell(row, lead);
 
-	if (bpv_is_one_of(cell, "nan inf infinity"))
+	if (bpv_is_no_number(cell))
 		return true;
+	if (!lead && !*cell)
+		return strpbrk(bpv_row_cell(row, table->width - 1), ".,") &&
+		       cell_kind(row->cells[table->width - 1]) == BPV_CELL_NUMBER;
 	return cell_kind(cell) == table->shape[lead] && !lead && row->count >= table->width &&
 	       row->cells[0][0] != '#';
 }
@@ -147,15 +158,22 @@ static void split_rows(struct bpv_table *table, const struct bpv_line *lines, si
 	}
 }
 
+static bool is_filler(const char *cell)
+{
+	return !cell[strspn(cell, "-=_")];
+}
+
 /* The nearest row above @place that is not empty, nor a rule, nor a comment of a single cell. */
 static struct bpv_row *row_above(const struct bpv_table *table, size_t place)
 {
 	while (place--) {
 		struct bpv_row *row = &table->rows[place];
 		const char *lead = bpv_row_cell(row, 0);
-		bool rule = *lead && !lead[strspn(lead, "-=_")];
+		size_t fillers = 0;
 
-		if (row->count && !rule && !(*lead == '#' && row->count == 1 && table->width > 1))
+		while (fillers < row->count && is_filler(row->cells[fillers]))
+			fillers++;
+		if (fillers < row->count && !(*lead == '#' && row->count == 1 && table->width > 1))
 			return row;
 	}
 	return NULL;
@@ -169,7 +187,7 @@ static bool holds_units(const struct bpv_table *table, const struct bpv_row *row
 	for (size_t i = 0; i < table->width; i++) {
 		const char *cell = bpv_row_cell(row, i);
 
-		if (table->shape[i] != BPV_CELL_NUMBER || !*cell)
+		if (table->shape[i] != BPV_CELL_NUMBER || is_filler(cell))
 			continue;
 		if (bpv_parse_unit(cell).quantity || bpv_is_one_of(cell, "sequence"))
 			units++;
@@ -181,13 +199,14 @@ static bool holds_units(const struct bpv_table *table, const struct bpv_row *row
 
 static bool holds_names(const struct bpv_table *table, const struct bpv_row *row)
 {
-	/* Where the samples leave the first column empty, what stands there is a setting's name. */
-	if (*bpv_row_cell(row, 0) && !*bpv_table_sample(table, 0, 0) &&
-	    table->shape[0] == BPV_CELL_OTHER &&
-	    cell_kind(bpv_row_cell(row, table->width - 1)) != BPV_CELL_OTHER)
+	const char *last = bpv_row_cell(row, table->width - 1);
+
+	/* It is a setting, unless the number could be a channel's. */
+	if (cell_kind(last) != BPV_CELL_OTHER &&
+	    (strlen(last) > 2 || table->shape[0] == BPV_CELL_OTHER))
 		return false;
 	if (table->width == 1)
-		return row->count == 1;
+		return row->count == 1 || strchr(row->cells[1], '=');
 	return row->count >= table->width;
 }
 
@@ -257,9 +276,9 @@ bool bpv_table_find(struct bpv_table *table, const struct bpv_line *lines, size_
 				     .samples = g_ptr_array_new() };
 	choose_separator(table, lines, count);
 	if (!table->shape)
-		return bpv_fail(error,
-				"no samples: none of its first %zu lines is a row of numbers",
-				count);
+		return bpv_fail(error, "no samples: %s a row of numbers",
+				count < BPV_HEAD_LINES ? "no line is" :
+							 "none of its first lines is");
 	split_rows(table, lines, count);
 	if (table->width >= BPV_MAX_COLUMNS)
 		return bpv_fail(error, "line %zu: more than %d columns; each sample needs a line",
@@ -279,39 +298,24 @@ void bpv_table_clear(struct bpv_table *table)
 	g_clear_pointer(&table->samples, g_ptr_array_unref);
 }
 
-/* The decimal mark that a cell of @column proves, or 0. Sets *@doubt to one like "1,234". */
-static char proven_point(const struct bpv_table *table, size_t column, const char **doubt)
+static char proven_point(const struct bpv_table *table, size_t column)
 {
 	for (size_t row = 0; row < table->samples->len; row++) {
 		const char *cell = bpv_table_sample(table, row, column);
-		struct bpv_measure measure;
-		double as_point, as_comma;
-		bool point = bpv_parse_amount(cell, '.', &as_point, &measure);
-		bool comma = bpv_parse_amount(cell, ',', &as_comma, &measure);
+		bool point = reads_with(cell, '.');
 
-		if (point != comma)
+		if (point != reads_with(cell, ','))
 			return point ? '.' : ',';
-		if (point && strchr(cell, ','))
-			*doubt = cell;
 	}
 	return 0;
 }
 
-bool bpv_table_point(const struct bpv_table *table, size_t column, char *point, GError **error)
+char bpv_table_point(const struct bpv_table *table, size_t column)
 {
-	const char *doubt = NULL, *ignored;
+	char point = table->dialect.paired ? ',' : proven_point(table, column);
 
-	*point = table->dialect.paired ? ',' : proven_point(table, column, &doubt);
-	for (size_t i = 0; i < table->width && !*point; i++)
+	for (size_t i = 0; i < table->width && !point; i++)
 		if (table->shape[i] == BPV_CELL_NUMBER)
-			*point = proven_point(table, i, &ignored);
-	if (*point)
-		return true;
-	/* Semicolons are what spreadsheets use where the comma is the decimal mark. */
-	*point = doubt ? ',' : '.';
-	return !doubt || table->dialect.separator == ';' ||
-	       bpv_fail(error,
-			"the comma in '%.40s' could mark decimals or thousands; "
-			"save the numbers with a decimal point",
-			doubt);
+			point = proven_point(table, i);
+	return point;
 }

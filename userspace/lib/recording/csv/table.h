@@ -3,6 +3,7 @@
 #ifndef BPV_RECORDING_CSV_TABLE_H
 #define BPV_RECORDING_CSV_TABLE_H
 
+#include "recording/csv/lines.h"
 #include "recording/csv/row.h"
 
 /* The kinds of cell. A row's shape is a string of them. */
@@ -10,11 +11,6 @@ enum {
 	BPV_CELL_OTHER = '-', /* text, or empty */
 	BPV_CELL_NUMBER = 'n',
 	BPV_CELL_STAMP = 's', /* a date, a time of day, or both */
-};
-
-struct bpv_line {
-	const char *text;
-	size_t length;
 };
 
 struct bpv_table {
@@ -41,7 +37,7 @@ static inline const char *bpv_table_sample(const struct bpv_table *table, size_t
 	return bpv_row_cell(table->samples->pdata[row], column);
 }
 
-/* The decimal mark of a column of numbers. Fails if "1,234" could be read in two ways. */
-bool bpv_table_point(const struct bpv_table *table, size_t column, char *point, GError **error);
+/* The decimal mark that a @column shows, or else the others; 0 if only cells like "1,234" have one. */
+char bpv_table_point(const struct bpv_table *table, size_t column);
 
 #endif

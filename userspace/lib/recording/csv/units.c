@@ -70,6 +70,12 @@ bool bpv_is_one_of(const char *text, const char *words)
 	return listed(simple, words);
 }
 
+bool bpv_is_no_number(const char *text)
+{
+	return bpv_is_one_of(text, "nan inf infinity na null") ||
+	       (*text == '#' && g_str_has_suffix(text, "!"));
+}
+
 static struct bpv_measure look_up(const char *simple)
 {
 	for (size_t i = 0; i < G_N_ELEMENTS(unprefixed); i++)
@@ -171,8 +177,13 @@ static bool stands_as_unit(const char *name, char **words, size_t place, struct 
 	       g_ascii_isdigit(name[strlen(name) - 2]) || bpv_is_one_of(words[place - 1], "in");
 }
 
-struct bpv_measure bpv_unit_in_name(const char *name)
+struct bpv_measure bpv_unit_in_name(const char *given)
 {
+	/* This gives the ASCII forms of wide brackets, and splits signs such as the one for mA. */
+	g_autofree char *normal = g_utf8_validate(given, -1, NULL) ?
+					  g_utf8_normalize(given, -1, G_NORMALIZE_ALL_COMPOSE) :
+					  NULL;
+	const char *name = normal ?: given;
 	g_auto(GStrv) words = split_words(name);
 
 	for (const char *at = name; (at = strpbrk(at, "([{<")); at++) {
@@ -185,7 +196,13 @@ struct bpv_measure bpv_unit_in_name(const char *name)
 	for (size_t i = g_strv_length(words); i--;) {
 		struct bpv_measure measure = bpv_parse_unit(words[i]);
 
-		if (measure.quantity && stands_as_unit(name, words, i, measure))
+		if (!measure.quantity)
+			continue;
+		/* Turned into words, "current_mA" is "Current M A". */
+		if (i > 1 && !words[i][1] && strlen(words[i - 1]) == 1 &&
+		    strchr("mMuU", *words[i - 1]))
+			return bpv_parse_unit((char[]){ *words[i - 1], *words[i], '\0' });
+		if (stands_as_unit(name, words, i, measure))
 			return measure;
 	}
 	return BPV_NO_MEASURE;

@@ -34,6 +34,9 @@ enum bpv_quantity bpv_quantity_in_name(const char *name);
 /* Whether @text, with only its letters and digits in lower case, is one of @words, "like this". */
 bool bpv_is_one_of(const char *text, const char *words);
 
+/* Whether @text is what programs write for a missing number: "NaN", "n/a", "#DIV/0!". */
+bool bpv_is_no_number(const char *text);
+
 /* Reads a number that may be followed by its unit, and by nothing else. @value is not scaled. */
 bool bpv_parse_amount(const char *text, char point, double *value, struct bpv_measure *measure);
 
