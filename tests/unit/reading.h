@@ -61,7 +61,8 @@ static inline samples read_files(char *const *names, const struct bpv_read_optio
 {
 	const struct bpv_read_options defaults = { 0 };
 	samples read = { .values = g_array_new(FALSE, FALSE, sizeof(float)) };
-	g_autoptr(bpv_recording) recording = bpv_recording_open(&names, options ?: &defaults, &read.error);
+	g_autoptr(bpv_recording) recording =
+		bpv_recording_open(&names, options ?: &defaults, &read.error);
 	struct bpv_block block;
 
 	while (recording && bpv_recording_read(recording, &block, &read.error) && block.count) {
@@ -73,7 +74,8 @@ static inline samples read_files(char *const *names, const struct bpv_read_optio
 	return read;
 }
 
-static inline samples read_bytes(const void *bytes, size_t size, const struct bpv_read_options *options)
+static inline samples read_bytes(const void *bytes, size_t size,
+				 const struct bpv_read_options *options)
 {
 	g_auto(memory_file) file = memory_file_new(bytes, size);
 
@@ -94,7 +96,8 @@ static inline void assert_no_error(const samples *read)
 static inline void assert_error(const samples *read, const char *words)
 {
 	if (!read->error || !strstr(read->error->message, words))
-		fail_msg("expected \"%s\", got \"%s\"", words, read->error ? read->error->message : "no error");
+		fail_msg("expected \"%s\", got \"%s\"", words,
+			 read->error ? read->error->message : "no error");
 }
 
 #endif

@@ -45,6 +45,7 @@ static const struct kind kinds[] = {
 	{ "Latin-1 micro", "Time [s],Current [\xb5" "A]\n", "{t},{u}\n", A },
 	{ "wide brackets", "Time\uff08ms\uff09,Current\uff08uA\uff09\n", "{T},{u}\n", A },
 	{ "power without current", "t,U (V),P (mW)\n", "{t},12,{m}\n", W },
+	{ "symbols", "t (s),U (V)\n", "{t},{v}\n", V },
 	{ "channel by number", "t,CH1,CH2\n", "{t},7,{v}\n", NONE, "2" },
 	{ "channel without its unit", "t,In (mV),Out (mV)\n", "{t},7,{m}\n", V, "out" },
 	{ "channel A is no unit", "Time,Channel A,Channel B\n", "{t},{v},1\n", NONE, "Channel A" },

@@ -21,8 +21,7 @@ struct bpv_extract_options {
 
 struct bpv_collection {
 	struct bpv_extraction extraction; /* what the boots were cut with */
-	GPtrArray
-		*boots; /* of struct bpv_boot, in the order of the names; each named by its file */
+	GPtrArray *boots; /* of struct bpv_boot, in the order of the names */
 	GPtrArray *empty; /* the names of the recordings without a boot */
 };
 

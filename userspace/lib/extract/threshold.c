@@ -9,18 +9,22 @@
 
 #include "core/error.h"
 #include "core/stats.h"
+#include "edge.h"
 
 /* Shares of the range of levels. */
 #define QUIET_SHARE 0.25 /* noise is measured below this */
 #define FLOOR_SHARE 0.02 /* this near to the floor is off, however small the noise */
+#define REST_S 0.2 /* a running device's dips are shorter */
 #define STANDBY_SHARE 0.12 /* a level below this that lasts is standby, not a boot's first stage */
 #define BOOT_SHARE 0.2 /* a boot gets at least this far */
-#define NEAR_ZERO_SHARE 0.15
+#define NEAR_ZERO_SHARE 0.2
 
 #define STANDBY_S 2.0
 #define LONGEST_BOOT_S 600
 #define OFF_DEVIATIONS 4 /* of the noise: this near to the floor is off */
 #define CLEAR_DEVIATIONS 7 /* between off and on, so that noise reaches no threshold */
+#define FLAT_DEVIATIONS 10 /* noise alone spans less */
+#define PASSING_LEVELS 2 /* that a step may catch on its way */
 #define STEADY_SHARE 0.25 /* of its height: how much a steady level may move in three steps */
 #define REARM_SHARE 0.5 /* of the way from off to the threshold */
 #define MAD_OF_STEPS 0.954 /* the median step of white noise, in deviations */
@@ -37,9 +41,12 @@ struct series {
 /* One reading of the series, with the sign that was tried. */
 struct reading {
 	double off, on; /* @on is NaN if nothing rises */
-	double usual, highest; /* of the boots' levels */
+	double usual, stages; /* a boot's median level, and the span of its levels */
 	size_t rises;
-	double likeness; /* how much @off looks like an off level */
+	size_t starts; /* stretches that begin at @off */
+	size_t longest_rest;
+	double noise;
+	bool clear; /* the rises are starts from off */
 };
 
 static float median3(float a, float b, float c)
@@ -78,12 +85,12 @@ static void join(struct series *series, const struct bpv_stretch *stretches, siz
 	series->range = top - series->floor;
 }
 
-/* From the steps between levels near the floor, before smoothing. */
+/* From the steps between levels within that @share of the range from the floor, before smoothing. */
 static double measure_noise(const struct series *series, const struct bpv_stretch *stretches,
-			    size_t count)
+			    size_t count, double share)
 {
 	g_autoptr(GArray) steps = g_array_new(FALSE, FALSE, sizeof(float));
-	double quiet = series->floor + QUIET_SHARE * series->range;
+	double quiet = series->floor + share * series->range;
 	const float *smooth = series->values;
 
 	for (size_t i = 0; i < count; smooth += stretches[i++].count + 1) {
@@ -102,15 +109,15 @@ static double margin(const struct series *series)
 	return MAX(OFF_DEVIATIONS * series->noise, FLOOR_SHARE * series->range);
 }
 
-static double median_up_to(const struct series *series, double limit, size_t *count)
+static double median_up_to(const struct series *series, double limit)
 {
 	g_autofree float *low = g_new(float, series->count);
+	size_t count = 0;
 
-	*count = 0;
 	for (size_t i = 0; i < series->count; i++)
 		if (series->values[i] <= limit)
-			low[(*count)++] = series->values[i];
-	return bpv_quantile_in_place(low, *count, 0.5);
+			low[count++] = series->values[i];
+	return bpv_quantile_in_place(low, count, 0.5);
 }
 
 /*
@@ -161,7 +168,8 @@ static float lowest_steady(const float *values, size_t count, double off)
 static void measure_boots(const struct series *series, double cut, struct reading *reading)
 {
 	g_autoptr(GArray) lows = g_array_new(FALSE, FALSE, sizeof(float));
-	g_autoptr(GArray) levels = g_array_new(FALSE, FALSE, sizeof(float));
+	g_autoptr(GArray) usuals = g_array_new(FALSE, FALSE, sizeof(float));
+	g_autoptr(GArray) stages = g_array_new(FALSE, FALSE, sizeof(float));
 	const float *values = series->values;
 
 	for (size_t start = 1, end; start < series->count; start = end + 1) {
@@ -175,114 +183,136 @@ static void measure_boots(const struct series *series, double cut, struct readin
 		count = MIN(end - start, LONGEST_BOOT_S * series->rate_hz + 1);
 		low = lowest_steady(values + start, count, reading->off);
 		g_array_append_val(lows, low);
-		g_array_append_vals(levels, values + start, count);
+		g_array_append_val(usuals, (float){ bpv_median(values + start, count) });
+		g_array_append_val(stages,
+				   (float){ bpv_quantile(values + start, count, 0.98) - low });
 	}
 	reading->rises = lows->len;
 	/* One odd boot does not decide, and a mode with a lower stage does. */
 	reading->on = quantile(lows, 0.25);
-	reading->usual = quantile(levels, 0.5);
-	reading->highest = quantile(levels, 0.98);
+	reading->usual = quantile(usuals, 0.5);
+	reading->stages = quantile(stages, 0.25);
 }
 
-/* Off is near zero, comes first, lasts, and lies far from all other levels. */
-static double rate_likeness(const struct series *series, const struct bpv_stretch *stretches,
-			    size_t count, double cut, const struct reading *reading)
+static size_t count_within(const struct series *series, double above, double up_to)
 {
-	double starts = 0, resting = 0, apart = 0;
-	const float *values = series->values;
-	bool near_zero = fabs(reading->off) < NEAR_ZERO_SHARE * series->range;
+	size_t count = 0;
 
-	for (size_t i = 0; i < count; values += stretches[i++].count + 1)
-		starts += values[0] <= cut;
 	for (size_t i = 0; i < series->count; i++)
-		resting += series->values[i] <= cut;
-	if (reading->rises)
-		apart = (reading->on - reading->off) / series->range;
-	return 1.5 * near_zero + starts / count + apart + 0.25 * resting / series->count;
+		count += series->values[i] > above && series->values[i] <= up_to;
+	return count;
+}
+
+/*
+ * On top of a large level, such as a second machine's, a start is told from a running device's
+ * work only by its form: a rest, one clear step, and then stages that all stay well up.
+ */
+static bool is_load_step(const struct series *series, const struct reading *reading, double cut)
+{
+	double step = reading->on - reading->off;
+	size_t resting = count_within(series, -INFINITY, cut);
+	size_t between = count_within(series, cut, reading->off + 0.6 * step);
+
+	if (fabs(reading->off) < step / 2)
+		return false;
+	return step < 0.4 * (reading->usual - reading->off) ||
+	       reading->stages < MAX(0.15 * step, OFF_DEVIATIONS * series->noise) ||
+	       between > PASSING_LEVELS * reading->rises + resting / 50 ||
+	       resting < MAX(PASSING_LEVELS, REST_S * series->rate_hz) * reading->rises;
 }
 
 static void read_series(struct series *series, const struct bpv_stretch *stretches, size_t count,
 			float sign, struct reading *reading)
 {
-	size_t resting;
+	const float *values = series->values;
 	double cut;
 
 	join(series, stretches, count, sign);
-	series->noise = measure_noise(series, stretches, count);
-	reading->off = median_up_to(series, series->floor + 1.5 * margin(series), &resting);
-	reading->off = find_standby(series, reading->off);
+	series->noise = measure_noise(series, stretches, count, QUIET_SHARE);
+	*reading = (struct reading){ .noise = series->noise };
+	reading->off =
+		find_standby(series, median_up_to(series, series->floor + 1.5 * margin(series)));
 	cut = reading->off + margin(series);
 	measure_boots(series, cut, reading);
-	reading->likeness = rate_likeness(series, stretches, count, cut, reading);
+	reading->clear = reading->rises &&
+			 reading->on - reading->off > CLEAR_DEVIATIONS * series->noise &&
+			 !is_load_step(series, reading, cut);
+	for (size_t i = 0, run = 0; i < series->count; i++) {
+		run = values[i] <= cut ? run + 1 : 0;
+		reading->longest_rest = MAX(reading->longest_rest, run);
+	}
+	for (size_t i = 0; i < count; values += stretches[i++].count + 1)
+		reading->starts += values[0] <= cut;
 }
 
-/* On top of a large level, only a clear step into several stages is a boot. */
-static bool is_load_step(const struct reading *reading, double noise)
+/* Off is near zero, gives clear boots, comes first, lasts, is quiet and lies far from all other levels. */
+static double likeness(const struct reading *reading, const struct reading *other, double range,
+		       size_t stretches)
 {
-	double step = reading->on - reading->off, stages = reading->highest - reading->on;
+	double near_zero = MAX(0, 1 - fabs(reading->off) / (NEAR_ZERO_SHARE * range));
+	double quiet = other->noise > 1.5 * reading->noise;
+	double lasts = reading->longest_rest > 2 * other->longest_rest;
+	double apart = reading->rises ? (reading->on - reading->off) / range : 0;
+	/* One recording may start anywhere by chance. Several do not. */
+	double first = (double)reading->starts / stretches * (stretches > 2 ? 1.5 : 0.75);
 
-	if (fabs(reading->off) < step)
-		return false;
-	return step < 0.3 * (reading->usual - reading->off) ||
-	       stages < MAX(0.1 * step, CLEAR_DEVIATIONS * noise);
+	return 3 * near_zero + 1.5 * reading->clear + first + 0.5 * (lasts + quiet) + 2 * apart;
 }
 
-static bool check_reading(const struct series *series, const struct reading *reading, float sign,
-			  GError **error)
+static bool explain(const struct series *series, const struct reading *reading, double noise,
+		    float sign, GError **error)
 {
-	if (!(series->range > 1.5 * CLEAR_DEVIATIONS * series->noise))
+	if (!(series->range > FLAT_DEVIATIONS * noise))
 		return bpv_fail(
 			error,
 			"the signal is a flat line at %.4g; check the sensor and the channel",
-			sign * (series->floor + series->range / 2));
+			sign * reading->off);
 	if (!reading->rises)
-		return bpv_fail(
-			error,
-			"the level never rises from off; start recording before the device is switched on");
-	if (reading->on - reading->off < CLEAR_DEVIATIONS * series->noise ||
-	    is_load_step(reading, series->noise))
-		return bpv_fail(
-			error,
-			"the step from %.4g to %.4g looks like a running device's load, not a start from off; if it is one, give --threshold",
+		return bpv_fail(error, "the level never rises from off; start recording before the "
+				       "device is switched on");
+	return bpv_fail(error,
+			"the step from %.4g to %.4g looks like a running device's load, not a "
+			"start from off; if it is one, give --threshold",
 			sign * reading->off, sign * reading->on);
-	return true;
 }
 
 bool bpv_find_threshold(const struct bpv_stretch *stretches, size_t count, double threshold,
 			struct bpv_extraction *extraction, struct bpv_power_levels *found,
 			GError **error)
 {
-	struct series series[2] = { { .count = count } };
-	struct reading readings[2], *reading;
+	struct series series = { .count = count };
+	struct reading plain, reversed, *reading;
 	g_autofree float *values = NULL;
-	bool inverted;
 	float sign;
 
 	for (size_t i = 0; i < count; i++) {
-		series->count += stretches[i].count;
-		series->rate_hz += stretches[i].rate_hz / count;
+		series.count += stretches[i].count;
+		series.rate_hz += stretches[i].rate_hz / count;
 	}
-	series->values = values = g_new(float, series->count);
-	series[1] = series[0];
-	read_series(&series[0], stretches, count, 1, &readings[0]);
-	read_series(&series[1], stretches, count, -1, &readings[1]);
-	inverted = readings[1].likeness > readings[0].likeness;
+	series.values = values = g_new(float, series.count);
+	read_series(&series, stretches, count, 1, &plain);
+	read_series(&series, stretches, count, -1, &reversed);
+	sign = likeness(&reversed, &plain, series.range, count) >
+			       likeness(&plain, &reversed, series.range, count) ?
+		       -1 :
+		       1;
 	/* A threshold that the levels never cross leaves nothing to choose. */
-	if (!(readings[0].off <= threshold && -readings[1].off >= threshold) && !isnan(threshold))
-		inverted = threshold < 0;
-	reading = &readings[inverted];
-	sign = inverted ? -1 : 1;
+	if (!isnan(threshold) && !(plain.off <= threshold && threshold <= -reversed.off))
+		sign = threshold < 0 ? -1 : 1;
+	reading = sign < 0 ? &reversed : &plain;
 
 	if (isnan(threshold)) {
-		if (series->count == count)
+		if (series.count < count + BPV_EDGE_MIN_SPAN)
 			return bpv_fail(error, "the recording is too short to hold a boot");
-		if (!check_reading(&series[inverted], reading, sign, error))
-			return false;
+		if (!reading->clear)
+			return explain(&series, reading,
+				       measure_noise(&series, stretches, count, INFINITY), sign,
+				       error);
 		threshold = sign * (reading->off + reading->on) / 2;
 	}
 	*found = (struct bpv_power_levels){ sign * reading->off, sign * reading->on,
 					    reading->rises };
-	extraction->inverted = inverted;
+	extraction->inverted = sign < 0;
 	extraction->threshold = threshold;
 	extraction->rearm = threshold;
 	if (reading->off < sign * threshold)

@@ -12,6 +12,7 @@
 #define UNKNOWN_LENGTH(bytes) ((bytes) % 0x80000000u >= 0x7fff0000u || (bytes) == 0x80000000u)
 #define MAX_BLOCK_SAMPLES (16 * BPV_BLOCK_READINGS)
 #define PIPE_BLOCKS_PER_S 10
+#define RF64_LENGTH_OFFSET 28
 #define PCM16_FULL_SCALE 32768.0f
 
 struct wav {
@@ -21,6 +22,7 @@ struct wav {
 	SF_INFO info;
 	int channel;
 	sf_count_t frames_read, frames_promised;
+	uint64_t rf64_bytes;
 	sf_count_t position, taken; /* in a pipe: where libsndfile is, and where input->next is */
 	void *frames;
 	float values[BPV_BLOCK_READINGS];
@@ -146,6 +148,20 @@ static void wav_free(struct bpv_source *source)
 
 static const struct bpv_source_ops wav_ops = { .read = wav_read, .free = wav_free };
 
+/* An RF64 file has its length in a chunk of its own, which always comes first. */
+static bool read_rf64_length(struct wav *wav, GError **error)
+{
+	const size_t end = RF64_LENGTH_OFFSET + sizeof(wav->rf64_bytes);
+	struct bpv_input *input = wav->input;
+
+	if (!bpv_input_fill(input, end, error))
+		return false;
+	if (bpv_input_held(input) >= end && !memcmp(input->next, "RF64", strlen("RF64")))
+		memcpy(&wav->rf64_bytes, input->next + RF64_LENGTH_OFFSET, sizeof(wav->rf64_bytes));
+	wav->rf64_bytes = GUINT64_FROM_LE(wav->rf64_bytes);
+	return true;
+}
+
 static bool open_file(struct wav *wav, GError **error)
 {
 	static SF_VIRTUAL_IO pipe_io = { pipe_length, pipe_seek, pipe_read, NULL, pipe_tell };
@@ -168,6 +184,8 @@ static sf_count_t promised_frames(const struct wav *wav, int sample_bytes)
 	SF_CHUNK_INFO chunk = { .id = "data", .id_size = 4 };
 	SF_CHUNK_ITERATOR *found = sf_get_chunk_iterator(wav->file, &chunk);
 
+	if (wav->rf64_bytes)
+		return MIN(wav->rf64_bytes, G_MAXINT64) / (sample_bytes * wav->info.channels);
 	if (!found || sf_get_chunk_size(found, &chunk) || UNKNOWN_LENGTH(chunk.datalen))
 		return 0;
 	return chunk.datalen / (sample_bytes * wav->info.channels);
@@ -222,8 +240,8 @@ struct bpv_source *bpv_wav_open(struct bpv_input *input, const struct bpv_read_o
 
 	bpv_source_init(source, &wav_ops);
 	wav->input = input;
-	if (!open_file(wav, error) || !describe_samples(wav, error) ||
-	    !choose_channel(wav, options->channel, error))
+	if (!read_rf64_length(wav, error) || !open_file(wav, error) ||
+	    !describe_samples(wav, error) || !choose_channel(wav, options->channel, error))
 		return NULL;
 	wav->frames = g_new(float, frames_per_block(wav) * wav->info.channels);
 	return g_steal_pointer(&source);

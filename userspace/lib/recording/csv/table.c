@@ -54,7 +54,8 @@ static int find_shape(const struct bpv_row *row, char *shape)
 		}
 	}
 	shape[width] = '\0';
-	return worth;
+	/* Otherwise a tab and "0,5" would count for more as two numbers. */
+	return worth + (width && !*row->cells[0] ? 2 : 0);
 }
 
 /* Returns the shape that holds the most values under @dialect, and sets their number. */
@@ -117,6 +118,9 @@ static void choose_separator(struct bpv_table *table, const struct bpv_line *lin
 
 static bool has_shape(const struct bpv_table *table, const struct bpv_row *row)
 {
+	/* "Interval,0.01" is a setting where the samples are ",0.5". */
+	if (table->named_values && row->count && *row->cells[0])
+		return false;
 	for (size_t i = 0; i < table->width; i++)
 		if (table->shape[i] != BPV_CELL_OTHER &&
 		    table->shape[i] != cell_kind(bpv_row_cell(row, i)))
@@ -135,8 +139,17 @@ static bool is_faulty_sample(const struct bpv_table *table, const struct bpv_row
 	if (!lead && !*cell)
 		return strpbrk(bpv_row_cell(row, table->width - 1), ".,") &&
 		       cell_kind(row->cells[table->width - 1]) == BPV_CELL_NUMBER;
-	return cell_kind(cell) == table->shape[lead] && !lead && row->count >= table->width &&
-	       row->cells[0][0] != '#';
+	return cell_kind(cell) == table->shape[lead] && !lead && row->cells[0][0] != '#';
+}
+
+static bool leaves_lead_empty(const struct bpv_line *lines, size_t count,
+			      struct bpv_dialect dialect)
+{
+	g_auto(bpv_row) row = { 0 };
+
+	while (count-- && row.count < 2)
+		bpv_row_split(&row, lines[count].text, lines[count].length, dialect);
+	return row.count && !*row.cells[0];
 }
 
 static void split_rows(struct bpv_table *table, const struct bpv_line *lines, size_t count)
@@ -144,6 +157,9 @@ static void split_rows(struct bpv_table *table, const struct bpv_line *lines, si
 	GPtrArray *samples = table->samples;
 
 	table->width = strlen(table->shape);
+	table->named_values = table->shape[0] == BPV_CELL_OTHER &&
+			      table->shape[1] != BPV_CELL_OTHER &&
+			      leaves_lead_empty(lines, count, table->dialect);
 	for (size_t i = 0; i < count && samples->len < MOST_SAMPLES; i++) {
 		struct bpv_row *row = &table->rows[i];
 
@@ -191,7 +207,7 @@ static bool holds_units(const struct bpv_table *table, const struct bpv_row *row
 			continue;
 		if (bpv_parse_unit(cell).quantity || bpv_is_one_of(cell, "sequence"))
 			units++;
-		else
+		else if (!bpv_is_one_of(cell, "value"))
 			others++;
 	}
 	return units && units >= others;

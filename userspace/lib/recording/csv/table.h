@@ -21,6 +21,7 @@ struct bpv_table {
 	const struct bpv_row *names, *units; /* NULL if there is none */
 	char *shape; /* of the usual row of samples, up to its last number or stamp */
 	size_t width;
+	bool named_values; /* the samples leave the first column to the names of settings */
 	GPtrArray *samples; /* the rows that have that shape: at least one */
 };
 

@@ -76,12 +76,12 @@ bool bpv_is_no_number(const char *text)
 	       (*text == '#' && g_str_has_suffix(text, "!"));
 }
 
-static struct bpv_measure look_up(const char *simple)
+static struct bpv_measure look_up(const char *simple, bool may_have_prefix)
 {
 	for (size_t i = 0; i < G_N_ELEMENTS(unprefixed); i++)
 		if (listed(simple, unprefixed[i].spellings))
 			return unprefixed[i].measure;
-	for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++) {
+	for (size_t i = 0; i < (may_have_prefix ? G_N_ELEMENTS(prefixes) : 1); i++) {
 		if (!g_str_has_prefix(simple, prefixes[i].spelling))
 			continue;
 		for (size_t j = 0; j < G_N_ELEMENTS(bases); j++) {
@@ -109,7 +109,9 @@ struct bpv_measure bpv_parse_unit(const char *text)
 	for (size_t i = 0; i < G_N_ELEMENTS(couplings); i++)
 		if (g_str_has_suffix(simple, couplings[i]))
 			simple[strlen(simple) - strlen(couplings[i])] = '\0';
-	return look_up(simple);
+	/* "U (V)" is a name with a unit, not microvolts. */
+	text += strspn(text, " ([{<");
+	return look_up(simple, !g_ascii_isalpha(*text) || g_ascii_isalpha(text[1]));
 }
 
 /* Splits at punctuation, and where a capital starts a word: "shuntVoltage_mV" has three. */
