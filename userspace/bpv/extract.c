@@ -129,7 +129,7 @@ static enum bpv_exit extract_next(struct job *job, char *const **names)
 	const char *name = **names;
 	g_autoptr(GError) error = NULL;
 	g_autoptr(bpv_recording) recording = bpv_recording_open(names, &job->read, &error);
-	struct bpv_extraction extraction;
+	struct bpv_extraction extraction = {};
 	enum bpv_exit status;
 	size_t count = 0;
 

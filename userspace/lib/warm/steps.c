@@ -32,10 +32,10 @@ void bpv_steps_clear(struct bpv_steps *steps)
 }
 
 /* The contrast around a step is a triangle, whose tip may lie between two bins. */
-static void end_step(struct bpv_steps *steps)
+static inline void end_step(struct bpv_steps *steps)
 {
 	double before = steps->before_peak / steps->peak, after = steps->after_peak / steps->peak;
-	double shift = (after - before) / (2 * (1 - fmin(before, after)));
+	double shift = (after - before) / (2 * (1 - MIN(before, after)));
 
 	steps->ring[steps->count++ & steps->mask] = (struct bpv_step){
 		.at_s = ((double)(steps->peak_bin - steps->width) + shift) * steps->bin_s,
@@ -45,7 +45,7 @@ static void end_step(struct bpv_steps *steps)
 }
 
 /* A step is where the contrast peaks, and is over when that has fallen by half. */
-static bool follow_contrast(struct bpv_steps *steps, double contrast, double least)
+static inline bool follow_contrast(struct bpv_steps *steps, double contrast, double least)
 {
 	bool ended = false;
 
@@ -56,7 +56,7 @@ static bool follow_contrast(struct bpv_steps *steps, double contrast, double lea
 		if (ended)
 			end_step(steps);
 	}
-	if (fabs(contrast) > fmax(least, fabs(steps->peak)) && steps->contrast / contrast < 1 &&
+	if (fabs(contrast) > MAX(least, fabs(steps->peak)) && steps->contrast / contrast < 1 &&
 	    steps->bins > 2 * steps->width) {
 		steps->peak = contrast;
 		steps->before_peak = steps->contrast;
@@ -94,6 +94,8 @@ static inline float sum_of(const float *samples, size_t count)
 	float sum = 0;
 	size_t i = 0;
 
+	if (count == 1)
+		return *samples;
 	if (count >= 2 * LANES) {
 		float lanes[LANES] = {};
 
@@ -115,21 +117,26 @@ size_t bpv_steps_feed(struct bpv_steps *steps, const float *samples, size_t coun
 	double scale = 1 / (opening->usual_draw * (double)steps->per_bin);
 	double zero = opening->off_level / opening->usual_draw;
 	double least = opening->least_step * (double)steps->width;
-	size_t taken = 0;
+	struct bpv_steps local = *steps; /* which the compiler can keep in registers */
+	size_t wanted = local.per_bin - local.filled, taken = 0;
+	bool ended = false;
 
-	while (count - taken >= steps->per_bin - steps->filled) {
-		size_t wanted = steps->per_bin - steps->filled;
-		double level = (steps->partial + sum_of(&samples[taken], wanted)) * scale - zero;
+	while (!ended && count - taken >= wanted) {
+		double level = (local.partial + sum_of(&samples[taken], wanted)) * scale - zero;
 
 		taken += wanted;
-		steps->partial = 0;
-		steps->filled = 0;
-		if (add_bin(steps, fabs(level) < MOST_LEVEL ? level : steps->level, least))
-			return taken;
+		wanted = local.per_bin;
+		local.partial = 0;
+		ended = add_bin(&local, fabs(level) < MOST_LEVEL ? level : local.level, least);
 	}
-	steps->partial += sum_of(&samples[taken], count - taken);
-	steps->filled += count - taken;
-	return count;
+	local.filled = local.per_bin - wanted;
+	if (!ended) {
+		local.partial += sum_of(&samples[taken], count - taken);
+		local.filled += count - taken;
+		taken = count;
+	}
+	*steps = local;
+	return taken;
 }
 
 void bpv_steps_skip(struct bpv_steps *steps, uint64_t count)
