@@ -6,6 +6,7 @@
 #include <systemd/sd-daemon.h>
 
 #include "core/text.h"
+#include "core/timer.h"
 #include "fleet/message.h"
 #include "receiver.h"
 
@@ -101,18 +102,28 @@ static void on_signal(evutil_socket_t number, short what, void *base)
 	event_base_loopbreak(base);
 }
 
+static void on_watchdog(evutil_socket_t fd, short what, void *data)
+{
+	sd_notify(0, "WATCHDOG=1");
+}
+
 static void run(struct hub *hub)
 {
 	struct event_base *base = hub->host.base;
 	struct event *terminate = evsignal_new(base, SIGTERM, on_signal, base);
 	struct event *interrupt = evsignal_new(base, SIGINT, on_signal, base);
+	struct event *watchdog = event_new(base, -1, EV_PERSIST, on_watchdog, NULL);
+	uint64_t watchdog_us;
 
+	if (sd_watchdog_enabled(0, &watchdog_us) > 0)
+		bpv_timer_set(watchdog, (double)watchdog_us / G_USEC_PER_SEC / 2);
 	event_add(terminate, NULL);
 	event_add(interrupt, NULL);
 	sd_notify(0, "READY=1");
 	event_base_dispatch(base);
 	g_clear_pointer(&hub->receiver, receiver_free);
 	bpv_outputs_drain(hub->setup.outputs, DRAIN_LIMIT_S);
+	event_free(watchdog);
 	event_free(interrupt);
 	event_free(terminate);
 }

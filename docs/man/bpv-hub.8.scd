@@ -1,0 +1,107 @@
+bpv-hub(8)
+
+; SPDX-License-Identifier: GPL-2.0 OR MIT
+
+# NAME
+
+bpv-hub - collect the events and boots of many gateways
+
+# SYNOPSIS
+
+*bpv-hub* [*-c* _FILE_] [*--check*]
+
+# DESCRIPTION
+
+*bpv-hub* subscribes to an MQTT broker, stores what gateways send, and
+acknowledges each message once it is on disk. It offers the whole fleet's status,
+history, reports, export, alerts, page and metrics. It needs no kernel module and
+no privilege, and it cannot change anything on a gateway.
+
+Point *bpv*(1) at it with *--socket* or *BPV_SOCKET*, and choose among devices of
+one name with *--gateway*.
+
+A gateway that sends nothing for *silent_after* raises _gateway.silent_. Its
+devices then show as silent, unless they are anomalous. *bpv forget* _GATEWAY_
+takes a gateway that is gone for good off the status, and keeps its history.
+
+To change the configuration, restart the hub. Gateways keep whatever it has not
+acknowledged.
+
+# OPTIONS
+
+*-c*, *--config* _FILE_
+	Read _FILE_ in place of /etc/bpv/bpv-hub.conf.
+
+*--check*
+	Check the configuration, print it without its secrets, and exit.
+
+*--version*
+	Print the version.
+
+# CONFIGURATION
+
+The file has one section [hub], and any of the sections in
+*bpv-outputs.conf*(5) but [fleet].
+
+*broker*
+	Required: mqtts://HOST[:PORT], mqtt://HOST[:PORT], or a list of a
+	cluster's nodes.
+
+*username*, *password*, *password_file*, *ca_file*, *cert_file*, *key_file*, *allow_plaintext*
+	See *bpv-outputs.conf*(5).
+
+*sites*
+	The sites that this hub takes, with spaces or commas between. The default
+	is all. Give each site to one hub only: a gateway moves on at the first
+	acknowledgement.
+
+*name*
+	The "gateway" of the hub's own events. The default is hub. Messages from
+	a gateway of this name are ignored.
+
+*silent_after*
+	The default is 5min. Keep it at a few of the gateways' heartbeats.
+
+*store*
+	The default is /var/lib/bpv-hub/store.db.
+
+*store_size*
+	Above this, the samples of old boots are dropped, nominal ones first.
+	Events, models and training boots are kept. The default is 20G.
+
+*socket*, *group*
+	The control socket, and the group that may use it besides root. The
+	defaults are /run/bpv-hub/control and bpv.
+
+# LIMITS
+
+[[ *What*
+:] *As sent*
+:] *Unpacked*
+|  A message of events
+:  256 KiB
+:  1 MiB
+|  A boot's samples
+:  32 MiB
+:  64 MiB
+|  A model
+:  32 MiB
+:  8 MiB
+
+An event other than a heartbeat has at most 64 KiB. What is larger or malformed
+is refused and raises _gateway.refused_, at most once a minute for each gateway.
+The gateway logs it and goes on to its next item. A message of a newer version
+is not refused: it waits at the gateway until the hub is upgraded.
+
+# EXIT STATUS
+
+0 after SIGTERM or SIGINT, and 2 on an error.
+
+# FILES
+
+/usr/share/bpv/brokers/
+	Configurations for mosquitto and for a NATS cluster.
+
+# SEE ALSO
+
+*bpv*(1), *bpv-outputs.conf*(5), *bpv-events*(7), *bpvd*(8)

@@ -1,0 +1,77 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+#include "cli.h"
+#include "control/client.h"
+#include "event/event.h"
+
+#define NAME_WIDTH 20
+
+/* Each prints a row for people, unless @quiet, and tells whether its destination fails. */
+typedef bool row_fn(const json_t *row, bool quiet);
+
+static bool show_result(const json_t *row, bool quiet)
+{
+	const char *result = bpv_text_at(row, "result"), *reason = bpv_text_at(row, "reason");
+
+	if (!quiet)
+		bpv_print("%-*s %s%s%s\n", NAME_WIDTH, bpv_text_at(row, "output"), result,
+			  reason ? ": " : "", reason ?: "");
+	return !g_strcmp0(result, "failed");
+}
+
+static bool show_status(const json_t *row, bool quiet)
+{
+	const char *problem = bpv_text_at(row, "problem");
+
+	if (!quiet)
+		bpv_print("%-*s %-7s %6" G_GINT64_FORMAT " waiting%s%s\n", NAME_WIDTH,
+			  bpv_text_at(row, "output"), problem ? "failing" : "ok",
+			  bpv_integer_at(row, "backlog"), problem ? "  " : "", problem ?: "");
+	return problem;
+}
+
+static int ask(const char *socket, const char *command, row_fn *show, bool json)
+{
+	g_autoptr(GError) error = NULL;
+	g_autoptr(json_t) rows = bpv_control_ask(socket, json_pack("{ss}", "command", command), &error);
+	bool failed = false;
+	const json_t *row;
+	size_t i;
+
+	if (!rows)
+		return bpv_complain("%s", error->message);
+	json_array_foreach(rows, i, row) {
+		failed |= show(row, json);
+		if (json)
+			bpv_json_print(row);
+	}
+	return failed ? BPV_EXIT_ERROR : BPV_EXIT_OK;
+}
+
+int bpv_alert_main(int argc, char **argv)
+{
+	g_autofree char *socket = NULL;
+	gboolean json = FALSE;
+	const GOptionEntry entries[] = {
+		{ "socket", 0, 0, G_OPTION_ARG_FILENAME, &socket,
+		  "The control socket of bpvd or bpv-hub", "PATH" },
+		{ 0 },
+	};
+	const struct bpv_usage usage = {
+		.operands = "test|status",
+		.summary = "test sends an alert to every destination by the real path, and says how each\n"
+			   "fared. status shows which destinations fail, and how many events wait.\n"
+			   "The exit status is 2 if any fails.",
+		.example = "bpv alert test",
+		.min_operands = 1,
+		.max_operands = 1,
+		.entries = entries,
+		.json = &json,
+	};
+	const char *action = *bpv_parse_arguments(&usage, argc, argv);
+
+	if (g_str_equal(action, "test"))
+		return ask(socket, "alert-test", show_result, json);
+	if (g_str_equal(action, "status"))
+		return ask(socket, "alert-status", show_status, json);
+	return bpv_complain("alert: '%s' is neither test nor status", action);
+}
