@@ -32,7 +32,8 @@ static bool show_status(const json_t *row, bool quiet)
 static int ask(const char *socket, const char *command, row_fn *show, bool json)
 {
 	g_autoptr(GError) error = NULL;
-	g_autoptr(json_t) rows = bpv_control_ask(socket, json_pack("{ss}", "command", command), &error);
+	g_autoptr(json_t) rows =
+		bpv_control_ask(socket, json_pack("{ss}", "command", command), &error);
 	bool failed = false;
 	const json_t *row;
 	size_t i;
@@ -58,9 +59,10 @@ int bpv_alert_main(int argc, char **argv)
 	};
 	const struct bpv_usage usage = {
 		.operands = "test|status",
-		.summary = "test sends an alert to every destination by the real path, and says how each\n"
-			   "fared. status shows which destinations fail, and how many events wait.\n"
-			   "The exit status is 2 if any fails.",
+		.summary =
+			"test sends an alert to every destination by the real path, and says how each\n"
+			"fared. status shows which destinations fail, and how many events wait.\n"
+			"The exit status is 2 if any fails.",
 		.example = "bpv alert test",
 		.min_operands = 1,
 		.max_operands = 1,

@@ -109,12 +109,12 @@ static json_t *verdict_event(const char *gateway, const char *device, const char
 	json_t *event = bpv_event_new(bad ? BPV_EVENT_BOOT_ANOMALOUS : BPV_EVENT_BOOT_NOMINAL,
 				      gateway, device, "%s", reason);
 	json_t *time = json_object_get(event, "time");
-	json_t *status = json_pack("{ss ss si si si sb sn sb ss sO sO}", "state",
-				   bad ? "anomalous" : "verified", "summary",
-				   bad ? reason : "verified", "learned", TRAINING_BOOTS, "needed",
-				   TRAINING_BOOTS, "model", 1, "provisional", false, "firmware",
-				   "updating", false, "last_boot", boot, "last_boot_time", time,
-				   "last_verdict", json_object_get(verdict, "verdict"));
+	json_t *status = json_pack(
+		"{ss ss si si si sb sn sb ss sO sO}", "state", bad ? "anomalous" : "verified",
+		"summary", bad ? "anomalous" : "verified", "learned", TRAINING_BOOTS, "needed",
+		TRAINING_BOOTS, "model", 1, "provisional", false, "firmware", "updating", false,
+		"last_boot", boot, "last_boot_time", time, "last_verdict",
+		json_object_get(verdict, "verdict"));
 
 	json_object_update(event, verdict);
 	json_object_update_new(event, json_pack("{ss sO ss sb si so}", "boot", boot, "boot_time",

@@ -20,9 +20,12 @@ static void add_model_fact(GString *page, const json_t *row)
 
 static void add_status(GString *page, const json_t *status)
 {
+	const char *summary = bpv_field(status, "summary");
+
 	g_string_append(page, "<p>");
 	bpv_web_badge(page, bpv_field(status, "state"));
-	bpv_markup(page, " %s</p>\n<dl class=\"facts\">", bpv_field(status, "summary"));
+	bpv_markup(page, " %s</p>\n<dl class=\"facts\">",
+		   g_str_equal(summary, bpv_field(status, "state")) ? "" : summary);
 	add_fact(page, "Gateway", bpv_text_at(status, "gateway"));
 	add_model_fact(page, status);
 	add_fact(page, "Firmware", bpv_text_at(status, "firmware"));
@@ -78,7 +81,7 @@ static void add_outcome(GString *page, const json_t *event)
 
 	g_string_append(page, "<p>");
 	bpv_web_badge(page, bpv_web_outcome(event));
-	bpv_markup(page, " %s</p>\n<dl class=\"facts\">", bpv_field(event, "message"));
+	bpv_markup(page, " %s</p>\n<dl class=\"facts\">", bpv_web_story(event));
 	add_fact(page, "Time (UTC)", time);
 	if (json_is_number(score))
 		bpv_markup(page, "<div><dt>Score (1 is the threshold)<dd>%.2f</div>\n",
@@ -115,6 +118,24 @@ static void add_picture(GString *page, struct bpv_store *store, const json_t *ev
 	g_string_append(page, picture);
 }
 
+static void add_findings(GString *page, const json_t *findings)
+{
+	const json_t *finding;
+	size_t i;
+
+	if (!json_array_size(findings))
+		return;
+	g_string_append(page, "<table><tr><th class=\"number\">From (s)<th class=\"number\">To (s)"
+			      "<th>Kind<th>Finding\n");
+	json_array_foreach(findings, i, finding)
+		bpv_markup(page,
+			   "<tr><td class=\"number\">%.3f<td class=\"number\">%.3f<td>%s<td>%s\n",
+			   json_number_value(json_object_get(finding, "from_s")),
+			   json_number_value(json_object_get(finding, "to_s")),
+			   bpv_field(finding, "kind"), bpv_field(finding, "text"));
+	g_string_append(page, "</table>\n");
+}
+
 char *bpv_view_boot(struct bpv_view *view, GError **error)
 {
 	g_autoptr(json_t) event =
@@ -132,5 +153,6 @@ char *bpv_view_boot(struct bpv_view *view, GError **error)
 	g_string_append(page, "</p>\n");
 	add_outcome(page, event);
 	add_picture(page, view->store, event);
+	add_findings(page, json_object_get(event, "findings"));
 	return bpv_page_finish(page);
 }

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /* The front page: counts, the devices with trouble first, and what happened lately. */
+#include "model/verdict.h"
 #include "store/sql.h"
 #include "web/parts.h"
 
@@ -29,7 +30,8 @@ static void add_tile(GString *page, const struct selection *selection, const cha
 		     int64_t count)
 {
 	bpv_markup(page, "<div class=\"%s %s\"><b>%" G_GINT64_FORMAT "</b>",
-		   g_strcmp0(state, selection->state) ? "" : "chosen", count ? "" : "none", count);
+		   g_strcmp0(state, selection->state) ? "" : "chosen",
+		   count ? bpv_web_colour(state ?: "") : "none", count);
 	bpv_web_link(page, state ?: "all devices", "./", "gateway", selection->gateway, "state",
 		     state, NULL);
 	g_string_append(page, "</div>\n");
@@ -52,6 +54,21 @@ static bool add_counts(GString *page, struct bpv_view *view, const struct select
 	return true;
 }
 
+/* What the state's badge does not say already. */
+static void add_details(GString *page, struct bpv_store *store, const json_t *status)
+{
+	const char *summary = bpv_field(status, "summary"), *state = bpv_field(status, "state");
+	const char *verdict = bpv_text_at(status, "last_verdict");
+	g_autoptr(json_t) boot = NULL;
+
+	if (verdict && !g_str_equal(verdict, bpv_result_name(BPV_NOMINAL)))
+		boot = bpv_store_boot_event(store, bpv_field(status, "gateway"),
+					    bpv_field(status, "last_boot"), NULL);
+	if (!g_str_equal(summary, state))
+		bpv_markup(page, "<div>%s</div>", summary);
+	bpv_markup(page, "%s", bpv_field(boot, "reason"));
+}
+
 static void add_device(GString *page, const struct bpv_view *view, const json_t *status)
 {
 	g_autofree char *time = bpv_web_time(json_object_get(status, "last_boot_time"));
@@ -65,7 +82,9 @@ static void add_device(GString *page, const struct bpv_view *view, const json_t 
 	}
 	g_string_append(page, "<td>");
 	bpv_web_device_link(page, status);
-	bpv_markup(page, "<td class=\"text\">%s<td class=\"time\">", bpv_field(status, "summary"));
+	g_string_append(page, "<td class=\"text\">");
+	add_details(page, view->store, status);
+	g_string_append(page, "<td class=\"time\">");
 	if (*time)
 		bpv_web_link(page, time, "boot", "gateway", gateway, "id",
 			     bpv_text_at(status, "last_boot"), NULL);
@@ -168,9 +187,9 @@ char *bpv_view_overview(struct bpv_view *view, GError **error)
 		.skip = MIN(g_ascii_strtoull(bpv_field(view->parameters, "skip"), NULL, 10),
 			    G_MAXINT),
 	};
+	const char *gateway = view->fleet ? selection.gateway : view->name;
 	g_autofree char *title =
-		g_strconcat(view->fleet && !selection.gateway ? "Fleet of " : "Devices of ",
-			    selection.gateway ?: view->name, NULL);
+		gateway ? g_strconcat("Gateway ", gateway, NULL) : g_strdup("Fleet");
 	g_autoptr(GString) page = bpv_web_page(title, true);
 	g_autoptr(json_t) now = bpv_json_time(g_get_real_time());
 	g_autofree char *time = bpv_web_time(now);

@@ -10,14 +10,14 @@ static const char style[] =
 	".plain{padding:.1em .55em;border-radius:.3em;font-weight:600;white-space:nowrap;"
 	"color:#3d4856;background:#e9edf1}"
 	"nav{display:flex;flex-wrap:wrap;gap:.6em;margin:1em 0}"
-	"nav div{flex:1 0 7em;border:1px solid #dde2e8;border-radius:.4em;padding:.5em .7em}"
-	"nav .chosen{border-color:#1c2430}nav b{display:block;font-size:1.7em;line-height:1.3}"
-	"nav .none b{color:#98a2af;font-weight:400}"
+	"nav>div[class]{flex:1 0 6em;border:2px solid #fff;border-radius:.5em;padding:.5em .7em}"
+	"nav>div.chosen{border-color:#1c2430}nav b{display:block;font-size:1.7em;line-height:1.3}"
+	"nav a{color:inherit;font-weight:400}nav .none{color:#6b7685;background:#f6f8fa}"
 	"p.anomalous,p.inconclusive{white-space:normal;padding:.5em .8em;font-weight:400}"
 	"input,button{font:inherit;padding:.2em .6em}"
 	".wide{overflow-x:auto}.wide table{min-width:40em}"
 	"td a,.time{overflow-wrap:break-word}.time{white-space:nowrap;"
-	"font-variant-numeric:tabular-nums}td.text{width:40%}</style>\n";
+	"font-variant-numeric:tabular-nums}td.text{width:40%}.number{padding-right:1.5em}</style>\n";
 
 GString *bpv_web_page(const char *title, bool live)
 {
@@ -60,20 +60,22 @@ void bpv_web_device_link(GString *page, const json_t *row)
 			     "device", device, NULL);
 }
 
-void bpv_web_badge(GString *page, const char *word)
+const char *bpv_web_colour(const char *word)
 {
 	static const char *const good[] = { "nominal", "verified", NULL };
 	static const char *const bad[] = { "anomalous", "silent", "critical", NULL };
 	static const char *const unsure[] = { "inconclusive", "unverified", "warning", NULL };
-	const char *class = "plain";
 
 	if (g_strv_contains(good, word))
-		class = "nominal";
-	else if (g_strv_contains(bad, word))
-		class = "anomalous";
-	else if (g_strv_contains(unsure, word))
-		class = "inconclusive";
-	bpv_markup(page, "<span class=\"%s\">%s</span>", class, word);
+		return "nominal";
+	if (g_strv_contains(bad, word))
+		return "anomalous";
+	return g_strv_contains(unsure, word) ? "inconclusive" : "plain";
+}
+
+void bpv_web_badge(GString *page, const char *word)
+{
+	bpv_markup(page, "<span class=\"%s\">%s</span>", bpv_web_colour(word), word);
 }
 
 char *bpv_web_time(const json_t *time)
@@ -91,6 +93,15 @@ const char *bpv_web_outcome(const json_t *event)
 	if (bpv_event_is(event, BPV_EVENT_BOOT_CANDIDATE))
 		return "candidate";
 	return bpv_text_at(event, "verdict") ?: bpv_field(event, "severity");
+}
+
+const char *bpv_web_story(const json_t *event)
+{
+	const char *message = bpv_field(event, "message"), *outcome = bpv_web_outcome(event);
+
+	if (g_str_has_prefix(message, outcome) && strchr(":,", message[strlen(outcome)]))
+		message += strlen(outcome) + strspn(message + strlen(outcome), ":, ");
+	return message;
 }
 
 static void event_row(GString *page, const struct bpv_view *view, const json_t *event,
@@ -117,7 +128,7 @@ static void event_row(GString *page, const struct bpv_view *view, const json_t *
 	g_string_append(page, "<td class=\"number\">");
 	if (json_is_number(score))
 		bpv_markup(page, "%.2f", json_number_value(score));
-	bpv_markup(page, "<td class=\"text\">%s\n", bpv_field(event, "message"));
+	bpv_markup(page, "<td class=\"text\">%s\n", bpv_web_story(event));
 }
 
 void bpv_web_events(GString *page, const struct bpv_view *view, const json_t *events,

@@ -25,7 +25,8 @@ void bpv_web_link(GString *page, const char *text, const char *path, ...) G_GNUC
 /* The link to the device that @row, an event or a status, is about. */
 void bpv_web_device_link(GString *page, const json_t *row);
 
-/* A state, verdict or severity, in its colour. */
+/* The style's class for a state, verdict or severity, and the word in that colour. */
+const char *bpv_web_colour(const char *word);
 void bpv_web_badge(GString *page, const char *word);
 
 /* "2027-01-02 03:04:05" in UTC, or "" if @time is none. The caller frees it. */
@@ -37,5 +38,8 @@ void bpv_web_events(GString *page, const struct bpv_view *view, const json_t *ev
 
 /* The word for what became of a boot, or else the event's severity. */
 const char *bpv_web_outcome(const json_t *event);
+
+/* The event's message, less that word if it starts with it. */
+const char *bpv_web_story(const json_t *event);
 
 #endif
