@@ -134,7 +134,7 @@ start_hub() {
 		broker_settings "${2:-hub}"
 		web_settings
 	} >"$1.conf"
-	WEB=http://$(sed -n 's/^listen = //p' "$1.conf")
+	WEB=$(web_of "$1")
 	before=$(subscriptions "$1")
 	start "$1" bpv-hub -c "$1.conf"
 	eventually subscribed "$1" "$((before + 2))"
@@ -152,6 +152,10 @@ TOKEN=${TOKEN:-a-token-for-the-tests}
 
 web_settings() {
 	printf '%s\n' '[web]' "listen = 127.0.0.1:$(pick_port)" "token = $TOKEN"
+}
+
+web_of() {
+	sed -n 's|^listen = |http://|p' "$1.conf"
 }
 
 # fetch PATH [CURL-OPTION...]

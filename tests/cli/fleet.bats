@@ -1,0 +1,128 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0 OR MIT
+# Real gateways and hubs on the real brokers, with the shipped configurations, on loopback.
+
+load common
+load ../fleet/servers
+load ../outputs/gateway
+
+setup_file() {
+	make_recordings "$BATS_FILE_TMPDIR"
+	export RECORDINGS
+}
+
+setup() {
+	cd "$BATS_TEST_TMPDIR" || return
+}
+
+teardown() {
+	stop_all
+}
+
+# join_fleet NAME [SITE]
+join_fleet() {
+	configure_gateway "$1" pump < <(printf '%s\n' '[fleet]' "site = ${2:-default}" &&
+		broker_settings "$1")
+	start_gateway "$1"
+}
+
+has_all_samples() {
+	[ "$(sql hub 'SELECT count(*) FROM samples')" = "$1" ]
+}
+
+@test "fleet: a gateway judges alone, and later the hub has the same history and boots" {
+	configure_mosquitto hub north
+	join_fleet north
+	learn north
+	play north replaced.wav
+	eventually has_final_verdict north anomalous
+	start_mosquitto
+	run -2 on north alert status
+	start_hub hub
+	eventually on north alert test
+	eventually has_all_samples 12
+
+	state_is hub anomalous
+	for side in north hub; do
+		on "$side" history --json pump | jq -cS 'del(.seq)' >"$side.history"
+		boot=$(jq -r 'select(.verdict == "anomalous").boot' "$side.history")
+		on "$side" export -o "$side.export" pump
+	done
+	cmp north.history hub.history
+	diff -r north.export hub.export
+	fetch "/boot?id=$boot" | grep -q 'good boots'
+	fetch /metrics | promtool check metrics
+	run -2 on hub accept "$boot"
+	state_is north anomalous
+}
+
+@test "fleet: a gateway that falls silent is an alert, and its devices are no longer verified" {
+	configure_mosquitto hub north
+	start_mosquitto
+	start_hub hub hub 'silent_after = 3'
+	join_fleet north
+	learn north
+	eventually state_is hub verified
+	kill -STOP "$(<north.pid)"
+	eventually state_is hub silent
+	eventually grep -q 'north: gateway.silent' hub.log
+	kill -CONT "$(<north.pid)"
+	eventually state_is hub verified
+	has_event hub gateway.returned
+
+	stop north
+	on hub forget north
+	[ -z "$(on hub status --json)" ]
+	has_event hub boot.nominal
+	run -2 on hub forget north
+	[[ $output = *'no gateway "north"'* ]]
+}
+
+# publish USER TOPIC sends a message that is no use to the hub.
+publish() {
+	mosquitto_pub -h 127.0.0.1 -p "${BROKERS##*:}" --cafile authority.crt -u "$1" \
+		-P "password-of-$1" -t "$2" -m junk
+}
+
+# The hub notes whom it hears from, even if it is junk.
+writes_only_its_own_topics() {
+	publish north bpv/east/south/events || true
+	publish north bpv/east/north/events
+	eventually grep -q 'north: gateway.refused' hub.log
+	[ "$(sql hub 'SELECT name FROM gateways')" = north ]
+	run ! mosquitto_pub -h 127.0.0.1 -p "${BROKERS##*:}" --cafile authority.crt -t a -m b
+	[[ $output = *"not authorised"* ]]
+}
+
+@test "fleet: mosquitto lets a gateway write only its own topics" {
+	configure_mosquitto hub north
+	start_mosquitto
+	start_hub hub
+	writes_only_its_own_topics
+}
+
+@test "fleet: so does NATS, on which two hubs each take their own site" {
+	configure_nats hub@east hub@west north south
+	start_nats
+	start_hub hub hub@east 'sites = east'
+	start_hub other hub@west 'sites = west'
+	writes_only_its_own_topics
+	join_fleet north east
+	join_fleet south west
+	eventually on north alert test
+	eventually on south alert test
+	[ "$(on hub status --json | jq -r .gateway)" = north ]
+	[ "$(on other status --json | jq -r .gateway)" = south ]
+}
+
+@test "fleet: the hub checks its configuration" {
+	printf '%s\n' '[hub]' 'broker = mqtts://a.example.org' 'username = hub' 'password = SECRET' >conf
+	run -0 bpv-hub --check -c conf
+	[[ $output = *"silent_after = 5min"* && $output != *SECRET* ]]
+	run -2 bpv-hub --check -c <(cat conf && echo 'sites = east #')
+	[[ $output = *":5: [hub]: each site must be"* ]]
+	run -2 bpv-hub --check -c <(cat conf && echo '[fleet]')
+	[[ $output = *":5: [fleet]: unknown section" ]]
+	run -2 bpv-hub --check -c <(sed s/mqtts/mqtt/ conf)
+	[[ $output = *"beyond loopback"* ]]
+}

@@ -1,0 +1,78 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0 OR MIT
+# The status page and the metrics. tests/long/page.bats shows the page in a browser.
+
+load common
+load ../fleet/servers
+load ../outputs/gateway
+
+setup_file() {
+	cd "$BATS_FILE_TMPDIR" || return
+	make_recordings "$PWD"
+	configure_gateway gw '<script>"a\&b"</script>' < <(web_settings)
+	start_gateway gw
+	learn gw
+	play gw replaced.wav
+	eventually has_final_verdict gw anomalous
+	WEB=$(web_of gw)
+	export WEB
+}
+
+setup() {
+	cd "$BATS_FILE_TMPDIR" || return
+}
+
+teardown_file() {
+	stop_all
+}
+
+code_of() {
+	curl -s --noproxy '*' -o /dev/null -w '%{http_code}' "${@:2}" "$WEB$1"
+}
+
+@test "page: everything needs the token, and nothing can be changed" {
+	for path in / /device /boot /metrics /nothing "/?token=$TOKEN"; do
+		[ "$(code_of "$path")" = 401 ]
+	done
+	for header in "Bearer ${TOKEN}x" "Bearer ${TOKEN%?}" Bearer 'Basic Og==' 'Basic !' "$TOKEN"; do
+		[ "$(code_of / -H "Authorization: $header")" = 401 ]
+	done
+	[ "$(code_of / -u "anyone:$TOKEN")" = 200 ]
+	[ "$(code_of / -u "anyone:$TOKEN" -X POST)" = 501 ]
+	for path in /nothing '/device?device=%ff%00' '/boot?id=nothing'; do
+		[ "$(code_of "$path" -u ":$TOKEN")" = 404 ]
+	done
+}
+
+@test "page: every link leads to a page, on which names stay text" {
+	fetch / >front.html
+	grep -qF '&lt;script&gt;&quot;a\&amp;b&quot;&lt;/script&gt;' front.html
+	pictures=0
+	while read -r link; do
+		fetch "/$link" >page.html
+		run -1 grep '<script' page.html
+		! grep -q '<svg' page.html || pictures=$((pictures + 1))
+	done < <(grep -o 'href="[^"]*' front.html | sed 's/href="//; s/&amp;/\&/g' | sort -u)
+	[ "$pictures" = 12 ]
+	fetch '/?gateway=%3Cscript%3E&search=%22%3E%3Cscript%3E&state=%3Cscript%3E' >page.html
+	run -1 grep '<script' page.html
+}
+
+@test "metrics: promtool accepts them, and they count each event once" {
+	fetch /metrics >/dev/null
+	fetch /metrics >metrics
+	promtool check metrics <metrics
+	grep -qxF 'bpv_device_state{gateway="gw",device="<script>\"a\\&b\"</script>",state="anomalous"} 1' metrics
+	grep -qxF 'bpv_devices{state="verified"} 0' metrics
+	grep -qxF "bpv_events_total{code=\"boot.anomalous\"} $(sql gw \
+		"SELECT count(*) FROM events WHERE code = 'boot.anomalous'")" metrics
+	grep -qxF 'bpv_output_up{output="journal"} 1' metrics
+	grep -qE '^bpv_device_last_boot_timestamp_seconds\{.*\} [0-9]{10}$' metrics
+}
+
+@test "page: a port that is taken is an alert, and the gateway carries on" {
+	configure_gateway second pump < <(sed -n '/^\[web\]/,$p' gw.conf)
+	learn second
+	run -0 bpvd -c second.conf --once
+	[[ $output = *"output.failed: the status page cannot listen on 127.0.0.1:"*boot.nominal* ]]
+}
