@@ -22,6 +22,7 @@ boot_all() {
 		tail load.log hub.log >&2
 		return 1
 	}
+	echo "# $(<load.json)" >&3
 }
 
 # boot_all_killing NAME [COMMAND...] kills that server in mid-run, and then runs COMMAND.
@@ -41,25 +42,23 @@ gone() {
 	! grep -qs '^State:.[^Z]' "/proc/$1/status"
 }
 
-# Each boot with its verdict and its samples' hash, and each model.
-contents_of() {
-	sqlite3 -readonly -cmd '.timeout 10000' "$1" "
-		SELECT gateway, events.device, final_of, code, hex(sha3(packed)) FROM events
-			LEFT JOIN (SELECT gateway, id AS final_of, packed FROM boots JOIN samples USING (seq))
-			USING (gateway, final_of) WHERE final_of IS NOT NULL;
-		SELECT gateway, device, number, hex(sha3(packed)) FROM models"
-}
-
+# The hub has each gateway's verdicts, samples and models byte for byte, and no others.
 hub_has_every_boot_once() {
-	local name
+	local name boots=$((16 * ${ROUNDS:-1}))
 
 	for name in "${NAMES[@]}"; do
-		contents_of "$name.db"
-	done | sort >sent
-	contents_of hub.db | sort >received
-	[ "$(wc -l <sent)" = $((GATEWAYS * 16 * 2)) ]
-	cmp sent received
-	echo "# $(<load.json)" >&3
+		echo "ATTACH '$name.db' AS gw;
+			SELECT (SELECT count(*) FROM gw.events JOIN main.events
+					USING (id, gateway, device, code, final_of)),
+				(SELECT count(*) FROM gw.boots a JOIN gw.samples x ON x.seq = a.seq
+					JOIN main.boots b USING (id, gateway, device)
+					JOIN main.samples y ON y.seq = b.seq AND y.packed = x.packed),
+				(SELECT count(*) FROM gw.models a JOIN main.models b
+					USING (gateway, device, number) WHERE a.packed = b.packed);
+			DETACH gw;"
+	done | sql hub >matches
+	[ "$(grep -cx "$boots|$boots|16" matches)" = "$GATEWAYS" ]
+	[ "$(sql hub 'SELECT count(final_of) FROM events')" = $((GATEWAYS * boots)) ]
 }
 
 # The first row of the fleet's page is an anomalous device.

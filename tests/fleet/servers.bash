@@ -162,3 +162,8 @@ web_of() {
 fetch() {
 	curl -sS --fail-with-body --noproxy '*' -H "Authorization: Bearer $TOKEN" "${@:2}" "$WEB$1"
 }
+
+# sql NAME [STATEMENT] reads the store of that gateway or hub.
+sql() {
+	sqlite3 -readonly -cmd '.timeout 10000' "$1.db" "${@:2}"
+}

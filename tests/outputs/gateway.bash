@@ -58,10 +58,6 @@ has_event() {
 	[ "$(sql "$1" "SELECT count(*) FROM events WHERE code = '$2'")" -gt 0 ]
 }
 
-sql() {
-	sqlite3 -readonly -cmd '.timeout 10000' "$1.db" "$2"
-}
-
 # has_final_verdict NAME VERDICT
 has_final_verdict() {
 	[ "$(sql "$1" "SELECT count(final_of) FROM events WHERE code = 'boot.$2'")" -gt 0 ]

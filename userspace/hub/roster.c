@@ -6,7 +6,6 @@
 #include "event/event.h"
 #include "event/status.h"
 #include "fleet/intake.h"
-#include "store/query.h"
 #include "store/sql.h"
 
 #define CHECKS_A_PERIOD 10
@@ -60,8 +59,8 @@ static json_t *veiled(json_t *status)
 
 static bool set_silent(struct bpv_store *store, const char *name, bool silent, GError **error)
 {
-	g_autoptr(json_t) statuses =
-		bpv_store_statuses(store, &(struct bpv_filter){ .gateway = name }, error);
+	g_autoptr(json_t) statuses = bpv_sql_rows(
+		store, error, "SELECT device, json FROM statuses WHERE gateway = ?", "s", name);
 	json_t *status;
 	size_t i;
 

@@ -140,6 +140,17 @@ void gateway_boot(struct gateway *gateway, const struct fixture *fixture, int fi
 	must(bpv_store_end(gateway->store, true, &error));
 }
 
+void gateway_beat(struct gateway *gateway)
+{
+	g_autoptr(json_t) event =
+		bpv_event_new(BPV_EVENT_GATEWAY_HEARTBEAT, gateway->name, NULL, "alive");
+	json_t *statuses = bpv_store_statuses(gateway->store, &(struct bpv_filter){}, &error);
+
+	must(statuses);
+	json_object_set_new(event, "devices", statuses);
+	must(bpv_store_add_event(gateway->store, event, &error));
+}
+
 void gateway_start(struct gateway *gateway, struct event_base *base)
 {
 	struct bpv_output_host host = { base, gateway->store, NULL, gateway->name };

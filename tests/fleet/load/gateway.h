@@ -30,6 +30,8 @@ void gateway_open(struct gateway *gateway, const struct fixture *fixture);
 /* Stores a boot and its verdict for each device from @first to before @end. */
 void gateway_boot(struct gateway *gateway, const struct fixture *fixture, int first, int end);
 
+void gateway_beat(struct gateway *gateway);
+
 void gateway_start(struct gateway *gateway, struct event_base *base);
 
 /* Whether the hub has acknowledged everything in the outbox called @output. */

@@ -16,6 +16,7 @@
 static char *profile = "demo";
 static double rate_hz = 10000, limit_s = 240;
 static int victim;
+static gboolean beat;
 
 static const GOptionEntry entries[] = {
 	{ "profile", 0, 0, G_OPTION_ARG_STRING, &profile, "The kind of device (demo)", "NAME" },
@@ -23,6 +24,7 @@ static const GOptionEntry entries[] = {
 	{ "limit", 0, 0, G_OPTION_ARG_DOUBLE, &limit_s, "Give up after this long (240)", "S" },
 	{ "kill", 0, 0, G_OPTION_ARG_INT, &victim,
 	  "Kill this process in mid-run; half of the devices boot only then", "PID" },
+	{ "heartbeat", 0, 0, G_OPTION_ARG_NONE, &beat, "Send a heartbeat in place of boots", NULL },
 	{},
 };
 
@@ -68,8 +70,8 @@ static void run(void)
 	await("fleet", gateway_count, start_s + limit_s);
 	verdicts_s = bpv_now_s() - start_s;
 	await("fleet samples", gateway_count, start_s + limit_s);
-	result = json_pack("{si sf sf sI}", "boots", gateway_count * DEVICES, "verdicts_s",
-			   verdicts_s, "samples_s", bpv_now_s() - start_s, "packed_bytes",
+	result = json_pack("{sf sf sI}", "verdicts_s", verdicts_s, "samples_s",
+			   bpv_now_s() - start_s, "packed_bytes",
 			   (json_int_t)g_bytes_get_size(fixture.samples[0]));
 	bpv_json_print(result);
 }
@@ -101,7 +103,10 @@ int main(int argc, char **argv)
 		gateways[i].name = argv[i + 1];
 		gateways[i].attacked = (i + 1) % ATTACKED_EVERY == 0;
 		gateway_open(&gateways[i], &fixture);
-		gateway_boot(&gateways[i], &fixture, 0, victim ? DEVICES / 2 : DEVICES);
+		if (beat)
+			gateway_beat(&gateways[i]);
+		else
+			gateway_boot(&gateways[i], &fixture, 0, victim ? DEVICES / 2 : DEVICES);
 	}
 	run();
 	for (int i = 0; i < gateway_count; i++) {

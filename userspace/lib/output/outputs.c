@@ -10,6 +10,7 @@
 /* Saving costs a sync. After a crash, what was delivered in this last while is sent again. */
 #define SAVE_DELAY_S 1
 #define MAX_UNSTORED_EVENTS 1000
+#define MAX_COUNTED_BACKLOG 10000 /* counting holds up the loop */
 
 static const struct {
 	const char *name;
@@ -149,9 +150,10 @@ json_t *bpv_outputs_status(struct bpv_outputs *outputs)
 
 	for (size_t i = 0; i < outputs->outboxes->len; i++) {
 		const struct bpv_outbox *outbox = outputs->outboxes->pdata[i];
-		json_int_t backlog = bpv_sql_count(outputs->host.store, NULL,
-						   "SELECT count(*) FROM events WHERE seq > ?", "i",
-						   outbox->delivered_seq);
+		json_int_t backlog = bpv_sql_count(
+			outputs->host.store, NULL,
+			"SELECT count(*) FROM (SELECT 1 FROM events WHERE seq > ? LIMIT ?)", "ii",
+			outbox->delivered_seq, (int64_t)MAX_COUNTED_BACKLOG);
 
 		json_array_append_new(rows,
 				      json_pack("{ss sI sI ss?}", "output", outbox->name, "backlog",

@@ -166,7 +166,7 @@ static void add_outputs(GString *text, const json_t *outputs)
 	json_array_foreach(outputs, i, row)
 		sample(text, "bpv_output_up", !bpv_text_at(row, "problem"), "output",
 		       bpv_text_at(row, "output"), NULL);
-	family(text, "bpv_output_backlog", "gauge", "Events that a destination has yet to pass.");
+	family(text, "bpv_output_backlog", "gauge", "Events that wait, counted up to 10000.");
 	json_array_foreach(outputs, i, row)
 		sample(text, "bpv_output_backlog", bpv_integer_at(row, "backlog"), "output",
 		       bpv_text_at(row, "output"), NULL);
