@@ -2,6 +2,7 @@
 /* What a hub makes of messages, sound and otherwise. */
 #include <setjmp.h>
 #include <stdarg.h>
+#include <stddef.h>
 #include <stdint.h>
 #include <string.h>
 

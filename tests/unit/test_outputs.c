@@ -2,6 +2,7 @@
 /* The outbox, the journal and the alarm command, on a real store and event loop. */
 #include <setjmp.h>
 #include <stdarg.h>
+#include <stddef.h>
 #include <stdint.h>
 #include <string.h>
 #include <sys/uio.h>

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /*
- * Everything is one zstd frame. A boot's holds a line of JSON, and then four planes with one byte
- * of each sample's bits, less those of the sample before: the high planes are then nearly empty.
+ * Everything is one zstd frame. A boot's holds a line of JSON, a palette, and a word for each
+ * sample: its rank in the palette or, if that is empty, its bits. Words lie in four planes with one
+ * byte of each, less the word before: the high planes are then nearly empty.
  */
 #include "store/pack.h"
 
@@ -12,6 +13,7 @@
 #include <zstd.h>
 
 #include "core/error.h"
+#include "store/palette.h"
 
 #define PACK_VERSION 1
 #define COMPRESSION_LEVEL 1 /* a verdict waits for it */
@@ -49,32 +51,30 @@ static bool decompress(GBytes *packed, size_t limit, char **data, size_t *size, 
 	return !ZSTD_isError(*size) || bpv_fail(error, "damaged: %s", ZSTD_getErrorName(*size));
 }
 
-static void split_planes(const float *samples, size_t count, uint8_t *planes)
+/* Returns the planes' end. */
+static uint8_t *split_planes(const uint32_t *words, size_t count, uint8_t *planes)
 {
-	uint32_t previous = 0, bits;
+	for (size_t i = 0; i < count; i++) {
+		uint32_t step = words[i] - (i ? words[i - 1] : 0);
 
-	for (size_t i = 0; i < count; i++, previous = bits) {
-		uint32_t step;
-
-		memcpy(&bits, &samples[i], sizeof(bits));
-		step = bits - previous;
 		step = step << 1 ^ -(step >> 31); /* the sign goes to the lowest bit */
 		for (size_t plane = 0; plane < PLANES; plane++)
 			planes[plane * count + i] = step >> 8 * plane;
 	}
+	return planes + PLANES * count;
 }
 
-static void join_planes(const uint8_t *planes, size_t count, float *samples)
+static void join_planes(const uint8_t *planes, size_t count, uint32_t *words)
 {
-	uint32_t bits = 0;
+	uint32_t word = 0;
 
 	for (size_t i = 0; i < count; i++) {
 		uint32_t step = 0;
 
 		for (size_t plane = 0; plane < PLANES; plane++)
 			step |= (uint32_t)planes[plane * count + i] << 8 * plane;
-		bits += step >> 1 ^ -(step & 1);
-		memcpy(&samples[i], &bits, sizeof(bits));
+		word += step >> 1 ^ -(step & 1);
+		words[i] = word;
 	}
 }
 
@@ -88,12 +88,16 @@ GBytes *bpv_boot_pack(const struct bpv_boot *boot)
 		"clip_high", bpv_json_number(boot->clip_high), "rate_changed", boot->rate_changed,
 		"unit", bpv_unit_name(boot->unit), "end", boot->end, "trigger", boot->trigger,
 		"skipped_s", bpv_json_number(boot->skipped_s));
-	g_autofree char *data = g_malloc(MAX_HEADER_BYTES + PLANES * boot->count);
-	size_t length = json_dumpb(header, data, MAX_HEADER_BYTES, JSON_COMPACT);
+	g_autofree uint32_t *words = g_memdup2(boot->samples, PLANES * boot->count);
+	g_autoptr(GArray) palette = bpv_palette_encode(words, boot->count);
+	g_autofree uint8_t *data =
+		g_malloc(MAX_HEADER_BYTES + PLANES * (palette->len + boot->count));
+	uint8_t *end = data + json_dumpb(header, (char *)data, MAX_HEADER_BYTES, JSON_COMPACT);
 
-	data[length++] = '\n';
-	split_planes(boot->samples, boot->count, (uint8_t *)data + length);
-	return compress(data, length + PLANES * boot->count);
+	*end++ = '\n';
+	end = split_planes((uint32_t *)palette->data, palette->len, end);
+	end = split_planes(words, boot->count, end);
+	return compress(data, end - data);
 }
 
 static double number_at(const json_t *header, const char *key)
@@ -132,12 +136,27 @@ static bool read_header(json_t *header, struct bpv_boot *boot, GError **error)
 	return true;
 }
 
+static bool read_samples(const uint8_t *planes, size_t levels, struct bpv_boot *boot,
+			 GError **error)
+{
+	g_autofree uint32_t *palette = g_new(uint32_t, levels);
+	g_autofree uint32_t *words = g_new(uint32_t, boot->count);
+
+	join_planes(planes, levels, palette);
+	join_planes(planes + PLANES * levels, boot->count, words);
+	if (levels && !bpv_palette_decode(words, boot->count, palette, levels))
+		return bpv_fail(error, "damaged: a sample is not in the palette");
+	for (size_t i = 0; i < boot->count; i++)
+		memcpy(&boot->samples[i], &words[i], sizeof(*words));
+	return true;
+}
+
 struct bpv_boot *bpv_boot_unpack(GBytes *packed, const char *name, GError **error)
 {
 	g_autoptr(bpv_boot) boot = NULL;
 	g_autoptr(json_t) header = NULL;
 	g_autofree char *data = NULL;
-	size_t size, header_size;
+	size_t size, header_size, words, count;
 	const char *newline;
 
 	if (!decompress(packed, BPV_MAX_UNPACKED_BYTES, &data, &size, error))
@@ -145,10 +164,12 @@ struct bpv_boot *bpv_boot_unpack(GBytes *packed, const char *name, GError **erro
 	newline = memchr(data, '\n', MIN(size, MAX_HEADER_BYTES));
 	header_size = newline ? newline + 1 - data : 0;
 	header = json_loadb(data, header_size, 0, NULL);
-	boot = bpv_boot_new(name, (size - header_size) / PLANES, 1);
-	if (!read_header(header, boot, error))
+	words = (size - header_size) / PLANES;
+	count = MIN((uint64_t)json_integer_value(json_object_get(header, "count")), words);
+	boot = bpv_boot_new(name, count, 1);
+	if (!read_header(header, boot, error) ||
+	    !read_samples((uint8_t *)data + header_size, words - count, boot, error))
 		return NULL;
-	join_planes((uint8_t *)data + header_size, boot->count, boot->samples);
 	return g_steal_pointer(&boot);
 }
 
