@@ -60,7 +60,8 @@ The file has one section [hub], and any of the sections in
 	a gateway of this name are ignored.
 
 *silent_after*
-	The default is 5min. Keep it at a few of the gateways' heartbeats.
+	The default is 5min. A gateway with a slower heartbeat gets three of its
+	own intervals.
 
 *store*
 	The default is /var/lib/bpv-hub/store.db.

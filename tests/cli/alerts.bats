@@ -8,7 +8,6 @@ load ../outputs/gateway
 
 setup_file() {
 	make_recordings "$BATS_FILE_TMPDIR"
-	export RECORDINGS
 }
 
 setup() {
@@ -27,7 +26,7 @@ start_receiver() {
 }
 
 has_final_alarm() {
-	jq -e 'select(.final and .code == "boot.anomalous")' "$1" >/dev/null 2>&1
+	jq -se 'any(.final and .code == "boot.anomalous")' "$1" >/dev/null 2>&1
 }
 
 # Leaving repeats aside, FILE has the stored events in their order, up to the last verdict.

@@ -8,7 +8,6 @@ load ../outputs/gateway
 
 setup_file() {
 	make_recordings "$BATS_FILE_TMPDIR"
-	export RECORDINGS
 }
 
 setup() {
@@ -46,7 +45,9 @@ has_all_samples() {
 	for side in north hub; do
 		on "$side" history --json pump | jq -cS 'del(.seq)' >"$side.history"
 		boot=$(jq -r 'select(.verdict == "anomalous").boot' "$side.history")
-		on "$side" export -o "$side.export" pump
+		on "$side" export -o "$side.export" "$boot"
+		on "$side" export -o "$side.export/model" --model pump
+		on "$side" show "$boot" --report "$side.export/report.html" >/dev/null || (($? == 1))
 	done
 	cmp north.history hub.history
 	diff -r north.export hub.export

@@ -67,7 +67,7 @@ passwords_of() {
 	local name
 
 	for name; do
-		echo "$name:password-of-$name"
+		echo "$name:${PASSWORD:-password}-of-$name"
 	done
 }
 
@@ -122,7 +122,7 @@ start_nats() {
 # broker_settings USER prints the lines with which a section of a configuration file logs in.
 broker_settings() {
 	printf '%s\n' "broker = $BROKERS" "ca_file = $PWD/authority.crt" "username = $1" \
-		"password = password-of-$1"
+		"password = ${PASSWORD:-password}-of-$1"
 }
 
 # start_hub NAME [USER [SETTING...]] sets WEB to its page. Its socket is NAME.socket.

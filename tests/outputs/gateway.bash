@@ -4,7 +4,7 @@
 
 # Writes the recordings that learn and play use.
 make_recordings() {
-	RECORDINGS=$1
+	export RECORDINGS=$1
 	bpv-sim -n 11 -o "$RECORDINGS/good.wav"
 	bpv-sim -s 12 -o "$RECORDINGS/replaced.wav" boot:replaced
 }

@@ -36,6 +36,8 @@
 	COMMAND(confirm, "confirm", "Confirm a firmware update") \
 	COMMAND(cancel, "cancel", "Give up a firmware update") \
 	COMMAND(reload, "reload", "Have bpvd read its configuration again") \
+	COMMAND(alert, "alert", "Test the alerts, or show which destinations fail") \
+	COMMAND(forget, "forget", "At a hub: drop a gateway that is gone for good") \
 	/* end */
 /* clang-format on */
 

@@ -9,6 +9,8 @@
 #include "store/sql.h"
 
 #define CHECKS_A_PERIOD 10
+#define MISSED_HEARTBEATS 3
+#define LONGEST_HEARTBEAT_S 3600 /* that bpvd allows */
 #define COMPLAINT_PAUSE_S 60 /* for each gateway, so that junk cannot flood the alerts */
 
 struct roster {
@@ -108,6 +110,17 @@ bool roster_complain(struct roster *roster, const char *name, const char *fault,
 			   error);
 }
 
+/* As the gateway last gave it, or 0. */
+static int64_t heartbeat_interval_s(struct bpv_store *store, const char *name)
+{
+	int64_t interval_s = bpv_sql_count(
+		store, NULL,
+		"SELECT json ->> 'interval_s' FROM events WHERE code = ? AND gateway = ?", "ss",
+		bpv_event_code_name(BPV_EVENT_GATEWAY_HEARTBEAT), name);
+
+	return CLAMP(interval_s, 0, LONGEST_HEARTBEAT_S);
+}
+
 static bool mark_silent_ones(struct roster *roster, GError **error)
 {
 	struct bpv_store *store = roster->host->store;
@@ -120,7 +133,8 @@ static bool mark_silent_ones(struct roster *roster, GError **error)
 		const char *name = bpv_text_at(row, "name");
 		double quiet_s = bpv_now_s() - find(roster, name)->heard_s;
 
-		if (quiet_s < roster->silent_after_s)
+		if (quiet_s < roster->silent_after_s ||
+		    quiet_s < MISSED_HEARTBEATS * heartbeat_interval_s(store, name))
 			continue;
 		if (!set_silent(store, name, true, error) ||
 		    !store_event(store,

@@ -112,7 +112,6 @@ static void note_failure(struct bpv_outbox *outbox, const char *reason)
 static void move_to(struct bpv_outbox *outbox, int64_t seq)
 {
 	outbox->delivered_seq = MAX(outbox->delivered_seq, seq);
-	bpv_outputs_save_soon(outbox->outputs);
 	if (outbox->follower)
 		bpv_outbox_wake(outbox->follower);
 	bpv_outputs_review_tests(outbox->outputs);
@@ -123,7 +122,12 @@ void bpv_outbox_delivered(struct bpv_outbox *outbox, size_t count)
 	int64_t seq = 0;
 
 	while (count--) {
-		seq = bpv_integer_at(json_array_get(outbox->batch, 0), "seq");
+		const json_t *event = json_array_get(outbox->batch, 0);
+
+		/* A repeated heartbeat does no harm, and a write a minute wears an SD card. */
+		if (!bpv_event_is(event, BPV_EVENT_GATEWAY_HEARTBEAT))
+			bpv_outputs_save_soon(outbox->outputs);
+		seq = bpv_integer_at(event, "seq");
 		json_array_remove(outbox->batch, 0);
 	}
 	if (!json_array_size(outbox->batch)) {

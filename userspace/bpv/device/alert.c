@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
-#include "cli.h"
-#include "control/client.h"
-#include "event/event.h"
+#include "remote.h"
 
 #define NAME_WIDTH 20
 
@@ -29,34 +27,25 @@ static bool show_status(const json_t *row, bool quiet)
 	return problem;
 }
 
-static int ask(const char *socket, const char *command, row_fn *show, bool json)
+static int ask(const struct bpv_remote *remote, const char *command, row_fn *show)
 {
-	g_autoptr(GError) error = NULL;
-	g_autoptr(json_t) rows =
-		bpv_control_ask(socket, json_pack("{ss}", "command", command), &error);
+	g_autoptr(json_t) rows = bpv_remote_ask(remote, json_pack("{ss}", "command", command));
 	bool failed = false;
 	const json_t *row;
 	size_t i;
 
-	if (!rows)
-		return bpv_complain("%s", error->message);
 	json_array_foreach(rows, i, row) {
-		failed |= show(row, json);
-		if (json)
+		failed |= show(row, remote->json);
+		if (remote->json)
 			bpv_json_print(row);
 	}
-	return failed ? BPV_EXIT_ERROR : BPV_EXIT_OK;
+	return failed || !rows ? BPV_EXIT_ERROR : BPV_EXIT_OK;
 }
 
 int bpv_alert_main(int argc, char **argv)
 {
-	g_autofree char *socket = NULL;
-	gboolean json = FALSE;
-	const GOptionEntry entries[] = {
-		{ "socket", 0, 0, G_OPTION_ARG_FILENAME, &socket,
-		  "The control socket of bpvd or bpv-hub", "PATH" },
-		{ 0 },
-	};
+	g_auto(bpv_remote) remote = { 0 };
+	const GOptionEntry entries[] = { BPV_SOCKET_OPTION(remote), { 0 } };
 	const struct bpv_usage usage = {
 		.operands = "test|status",
 		.summary =
@@ -67,13 +56,13 @@ int bpv_alert_main(int argc, char **argv)
 		.min_operands = 1,
 		.max_operands = 1,
 		.entries = entries,
-		.json = &json,
+		.json = &remote.json,
 	};
 	const char *action = *bpv_parse_arguments(&usage, argc, argv);
 
 	if (g_str_equal(action, "test"))
-		return ask(socket, "alert-test", show_result, json);
+		return ask(&remote, "alert-test", show_result);
 	if (g_str_equal(action, "status"))
-		return ask(socket, "alert-status", show_status, json);
+		return ask(&remote, "alert-status", show_status);
 	return bpv_complain("alert: '%s' is neither test nor status", action);
 }
