@@ -2,6 +2,8 @@
 /* Chooses the steps by which a boot's progress is timed. */
 #include "detect/staged/anchors.h"
 
+#include <stdbool.h>
+
 #include "core/stats.h"
 
 /* Steps are measured between the means of 2, 4, 8 and 16 points on either side. */
@@ -9,16 +11,13 @@
 #define MAX_REACH 16
 /* A step is an anchor from this many of its own deviations. */
 #define ANCHOR_Z 5.5
+#define LOCAL_NOISE 1.0
 #define STEP_FLOOR 0.002
 /* On a ramp, the step doubles with the reach. A ramp has no time of its own. */
 #define RAMP_GROWTH 1.7
 #define SPACING 5
 /* One boot in this many may lack an anchor: it may be the changed one. */
 #define DISSENT 8
-
-/* A last step that comes this much earlier or later, after the one before, is idle activity. */
-#define ERRATIC_POINTS 3
-#define ERRATIC_SHARE 0.15
 
 struct candidate {
 	float z;
@@ -81,7 +80,9 @@ static void find_candidates(const struct bpv_shape *shape, const float *sums, in
 	for (int at = 1; at < points; at++)
 		sizes[at] = step_at(mean, points, at, reach);
 	for (int at = reach; at + reach < points; at++) {
-		struct candidate candidate = { fabsf(sizes[at]) / deviation, { at, reach + 1 } };
+		float local = LOCAL_NOISE * shape->noise[at] * sqrtf(2.0f / reach);
+		struct candidate candidate = { fabsf(sizes[at]) / MAX(deviation, local),
+					       { .at = at, .reach = reach + 1 } };
 
 		if (candidate.z >= ANCHOR_Z && is_peak(sizes, points, at, reach) &&
 		    fabsf(step_at(mean, points, at, 2 * reach)) < RAMP_GROWTH * fabsf(sizes[at]) &&
@@ -130,35 +131,6 @@ void bpv_anchors_find(struct bpv_shape *shape, const float *rows, int count)
 	for (int at = 0; at < points; at++) {
 		if (reaches[at])
 			shape->anchors[shape->anchor_count++] =
-				(struct bpv_anchor){ at, reaches[at] };
-	}
-}
-
-static bool erratic(const struct bpv_match *matches, int count, int k)
-{
-	g_autofree float *lengths = g_new(float, count);
-
-	for (int b = 0; b < count; b++)
-		lengths[b] = matches[b].times[k] - matches[b].times[k - 1];
-	return !(bpv_quantile(lengths, count, 0.85) - bpv_quantile(lengths, count, 0.15) <
-		 ERRATIC_POINTS + ERRATIC_SHARE * bpv_median(lengths, count));
-}
-
-/* Whether the level from anchor @k to the end differs from that of the stage before it. */
-static bool lasts(const struct bpv_shape *shape, int k)
-{
-	int from = shape->anchors[k - 1].at, at = shape->anchors[k].at;
-	float change = bpv_median(shape->mean + at, shape->count - at) -
-		       bpv_median(shape->mean + from, at - from);
-
-	return fabsf(change) > 0.02f;
-}
-
-void bpv_anchors_prune(struct bpv_shape *shape, const struct bpv_match *matches, int count)
-{
-	/* A pulse has two anchors, which keep their distance wherever it comes. */
-	for (int k = shape->anchor_count - 1; k > 1 && k >= shape->anchor_count - 2; k--) {
-		if (erratic(matches, count, k) && !lasts(shape, k))
-			shape->anchor_count = k;
+				(struct bpv_anchor){ .at = at, .reach = reaches[at] };
 	}
 }

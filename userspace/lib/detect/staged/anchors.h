@@ -2,12 +2,9 @@
 #ifndef BPV_STAGED_ANCHORS_H
 #define BPV_STAGED_ANCHORS_H
 
-#include "detect/staged/match.h"
+#include "detect/staged/shape.h"
 
 /* Sets the anchors from @count @rows, which are boots on the shape's points, without NaN. */
 void bpv_anchors_find(struct bpv_shape *shape, const float *rows, int count);
-
-/* Drops the anchors whose times in @count @matches show that they are no part of the boot. */
-void bpv_anchors_prune(struct bpv_shape *shape, const struct bpv_match *matches, int count);
 
 #endif

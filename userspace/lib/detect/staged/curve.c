@@ -8,6 +8,24 @@
 /* Far enough apart that a supply's filtering does not hide the noise. */
 #define NOISE_LAG 3
 
+int bpv_known(const struct bpv_curve *curve)
+{
+	int known = 0;
+
+	for (int i = 0; i < curve->count; i++)
+		known += !isnan(curve->points[i]);
+	return known;
+}
+
+float bpv_sum(const float *values, int count)
+{
+	float sum = 0;
+
+	for (int i = 0; i < count; i++)
+		sum += values[i];
+	return sum;
+}
+
 void bpv_cumulate(const float *values, int count, float *sums)
 {
 	double sum = 0;
@@ -61,12 +79,12 @@ struct bpv_curve bpv_curve_shrink(const struct bpv_curve *curve, int factor)
 	return small;
 }
 
-float bpv_curve_noise(const struct bpv_curve *curve)
+float bpv_curve_roughness(const struct bpv_curve *curve, double share)
 {
 	int count = MAX(curve->count - NOISE_LAG, 0);
 	g_autofree float *changes = g_new(float, count);
 
 	for (int i = 0; i < count; i++)
 		changes[i] = fabsf(curve->points[i + NOISE_LAG] - curve->points[i]);
-	return fmax(bpv_quantile_in_place(changes, count, 0.5) / MEDIAN_DIFFERENCE, 0);
+	return fmax(bpv_quantile_in_place(changes, count, share) / MEDIAN_DIFFERENCE, 0);
 }

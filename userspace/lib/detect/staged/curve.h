@@ -7,18 +7,26 @@
 #define BPV_STAGED_CURVE_H
 
 #include <math.h>
+#include <stdbool.h>
 
 #include <glib.h>
 
 struct bpv_curve {
 	float *points; /* NaN in a gap */
 	int count;
+	bool warm; /* it began with no off level, so the sensor's offset is still in it */
 };
 
 static inline float bpv_square(float value)
 {
 	return value * value;
 }
+
+/* How many points are not in a gap. */
+int bpv_known(const struct bpv_curve *curve);
+
+/* NaN if any value is. */
+float bpv_sum(const float *values, int count);
 
 /* Fills @sums, of @count + 1, with the sum of all values before each index. NaN counts as 0. */
 void bpv_cumulate(const float *values, int count, float *sums);
@@ -32,7 +40,13 @@ void bpv_fill_gaps(float *values, int count);
 /* A new curve of the means of each @factor points. The caller frees its points. */
 struct bpv_curve bpv_curve_shrink(const struct bpv_curve *curve, int factor);
 
+/* The change over a few points that @share of such changes stay below, as a deviation. */
+float bpv_curve_roughness(const struct bpv_curve *curve, double share);
+
 /* The deviation of one point from its neighbours, which steps do not affect. */
-float bpv_curve_noise(const struct bpv_curve *curve);
+static inline float bpv_curve_noise(const struct bpv_curve *curve)
+{
+	return bpv_curve_roughness(curve, 0.5);
+}
 
 #endif

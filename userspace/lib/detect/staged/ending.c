@@ -8,12 +8,12 @@
 #define MIN_BLOCK 3
 /* A block is still within this of the final level, besides its noise. */
 #define STILL_LEVEL 0.025
-#define STILL_Z 3
+#define STILL_Z 3.0
 /* The final level is that of this last share of the boot. */
 #define FINAL_SHARE 0.12
 /* A hang is still for this share of the boot longer than any good one. */
 #define EARLY_SHARE 0.15
-#define FINAL_Z 3
+#define FINAL_Z 3.0
 #define FINAL_FLOOR 0.015
 
 void bpv_ending_measure(struct bpv_evidence *evidence, const struct bpv_shape *shape,

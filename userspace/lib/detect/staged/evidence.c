@@ -2,7 +2,9 @@
 #include "detect/staged/evidence.h"
 
 #include "core/stats.h"
+#include "core/vector.h"
 #include "detect/staged/ending.h"
+#include "detect/staged/order.h"
 
 /* Two modes share a stretch if their levels agree this well, besides noise, and their lengths. */
 #define SHARED_LEVEL 0.03
@@ -17,21 +19,32 @@ int bpv_first_cell(int points, int scale)
 	return first;
 }
 
-void bpv_cumulate_residual(const struct bpv_match *match, float *sums)
+static inline float median_of_five(const float *at)
 {
-	const float *residual = match->residual;
-	float *steady = sums + 1;
+	float low = MAX(MIN(at[-2], at[-1]), MIN(at[1], at[2]));
+	float high = MIN(MAX(at[-2], at[-1]), MAX(at[1], at[2]));
 
-	/* The median of three removes a glitch, and a step or a spike that is one point early. */
-	for (int j = 1; j + 1 < match->count; j++) {
-		float a = residual[j - 1], b = residual[j], c = residual[j + 1];
-		float middle = MAX(MIN(a, b), MIN(MAX(a, b), c));
+	return MAX(MIN(low, high), MIN(MAX(low, high), at[0]));
+}
 
-		steady[j] = isnan(a + b + c) ? 0 : middle;
+BPV_VECTORIZED void bpv_cumulate_residual(const struct bpv_match *match, float *restrict sums)
+{
+	const float *at = match->residual;
+	int count = match->count;
+	float sum = 0;
+
+	/* The median removes a glitch, and a step or a spike that is a point or two early. */
+	memset(sums, 0, (count + 1) * sizeof(*sums));
+	for (int j = 2; j < count - 2; j++) {
+		float all = at[j - 2] + at[j - 1] + at[j] + at[j + 1] + at[j + 2];
+		float middle = median_of_five(at + j);
+
+		sums[j + 1] = isnan(all) ? 0 : middle;
 	}
-	sums[0] = 0;
-	for (int j = 0; j < match->count; j++)
-		sums[j + 1] = sums[j] + (j && j + 1 < match->count ? steady[j] : 0);
+	for (int j = 1; j <= count; j++) {
+		sum += sums[j];
+		sums[j] = sum;
+	}
 }
 
 static void allocate(struct bpv_evidence *evidence, const struct bpv_shape *shape)
@@ -66,6 +79,7 @@ void bpv_evidence_gather(struct bpv_evidence *evidence, const struct bpv_shape *
 	*evidence = (struct bpv_evidence){
 		.gain = match->gain,
 		.offset = match->offset,
+		.warm = match->level.warm,
 		.passed = match->passed,
 		.seen = match->count,
 	};
@@ -80,6 +94,25 @@ void bpv_evidence_gather(struct bpv_evidence *evidence, const struct bpv_shape *
 			evidence->drawn[k] = sums[CLAMP((int)match->times[k], 0, match->count)];
 	}
 	bpv_ending_measure(evidence, shape, match);
+	bpv_tally_measure(evidence, shape, match);
+}
+
+void bpv_evidence_before(struct bpv_evidence *early, const struct bpv_evidence *evidence,
+			 const struct bpv_shape *shape, int k)
+{
+	*early = *evidence;
+	allocate(early, shape);
+	for (int scale = 0; scale < BPV_SCALES; scale++) {
+		int first = bpv_first_cell(shape->count, scale), size = bpv_scale_points(scale);
+
+		for (int cell = 0; cell * size + 3 * size / 2 <= shape->anchors[k].at; cell++)
+			early->peaks[first + cell] = evidence->peaks[first + cell];
+	}
+	memcpy(early->times, evidence->times, (k + 1) * sizeof(float));
+	memcpy(early->drawn, evidence->drawn, (k + 1) * sizeof(float));
+	if (early->passed > k)
+		early->passed = shape->anchor_count;
+	early->still_from = NAN;
 }
 
 void bpv_evidence_discount_own(struct bpv_evidence *evidence, const struct bpv_shape *shape,
@@ -101,7 +134,8 @@ static void map_shapes(const struct bpv_shape *shape, const struct bpv_shape *le
 	g_autofree float *unlike = g_new(float, shape->count);
 	g_auto(bpv_match) match;
 
-	bpv_match_freely(&match, lender, &(struct bpv_curve){ shape->mean, shape->count });
+	bpv_match_freely(&match, lender,
+			 &(struct bpv_curve){ .points = shape->mean, .count = shape->count });
 	for (int i = 0; i < shape->count; i++)
 		unlike[i] =
 			i >= match.count ||

@@ -28,9 +28,18 @@ static inline int bpv_scale_cells(int points, int scale)
 /* Where a scale's cells start among those of all scales. BPV_SCALES gives their number. */
 int bpv_first_cell(int points, int scale);
 
+/* The time spent around each level is tallied over the late part, and over an unordered tail. */
+enum bpv_tally {
+	BPV_TALLY_LATE,
+	BPV_TALLY_TAIL,
+	BPV_TALLIES
+};
+#define BPV_TALLY_LEVELS 32
+
 /* NaN stands for what was not seen. */
 struct bpv_evidence {
 	float gain, offset;
+	bool warm;
 	float *peaks; /* for each cell, the size of the largest mean residual centred in it */
 	float *times; /* of each anchor */
 	float *drawn; /* at each anchor, the sum of the residual so far */
@@ -38,6 +47,8 @@ struct bpv_evidence {
 	int seen; /* how many points */
 	float still_from; /* from this point to the shape's end, the level did not change */
 	float final_level;
+	bool tallied[BPV_TALLIES];
+	float tallies[BPV_TALLIES][BPV_TALLY_LEVELS];
 	/* Only in evidence borrowed from another mode: how many stages so far that mode lacks. */
 	int *unshared;
 };
@@ -59,6 +70,10 @@ void bpv_evidence_discount_own(struct bpv_evidence *evidence, const struct bpv_s
 void bpv_evidence_borrow(struct bpv_evidence *borrowed, const struct bpv_shape *shape, int boots,
 			 const struct bpv_evidence *lent, int count,
 			 const struct bpv_shape *lender);
+
+/* Copies what @evidence says of the time before the anchor @k. */
+void bpv_evidence_before(struct bpv_evidence *early, const struct bpv_evidence *evidence,
+			 const struct bpv_shape *shape, int k);
 
 void bpv_evidence_clear(struct bpv_evidence *evidence);
 

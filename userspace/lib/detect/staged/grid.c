@@ -20,6 +20,7 @@ struct bpv_curve bpv_grid_curve(const struct bpv_grid *grid, const struct bpv_mo
 
 	curve.count = bpv_points(model, boot, grid->resolution_s, BPV_REMOVE_IMPULSES, curve.points,
 				 most);
+	curve.warm = boot->trigger == BPV_TRIGGER_WARM;
 	scale_curve(&curve, grid->level);
 	return curve;
 }

@@ -26,15 +26,16 @@ struct bpv_group *bpv_groups_add(struct bpv_groups *groups, const char *name)
 	groups->each[groups->count] = (struct bpv_group){
 		.name = name,
 		.members = g_array_new(FALSE, FALSE, sizeof(int)),
-		.evidence = evidence_array(),
+		.trials = g_array_new(FALSE, TRUE, sizeof(struct bpv_trial)),
 	};
+	g_array_set_clear_func(groups->each[groups->count].trials, (GDestroyNotify)bpv_trial_clear);
 	return &groups->each[groups->count++];
 }
 
 void bpv_groups_remove(struct bpv_groups *groups, struct bpv_group *group)
 {
 	g_array_unref(group->members);
-	g_array_unref(group->evidence);
+	g_array_unref(group->trials);
 	bpv_shape_clear(&group->mode.shape);
 	bpv_limits_clear(&group->mode.limits);
 	groups->count--;
@@ -56,17 +57,18 @@ void bpv_group_shape(struct bpv_group *group, const struct bpv_curves *curves)
 	for (int b = 0; b < group->averaged; b++)
 		core[b] = &curves->each[bpv_group_member(group, b)];
 	bpv_shape_clear(shape);
-	bpv_shape_learn(shape, core, group->averaged, curves->grid.points);
+	bpv_shape_learn(shape, core, group->averaged, curves->grid.points,
+			curves->grid.resolution_s);
 
-	g_array_set_size(group->evidence, 0);
-	g_array_set_size(group->evidence, group->members->len);
+	g_array_set_size(group->trials, 0);
+	g_array_set_size(group->trials, group->members->len);
 	for (guint b = 0; b < group->members->len; b++) {
-		g_auto(bpv_match) match;
+		struct bpv_trial *trial = bpv_group_trial(group, b);
 
-		bpv_match_stages(&match, shape, &curves->each[bpv_group_member(group, b)]);
-		bpv_evidence_gather(evidence_at(group->evidence, b), shape, &match);
+		bpv_match_stages(&trial->match, shape, &curves->each[bpv_group_member(group, b)]);
+		bpv_evidence_gather(&trial->evidence, shape, &trial->match);
 		if (b < BPV_CORE_BOOTS)
-			bpv_evidence_discount_own(evidence_at(group->evidence, b), shape,
+			bpv_evidence_discount_own(&bpv_group_trial(group, b)->evidence, shape,
 						  group->averaged);
 	}
 }
@@ -74,16 +76,19 @@ void bpv_group_shape(struct bpv_group *group, const struct bpv_curves *curves)
 static GArray *borrow(const struct bpv_group *group, const struct bpv_groups *groups)
 {
 	GArray *borrowed = evidence_array();
+	struct bpv_evidence lent[ENOUGH_BOOTS];
 
 	for (const struct bpv_group *lender = groups->each; lender < groups->each + groups->count;
 	     lender++) {
-		int had = borrowed->len, count = MIN(lender->evidence->len, ENOUGH_BOOTS);
+		int had = borrowed->len, count = MIN(lender->trials->len, ENOUGH_BOOTS);
 
 		if (lender == group || count < 2 || group->members->len + had >= ENOUGH_BOOTS)
 			continue;
+		for (int b = 0; b < count; b++)
+			lent[b] = bpv_group_trial(lender, b)->evidence;
 		g_array_set_size(borrowed, had + count);
 		bpv_evidence_borrow(evidence_at(borrowed, had), &group->mode.shape, group->averaged,
-				    evidence_at(lender->evidence, 0), count, &lender->mode.shape);
+				    lent, count, &lender->mode.shape);
 	}
 	return borrowed;
 }
@@ -93,12 +98,12 @@ static void learn_limits(struct bpv_limits *limits, const struct bpv_group *grou
 			 const GArray *borrowed, guint without, double resolution_s)
 {
 	g_autofree const struct bpv_evidence **boots =
-		g_new(const struct bpv_evidence *, group->evidence->len + borrowed->len);
+		g_new(const struct bpv_evidence *, group->trials->len + borrowed->len);
 	struct bpv_lessons lessons = { .boots = boots };
 
-	for (guint b = 0; b < group->evidence->len; b++) {
+	for (guint b = 0; b < group->trials->len; b++) {
 		if (b != without)
-			boots[lessons.count++] = evidence_at(group->evidence, b);
+			boots[lessons.count++] = &bpv_group_trial(group, b)->evidence;
 	}
 	lessons.own = lessons.count;
 	for (guint b = 0; b < borrowed->len; b++)
@@ -122,7 +127,7 @@ void bpv_group_cross_check(const struct bpv_group *group, const struct bpv_group
 	g_autoptr(GArray) borrowed = borrow(group, groups);
 
 	for (guint b = 0; b < group->members->len; b++) {
-		struct bpv_trial trial = { .evidence = *evidence_at(group->evidence, b) };
+		struct bpv_trial trial = *bpv_group_trial(group, b);
 		struct bpv_limits limits;
 
 		learn_limits(&limits, group, borrowed, b, resolution_s);

@@ -9,7 +9,7 @@
 struct bpv_group {
 	const char *name; /* the operator's, or NULL */
 	GArray *members; /* of int: indices of curves, the most typical first */
-	GArray *evidence; /* of struct bpv_evidence, for each member */
+	GArray *trials; /* of struct bpv_trial, for each member */
 	int averaged; /* how many of the first members the shape is the mean of */
 	struct bpv_staged_mode mode;
 };
@@ -23,6 +23,11 @@ struct bpv_groups {
 static inline int bpv_group_member(const struct bpv_group *group, guint index)
 {
 	return g_array_index(group->members, int, index);
+}
+
+static inline struct bpv_trial *bpv_group_trial(const struct bpv_group *group, guint index)
+{
+	return &g_array_index(group->trials, struct bpv_trial, index);
 }
 
 /* An empty group, or NULL if there are too many. */

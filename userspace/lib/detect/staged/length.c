@@ -40,19 +40,27 @@ static double dependable_length_s(const struct bpv_example *examples, size_t cou
 	return shortest - MIN(3 * (median - shortest), MAX_MARGIN * shortest);
 }
 
-static int settles_at(const struct bpv_shape *shape, int boots)
+/* The end of the last block in which most of the boots are away from their final level. */
+static int settles_at(const struct bpv_curve *const *curves, int count, int points)
 {
-	int reach = MAX(SETTLE_SHARE * shape->count, 1), last = MIN(8 * reach, shape->count / 2);
-	g_autofree float *smooth = g_memdup2(shape->mean, shape->count * sizeof(float));
-	float final = bpv_median(shape->mean + shape->count - last, last);
-	int at = shape->count - 1;
+	int size = MAX(SETTLE_SHARE * points, 2), last = MIN(8 * size, points / 2);
+	float finals[BPV_CORE_BOOTS], tolerances[BPV_CORE_BOOTS];
 
-	bpv_smooth(smooth, shape->count, reach);
-	while (at > 0 &&
-	       bpv_square(smooth[at] - final) <
-		       bpv_square(SETTLED_LEVEL) + bpv_square(SETTLED_Z * shape->noise[at]) / boots)
-		at--;
-	return at - reach / 2;
+	for (int b = 0; b < count; b++) {
+		finals[b] = bpv_median(curves[b]->points + points - last, last);
+		tolerances[b] =
+			SETTLED_LEVEL + SETTLED_Z * bpv_curve_noise(curves[b]) / sqrtf(size);
+	}
+	for (int end = points; end >= size; end -= size) {
+		int away = 0;
+
+		for (int b = 0; b < count; b++)
+			away += fabs(bpv_median(curves[b]->points + end - size, size) - finals[b]) >
+				tolerances[b];
+		if (2 * away > count)
+			return end;
+	}
+	return 0;
 }
 
 /* The point of the last change in the longest mode. */
@@ -77,8 +85,10 @@ static int last_change(const struct bpv_curves *curves)
 			continue;
 		for (int b = 0; b < size; b++)
 			members[b] = whole[order[b]];
-		bpv_shape_learn(&shape, members, size, curves->grid.points);
-		end = MAX(end, MAX(bpv_shape_last_anchor(&shape), settles_at(&shape, size)));
+		bpv_shape_learn(&shape, members, size, curves->grid.points,
+				curves->grid.resolution_s);
+		end = MAX(end, MAX(bpv_shape_last_anchor(&shape),
+				   settles_at(members, size, shape.count - 1)));
 		bpv_shape_clear(&shape);
 	}
 	return end;

@@ -4,12 +4,16 @@
 #include "core/stats.h"
 
 /* A limit is at least this many times the usual peak at its scale. */
-#define LEVEL_Z 5
+#define LEVEL_Z 5.0
 /* And this many times the worst that ten good boots showed within NEAR points. */
 #define WORST_TIMES 2.5
 #define NEAR 12
 /* After the last anchor the device may be idling, and an idle burst can come anywhere. */
 #define IDLE_TIMES 1.5
+/* A tail shorter than this share of the boot is too short to rule out such a burst as this. */
+#define SHORT_TAIL 0.3
+#define BURST_LEVEL 0.45
+#define BURST_SHARE 0.008
 /* Temperature and ageing move a stage's level by less than this, and a short one's by more. */
 #define LEVEL_FLOOR 0.025
 #define SHORT_FLOOR 0.1
@@ -19,7 +23,8 @@
 /* A year's drift in a sensor's gain and offset, which training boots do not show. */
 #define GAIN_DRIFT 0.05
 #define OFFSET_DRIFT 0.025
-#define GAIN_Z 4
+#define SENSOR_OFFSET 0.04
+#define GAIN_Z 4.0
 #define GAIN_FLOOR 0.005
 
 #define MAX_LEVEL_FINDINGS 3
@@ -78,25 +83,51 @@ static float cell_floor(const struct bpv_shape *shape, int size, int cell)
 		     bpv_square(SLIP * (high - low) / size));
 }
 
+static float idle_limit(const struct bpv_shape *shape, float worst, int size)
+{
+	bool unproven = shape->count - bpv_shape_last_anchor(shape) < SHORT_TAIL * shape->count;
+	float burst = BURST_LEVEL * MIN(BURST_SHARE * shape->count / size, 1);
+
+	return MAX(IDLE_TIMES * worst, unproven || worst > 4 * LEVEL_FLOOR ? burst : 0);
+}
+
+/* A burst that one boot showed within a stage can come anywhere in that stage. */
+static void pool_within_stages(float *pooled, const float *worst, const struct bpv_shape *shape,
+			       int scale)
+{
+	int size = bpv_scale_points(scale), margin = size / 2 + 2;
+
+	for (int k = 0; k < shape->anchor_count; k++) {
+		bool last = k + 1 == shape->anchor_count;
+		int from = shape->anchors[k].at,
+		    to = last ? shape->count : shape->anchors[k + 1].at;
+		int end = last ? (to - 1) / size + 1 : (to - margin) / size;
+		float most = largest(worst, MIN((from + margin) / size + 1, end - last), end);
+
+		for (int cell = from / size; cell <= (to - 1) / size; cell++)
+			pooled[cell] =
+				MAX(pooled[cell], last ? idle_limit(shape, most, size) : most);
+	}
+}
+
 static void learn_scale(float *limits, const struct bpv_shape *shape, int scale,
 			const struct cell_summary *summary, int boots)
 {
 	int size = bpv_scale_points(scale), cells = bpv_scale_cells(shape->count, scale);
-	int near = NEAR / size + (size <= 4 * NEAR),
-	    idle_from = bpv_shape_last_anchor(shape) / size;
+	int near = NEAR / size + (size <= 4 * NEAR);
+	g_autofree float *pooled = g_new0(float, cells);
 	float usual = LEVEL_Z * sqrt(fmax(bpv_median(summary->power, cells), 0));
-	float times = worst_times(boots), idle;
+	float times = worst_times(boots);
 
 	for (int cell = 0; cell < cells; cell++)
 		summary->worst[cell] *=
 			summary->boots[cell] < boots ? worst_times(summary->boots[cell]) : times;
-	idle = IDLE_TIMES * largest(summary->worst, idle_from + 1, cells);
+	pool_within_stages(pooled, summary->worst, shape, scale);
 	for (int cell = 0; cell < cells; cell++) {
 		float worst =
 			largest(summary->worst, MAX(cell - near, 0), MIN(cell + near + 1, cells));
 
-		if (cell >= idle_from)
-			worst = MAX(worst, idle);
+		worst = MAX(worst, pooled[cell]);
 		limits[cell] = sqrtf(bpv_square(MAX(usual, worst)) +
 				     bpv_square(cell_floor(shape, size, cell)));
 	}
@@ -150,15 +181,12 @@ float bpv_level_score(const struct bpv_level_limits *limits, const struct bpv_sh
 	return score;
 }
 
-static float whole_gain_score(const struct bpv_level_limits *limits,
-			      const struct bpv_evidence *evidence)
-{
-	return fabsf(evidence->gain + evidence->offset - 1) / limits->gain;
-}
-
 float bpv_gain_score(const struct bpv_level_limits *limits, const struct bpv_evidence *evidence)
 {
-	return fmaxf(whole_gain_score(limits, evidence), fabsf(evidence->offset) / limits->offset);
+	float unknown = evidence->warm ? SENSOR_OFFSET : 0;
+
+	return fmaxf(fabsf(evidence->gain + evidence->offset - 1) / (limits->gain + unknown),
+		     fabsf(evidence->offset) / (limits->offset + unknown));
 }
 
 void bpv_gain_explain(const struct bpv_level_limits *limits, const struct bpv_evidence *evidence,

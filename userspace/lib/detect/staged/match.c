@@ -20,6 +20,7 @@
 /* How far from the warp's choice an anchor is looked for, and the cost of each point of that. */
 #define MAX_SHIFT 4
 #define SHIFT_COST 0.5
+#define WEAK_PLAY 1.0
 /* This many points at each end of a stage belong to its steps, and are not stretched. */
 #define RIGID_POINTS 4
 
@@ -44,7 +45,7 @@ static float guess_gain(const struct bpv_shape *shape, const struct bpv_curve *c
 		if (isfinite(seen / expected))
 			ratios[found++] = seen / expected;
 	}
-	return found ? CLAMP(bpv_median(ratios, found), MIN_GAIN, MAX_GAIN) : 1;
+	return found > 2 ? CLAMP(bpv_median(ratios, found), MIN_GAIN, MAX_GAIN) : 1;
 }
 
 struct block {
@@ -82,13 +83,20 @@ static void fit_gain(struct bpv_match *match, const struct bpv_shape *shape,
 	g_autofree struct block *blocks = g_new(struct block, match->count / size + 1);
 
 	for (int first = 0; first + size <= match->count; first += size) {
+		float low = INFINITY, high = -INFINITY;
 		struct block block = { 0 };
 
 		for (int j = first; j < first + size; j++) {
-			block.seen += curve->points[j] / size;
-			block.expected += shape->mean[match->path[j]] / size;
+			float expected = shape->mean[match->path[j]];
+
+			block.seen += curve->points[j];
+			block.expected += expected;
+			low = MIN(low, expected);
+			high = MAX(high, expected);
 		}
-		block.variance = bpv_square(FIT_TOLERANCE) +
+		block.seen /= size;
+		block.expected /= size;
+		block.variance = bpv_square(FIT_TOLERANCE) + bpv_square((high - low) / size) +
 				 4 * bpv_square(shape->noise[match->path[first + size / 2]]) / size;
 		if (!isnan(block.seen))
 			blocks[count++] = block;
@@ -112,7 +120,7 @@ void bpv_match_freely(struct bpv_match *match, const struct bpv_shape *shape,
 
 	*match = (struct bpv_match){
 		.gain = guess,
-		.level = { g_new(float, curve->count), curve->count },
+		.level = { g_new(float, curve->count), curve->count, curve->warm },
 		.path = g_new(int, curve->count),
 		.residual = g_new(float, curve->count),
 	};
@@ -165,6 +173,30 @@ static float refine_time(const struct bpv_match *match, const struct bpv_shape *
 	return time + best + CLAMP((costs[best - 1] - costs[best + 1]) / (2 * bend), -0.5f, 0.5f);
 }
 
+/*
+ * A stage of another length moves all later anchors. A weak anchor that moves alone has only
+ * changed its level a little, so it is held between the lags of the strong ones around it.
+ */
+static void rein_in_weak_anchors(struct bpv_match *match, const struct bpv_shape *shape,
+				 float *knots)
+{
+	const struct bpv_anchor *anchors = shape->anchors;
+
+	for (int before = 0, after = 1; after < match->passed; after++) {
+		float lag = knots[before] - anchors[before].at,
+		      next = knots[after] - anchors[after].at;
+
+		if (!anchors[after].strong)
+			continue;
+		for (int k = before + 1; k < after; k++) {
+			knots[k] = CLAMP(knots[k], anchors[k].at + MIN(lag, next) - WEAK_PLAY,
+					 anchors[k].at + MAX(lag, next) + WEAK_PLAY);
+			match->times[k] = isnan(match->times[k]) ? NAN : knots[k];
+		}
+		before = after;
+	}
+}
+
 /* Also fills @knots with a time for each anchor passed, seen or not, in order. */
 static void time_anchors(struct bpv_match *match, const struct bpv_shape *shape, float *knots)
 {
@@ -185,8 +217,11 @@ static void time_anchors(struct bpv_match *match, const struct bpv_shape *shape,
 		if (time == match->count)
 			break;
 		match->times[k] = refine_time(match, shape, anchor, time);
-		knots[k] = MAX(isnan(match->times[k]) ? time : match->times[k], knots[k - 1]);
+		knots[k] = isnan(match->times[k]) ? time : match->times[k];
 	}
+	rein_in_weak_anchors(match, shape, knots);
+	for (int k = 1; k < match->passed; k++)
+		knots[k] = MAX(knots[k], knots[k - 1]);
 }
 
 /* Puts the boot's point @j at @place, which counts from the middle of the shape's first point. */

@@ -7,6 +7,8 @@ void bpv_limits_learn(struct bpv_limits *limits, const struct bpv_shape *shape,
 	bpv_level_learn(&limits->level, shape, lessons);
 	bpv_timing_learn(&limits->timing, shape, lessons, resolution_s);
 	bpv_ending_learn(&limits->ending, shape, lessons);
+	for (int tally = 0; tally < BPV_TALLIES; tally++)
+		bpv_tally_learn(&limits->tallies[tally], shape, tally, lessons);
 }
 
 void bpv_limits_clear(struct bpv_limits *limits)
@@ -16,16 +18,49 @@ void bpv_limits_clear(struct bpv_limits *limits)
 	*limits = (struct bpv_limits){ 0 };
 }
 
-void bpv_trial_score(struct bpv_trial *trial, const struct bpv_shape *shape,
-		     const struct bpv_limits *limits, double resolution_s)
+static float score_in_order(const struct bpv_evidence *evidence, const struct bpv_shape *shape,
+			    const struct bpv_limits *limits)
 {
-	const struct bpv_evidence *evidence = &trial->evidence;
 	float level = bpv_level_score(&limits->level, shape, evidence);
 	float timing = bpv_timing_score(&limits->timing, evidence, NULL);
 	float ending = bpv_ending_score(&limits->ending, shape, evidence);
+	float tail = bpv_tally_score(&limits->tallies[BPV_TALLY_TAIL], shape, BPV_TALLY_TAIL,
+				     evidence, NULL);
 
-	trial->form_score = MAX(MAX(level, timing), ending);
-	trial->score = MAX(trial->form_score, bpv_gain_score(&limits->level, evidence));
+	return fmaxf(MAX(MAX(level, timing), ending), tail);
+}
+
+/* With the late part in any order. Until the boot is whole, that part proves nothing. */
+static float score_in_any_order(const struct bpv_trial *trial, const struct bpv_shape *shape,
+				const struct bpv_limits *limits)
+{
+	int k = bpv_tally_anchor(shape, BPV_TALLY_LATE);
+	g_auto(bpv_evidence) early = { 0 };
+	float late = 0;
+
+	if (!k)
+		return INFINITY;
+	if (trial->evidence.tallied[BPV_TALLY_LATE]) {
+		if (!bpv_looks_reordered(&trial->match, shape, &limits->timing))
+			return INFINITY;
+		late = bpv_tally_score(&limits->tallies[BPV_TALLY_LATE], shape, BPV_TALLY_LATE,
+				       &trial->evidence, NULL);
+	} else if (trial->match.level.count >= shape->count - 1) {
+		return INFINITY;
+	}
+	bpv_evidence_before(&early, &trial->evidence, shape, k);
+	early.tallied[BPV_TALLY_TAIL] = false;
+	return MAX(score_in_order(&early, shape, limits), late);
+}
+
+void bpv_trial_score(struct bpv_trial *trial, const struct bpv_shape *shape,
+		     const struct bpv_limits *limits, double resolution_s)
+{
+	trial->form_score = score_in_order(&trial->evidence, shape, limits);
+	if (trial->form_score > 0.5f)
+		trial->form_score =
+			fminf(trial->form_score, score_in_any_order(trial, shape, limits));
+	trial->score = MAX(trial->form_score, bpv_gain_score(&limits->level, &trial->evidence));
 }
 
 void bpv_trial_run(struct bpv_trial *trial, const struct bpv_staged_mode *mode,
@@ -75,6 +110,8 @@ void bpv_trial_explain(const struct bpv_trial *trial, const struct bpv_shape *sh
 	}
 	bpv_level_explain(&limits->level, shape, &trial->match, findings);
 	bpv_timing_score(&limits->timing, &trial->evidence, findings);
+	bpv_tally_score(&limits->tallies[BPV_TALLY_TAIL], shape, BPV_TALLY_TAIL, &trial->evidence,
+			findings);
 	if (bpv_ending_stopped(&limits->ending, shape, &trial->evidence))
 		explain_hang(trial, findings);
 }

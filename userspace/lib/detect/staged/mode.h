@@ -5,12 +5,13 @@
 
 #include "detect/staged/ending.h"
 #include "detect/staged/level.h"
-#include "detect/staged/timing.h"
+#include "detect/staged/order.h"
 
 struct bpv_limits {
 	struct bpv_level_limits level;
 	struct bpv_timing timing;
 	struct bpv_ending ending;
+	struct bpv_tally_limits tallies[BPV_TALLIES];
 };
 
 struct bpv_staged_mode {

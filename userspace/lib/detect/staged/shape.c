@@ -4,6 +4,7 @@
 #include "core/stats.h"
 #include "core/vector.h"
 #include "detect/staged/anchors.h"
+#include "detect/staged/prune.h"
 
 /* The first warps ignore steps this small, so that a blinking lamp averages out. */
 #define STIFFNESS 0.025
@@ -13,9 +14,49 @@
 #define MAX_PULL 2.5
 /* A point's noise is pooled with that of its neighbours within this reach. */
 #define NOISE_REACH 8
+#define FEW_BOOTS 4
+#define ROUGH_SHARE 0.65
+#define STRONG_STEP 0.045
+#define STRONG_NOISE 4.0
+#define CLOSE_POINTS 8
+/* No operating system runs this early, in seconds or as a share of the boot. */
+#define SERVICES_FROM_S 3
+#define SERVICES_FROM_SHARE 0.45
+
+int bpv_shape_services_from(const struct bpv_shape *shape)
+{
+	return MIN(MAX(SERVICES_FROM_S / shape->resolution_s, SERVICES_FROM_SHARE * shape->count),
+		   shape->count);
+}
+
+static float step_size(const struct bpv_shape *shape, const struct bpv_anchor *anchor)
+{
+	int before = MIN(anchor->reach, anchor->at),
+	    after = MIN(anchor->reach, shape->count - anchor->at);
+
+	return fabs(bpv_mean(shape->mean + anchor->at, after) -
+		    bpv_mean(shape->mean + anchor->at - before, before));
+}
+
+static void rate_anchors(struct bpv_shape *shape)
+{
+	struct bpv_anchor *anchors = shape->anchors;
+
+	anchors[0].strong = true;
+	for (int k = 1; k < shape->anchor_count; k++) {
+		float step = step_size(shape, &anchors[k]);
+
+		anchors[k].strong =
+			step > MAX(STRONG_STEP, STRONG_NOISE * shape->noise[anchors[k].at]);
+		if (k > 1 && anchors[k].at - anchors[k - 1].at < CLOSE_POINTS)
+			anchors[step > step_size(shape, &anchors[k - 1]) ? k - 1 : k].strong =
+				false;
+	}
+}
 
 void bpv_shape_prepare(struct bpv_shape *shape)
 {
+	rate_anchors(shape);
 	bpv_warp_free(shape->warp);
 	shape->warp = bpv_warp_new(shape->mean, shape->noise, shape->count);
 }
@@ -82,6 +123,20 @@ BPV_VECTORIZED static void measure_noise(struct bpv_shape *shape, const float *r
 			MAX(sqrtf(2.5f * MAX(variance[i], usual) / (count - 1)), MIN_NOISE);
 }
 
+/* Few boots cannot show that busy stages differ each time, so roughness counts as noise. */
+static void presume_noise(struct bpv_shape *shape, const struct bpv_curve *curve)
+{
+	for (int from = 0; from < shape->count; from += NOISE_REACH) {
+		int first = CLAMP(from - NOISE_REACH, 0, curve->count);
+		struct bpv_curve part = { curve->points + first,
+					  MIN(3 * NOISE_REACH, curve->count - first) };
+		float roughness = bpv_curve_roughness(&part, ROUGH_SHARE);
+
+		for (int i = from; i < MIN(from + NOISE_REACH, shape->count); i++)
+			shape->noise[i] = MAX(shape->noise[i], roughness);
+	}
+}
+
 /* Moves the shape to the middle of the @matches, and leaves them in @rows. */
 static void recentre(struct bpv_shape *shape, const struct bpv_match *matches, int count,
 		     float *rows)
@@ -112,13 +167,14 @@ static void clear_matches(struct bpv_match *matches, int count)
 }
 
 void bpv_shape_learn(struct bpv_shape *shape, const struct bpv_curve *const *curves, int count,
-		     int points)
+		     int points, double resolution_s)
 {
 	g_autofree struct bpv_match *matches = g_new(struct bpv_match, count);
 	g_autofree float *rows = g_new(float, count *points);
 	float noise = bpv_curve_noise(curves[0]);
 
 	bpv_shape_init(shape, curves[0], points, hypotf(G_SQRT2 * noise, STIFFNESS));
+	shape->resolution_s = resolution_s;
 	for (int round = 0; round <= STIFF_ROUNDS; round++) {
 		for (int b = 0; b < count; b++)
 			bpv_match_freely(&matches[b], shape, curves[b]);
@@ -130,13 +186,22 @@ void bpv_shape_learn(struct bpv_shape *shape, const struct bpv_curve *const *cur
 			shape->noise[i] = hypotf(shape->noise[i], STIFFNESS);
 		bpv_shape_prepare(shape);
 	}
+	if (count <= FEW_BOOTS)
+		presume_noise(shape, curves[0]);
 	bpv_anchors_find(shape, rows, count);
+	rate_anchors(shape);
 
 	/* A free warp fits the noise too. The mean and noise that stay come from even stages. */
 	for (int b = 0; b < count; b++)
 		bpv_match_stages(&matches[b], shape, curves[b]);
+	if (bpv_prune_anchors(shape, matches, count)) {
+		clear_matches(matches, count);
+		for (int b = 0; b < count; b++)
+			bpv_match_stages(&matches[b], shape, curves[b]);
+	}
 	recentre(shape, matches, count, rows);
-	bpv_anchors_prune(shape, matches, count);
+	if (count <= FEW_BOOTS)
+		presume_noise(shape, curves[0]);
 	clear_matches(matches, count);
 	bpv_shape_prepare(shape);
 }

@@ -3,20 +3,25 @@
 #ifndef BPV_STAGED_SHAPE_H
 #define BPV_STAGED_SHAPE_H
 
+#include <stdbool.h>
+
 #include "detect/staged/warp.h"
 
 /* A step that every boot shows. It lies just before the point @at. */
 struct bpv_anchor {
 	int at;
 	int reach; /* how many points on each side it takes to see it */
+	bool strong; /* so large that no drift could move or hide it */
 };
 
 struct bpv_shape {
 	int count;
+	double resolution_s;
 	float *mean;
 	float *noise; /* each point's deviation between boots */
 	int anchor_count;
 	struct bpv_anchor *anchors; /* in order; the first is the edge */
+	bool unordered; /* what follows the last anchor comes in any order */
 	struct bpv_warp *warp;
 };
 
@@ -26,12 +31,20 @@ void bpv_shape_init(struct bpv_shape *shape, const struct bpv_curve *curve, int 
 
 /* Averages @count curves, of which the first should be the most typical, and finds the anchors. */
 void bpv_shape_learn(struct bpv_shape *shape, const struct bpv_curve *const *curves, int count,
-		     int points);
+		     int points, double resolution_s);
 
-/* Brings the warp up to date with the mean and the noise. */
+/* Brings the warp and the anchors' strength up to date with the mean and the noise. */
 void bpv_shape_prepare(struct bpv_shape *shape);
 
 void bpv_shape_clear(struct bpv_shape *shape);
+
+/* The point from which an operating system may be running. */
+int bpv_shape_services_from(const struct bpv_shape *shape);
+
+static inline bool bpv_anchor_strong(const struct bpv_shape *shape, int k)
+{
+	return shape->anchors[k].strong;
+}
 
 static inline int bpv_shape_last_anchor(const struct bpv_shape *shape)
 {

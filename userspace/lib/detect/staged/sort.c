@@ -212,8 +212,8 @@ static bool admit(const struct sorter *sorter)
 				continue;
 		}
 		place(sorter, group, b);
-		g_array_append_val(group->evidence, trial.evidence);
-		trial.evidence = (struct bpv_evidence){ 0 };
+		g_array_append_val(group->trials, trial);
+		trial = (struct bpv_trial){ 0 };
 		any = true;
 	}
 	if (any)

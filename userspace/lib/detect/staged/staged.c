@@ -6,6 +6,8 @@
 
 /* An early alarm needs this much more evidence, because the rest of the boot may explain it. */
 #define EARLY_MARGIN 1.4
+/* Less of a boot than this cannot tell a change from a gain. */
+#define LEAST_SHARE 0.06
 /* Gain is known only once this share of the boot has been seen. */
 #define GAIN_KNOWN_FROM 0.5
 
@@ -22,7 +24,7 @@ static void score(const struct bpv_model *model, const struct bpv_boot *boot,
 	g_auto(bpv_trial) trial = { 0 };
 	const struct bpv_staged_mode *mode;
 
-	if (!points || !curve.count)
+	if (!points || bpv_known(&curve) < LEAST_SHARE * grid->points)
 		return;
 	verdict->mode = 0;
 	bpv_trial_run(&trial, staged->modes, &curve, grid->resolution_s);

@@ -10,6 +10,7 @@ struct bpv_span {
 	int first, last;
 	float usual; /* its length */
 	float longer, shorter; /* the deviation of that, on each side */
+	float plain; /* the same, were it no wait */
 	float level; /* the deviation of its mean residual */
 };
 

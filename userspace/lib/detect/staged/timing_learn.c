@@ -10,21 +10,26 @@ static const int leaps[] = { 1, 2, 3, 4, 6, 9, 13, 20 };
 #define TIME_FLOOR 0.4
 #define LENGTH_FLOOR 0.004
 /* Spans of a similar length count as this many more boots. */
-#define PRIOR_BOOTS 4
+#define PRIOR_BOOTS 4.0
 #define OCTAVES 16
 /* No span's mean level is known better than this. */
 #define SPAN_LEVEL_FLOOR 0.004
 
 /* A stage is a wait, as for a link or a lease, if a boot overran it by this many deviations. */
-#define WAIT_Z 4
+#define WAIT_Z 4.0
 /* It may then run over by this many times as much, and at least by this share of the boot. */
-#define WAIT_TIMES 4
+#define WAIT_TIMES 4.0
 #define WAIT_SHARE 0.06
 /* A quiet stage after this time may be a wait that no training boot showed. */
-#define WAITS_FROM_S 5
+#define WAITS_FROM_S 5.0
 #define WAITS_FROM_SHARE 0.3
 #define QUIET_STEP 0.012
 #define QUIET_POINTS 6
+#define QUIET_NOISE 0.7
+#define QUIET_ENOUGH 20
+#define QUIET_SHARE 0.4
+#define UNSEEN_SHORT 0.3
+#define SHORT_WAIT 1.5
 #define UNSEEN_WAIT_SHARE 0.03
 /* An idle burst can hide the last step. */
 #define LAST_STEP_SHARE 0.015
@@ -33,6 +38,7 @@ static const int leaps[] = { 1, 2, 3, 4, 6, 9, 13, 20 };
 struct spread {
 	float variance, short_variance, level_variance;
 	float overrun; /* of the slowest boot, over a quick one */
+	float underrun; /* of the quickest, below the usual */
 	int freedom;
 };
 
@@ -83,6 +89,7 @@ static struct spread measure_span(struct bpv_span *span, const struct bpv_shape 
 		spread.variance += off * off;
 		spread.short_variance += off < 0 ? 2 * off * off : 0;
 		spread.overrun = MAX(spread.overrun, off);
+		spread.underrun = MAX(spread.underrun, -off);
 		if (!isnan(level)) {
 			spread.level_variance += level * level;
 			levels++;
@@ -148,53 +155,62 @@ static float floor_variance(const struct bpv_span *span)
 	return bpv_square(TIME_FLOOR) + bpv_square(LENGTH_FLOOR * span->usual);
 }
 
-static bool quiet(const struct bpv_shape *shape, int from, int to)
+/* The longest run between @from and @to in which the shape is flat. */
+static int quiet_points(const struct bpv_shape *shape, int from, int to)
 {
-	const int reach = 3, margin = 2;
-	int count = to - from - 2 * margin - reach;
-	g_autofree float *steps = g_new(float, MAX(count, 0));
+	int longest = 0;
 
-	if (to - from < QUIET_POINTS)
-		return false;
-	for (int i = 0; i < count; i++)
-		steps[i] = fabsf(shape->mean[from + margin + i + reach] -
-				 shape->mean[from + margin + i]);
-	return !(bpv_quantile_in_place(steps, MAX(count, 0), 0.5) > QUIET_STEP);
+	for (int first = from, i = from; i < to; i++) {
+		float tolerance = QUIET_STEP + QUIET_NOISE * shape->noise[i];
+
+		for (int j = i - 1; j >= first; j--) {
+			if (fabsf(shape->mean[j] - shape->mean[i]) > tolerance)
+				first = j + 1;
+		}
+		first = MAX(first, i - QUIET_ENOUGH);
+		longest = MAX(longest, i + 1 - first);
+	}
+	return longest;
 }
 
-/* How much longer than its spread suggests each stage may take, and whether it is a known wait. */
-static void allow_for_waits(float *allowances, bool *waits, const struct bpv_timing *timing,
-			    const struct bpv_shape *shape, const struct spread *spreads,
-			    const struct prior *prior, double resolution_s)
+/* How much longer and shorter than its spread suggests a stage may be. */
+struct allowance {
+	float longer, shorter;
+	bool wait; /* training showed that it is one */
+};
+
+static struct allowance allow_for_wait(const struct bpv_span *stage, const struct bpv_shape *shape,
+				       const struct spread *spread, const struct prior *prior)
 {
-	int stages = shape->anchor_count - 1;
+	int from = shape->anchors[stage->first].at, to = shape->anchors[stage->last].at;
+	float usual =
+		sqrtf(prior->variance[octave_of(stage)] * stage->usual + floor_variance(stage));
+	bool late = to * shape->resolution_s > WAITS_FROM_S && to > WAITS_FROM_SHARE * shape->count;
+	struct allowance allowance = { .wait = MAX(spread->overrun, spread->underrun) >
+					       WAIT_Z * usual };
 
-	for (int k = 0; k < stages; k++) {
-		const struct bpv_span *span = &timing->spans[k];
-		int from = shape->anchors[k].at, to = shape->anchors[k + 1].at;
-		float usual = sqrtf(prior->variance[octave_of(span)] * span->usual +
-				    floor_variance(span));
-		bool late =
-			to * resolution_s > WAITS_FROM_S && to > WAITS_FROM_SHARE * shape->count;
-
-		waits[k] = spreads[k].overrun > WAIT_Z * usual;
-		allowances[k] = waits[k] ? WAIT_TIMES * spreads[k].overrun : 0;
-		if (late && waits[k])
-			allowances[k] = MAX(allowances[k], WAIT_SHARE * shape->count);
-		if (late && quiet(shape, from, to))
-			allowances[k] = MAX(allowances[k], UNSEEN_WAIT_SHARE * shape->count);
+	if (allowance.wait) {
+		allowance.longer =
+			MAX(WAIT_TIMES * spread->overrun, late * WAIT_SHARE * shape->count);
+		allowance.shorter = SHORT_WAIT * MAX(spread->overrun, spread->underrun);
 	}
-	if (stages)
-		allowances[stages - 1] =
-			MAX(allowances[stages - 1], LAST_STEP_SHARE * shape->count);
+	if (late && quiet_points(shape, from, to) >=
+			    MAX(QUIET_POINTS, MIN(QUIET_SHARE * (to - from), QUIET_ENOUGH))) {
+		allowance.longer = MAX(allowance.longer, UNSEEN_WAIT_SHARE * shape->count);
+		allowance.shorter = MAX(allowance.shorter, MIN(UNSEEN_SHORT * stage->usual,
+							       UNSEEN_WAIT_SHARE * shape->count));
+	}
+	if (stage->last + 1 == shape->anchor_count)
+		allowance.longer = MAX(allowance.longer, LAST_STEP_SHARE * shape->count);
+	allowance.shorter = MIN(allowance.shorter, MAX(stage->usual, 0));
+	return allowance;
 }
 
 void bpv_timing_learn(struct bpv_timing *timing, const struct bpv_shape *shape,
 		      const struct bpv_lessons *lessons, double resolution_s)
 {
 	g_autofree float *scratch = g_new(float, lessons->count);
-	g_autofree float *allowances = g_new(float, shape->anchor_count);
-	g_autofree bool *waits = g_new(bool, shape->anchor_count);
+	g_autofree struct allowance *allowances = g_new(struct allowance, shape->anchor_count);
 	g_autofree struct spread *spreads = NULL;
 	struct prior prior;
 
@@ -203,13 +219,14 @@ void bpv_timing_learn(struct bpv_timing *timing, const struct bpv_shape *shape,
 	for (int s = 0; s < timing->count; s++)
 		spreads[s] = measure_span(&timing->spans[s], shape, lessons, scratch);
 	learn_prior(&prior, timing, spreads);
-	allow_for_waits(allowances, waits, timing, shape, spreads, &prior, resolution_s);
+	for (int k = 0; k + 1 < shape->anchor_count; k++)
+		allowances[k] = allow_for_wait(&timing->spans[k], shape, &spreads[k], &prior);
 
 	for (int s = 0; s < timing->count; s++) {
 		struct bpv_span *span = &timing->spans[s];
 		const struct spread *spread = &spreads[s];
 		int octave = octave_of(span), freedom = spread->freedom;
-		float length = MAX(span->usual, 1), allowance = 0;
+		float length = MAX(span->usual, 1), longer = 0, shorter = 0;
 		/* The usual length is itself uncertain, and so is a variance from few boots. */
 		float doubt = (1 + 1.5f / lessons->own) * MAX(9.0f / MAX(lessons->count - 1, 1), 1);
 		float variance = shrink(spread->variance, freedom, prior.variance[octave] * length);
@@ -217,17 +234,19 @@ void bpv_timing_learn(struct bpv_timing *timing, const struct bpv_shape *shape,
 		bool has_wait = false;
 
 		for (int k = span->first; k < span->last; k++) {
-			allowance += bpv_square(allowances[k]);
-			has_wait |= waits[k];
+			longer += bpv_square(allowances[k].longer);
+			shorter += bpv_square(allowances[k].shorter);
+			has_wait |= allowances[k].wait;
 		}
 		/* A wait may run long, but only the quick boots say how short. */
 		if (has_wait)
 			short_variance =
 				MIN(variance, 1.5f * shrink(spread->short_variance, freedom / 2,
 							    prior.short_variance[octave] * length));
-		span->longer = sqrtf(doubt * variance + floor_variance(span)) +
-			       sqrtf(allowance) / BPV_SPAN_Z;
-		span->shorter = sqrtf(doubt * short_variance + floor_variance(span));
+		span->plain = sqrtf(doubt * variance + floor_variance(span));
+		span->longer = span->plain + sqrtf(longer) / BPV_SPAN_Z;
+		span->shorter = sqrtf(doubt * short_variance + floor_variance(span) +
+				      shorter / bpv_square(BPV_SPAN_Z));
 		span->level = sqrtf(doubt * shrink(spread->level_variance, freedom,
 						   prior.level_variance[octave]) +
 				    bpv_square(SPAN_LEVEL_FLOOR));

@@ -236,8 +236,7 @@ static void describe_mode(struct bpv_mode *mode, const struct bpv_group *group,
 	mode->boots = group->members->len;
 	mode->scores = g_new(float, mode->boots);
 	for (guint b = 0; b < mode->boots; b++) {
-		struct bpv_trial trial = { .evidence = g_array_index(group->evidence,
-								     struct bpv_evidence, b) };
+		struct bpv_trial trial = *bpv_group_trial(group, b);
 		int rank = 0;
 
 		/* In the order of the examples. */

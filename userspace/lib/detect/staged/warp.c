@@ -98,6 +98,8 @@ struct bpv_warp *bpv_warp_new(const float *mean, const float *noise, int count)
 	warp->wide = wide;
 	for (int table = 0; table < TABLES; table++)
 		warp->tables[table] = warp->storage + table * stride + margin;
+	/* Waiting before the first point would skip the start of the curve for nothing. */
+	warp->tables[STAY][-1] = 2 * MAX_POINT_COST;
 
 	for (int i = 0; i < count; i++) {
 		/* A point may fall up to half a point to either side. */

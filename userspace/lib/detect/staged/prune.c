@@ -1,0 +1,201 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+#include "detect/staged/prune.h"
+
+#include "core/stats.h"
+#include "detect/staged/order.h"
+
+/* A stage is erratic if its length ranges over more than this, in points and as its own share. */
+#define ERRATIC_POINTS 3
+#define ERRATIC_SHARE 0.2
+/* Two levels are the same within this. */
+#define SAME_LEVEL 0.025
+/* Idle activity and polls fill less than this share of the time. */
+#define PULSE_SHARE 0.3
+/* An anchor wanders if the two stages beside it vary this many times as much as their sum. */
+#define WANDER_TIMES 3.0
+/* Services run until the end, with no more than this share of the boot in order among them. */
+#define BACK 0
+#define ORDERED_SHARE 0.12
+
+struct pruner {
+	struct bpv_shape *shape;
+	const struct bpv_match *matches;
+	int count;
+	int *kept; /* indices of the anchors that remain */
+	int length; /* of @kept */
+	float *scratch;
+};
+
+static int place(const struct pruner *pruner, int k)
+{
+	return k < pruner->length ? pruner->shape->anchors[pruner->kept[k]].at :
+				    pruner->shape->count;
+}
+
+static void drop(struct pruner *pruner, int first, int count)
+{
+	pruner->length -= count;
+	memmove(pruner->kept + first, pruner->kept + first + count,
+		(pruner->length - first) * sizeof(int));
+}
+
+/* How widely the time from one anchor to another ranges. Infinite if some boot never got there. */
+static float range_of(const struct pruner *pruner, int first, int last)
+{
+	float low = INFINITY, high = 0;
+
+	for (int b = 0; b < pruner->count; b++) {
+		const struct bpv_match *match = &pruner->matches[b];
+		float length = match->times[pruner->kept[last]] - match->times[pruner->kept[first]];
+
+		if (pruner->kept[last] >= match->passed &&
+		    match->level.count > pruner->shape->count)
+			return INFINITY;
+		low = fminf(low, length);
+		high = fmaxf(high, length);
+	}
+	return high - low;
+}
+
+static bool erratic(const struct pruner *pruner, int first, int last)
+{
+	int length = place(pruner, last) - place(pruner, first);
+
+	return range_of(pruner, first, last) > ERRATIC_POINTS + ERRATIC_SHARE * MIN(length, 50);
+}
+
+static float level_of(const struct pruner *pruner, int first, int last)
+{
+	int from = place(pruner, first);
+
+	return bpv_median(pruner->shape->mean + from, place(pruner, last) - from);
+}
+
+/* Whether the shape between two anchors is @level, but for pulses. */
+static bool only_pulses(const struct pruner *pruner, int first, int last, float level)
+{
+	int from = place(pruner, first), to = place(pruner, last), off = 0;
+
+	for (int i = from; i < to; i++)
+		off += fabsf(pruner->shape->mean[i] - level) > SAME_LEVEL;
+	return off <= PULSE_SHARE * (to - from);
+}
+
+static bool stage_at(const struct pruner *pruner, int k, float level)
+{
+	return fabsf(level_of(pruner, k, k + 1) - level) < SAME_LEVEL;
+}
+
+static void drop_idle_activity(struct pruner *pruner)
+{
+	while (pruner->length > 1 && isinf(range_of(pruner, 0, pruner->length - 1)))
+		pruner->length--;
+	for (int k = 1; k + 1 < pruner->length; k++) {
+		float idle = level_of(pruner, k, pruner->length);
+
+		if (erratic(pruner, k, k + 1) && stage_at(pruner, k, idle) &&
+		    only_pulses(pruner, k, pruner->length, idle))
+			pruner->length = k + 1;
+	}
+	/* No later anchor can vouch for a weak one at the end. */
+	while (pruner->length > 1 &&
+	       !bpv_anchor_strong(pruner->shape, pruner->kept[pruner->length - 1]))
+		pruner->length--;
+}
+
+/* The next stage at @level beyond the pulse that borders stage @k in that @direction, or @k. */
+static int beyond_pulse(const struct pruner *pruner, int k, int direction, float level)
+{
+	for (int next = k + direction; abs(next - k) <= 3; next += direction) {
+		if (next < 0 || next + 1 >= pruner->length)
+			break;
+		if (stage_at(pruner, next, level))
+			return only_pulses(pruner, MIN(k, next), MAX(k, next) + 1, level) ? next :
+											    k;
+	}
+	return k;
+}
+
+/* A wait that ends on a poll shows a varying number of like pulses. It is one stage. */
+static void drop_polls(struct pruner *pruner)
+{
+	for (int k = 0; k + 1 < pruner->length; k++) {
+		int first = k, last = k, next;
+		float level;
+
+		if (!erratic(pruner, k, k + 1))
+			continue;
+		level = level_of(pruner, k, k + 1);
+		while ((next = beyond_pulse(pruner, first, -1, level)) != first)
+			first = next;
+		while ((next = beyond_pulse(pruner, last, 1, level)) != last)
+			last = next;
+		drop(pruner, first + 1, last - first);
+		k = first;
+	}
+}
+
+static void drop_wanderers(struct pruner *pruner)
+{
+	for (int k = 1; k + 1 < pruner->length; k++) {
+		for (int last = k + 1; last <= k + 3 && last < pruner->length; last++) {
+			float whole = WANDER_TIMES * range_of(pruner, k - 1, last) + 1;
+
+			if (range_of(pruner, k - 1, k) > whole &&
+			    range_of(pruner, last - 1, last) > whole) {
+				drop(pruner, k, last - k);
+				k--;
+				break;
+			}
+		}
+	}
+}
+
+/* Whether any boot lacks much of the stage from anchor @k. */
+static bool displaced(const struct pruner *pruner, int k)
+{
+	for (int b = 0; b < pruner->count; b++) {
+		if (bpv_stage_missing(&pruner->matches[b], pruner->shape, k))
+			return true;
+	}
+	return false;
+}
+
+/* Runs on all the anchors, before any is dropped. */
+static void drop_services(struct pruner *pruner)
+{
+	struct bpv_shape *shape = pruner->shape;
+	int first = shape->anchor_count - 1;
+
+	for (int k = first - 1; k > 0 && shape->anchors[k].at >= bpv_shape_services_from(shape);
+	     k--) {
+		if (shape->anchors[first].at - shape->anchors[k + 1].at >
+		    ORDERED_SHARE * shape->count)
+			break;
+		if (displaced(pruner, k))
+			first = k;
+	}
+	shape->unordered = first < shape->anchor_count - 1;
+	/* The step into the first of them differs with their order. */
+	if (shape->unordered)
+		pruner->length = MIN(pruner->length, MAX(first - BACK, 1));
+}
+
+bool bpv_prune_anchors(struct bpv_shape *shape, const struct bpv_match *matches, int count)
+{
+	g_autofree int *kept = g_new(int, shape->anchor_count);
+	struct pruner pruner = { shape, matches, count, kept, shape->anchor_count, NULL };
+	int before = shape->anchor_count;
+
+	for (int k = 0; k < before; k++)
+		kept[k] = k;
+	drop_idle_activity(&pruner);
+	shape->anchor_count = pruner.length;
+	drop_services(&pruner);
+	drop_wanderers(&pruner);
+	drop_polls(&pruner);
+	for (int k = 0; k < pruner.length; k++)
+		shape->anchors[k] = shape->anchors[kept[k]];
+	shape->anchor_count = pruner.length;
+	return pruner.length < before;
+}
