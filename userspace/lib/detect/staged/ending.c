@@ -22,6 +22,7 @@ void bpv_ending_measure(struct bpv_evidence *evidence, const struct bpv_shape *s
 	int size = MAX(shape->count / BLOCKS, MIN_BLOCK), last = MAX(FINAL_SHARE * shape->count, 1);
 	int end = MIN(MAX(match->count, shape->count), match->level.count), from = end;
 	const float *level = match->level.points;
+	struct bpv_curve late;
 	float tolerance;
 
 	evidence->still_from = NAN;
@@ -29,10 +30,8 @@ void bpv_ending_measure(struct bpv_evidence *evidence, const struct bpv_shape *s
 	if (end < shape->count - 1)
 		return;
 	evidence->final_level = bpv_median(level + end - last, last);
-	tolerance = STILL_LEVEL + STILL_Z *
-					  bpv_curve_noise(&(struct bpv_curve){
-						  match->level.points + end / 2, end / 2 }) /
-					  sqrtf(size);
+	late = (struct bpv_curve){ .points = match->level.points + end / 2, .count = end / 2 };
+	tolerance = STILL_LEVEL + STILL_Z * bpv_curve_noise(&late) / sqrtf(size);
 	while (from >= size &&
 	       fabs(bpv_median(level + from - size, size) - evidence->final_level) < tolerance)
 		from -= size;

@@ -44,19 +44,24 @@ static double dependable_length_s(const struct bpv_example *examples, size_t cou
 static int settles_at(const struct bpv_curve *const *curves, int count, int points)
 {
 	int size = MAX(SETTLE_SHARE * points, 2), last = MIN(8 * size, points / 2);
-	float finals[BPV_CORE_BOOTS], tolerances[BPV_CORE_BOOTS];
+	int blocks = last / size, idle_count = 0;
+	g_autofree float *idle = g_new(float, count *blocks);
+	float finals[BPV_CORE_BOOTS], tolerance;
 
 	for (int b = 0; b < count; b++) {
 		finals[b] = bpv_median(curves[b]->points + points - last, last);
-		tolerances[b] =
-			SETTLED_LEVEL + SETTLED_Z * bpv_curve_noise(curves[b]) / sqrtf(size);
+		for (int i = 1; i <= blocks; i++)
+			idle[idle_count++] =
+				fabs(bpv_median(curves[b]->points + points - i * size, size) -
+				     finals[b]);
 	}
+	tolerance = SETTLED_LEVEL + SETTLED_Z * bpv_quantile_in_place(idle, idle_count, 0.68);
 	for (int end = points; end >= size; end -= size) {
 		int away = 0;
 
 		for (int b = 0; b < count; b++)
 			away += fabs(bpv_median(curves[b]->points + end - size, size) - finals[b]) >
-				tolerances[b];
+				tolerance;
 		if (2 * away > count)
 			return end;
 	}

@@ -9,8 +9,10 @@
 #define ERRATIC_SHARE 0.2
 /* Two levels are the same within this. */
 #define SAME_LEVEL 0.025
-/* Idle activity and polls fill less than this share of the time. */
-#define PULSE_SHARE 0.3
+/* Idle activity and polls come in pulses no wider than these shares of the boot. */
+#define BURST_WIDTH 0.016
+#define POLL_WIDTH 0.006
+#define LAST_STEP 0.035
 /* An anchor wanders if the two stages beside it vary this many times as much as their sum. */
 #define WANDER_TIMES 3.0
 /* Services run until the end, with no more than this share of the boot in order among them. */
@@ -72,13 +74,17 @@ static float level_of(const struct pruner *pruner, int first, int last)
 }
 
 /* Whether the shape between two anchors is @level, but for pulses. */
-static bool only_pulses(const struct pruner *pruner, int first, int last, float level)
+static bool only_pulses(const struct pruner *pruner, int first, int last, float level,
+			double widest)
 {
-	int from = place(pruner, first), to = place(pruner, last), off = 0;
+	int run = 0;
 
-	for (int i = from; i < to; i++)
-		off += fabsf(pruner->shape->mean[i] - level) > SAME_LEVEL;
-	return off <= PULSE_SHARE * (to - from);
+	for (int i = place(pruner, first); i < place(pruner, last); i++) {
+		run = fabsf(pruner->shape->mean[i] - level) > SAME_LEVEL ? run + 1 : 0;
+		if (run > widest * pruner->shape->count)
+			return false;
+	}
+	return true;
 }
 
 static bool stage_at(const struct pruner *pruner, int k, float level)
@@ -94,12 +100,13 @@ static void drop_idle_activity(struct pruner *pruner)
 		float idle = level_of(pruner, k, pruner->length);
 
 		if (erratic(pruner, k, k + 1) && stage_at(pruner, k, idle) &&
-		    only_pulses(pruner, k, pruner->length, idle))
+		    only_pulses(pruner, k, pruner->length, idle, BURST_WIDTH))
 			pruner->length = k + 1;
 	}
 	/* No later anchor can vouch for a weak one at the end. */
 	while (pruner->length > 1 &&
-	       !bpv_anchor_strong(pruner->shape, pruner->kept[pruner->length - 1]))
+	       bpv_step_size(pruner->shape, &pruner->shape->anchors[pruner->length - 1]) <
+		       LAST_STEP)
 		pruner->length--;
 }
 
@@ -110,8 +117,10 @@ static int beyond_pulse(const struct pruner *pruner, int k, int direction, float
 		if (next < 0 || next + 1 >= pruner->length)
 			break;
 		if (stage_at(pruner, next, level))
-			return only_pulses(pruner, MIN(k, next), MAX(k, next) + 1, level) ? next :
-											    k;
+			return only_pulses(pruner, MIN(k, next), MAX(k, next) + 1, level,
+					   POLL_WIDTH) ?
+				       next :
+				       k;
 	}
 	return k;
 }

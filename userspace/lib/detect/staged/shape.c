@@ -29,7 +29,7 @@ int bpv_shape_services_from(const struct bpv_shape *shape)
 		   shape->count);
 }
 
-static float step_size(const struct bpv_shape *shape, const struct bpv_anchor *anchor)
+float bpv_step_size(const struct bpv_shape *shape, const struct bpv_anchor *anchor)
 {
 	int before = MIN(anchor->reach, anchor->at),
 	    after = MIN(anchor->reach, shape->count - anchor->at);
@@ -44,12 +44,12 @@ static void rate_anchors(struct bpv_shape *shape)
 
 	anchors[0].strong = true;
 	for (int k = 1; k < shape->anchor_count; k++) {
-		float step = step_size(shape, &anchors[k]);
+		float step = bpv_step_size(shape, &anchors[k]);
 
 		anchors[k].strong =
 			step > MAX(STRONG_STEP, STRONG_NOISE * shape->noise[anchors[k].at]);
 		if (k > 1 && anchors[k].at - anchors[k - 1].at < CLOSE_POINTS)
-			anchors[step > step_size(shape, &anchors[k - 1]) ? k - 1 : k].strong =
+			anchors[step > bpv_step_size(shape, &anchors[k - 1]) ? k - 1 : k].strong =
 				false;
 	}
 }
@@ -128,8 +128,8 @@ static void presume_noise(struct bpv_shape *shape, const struct bpv_curve *curve
 {
 	for (int from = 0; from < shape->count; from += NOISE_REACH) {
 		int first = CLAMP(from - NOISE_REACH, 0, curve->count);
-		struct bpv_curve part = { curve->points + first,
-					  MIN(3 * NOISE_REACH, curve->count - first) };
+		struct bpv_curve part = { .points = curve->points + first,
+					  .count = MIN(3 * NOISE_REACH, curve->count - first) };
 		float roughness = bpv_curve_roughness(&part, ROUGH_SHARE);
 
 		for (int i = from; i < MIN(from + NOISE_REACH, shape->count); i++)

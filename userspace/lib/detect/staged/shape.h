@@ -38,6 +38,8 @@ void bpv_shape_prepare(struct bpv_shape *shape);
 
 void bpv_shape_clear(struct bpv_shape *shape);
 
+float bpv_step_size(const struct bpv_shape *shape, const struct bpv_anchor *anchor);
+
 /* The point from which an operating system may be running. */
 int bpv_shape_services_from(const struct bpv_shape *shape);
 

@@ -3,20 +3,21 @@
 #include "core/error.h"
 #include "detect/staged/staged.h"
 
-#define SPAN_FIELDS 4
+#define SPAN_FIELDS 5
+#define TALLY_FIELDS (BPV_TALLIES * BPV_TALLY_LEVELS)
 
 static json_t *save_mode(const struct bpv_staged_mode *mode)
 {
 	const struct bpv_shape *shape = &mode->shape;
 	const struct bpv_limits *limits = &mode->limits;
-	json_t *anchors = json_array(), *spans = json_array();
+	json_t *anchors = json_array(), *spans = json_array(), *tallies = json_array();
 
 	for (int k = 0; k < shape->anchor_count; k++)
 		json_array_append_new(
 			anchors, json_pack("[ii]", shape->anchors[k].at, shape->anchors[k].reach));
 	for (int s = 0; s < limits->timing.count; s++) {
 		const struct bpv_span *span = &limits->timing.spans[s];
-		float fields[SPAN_FIELDS] = { span->usual, span->longer, span->shorter,
+		float fields[SPAN_FIELDS] = { span->usual, span->longer, span->shorter, span->plain,
 					      span->level };
 
 		json_array_append_new(spans, bpv_json_floats(fields, SPAN_FIELDS));
@@ -78,10 +79,10 @@ static bool load_spans(struct bpv_timing *timing, int anchors, const json_t *arr
 
 		if (!bpv_json_read_floats(json_array_get(array, s), fields, SPAN_FIELDS))
 			return false;
-		*span = (struct bpv_span){ span->first, span->last, fields[0],
-					   fields[1],	fields[2],  fields[3] };
+		*span = (struct bpv_span){ span->first, span->last, fields[0], fields[1],
+					   fields[2],	fields[3],  fields[4] };
 		if (!plausible(span->longer) || !plausible(span->shorter) ||
-		    !plausible(span->level))
+		    !plausible(span->plain) || !plausible(span->level))
 			return false;
 	}
 	return json_array_size(array) == (size_t)timing->count;

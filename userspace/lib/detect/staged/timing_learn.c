@@ -23,10 +23,10 @@ static const int leaps[] = { 1, 2, 3, 4, 6, 9, 13, 20 };
 /* A quiet stage after this time may be a wait that no training boot showed. */
 #define WAITS_FROM_S 5.0
 #define WAITS_FROM_SHARE 0.3
-#define QUIET_STEP 0.012
+#define QUIET_STEP 0.015
 #define QUIET_POINTS 6
 #define QUIET_NOISE 0.7
-#define QUIET_ENOUGH 20
+#define QUIET_ENOUGH 12
 #define QUIET_SHARE 0.4
 #define UNSEEN_SHORT 0.3
 #define SHORT_WAIT 1.5
