@@ -61,10 +61,12 @@ static json_t *fault_event(const struct bpvd_device *device, const struct bpv_fi
 
 json_t *bpvd_inconclusive(const struct bpvd_device *device, const char *kind, const char *text)
 {
-	struct bpv_finding fault = { .kind = kind };
+	struct bpv_finding fault = { .kind = kind, .text = "nothing could be judged" };
+	json_t *event = fault_event(device, &fault);
 
-	g_strlcpy(fault.text, text, sizeof(fault.text));
-	return fault_event(device, &fault);
+	json_object_set_new(event, "reason", bpv_json_text(text));
+	json_object_set_new(event, "message", json_sprintf("inconclusive: %s", bpv_text_at(event, "reason")));
+	return event;
 }
 
 /* False if the model is damaged or not there. */

@@ -4,11 +4,14 @@
 #include <math.h>
 
 #include "capture.h"
+#include "core/error.h"
 #include "core/stats.h"
 #include "detect/detector.h"
+#include "detect/points.h"
 #include "lesson.h"
 #include "model/fault.h"
 #include "models.h"
+#include "store/query.h"
 #include "update.h"
 
 /* Anything shorter is power that bounces. */
@@ -16,6 +19,9 @@
 #define MIN_BOOT_SAMPLES 8
 /* A device that draws more than this share of its usual level may be idle rather than off. */
 #define SURELY_OFF_SHARE 0.1
+/* Such rises are boots if each correlates so well with the one before, over so many points. */
+#define SAME_COURSE 0.6
+#define SHAPE_POINTS 32
 /* Up to this many examples, each renews the provisional model. Then each doubling does. */
 #define EAGER_EXAMPLES 10
 
@@ -115,8 +121,44 @@ static void fail(struct bpvd_device *device, struct bpvd_lesson *lesson)
 		drop_oldest(device);
 }
 
+/* Fills @shape with the boot's coarse levels, less their mean and scaled to a length of 1. */
+static bool read_shape(const struct bpvd_device *device, const json_t *example,
+		       const struct bpv_model *model, float *shape)
+{
+	g_autoptr(bpv_boot) boot = bpv_store_boot(device->daemon->store, device->daemon->name,
+						  bpv_text_at(example, "boot"), NULL);
+	double mean, norm;
+
+	if (!boot)
+		return false;
+	bpv_points(model, boot, bpv_model_length_s(model) / SHAPE_POINTS, BPV_KEEP_IMPULSES, shape, SHAPE_POINTS);
+	mean = bpv_mean(shape, SHAPE_POINTS);
+	norm = bpv_deviation(shape, SHAPE_POINTS) * sqrt(SHAPE_POINTS - 1);
+	for (size_t i = 0; i < SHAPE_POINTS; i++)
+		shape[i] = isnan(shape[i]) || !(norm > 0) ? 0 : (shape[i] - mean) / norm;
+	return true;
+}
+
+/* Boots repeat one course, and loads do not. A detector would fit wide limits to either. */
+static bool share_a_course(const struct bpvd_device *device, const struct bpvd_lesson *lesson)
+{
+	size_t count = json_array_size(lesson->examples);
+	g_autofree float *correlations = g_new0(float, count);
+	float shapes[2][SHAPE_POINTS] = { 0 };
+
+	for (size_t i = 0; i < count; i++) {
+		if (!read_shape(device, json_array_get(lesson->examples, i), lesson->model, shapes[i % 2]))
+			return false;
+		for (size_t k = 0; k < SHAPE_POINTS; k++)
+			correlations[i] += shapes[0][k] * shapes[1][k];
+	}
+	return bpv_median(correlations + 1, count - 1) >= SAME_COURSE;
+}
+
 static bool conclude(struct bpvd_device *device, struct bpvd_lesson *lesson, GError **error)
 {
+	if (!bpvd_learned(device) && !share_a_course(device, lesson))
+		return bpv_fail(error, "the rises look like changes in a running device's load; if they are boots, use `bpv enrol` or set the threshold");
 	if (device->record.update)
 		return bpvd_update_propose(device, lesson, error);
 	return bpvd_adopt_model(device, lesson->model, lesson->about, error);

@@ -1,0 +1,8 @@
+# SPDX-License-Identifier: GPL-2.0 OR MIT
+# What bpvd's tests need.
+
+test-programs: $(BUILD)/fail-io.so
+
+$(BUILD)/fail-io.so: tests/daemon/fail-io.c
+	@mkdir -p $(@D)
+	$(call quiet,CC) $(CC) -D_GNU_SOURCE $(BPV_CFLAGS) -O2 -shared -fPIC -o $@ $<

@@ -1,0 +1,186 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0 OR MIT
+# bpvd by itself: configuration, learning and judging.
+
+load common
+load daemon
+
+setup() { daemon_setup; }
+teardown() { daemon_teardown; }
+
+@test "bpvd learns from ten boots with no setting, and judges every later one" {
+	start
+	play 3 1
+	expect status '.summary == "learning 3 of 10"'
+	play 7 4
+	[[ $(events boot.training | jq 'has("verdict")' | uniq -c | xargs) == "10 false" ]]
+	play 1 11 boot:replaced
+	expect boot '.code == "boot.anomalous" and .severity == "critical" and .final and
+		.score > .threshold and .findings[0].to_s > 0 and .trigger == "edge"'
+	expect status '.state == "anomalous"'
+	play 1 2
+	expect boot '.verdict == "nominal"'
+	expect status '.state == "verified"'
+	run -0 bpv history
+	[[ $output == *anomalous*nominal* ]]
+}
+
+@test "a provisional model flags a boot, learns nothing from it, and never says nominal" {
+	start
+	play 5 1
+	expect boot '.code == "boot.training" and .provisional_score < 1 and .verdict == null'
+	play 1 11 boot:replaced
+	expect boot '.verdict == "anomalous" and .provisional'
+	expect status '.learned == 5'
+	flagged=$(last_boot)
+	play 5 6
+	run -0 bpv models --json router
+	[[ $(tail -n 1 <<<"$output" | jq '.provisional, (.boots | length)' | xargs) == "false 10" ]]
+	[[ $output != *"$flagged"* ]]
+}
+
+@test "the paper's detector trains at the set count, with a given threshold and length" {
+	configure 'detector = paper' 'boots = 6' 'threshold = 0.1' 'length = 2'
+	start
+	play 6 1
+	[[ $(bpv models --json router | jq -c '[.detector, .length_s]') == '["paper",2'* ]]
+	play 1 11 boot:replaced
+	expect boot '.verdict == "anomalous"'
+}
+
+@test "a bounce, a gap and a damaged file are reported and never trained on" {
+	start
+	play 1 1
+	play 1 2 boot:for=0.1 off:1
+	expect boot '.verdict == "inconclusive" and .findings[0].kind == "power-lost"'
+	bpv-sim -s 3 | sed 1500,1700d >staging/gap.csv
+	echo 'time,current' >staging/hollow.csv
+	mv staging/* in/
+	eventually all_played
+	expect boot '.verdict == "inconclusive" and .findings[0].kind == "gap"'
+	expect boot.lost '.message | contains("hollow.csv")'
+	expect status '.learned == 1'
+}
+
+@test "steps in a running device's load are never training boots" {
+	start
+	for n in 1 2 3 4 5; do
+		awk -v n=$n 'BEGIN { srand(n); print "time_s,current_A"; for (i = 0; i < 3000; i++) {
+			if (i % 200 == 0) load = i < 600 ? 0 : 0.4 + 0.4 * rand()
+			print i / 1000 "," 0.2 + load + 0.002 * rand() } }' >staging/load$n.csv
+	done
+	mv staging/* in/
+	eventually all_played
+	expect boot.candidate .final
+	expect status '.learned == 0 and .model == null'
+}
+
+@test "a device on top of a standing load is learned all the same" {
+	start
+	play 10 1 --standby 0.5
+	expect status '.state == "verified"'
+}
+
+@test "the early alarm stands, even if the power is then cut" {
+	enrolled
+	play 1 11 boot:replaced,for=1.2 off:1
+	run -0 events boot.anomalous
+	[[ $(jq -r .boot <<<"$output" | uniq | wc -l) == 1 ]]
+	[[ $(jq -c '[.final, .decided_s < 1.2]' <<<"$output" | xargs) == "[false,true] [true,true]" ]]
+}
+
+@test "warm reboots are found and judged" {
+	enrolled
+	play 1 3 boot busy:2 warm idle:1 warm:replaced
+	[[ $(bpv history --json --limit 3 | jq -r '.trigger + ":" + .verdict' | xargs) == \
+		"edge:nominal warm:nominal warm:anomalous" ]]
+}
+
+@test "bpvd tells of a device that is unprotected, goes off, stays off or loops" {
+	GATEWAY='heartbeat = 1' configure 'remind = 1' 'stays_off = 1' 'loop_boots = 3'
+	start
+	eventually expect device.unprotected '.message | contains("0 of 10")'
+	play 10 1
+	play 4 11 boot off:1
+	[[ $(events boot.loop | wc -l) == 1 ]]
+	play 1 20 boot:for=1 off:1
+	eventually expect device.stays_off '.status.summary | contains("off")'
+	eventually expect gateway.heartbeat '.devices[0].summary | contains("off")'
+	[[ $(events gateway.heartbeat | wc -l) == 1 ]]
+}
+
+@test "--check prints a good configuration, and names each mistake with its line" {
+	run -0 bpvd --check -c conf
+	[[ $output == *"boots = 10"* && ! -e store.db ]]
+	run -0 bpvd --check -c "$ROOT/userspace/bpvd/bpvd.conf"
+	while IFS='|' read -r line cause; do
+		configure "$line"
+		run -2 bpvd --check -c conf
+		[[ $output == *"conf:8: "*"$cause"* ]]
+		run -2 bpvd -c conf
+	done <<-'END'
+		treshold = 1|unknown setting "treshold"
+		boots = 3|not between 4 and
+		boots = ten|not a whole number
+		threshold = 0,5|not a number
+		length = 3 weeks|not a time
+		detector = magic|no detector "magic"
+		shunt = 1e12|not between
+		adc = iio:device0|index can change
+		replay = again|already set at line 7
+		just words|expected "setting = value"
+		[devise camera]|unknown section
+		[device router]|already at line 6
+		[device]|needs a name
+	END
+}
+
+@test "a configuration as people save it reads the same" {
+	configure 'length = 2' 'early_alarm = no'
+	clean=$(bpvd --check -c conf)
+	{
+		printf '\xef\xbb\xbf# a title\n\n'
+		sed 's/^length/  Length/; s/early_alarm/early-alarm/; s/= in/= "in"/; s/^.device/[ Device /' conf
+	} | sed 's/$/\r/' >saved
+	[[ $(bpvd --check -c saved) == "$clean" ]]
+}
+
+@test "a reload takes new devices and drops old ones; a bad one changes nothing" {
+	enrolled
+	mkdir other
+	configure '[device <b>camera</b> & "co"]' 'replay = other'
+	bpv reload
+	[[ $(bpv status) == *'<b>camera</b> & "co"'*"learning 0 of 10"* ]]
+	configure 'boots = many'
+	run -2 bpv reload
+	[[ $output == *conf:8* && $(bpv status --json | wc -l) == 2 ]]
+	configure
+	kill -HUP "$DAEMON"
+	eventually expect device.removed '.device | contains("camera")'
+	[[ $(bpv status --json | wc -l) == 1 ]]
+	play 1 1
+	expect boot '.verdict == "nominal"'
+}
+
+@test "models survive a new name for the gateway, and a second bpvd is refused" {
+	enrolled
+	run -2 bpvd -c conf
+	[[ $output == *"another bpvd"* ]]
+	stop
+	sed -i 's/name = site/name = elsewhere/' conf
+	start
+	play 1 1
+	expect boot '.verdict == "nominal" and .gateway == "elsewhere"'
+}
+
+@test "bpvd tells systemd that it is ready and alive" {
+	perl -MIO::Socket::UNIX -e '$| = 1; $s = IO::Socket::UNIX->new(Type => SOCK_DGRAM,
+		Local => "notify"); while (defined $s->recv($m, 99)) { print "$m\n"; last if $m =~ /STOP/ }' \
+		>notified 3>&- &
+	eventually test -S notify
+	NOTIFY_SOCKET=$PWD/notify start
+	eventually grep WATCHDOG=1 notified
+	stop
+	eventually grep STOPPING=1 notified
+	[[ $(head -n 1 notified) == READY=1 ]]
+}

@@ -1,0 +1,212 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0 OR MIT
+# One gateway's life on the real module. Each step builds on the one before.
+set -eu
+# shellcheck source=tests/kselftest/daemon/scene.bash
+. "$(dirname "$0")/scene.bash"
+
+ROUTER=('[device router]' 'adc = main' 'channel = current0' 'loop_boots = 0' 'provisional = no')
+
+starts_without_the_module_or_the_adc() {
+	modprobe -r bpv 2>/dev/null || :
+	mkdir -p /run/modprobe.d
+	echo 'install bpv /bin/false' >/run/modprobe.d/no-bpv.conf
+	configure "${ROUTER[@]}"
+	start
+	await gateway.blind
+	await 'router: sensor.silent'
+	state_is router silent
+	rm /run/modprobe.d/no-bpv.conf
+	modprobe bpv
+	add_adc main channels=2
+	level main 0 3000 1
+	await 'router: sensor.restored'
+	bpv monitor --json >"$WORK/alerts" &
+	MONITOR=$!
+}
+
+learns_nothing_from_a_running_device() {
+	level main 0 3000 2000
+	level main 0 4500 2000
+	level main 0 3000 2000
+	played main 0
+	[ "$(count ' boot\.')" = 0 ]
+}
+
+learns_without_tuning_from_the_first_boot() {
+	level main 0 $OFF 2000
+	for seed in $(seq 10); do
+		play main 0 "$seed" boot off:0.2
+	done
+	await 'model.trained: model .* from 10 boots'
+	[ "$(count ' boot\.')" = 10 ]
+}
+
+judges_and_publishes() {
+	forget_log
+	play main 0 1 boot
+	await boot.nominal
+	state_is router verified
+	play main 0 12 boot:replaced
+	await 'boot.anomalous: anomalous'
+	await 'early alarm'
+	state_is router anomalous
+	bpv alert test | grep -q '^netlink *delivered'
+	kill "$MONITOR"
+	[ "$(grep '"verdict":"anomalous"' "$WORK/alerts" | grep -o '"boot":"[^"]*"' | uniq -c |
+		awk '{ print $1 }')" = 2 ]
+}
+
+finds_warm_reboots() {
+	forget_log
+	play main 0 3 boot busy:2 warm idle:1 warm:replaced
+	await 'boot.anomalous: anomalous'
+	[ "$(bpv history --json --limit 3 | jq -r '.trigger + .verdict' | xargs)" = \
+		"edgenominal warmnominal warmanomalous" ]
+}
+
+loses_no_boot_to_a_kill() {
+	play main 0 4 boot
+	sleep 1.5
+	stop KILL
+	play main 0 5 boot
+	played main 0
+	start
+	await boot.nominal 2
+	sleep 2
+	[ "$(count ' boot\.')" = 2 ]
+	state_is router verified
+}
+
+loses_no_boot_to_a_reload_or_a_clock_step() {
+	forget_log
+	play main 0 6 boot
+	sleep 1.2
+	configure "${ROUTER[@]}" '[device camera]' 'adc = main' 'channel = current1'
+	bpv reload
+	date -s '-1 day' >/dev/null
+	await 'router: boot.nominal'
+	date -s '+1 day' >/dev/null
+	await 'camera: device.added'
+	[ "$(count 'router: boot.')" = 1 ]
+}
+
+counts_the_boots_that_a_full_queue_lost() {
+	local blips=300 lost
+
+	forget_log
+	kill -STOP "$DAEMON"
+	perl -e 'print pack("l*", ($ARGV[0]) x 60, (3000) x 60) x $ARGV[1]' $OFF $blips >"$WORK/tape"
+	cat "$WORK/tape" >$MOCKS/main/play0
+	level main 0 $OFF 100
+	played main 0
+	kill -CONT "$DAEMON"
+	await boot.lost
+	lost=$(sed -n 's/.*boot.lost: \([0-9]*\).*/\1/p' "$LOG")
+	await 'boot.\(inconclusive\|anomalous\)' $((blips - lost))
+	[ "$(count 'boot.\(inconclusive\|anomalous\)')" = $((blips - lost)) ]
+	await device.off
+}
+
+tells_of_a_silent_sensor_and_of_the_time_unwatched() {
+	forget_log
+	play main 0 7 boot
+	await boot.nominal
+	echo 1 >$MOCKS/main/stop
+	await 'router: sensor.silent'
+	state_is router silent
+	echo 0 >$MOCKS/main/stop
+	await 'router: device.unwatched.*may have booted'
+	await 'router: sensor.restored'
+	state_is router unverified
+}
+
+follows_its_adc_to_another_index() {
+	forget_log
+	echo main >$MOCKS/remove
+	await 'router: sensor.silent'
+	add_adc other
+	add_adc main channels=2
+	await 'router: sensor.restored'
+	play other 0 18 boot:replaced
+	play main 0 9 boot
+	await 'router: boot.nominal'
+	[ "$(count boot.anomalous)" = 0 ]
+}
+
+notices_an_adc_that_lost_its_pace() {
+	forget_log
+	sleep 6
+	echo -500000 >$MOCKS/main/error_ppm
+	await 'router: sensor.reset'
+	echo 0 >$MOCKS/main/error_ppm
+}
+
+warns_of_an_off_level_that_drifts() {
+	forget_log
+	level main 0 $OFF 2000
+	level main 0 560 1
+	await 'router: sensor.drift'
+}
+
+serves_only_root_and_its_group() {
+	stop
+	configure 'group = daemon' "${ROUTER[@]}"
+	start
+	cp "$(command -v bpv)" /run/bpv-client
+	setpriv --reuid 65534 --regid daemon --clear-groups /run/bpv-client status >/dev/null
+	setpriv --reuid 65534 --regid 65534 --clear-groups /run/bpv-client relearn router 2>&1 |
+		grep -q 'only root and the group'
+}
+
+alarms_while_the_disk_is_full() {
+	stop
+	mkdir -p /run/small
+	mount -t tmpfs -o size=20M tmpfs /run/small
+	make_model
+	STORE=/run/small/store.db configure "${ROUTER[@]}"
+	start
+	bpv import router --model "$WORK/model" >/dev/null
+	sleep 2
+	cat /dev/zero >/run/small/filler 2>/dev/null || :
+	play main 0 20 boot:replaced
+	await 'store.full.*the disk is full'
+	await 'boot.anomalous: anomalous'
+	rm /run/small/filler
+	until [ "$(bpv history --json | wc -l)" = 1 ]; do sleep 0.5; done
+}
+
+sixteen_devices_cost_little() {
+	local lines=() before wakes resident_kb
+
+	stop
+	add_adc board channels=16 rate=10000 burst=100
+	for n in $(seq 0 15); do
+		lines+=("[device d$n]" 'adc = board' "channel = current$n")
+		level board "$n" 3000 1
+	done
+	STORE=$WORK/sixteen.db configure "${lines[@]}"
+	start
+	for n in $(seq 0 14); do
+		bpv import "d$n" --model "$WORK/model" >/dev/null
+	done
+	sleep 3
+	[ "$(count sensor.silent)" = 0 ]
+	before=$(awk '/^voluntary/ { print $2 }' "/proc/$DAEMON/status")
+	sleep 5
+	wakes=$(($(awk '/^voluntary/ { print $2 }' "/proc/$DAEMON/status") - before))
+	resident_kb=$(awk '/^VmRSS/ { print $2 }' "/proc/$DAEMON/status")
+	echo "# $wakes wake-ups in 5 s, $resident_kb kB resident"
+	[ "$wakes" -le 100 ]
+	[ "$resident_kb" -lt 20000 ]
+}
+
+steps=$(sed -n 's/^\([a-z_]*\)() {$/\1/p' "$0")
+echo "1..$(wc -l <<<"$steps")"
+trap 'status=$?; [ $status = 0 ] || { echo "not ok $number $step"; tail -n 40 "$LOG" | sed "s/^/# /"; }; stop KILL' EXIT
+number=0
+for step in $steps; do
+	number=$((number + 1))
+	$step
+	echo "ok $number $step"
+done
