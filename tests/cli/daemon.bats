@@ -184,3 +184,15 @@ teardown() { daemon_teardown; }
 	eventually grep STOPPING=1 notified
 	[[ $(head -n 1 notified) == READY=1 ]]
 }
+
+@test "the manual has every event code with its severity, and every setting" {
+	for page in bpvd.8 bpvd.conf.5 bpv-devices.1 bpv-events.7; do
+		scdoc <"$ROOT/docs/man/$page.scd" >/dev/null
+	done
+	diff <(sed -n 's/.*X([A-Z_]*, "\(.*\)", \([a-z]*\)).*/*\1* (\2)/p' \
+		"$ROOT/userspace/lib/event/event.h" | sort) \
+		<(grep -o '\*[a-z]*\.[a-z_]*\* ([a-z]*)' "$ROOT/docs/man/bpv-events.7.scd" | sort)
+	while read -r setting; do
+		grep -qF "*$setting*" "$ROOT/docs/man/bpvd.conf.5.scd"
+	done < <(sed -n 's/^\t\(DEVICE\|GATEWAY\)("\([a-z_]*\)".*/\2/p' "$ROOT/userspace/bpvd/settings.c")
+}

@@ -72,6 +72,6 @@ played() { # ADC INPUT
 
 # A model of the simulated device, trained at the bench.
 make_model() {
-	bpv-sim -n 10 -o "$WORK/good.wav"
-	bpv train -o "$WORK/model" "$WORK"/good-*.wav >/dev/null
+	bpv-sim -n 10 -o "$WORK/good.csv"
+	bpv train -o "$WORK/model" "$WORK"/good-*.csv >/dev/null
 }

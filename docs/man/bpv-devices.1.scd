@@ -1,0 +1,131 @@
+bpv-devices(1)
+
+; SPDX-License-Identifier: GPL-2.0 OR MIT
+
+# NAME
+
+bpv-devices - the commands of bpv for a gateway's devices
+
+# DESCRIPTION
+
+These commands talk to *bpvd*(8). Only root and the group _bpv_ may use them. Each
+change is recorded with who made it and when. A _BOOT_ is an id from *bpv history*,
+or enough of its start to be unique. A _TIME_ is seconds, or ends in *min*, *h* or *d*.
+
+*--json*
+	Print one object a line. A change prints its events; see *bpv-events*(7).
+
+*--socket* _PATH_
+	The control socket. The default is $BPV_SOCKET, or _/run/bpv/control_.
+
+*--gateway* _NAME_
+	At a hub, which offers *status*, *history*, *show*, *models* and *export*: only
+	this gateway.
+
+# LOOKING
+
+*bpv status* [_DEVICE_]
+	One line for each device, trouble first. The states are:
+
+	- *anomalous*: an anomalous boot, and no nominal one since.
+	- *silent*: no samples come. The line says why.
+	- *unverified*: the running boot was inconclusive, may have been missed, or
+	  has no verdict yet.
+	- *off*
+	- *learning*: there is no final model yet.
+	- *verified*: the running boot is nominal.
+
+*bpv history* [_DEVICE_] [*--events* | *--changes*] [*--limit* _N_]
+	The newest 20 boots, or events of every kind, or operators' changes. A limit
+	of 0 gives all.
+
+*bpv show* _BOOT_ [*--report* _FILE.html_]
+	The verdict and the findings, and a picture of the boot over its model.
+
+*bpv models* _DEVICE_
+	Every model that the device has had. A star marks the one in use.
+
+*bpv export* [*-o*, *--output* _FOLDER_] _BOOT_...++
+*bpv export --model* _DEVICE_ [_NUMBER_] *-o* _FILE_
+	Save boots as CSV files, or a model, for the commands of *bpv*(1). Nothing is
+	rounded, and no boot's file is overwritten.
+
+# SWITCHING POWER
+
+*bpv enrol* _DEVICE_ *--on* _COMMAND_ *--off* _COMMAND_ [*--boot-time* _S_] [*--count* _N_]
+	Switch the device off and on until it has a model, or an update has one, or
+	for _N_ boots. You vouch for these boots, so the provisional model does not
+	judge them. Each lasts the whole window, which is 3 minutes for the first
+	four, unless *--boot-time* says when it is surely over.
+
+*bpv reboot* _DEVICE_ *--on* _COMMAND_ *--off* _COMMAND_
+	Switch it off and on once. The exit status is the verdict.
+
+The commands run in _/bin/sh_ as you, with $BPV_DEVICE set, for at most 60 s each.
+After an error or Ctrl-C the device is switched on. *--off-time* _S_ is how long it
+stays off (5). *--timeout* _S_ is how long to wait for a boot (the window and 30 s).
+
+# CHANGING A MODEL
+
+*bpv accept* _DEVICE_ _BOOT_... [*--mode* _NAME_]
+	Take flagged boots as good, and retrain.
+
+*bpv split* _DEVICE_ _MODE_ _BOOT_...
+	Move training boots into a mode of that name, and retrain.
+
+*bpv retrain* _DEVICE_ [*--without* _BOOT_]... [*--merge*] [*--dated-modes*]
+	Train again: without a boot, without the modes that you named, or with
+	modes that split by date, which look like a change of firmware.
+
+*bpv rebase* _DEVICE_ _BOOT_
+	After a change of power supply or sensor, move the model to the gain and
+	offset of one good boot. A boot that differs in more than that is refused.
+
+*bpv import* _DEVICE_ *-m*, *--model* _FILE_++
+*bpv import* _DEVICE_ _RECORDING_...
+	Replace the model with one from *bpv train*, or with one trained on recordings,
+	which are read with the options of *bpv*(1). They must be in the sensor's unit.
+	A model's file holds no boots, so the four commands above need recordings.
+
+*bpv relearn* _DEVICE_
+	Set the model aside, and find the threshold and learn anew.
+
+*bpv revert* _DEVICE_ [_NUMBER_]
+	Go back to that model, or to the one before the last change.
+
+# UPDATING FIRMWARE
+
+*bpv update* _DEVICE_ _FIRMWARE_ [*--from* _NAME_] [*--deadline* _TIME_]
+	Plan an update; *--from* names the present firmware. Its boots stay nominal.
+	Others are inconclusive, raise no early alarm, and are learned as _FIRMWARE_.
+	After the deadline (7d) the plan lapses. Run it again to move the deadline.
+
+*bpv confirm* _DEVICE_ [*--grace* _TIME_]
+	Put the new model in use; it needs at least four boots. The old firmware's
+	boots are then a named rollback, once the grace is over. The last eight
+	firmwares are known by name. If the two cannot be told apart, it says so.
+
+*bpv cancel* _DEVICE_
+	Give up the plan.
+
+# THE GATEWAY
+
+*bpv reload*
+	Have *bpvd* read *bpvd.conf*(5) again. One with a mistake changes nothing.
+
+*bpv alert test*, *bpv alert status*
+	Send an alert to every destination by the real path, or show which ones
+	fail. The exit status is 2 if any does. See *bpv-outputs.conf*(5).
+
+*bpv forget* _GATEWAY_
+	At a hub, stop expecting a gateway. See *bpv-hub*(8).
+
+# EXIT STATUS
+
+0 on success and 2 on an error. *reboot* gives 1 for an anomalous boot, and 3 for
+an inconclusive one or one that only a provisional model passed. *enrol* gives 1
+if a boot is a rollback.
+
+# SEE ALSO
+
+*bpv*(1), *bpvd*(8), *bpvd.conf*(5), *bpv-events*(7)

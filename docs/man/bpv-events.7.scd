@@ -1,0 +1,148 @@
+bpv-events(7)
+
+; SPDX-License-Identifier: GPL-2.0 OR MIT
+
+# NAME
+
+bpv-events - what a bpv gateway or hub tells
+
+# FIELDS
+
+An event is a JSON object, the same on every output.
+
+*id*, *time*, *gateway*, *device*, *code*, *severity*, *message*
+	In all events. An event that is delivered twice has the same id. The time is
+	UTC, by the wall clock; the order of delivery is the true order. The device
+	is null in an event about the gateway. The severity is _info_, _warning_ or
+	_critical_. Codes are stable, and messages are not.
+
+*status*
+	The device's afterwards, as *bpv status --json* gives it.
+
+*boot*, *boot_time*, *trigger*, *final*
+	About a boot. The trigger is _edge_ or _warm_. Each boot has one final event, and
+	before it perhaps an early alarm, in which *final* is false. A replayed boot
+	adds *file* and *start_s*. *collected* is true if it will be learned from.
+
+*verdict*, *score*, *threshold*, *mode*, *reason*, *findings*
+	A verdict, as in *bpv*(1). It adds the *model*'s number, its *firmware*, whether it
+	is *provisional*, and after an early alarm, *decided_s*.
+
+# BOOTS
+
+*boot.nominal* (info)
+	It matches a firmware that the device may run.
+
+*boot.anomalous* (critical)
+	It matches none.
+
+*boot.rollback* (critical)
+	It is anomalous, and matches *retired_firmware*.
+
+*boot.inconclusive* (warning)
+	It could not be judged or learned from.
+
+*boot.updating* (warning)
+	An update is planned, and this is not the old firmware. It is inconclusive.
+
+*boot.training* (info)
+	It is learned from, and has no verdict. It may have a *provisional_score*.
+
+*boot.candidate* (info)
+	A rise that may be only a step in load; see *bpvd*(8).
+
+*boot.lost* (critical)
+	So many boots (*count*) could not be captured. The device is unverified.
+
+*boot.loop* (warning)
+	The device boots again and again. It is told once for each loop.
+
+# DEVICES AND SENSORS
+
+*device.added* (info), *device.removed* (warning)
+	The configuration or the device tree has changed.
+
+*device.off* (info), *device.stays_off* (warning)
+	Its draw is at the off level.
+
+*device.unprotected* (warning)
+	A reminder that it has no final model.
+
+*device.unwatched* (warning)
+	It was not watched *from* one time *to* another, for *span_s*. If it
+	*may_have_booted*, it is unverified until its next nominal boot.
+
+*sensor.threshold* (info)
+	A threshold was found, or proved wrong while learning.
+
+*sensor.silent* (critical), *sensor.restored* (info)
+	No samples come, or they come again.
+
+*sensor.drift* (warning)
+	The off level has moved so far that boots may soon be missed.
+
+*sensor.reset* (warning)
+	The ADC's settings or pace changed by themselves. Open windows were cut
+	short, and the settings written again.
+
+# MODELS
+
+*model.trained* (info)
+	There is a new *model*, with *notes*. It is a warning if a boot was left out.
+
+*model.failed* (warning)
+	The boots could not be learned from.
+
+*model.damaged* (critical)
+	A stored model cannot be used.
+
+*update.ready* (warning)
+	The new firmware is learned, and waits for *bpv confirm*. *rollback_visible* says
+	whether the old one can be told from it.
+
+*update.expired* (warning)
+	The deadline has passed.
+
+*operator.change* (info)
+	A *user* took an *action*. These are the audit trail.
+
+# THE GATEWAY
+
+*gateway.started* (info), *gateway.stopped* (warning)
+	The daemon starts or stops.
+
+*gateway.heartbeat* (info)
+	Every *interval_s*, with the status of all *devices*. Only the last is stored.
+
+*gateway.blind* (critical)
+	The kernel module cannot be used, or a hub has no broker.
+
+*config.reloaded* (info), *config.rejected* (warning)
+	The outcome of a reload.
+
+*store.full* (critical)
+	The disk is full or nearly so, or what must be kept exceeds *store_size*.
+
+*store.failed* (critical)
+	The store cannot be opened, read or written.
+
+*output.failed* (warning), *output.restored* (info)
+	A destination has failed for a minute, or is back.
+
+*command.failed* (critical)
+	The alarm command failed, timed out, or was too late to run.
+
+*alert.test* (warning)
+	From *bpv alert test*.
+
+# A HUB
+
+*gateway.silent* (critical), *gateway.returned* (info)
+	A gateway's heartbeat has stopped, or is back.
+
+*gateway.refused* (warning)
+	A gateway sent something that the hub does not take.
+
+# SEE ALSO
+
+*bpvd*(8), *bpv-outputs.conf*(5), *bpv-netlink*(7), *bpv-hub*(8)

@@ -1,0 +1,106 @@
+bpvd(8)
+
+; SPDX-License-Identifier: GPL-2.0 OR MIT
+
+# NAME
+
+bpvd - learn how devices boot, and verify each later boot
+
+# SYNOPSIS
+
+*bpvd* [*-c* _FILE_] [*--check* | *--once*]
+
+# DESCRIPTION
+
+*bpvd* sets up an ADC channel and a watch in *bpv.ko* for each device in
+*bpvd.conf*(5) or the device tree. It learns from a device's first boots, judges
+all later ones, and tells of both in events, which *bpv-events*(7) lists. The
+events go to the kernel's _alerts_ group and to the destinations in
+*bpv-outputs.conf*(5). *bpv-devices*(1) has the operator's commands.
+
+It stays in the foreground. It needs CAP_NET_ADMIN, and write access to the ADC's
+attributes in sysfs if it is to set them. Without the module or an ADC it still
+starts, says so on its other outputs, and keeps trying.
+
+# OPTIONS
+
+*-c*, *--config* _FILE_
+	The configuration. The default is _/etc/bpv/bpvd.conf_.
+
+*--check*
+	Check the configuration, and that this machine has its ADCs and channels.
+	Print it with the defaults filled in and the secrets hidden. Change nothing.
+
+*--once*
+	With devices that *replay* recordings: exit when all are played.
+
+*--version*
+	Print the version.
+
+# LEARNING
+
+. Until a device has a threshold, *bpvd* follows its levels. At the first start
+  from off it sets one, and takes that boot from the kernel's ring.
+. Windows last *max_length*, or until the power drops. One with a gap, clipping
+  or under 0.2 s is inconclusive, and is not learned from.
+. From the fourth boot there is a provisional model. A boot that it flags is an
+  alert, and is learned only after *bpv accept*. One that fits is learned, and is
+  not called nominal.
+. At *boots* boots the model is final, and the window narrows to fit it. Nothing
+  is learned after that without the operator.
+
+A rise from more than a tenth of the level that follows may be a step in a
+running device's load. It is a _candidate_, and counts once at least four repeat
+the same course. If the level later falls far below what was taken for off,
+learning starts again. *bpv enrol* or a *threshold* settles the doubt at once.
+
+# JUDGING
+
+A final model judges a window while it is open, and raises an early alarm once
+the evidence is enough. The final event has the same boot id, and is anomalous
+too, even if the power was cut in between.
+
+Where the model's opening is distinct, *bpvd* also finds reboots that have no edge,
+from the level stream. The kernel keeps 30 s of samples for this. If *bpvd* is away
+for longer, it reports the time as not watched for warm reboots.
+
+# THE STORE
+
+A boot and its event are written in one transaction, before the kernel is told to
+free the window. So each boot has exactly one final event, whenever *bpvd* is
+killed. The watches outlive *bpvd*, and queue the boots that come meanwhile.
+
+Beyond *store_size* the samples of old boots are dropped: nominal ones first and
+anomalous ones last. Models, their training boots and events are never dropped.
+
+While the store cannot be written, boots wait in the kernel. The failure is sent
+from memory, and so is an alarm for the first boot that waits on each device.
+
+A damaged model makes its device's boots inconclusive until *bpv revert*, *bpv
+import* or *bpv relearn*. If the store cannot be opened, *bpvd* reports that on its
+outputs and exits. Restore a copy, or move the file away and import the models.
+To make a copy while it runs:
+
+	sqlite3 /var/lib/bpv/store.db '.backup store-copy.db'
+
+# SIGNALS
+
+*SIGHUP*
+	Read the configuration again, as *bpv reload* does.
+
+*SIGTERM*, *SIGINT*
+	Stop. The kernel goes on watching.
+
+# EXIT STATUS
+
+0 on success, and 2 on any error.
+
+# FILES
+
+_/etc/bpv/bpvd.conf_++
+_/var/lib/bpv/store.db_++
+_/run/bpv/control_
+
+# SEE ALSO
+
+*bpvd.conf*(5), *bpv-devices*(1), *bpv-events*(7), *bpv-netlink*(7), *bpv*(1)

@@ -1,0 +1,128 @@
+bpvd.conf(5)
+
+; SPDX-License-Identifier: GPL-2.0 OR MIT
+
+# NAME
+
+bpvd.conf - the configuration of a bpv gateway
+
+# DESCRIPTION
+
+The file is UTF-8, with *[sections]* of _setting_ *=* _value_ lines. A line that starts
+with *#* or *;* is a comment. Text runs to the end of its line. Times are seconds, or
+end in *ms*, *s*, *min*, *h* or *d*. Sizes may end in *k*, *M* or *G*.
+
+An unknown section or setting is an error that names its line. A reload changes
+all but *name*, *store*, *socket* and *group*, and cannot switch to or from *replay*. A
+change that restarts an ADC waits until no boot is under way on it.
+
+*bpv-outputs.conf*(5) has the sections for alerts, metrics, the status page and a hub.
+
+# [device NAME]
+
+The name is up to 63 bytes. Models and history belong to it. There can be 64
+devices. This is a whole configuration:
+
+```
+[device router]
+channel = voltage0
+```
+
+A sensor in the device tree is watched under its label. A section of that name
+needs no *adc* or *channel*, and gives it other settings.
+
+## Wiring
+
+*channel*
+	An id or a label from *bpv sources*, or a number from 1.
+
+*adc*
+	The ADC's label, its driver's name, its place on its bus (_1-0040_), or that
+	place's path in _/sys_. It is needed only if several ADCs have the channel.
+	An index such as _iio:device0_ is refused.
+
+*rate*
+	Samples a second. The default is the ADC's present rate.
+
+*range*
+	The largest reading at the ADC's input, in volts or amperes. *bpvd* chooses
+	the finest scale that reaches it.
+
+*trigger*
+	An IIO trigger. By default the ADC's own is used, or a timer.
+
+*attributes*
+	Other sysfs attributes to set, as _name_*=*_value_ with spaces between.
+
+*shunt*, *gain*
+	The shunt in ohms, which turns volts into amperes, and the gain of an
+	amplifier before the ADC.
+
+*average*
+	So many of the ADC's samples make one. The default keeps a window of
+	*max_length*, or twice *length*, within 400,000 samples: 5 at 10 kS/s.
+
+*replay*
+	A folder or a pattern of recordings, to play in place of an ADC. Each file
+	is played once, in the order of the names. Move further files in while *bpvd*
+	runs. Either all devices have *replay* or none has.
+
+## Learning
+
+*boots* (10)
+	How many to learn from: 4 to 1000.
+
+*provisional* (yes)
+	Judge from the fourth boot on. Only the *staged* detector does.
+
+*max_length* (3min)
+	The window while the boot's length is unknown. Raise it for a slower device.
+
+*detector* (staged)
+	Or *paper*, or *aim*.
+
+*threshold*, *length*, *resolution*
+	As for *bpv train*; each is found by default. A *threshold* also overrides the
+	model's. The others and *detector* apply at the next training.
+
+*inverted* (no)
+	With a positive *threshold*: the sensor reads lower when the device is on.
+
+## Alerts
+
+*early_alarm* (yes)
+	Raise the alarm before the boot is over.
+
+*warm_reboots* (yes)
+	Look for reboots that have no edge, if the model can.
+
+*stays_off* (10min)
+	Warn when the device has been off for this long. 0 is never.
+
+*remind* (1d)
+	How often to warn of a device without a final model.
+
+*loop_boots* (5), *loop_time* (15min)
+	So many boots within that time are a boot loop. 0 boots is never.
+
+# [gateway]
+
+*name*
+	In every event. The default is the host's name when the store was made.
+
+*store* (/var/lib/bpv/store.db), *store_size* (1G)
+	The store, and the size beyond which old samples are dropped.
+
+*socket* (/run/bpv/control), *group* (bpv)
+	The control socket, and the group that may use it besides root.
+
+*heartbeat* (60s)
+	How often to send a heartbeat, and to note that the devices are watched.
+	After a power cut, the time reported as unwatched starts at the last one.
+
+*device_tree* (yes)
+	Watch the device tree's sensors.
+
+# SEE ALSO
+
+*bpvd*(8), *bpv-outputs.conf*(5), *bpv-devices*(1)
