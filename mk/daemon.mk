@@ -6,3 +6,9 @@ test-programs: $(BUILD)/fail-io.so
 $(BUILD)/fail-io.so: tests/daemon/fail-io.c
 	@mkdir -p $(@D)
 	$(call quiet,CC) $(CC) -D_GNU_SOURCE $(BPV_CFLAGS) -O2 -shared -fPIC -o $@ $<
+
+test-programs: $(BUILD)/tapes/model
+
+$(BUILD)/tapes/model: tests/daemon/make-tapes.sh $(BUILD)/bpv $(BUILD)/bpv-sim
+	@mkdir -p $(@D)
+	$(call quiet,GEN) PATH="$(abspath $(BUILD)):$$PATH" $< $(@D)

@@ -9,12 +9,11 @@ trap 'cat "$LOG"; stop' EXIT
 modprobe bpv
 add_adc main
 STORE=/disk/store.db configure '[device router]' 'channel = current0'
-level main 0 3000 1
+play main 0 level3000
 start
 if [ "$1" = before ]; then
-	make_model
-	bpv import router --model "$WORK/model"
-	play main 0 1 off:1 boot
+	bpv import router --model "$TAPES/model"
+	play main 0 good
 	await boot.nominal
 	state_is router verified
 	touch /out/verified
@@ -22,7 +21,7 @@ if [ "$1" = before ]; then
 fi
 await device.unwatched
 bpv status --json >/out/status-on-start
-play main 0 2 boot
+play main 0 good
 await boot.nominal
 bpv status --json >/out/status-after-boot
 bpv history --json --events --limit 0 >/out/events

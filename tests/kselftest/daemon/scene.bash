@@ -1,12 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0 OR MIT
 # shellcheck shell=bash
-# In a guest: bpvd on bpv.ko, with mock ADCs that play simulated boots in units of 0.1 mA.
+# In a guest: bpvd on bpv.ko, with mock ADCs that play simulated boots.
 
 MOCKS=/sys/kernel/debug/bpv-mock
 WORK=${WORK:-/run/bpvd-test}
 LOG=$WORK/log
-OFF=56
+TAPES=$BUILD/tapes
 export BPV_SOCKET=/run/bpvd-test.socket
+exec {NEVER}<> <(:)
 
 add_adc() { # NAME [OPTION]...
 	modprobe bpv-mock
@@ -36,16 +37,27 @@ forget_log() {
 	: >"$LOG"
 }
 
-count() { # PATTERN
-	grep -c -- "$1" "$LOG" || :
+# These three start no process, which is what takes time in the guest.
+pause() { # SECONDS
+	read -rt "$1" -u "$NEVER" || :
+}
+
+has() { # TIMES PATTERN
+	local line found=0
+
+	while read -r line; do
+		[[ ! $line =~ $2 ]] || found=$((found + 1))
+	done <"$LOG"
+	FOUND=$found
+	((found == $1))
 }
 
 await() { # PATTERN [TIMES]
-	local limit=$((SECONDS + 60))
+	local limit=$((SECONDS + 40))
 
-	until [ "$(count "$1")" -ge "${2:-1}" ]; do
-		[ $SECONDS -lt $limit ] || { echo "# never came: $*" && return 1; }
-		sleep 0.3
+	until has "${2:-1}" "$1" || ((FOUND > ${2:-1})); do
+		((SECONDS < limit)) || { echo "# never came: $*" && return 1; }
+		pause 0.25
 	done
 }
 
@@ -53,25 +65,12 @@ state_is() { # DEVICE STATE
 	bpv status --json "$1" | grep -q "\"state\":\"$2\""
 }
 
-play() { # ADC INPUT SEED STEP...
-	bpv-sim -s "$3" "${@:4}" |
-		perl -ne 'print pack("l", $1 * 1e4) if /^[-\d].*,(.*)/' >"$WORK/tape"
-	cat "$WORK/tape" >"$MOCKS/$1/play$2"
-}
-
-level() { # ADC INPUT VALUE SAMPLES
-	perl -e 'print pack("l", $ARGV[0]) x $ARGV[1]' "$3" "$4" >"$WORK/tape"
-	cat "$WORK/tape" >"$MOCKS/$1/play$2"
+play() { # ADC INPUT TAPE...
+	(cd "$TAPES" && cat "${@:3}") >"$MOCKS/$1/play$2"
 }
 
 played() { # ADC INPUT
 	while [ "$(<"$MOCKS/$1/position")" -lt "$(<"$MOCKS/$1/end$2")" ]; do
-		sleep 0.3
+		pause 0.25
 	done
-}
-
-# A model of the simulated device, trained at the bench.
-make_model() {
-	bpv-sim -n 10 -o "$WORK/good.csv"
-	bpv train -o "$WORK/model" "$WORK"/good-*.csv >/dev/null
 }

@@ -19,35 +19,33 @@ starts_without_the_module_or_the_adc() {
 	rm /run/modprobe.d/no-bpv.conf
 	modprobe bpv
 	add_adc main channels=2
-	level main 0 3000 1
+	play main 0 level3000
 	await 'router: sensor.restored'
 	bpv monitor --json >"$WORK/alerts" &
 	MONITOR=$!
 }
 
 learns_nothing_from_a_running_device() {
-	level main 0 3000 2000
-	level main 0 4500 2000
-	level main 0 3000 2000
+	play main 0 level3000
+	play main 0 level4500
+	play main 0 level3000
 	played main 0
-	[ "$(count ' boot\.')" = 0 ]
+	has 0 ' boot\.'
 }
 
 learns_without_tuning_from_the_first_boot() {
-	level main 0 $OFF 2000
-	for seed in $(seq 10); do
-		play main 0 "$seed" boot off:0.2
-	done
+	play main 0 level56
+	play main 0 cycle{1..10}
 	await 'model.trained: model .* from 10 boots'
-	[ "$(count ' boot\.')" = 10 ]
+	has 10 ' boot\.'
 }
 
 judges_and_publishes() {
 	forget_log
-	play main 0 1 boot
+	play main 0 good
 	await boot.nominal
 	state_is router verified
-	play main 0 12 boot:replaced
+	play main 0 replaced
 	await 'boot.anomalous: anomalous'
 	await 'early alarm'
 	state_is router anomalous
@@ -59,36 +57,36 @@ judges_and_publishes() {
 
 finds_warm_reboots() {
 	forget_log
-	play main 0 3 boot busy:2 warm idle:1 warm:replaced
+	play main 0 warm
 	await 'boot.anomalous: anomalous'
 	[ "$(bpv history --json --limit 3 | jq -r '.trigger + .verdict' | xargs)" = \
 		"edgenominal warmnominal warmanomalous" ]
 }
 
 loses_no_boot_to_a_kill() {
-	play main 0 4 boot
-	sleep 1.5
+	play main 0 good
+	pause 1.5
 	stop KILL
-	play main 0 5 boot
+	play main 0 good
 	played main 0
 	start
 	await boot.nominal 2
-	sleep 2
-	[ "$(count ' boot\.')" = 2 ]
+	pause 2
+	has 2 ' boot\.'
 	state_is router verified
 }
 
 loses_no_boot_to_a_reload_or_a_clock_step() {
 	forget_log
-	play main 0 6 boot
-	sleep 1.2
+	play main 0 good
+	pause 1.2
 	configure "${ROUTER[@]}" '[device camera]' 'adc = main' 'channel = current1'
 	bpv reload
 	date -s '-1 day' >/dev/null
 	await 'router: boot.nominal'
 	date -s '+1 day' >/dev/null
 	await 'camera: device.added'
-	[ "$(count 'router: boot.')" = 1 ]
+	has 1 'router: boot.'
 }
 
 counts_the_boots_that_a_full_queue_lost() {
@@ -96,21 +94,20 @@ counts_the_boots_that_a_full_queue_lost() {
 
 	forget_log
 	kill -STOP "$DAEMON"
-	perl -e 'print pack("l*", ($ARGV[0]) x 60, (3000) x 60) x $ARGV[1]' $OFF $blips >"$WORK/tape"
-	cat "$WORK/tape" >$MOCKS/main/play0
-	level main 0 $OFF 100
+	play main 0 $blips-blips
+	play main 0 level56
 	played main 0
 	kill -CONT "$DAEMON"
 	await boot.lost
 	lost=$(sed -n 's/.*boot.lost: \([0-9]*\).*/\1/p' "$LOG")
-	await 'boot.\(inconclusive\|anomalous\)' $((blips - lost))
-	[ "$(count 'boot.\(inconclusive\|anomalous\)')" = $((blips - lost)) ]
+	await 'boot.(inconclusive|anomalous)' $((blips - lost))
+	has $((blips - lost)) 'boot.(inconclusive|anomalous)'
 	await device.off
 }
 
 tells_of_a_silent_sensor_and_of_the_time_unwatched() {
 	forget_log
-	play main 0 7 boot
+	play main 0 good
 	await boot.nominal
 	echo 1 >$MOCKS/main/stop
 	await 'router: sensor.silent'
@@ -128,15 +125,15 @@ follows_its_adc_to_another_index() {
 	add_adc other
 	add_adc main channels=2
 	await 'router: sensor.restored'
-	play other 0 18 boot:replaced
-	play main 0 9 boot
+	play other 0 replaced
+	play main 0 good
 	await 'router: boot.nominal'
-	[ "$(count boot.anomalous)" = 0 ]
+	has 0 boot.anomalous
 }
 
 notices_an_adc_that_lost_its_pace() {
 	forget_log
-	sleep 6
+	pause 6
 	echo -500000 >$MOCKS/main/error_ppm
 	await 'router: sensor.reset'
 	echo 0 >$MOCKS/main/error_ppm
@@ -144,8 +141,8 @@ notices_an_adc_that_lost_its_pace() {
 
 warns_of_an_off_level_that_drifts() {
 	forget_log
-	level main 0 $OFF 2000
-	level main 0 560 1
+	play main 0 level56
+	play main 0 level560
 	await 'router: sensor.drift'
 }
 
@@ -163,17 +160,16 @@ alarms_while_the_disk_is_full() {
 	stop
 	mkdir -p /run/small
 	mount -t tmpfs -o size=20M tmpfs /run/small
-	make_model
 	STORE=/run/small/store.db configure "${ROUTER[@]}"
 	start
-	bpv import router --model "$WORK/model" >/dev/null
-	sleep 2
+	bpv import router --model "$TAPES/model" >/dev/null
+	pause 2
 	cat /dev/zero >/run/small/filler 2>/dev/null || :
-	play main 0 20 boot:replaced
+	play main 0 replaced
 	await 'store.full.*the disk is full'
 	await 'boot.anomalous: anomalous'
 	rm /run/small/filler
-	until [ "$(bpv history --json | wc -l)" = 1 ]; do sleep 0.5; done
+	until [ "$(bpv history --json | wc -l)" = 1 ]; do pause 0.5; done
 }
 
 sixteen_devices_cost_little() {
@@ -183,17 +179,17 @@ sixteen_devices_cost_little() {
 	add_adc board channels=16 rate=10000 burst=100
 	for n in $(seq 0 15); do
 		lines+=("[device d$n]" 'adc = board' "channel = current$n")
-		level board "$n" 3000 1
+		play board "$n" level3000
 	done
 	STORE=$WORK/sixteen.db configure "${lines[@]}"
 	start
 	for n in $(seq 0 14); do
-		bpv import "d$n" --model "$WORK/model" >/dev/null
+		bpv import "d$n" --model "$TAPES/model" >/dev/null
 	done
-	sleep 3
-	[ "$(count sensor.silent)" = 0 ]
+	pause 3
+	has 0 sensor.silent
 	before=$(awk '/^voluntary/ { print $2 }' "/proc/$DAEMON/status")
-	sleep 5
+	pause 5
 	wakes=$(($(awk '/^voluntary/ { print $2 }' "/proc/$DAEMON/status") - before))
 	resident_kb=$(awk '/^VmRSS/ { print $2 }' "/proc/$DAEMON/status")
 	echo "# $wakes wake-ups in 5 s, $resident_kb kB resident"

@@ -1,0 +1,24 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0 OR MIT
+# Usage: make-tapes.sh FOLDER
+# Makes what the mock ADCs play for bpvd, in units of 0.1 mA, and a model of the same device.
+# A guest under software emulation would take minutes for it.
+set -euo pipefail
+cd "$1"
+
+tape() { # NAME SEED STEP...
+	bpv-sim -s "${@:2}" | perl -ne 'print pack("l", $1 * 1e4) if /^[-\d].*,(.*)/' >"$1"
+}
+
+for seed in $(seq 10); do
+	tape "cycle$seed" "$seed" boot off:0.2
+done
+tape good 1 boot
+tape replaced 12 boot:replaced
+tape warm 3 boot busy:2 warm idle:1 warm:replaced
+perl -e 'print pack("l*", (56) x 60, (3000) x 60) x 300' >300-blips
+for level in 56 560 3000 4500; do
+	perl -e 'print pack("l", $ARGV[0]) x 2000' $level >"level$level"
+done
+bpv-sim -n 10 -o good.csv
+bpv train -o model good-*.csv >/dev/null
