@@ -13,8 +13,9 @@
 #define MAX_PICKS (2 * PICK_RATE_HZ / BPV_EDGE_SPANS_PER_S + 1)
 /* Over 14 hours. What follows is cut with the threshold found so far. */
 #define MAX_LEVELS (1 << 20)
-/* With the threshold given, one rise settles the rest. It is looked for each time levels double. */
+/* Whether it may stop sooner is asked from here on, each time the levels have doubled. */
 #define FIRST_LOOK_LEVELS 512
+#define ENOUGH_RISES 6
 
 /* Half a period later, an AC waveform has the opposite sign. */
 #define MAINS_CORRELATION (-0.6)
@@ -118,14 +119,18 @@ static struct bpv_stretch picked_levels(const struct picker *picker)
 				     picker->rate_hz / picker->per_level };
 }
 
-static bool shows_rise(const struct picker *picker, double threshold)
+/* With the threshold given, one rise settles the rest. Otherwise several from near zero do. */
+static bool is_settled(const struct picker *picker, double threshold)
 {
 	struct bpv_stretch levels = picked_levels(picker);
 	struct bpv_extraction extraction;
 	struct bpv_power_levels found;
 
-	return bpv_find_threshold(&levels, 1, threshold, &extraction, &found, NULL) &&
-	       found.rises && (found.off < threshold) == (threshold < found.on);
+	if (!bpv_find_threshold(&levels, 1, threshold, &extraction, &found, NULL))
+		return false;
+	if (isnan(threshold))
+		return found.rises >= ENOUGH_RISES && fabs(found.off) < fabs(found.on) / 4;
+	return found.rises && (found.off < threshold) == (threshold < found.on);
 }
 
 bool bpv_survey_add(struct bpv_survey *survey, struct bpv_recording *recording, GError **error)
@@ -152,9 +157,9 @@ bool bpv_survey_add(struct bpv_survey *survey, struct bpv_recording *recording, 
 		if (!block.count)
 			break;
 		pick(survey, &picker, &block);
-		if (!isnan(threshold) && levels->len >= next_look) {
+		if (levels->len >= next_look) {
 			next_look = 2 * levels->len;
-			if (shows_rise(&picker, threshold))
+			if (is_settled(&picker, threshold))
 				break;
 		}
 	}

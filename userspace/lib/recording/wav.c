@@ -167,15 +167,18 @@ static bool open_file(struct wav *wav, GError **error)
 	static SF_VIRTUAL_IO pipe_io = { pipe_length, pipe_seek, pipe_read, NULL, pipe_tell };
 	/* libsndfile keeps the error of a failed open in a global. */
 	static GMutex lock;
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
 	struct bpv_input *input = wav->input;
 
+	g_mutex_lock(&lock);
 	if (input->size < 0)
 		wav->file = sf_open_virtual(&pipe_io, SFM_READ, &wav->info, wav);
 	else if (lseek(input->fd, -(off_t)bpv_input_held(input), SEEK_CUR) >= 0)
 		wav->file = sf_open_fd(dup(input->fd), SFM_READ, &wav->info, SF_TRUE);
-	return wav->file ||
-	       bpv_fail(error, "the WAV header is damaged or cut short: %s", sf_strerror(NULL));
+	if (!wav->file)
+		(void)bpv_fail(error, "the WAV header is damaged or cut short: %s",
+			       sf_strerror(NULL));
+	g_mutex_unlock(&lock);
+	return wav->file;
 }
 
 /* libsndfile passes over a missing end in silence, so the data chunk's own length is needed. */

@@ -79,7 +79,7 @@ static const char *scan_clock(const char *text, struct bpv_stamp *stamp, bool da
 static int find_word(const char *word, size_t length, const char *const *words)
 {
 	for (int i = 0; words[i]; i++)
-		if ((length >= 3 || !words[i][length]) && length <= strlen(words[i]) &&
+		if (length >= MIN(strlen(words[i]), 3) &&
 		    !g_ascii_strncasecmp(word, words[i], length))
 			return i + 1;
 	return 0;

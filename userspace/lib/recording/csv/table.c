@@ -142,14 +142,19 @@ static bool is_faulty_sample(const struct bpv_table *table, const struct bpv_row
 	return cell_kind(cell) == table->shape[lead] && !lead && row->cells[0][0] != '#';
 }
 
-static bool leaves_lead_empty(const struct bpv_line *lines, size_t count,
-			      struct bpv_dialect dialect)
+static bool leaves_lead_empty(const struct bpv_table *table, const struct bpv_line *lines,
+			      size_t count)
 {
 	g_auto(bpv_row) row = { 0 };
+	char shape[BPV_MAX_COLUMNS + 1];
 
-	while (count-- && row.count < 2)
-		bpv_row_split(&row, lines[count].text, lines[count].length, dialect);
-	return row.count && !*row.cells[0];
+	while (count--) {
+		bpv_row_split(&row, lines[count].text, lines[count].length, table->dialect);
+		find_shape(&row, shape);
+		if (!strcmp(shape, table->shape))
+			return !*row.cells[0];
+	}
+	return false;
 }
 
 static void split_rows(struct bpv_table *table, const struct bpv_line *lines, size_t count)
@@ -159,7 +164,7 @@ static void split_rows(struct bpv_table *table, const struct bpv_line *lines, si
 	table->width = strlen(table->shape);
 	table->named_values = table->shape[0] == BPV_CELL_OTHER &&
 			      table->shape[1] != BPV_CELL_OTHER &&
-			      leaves_lead_empty(lines, count, table->dialect);
+			      leaves_lead_empty(table, lines, count);
 	for (size_t i = 0; i < count && samples->len < MOST_SAMPLES; i++) {
 		struct bpv_row *row = &table->rows[i];
 

@@ -1,0 +1,34 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0 OR MIT
+# Usage: run.sh FOLDER RUNS SEED
+# Runs the fuzzers in FOLDER from their seeds. An input that fails is left there as crash-*.
+set -euo pipefail
+
+folder=$1 runs=$2 seed=$3
+seeds=$(dirname "$0")/seeds
+
+# fuzz NAME FUZZER MAX-BYTES
+fuzz() {
+	local log=$folder/$1.log
+
+	G_SLICE=always-malloc "$folder/$2-fuzzer" -runs="$runs" -seed="$seed" -max_len="$3" \
+		-len_control=0 -timeout=60 -artifact_prefix="$folder/" "$folder/corpus/$1" 2>"$log" ||
+		{ grep -v '^#[0-9]\|NEW_FUNC' "$log" && echo "fuzz $1 failed with seed $seed" && exit 1; }
+	echo "fuzz $1: $(tail -n 1 "$log")"
+}
+
+rm -rf "$folder/corpus"
+mkdir -p "$folder"/corpus/{csv,wav,model}
+cp "$seeds"/* "$folder/corpus/csv"
+iconv -t UTF-16 "$seeds/plain.csv" >"$folder/corpus/csv/wide.csv"
+
+# Eight 16-bit samples at 10 Hz, and two 32-bit floats.
+printf 'RIFF4\0\0\0WAVEfmt \20\0\0\0\1\0\1\0\n\0\0\0\24\0\0\0\2\0\20\0data\20\0\0\0%s' \
+	'        zzzzzzz' >"$folder/corpus/wav/pcm.wav"
+printf 'RIFF,\0\0\0WAVEfmt \20\0\0\0\3\0\1\0\n\0\0\0(\0\0\0\4\0 \0data\10\0\0\0%s' \
+	'   ?   ' >"$folder/corpus/wav/float.wav"
+echo | tee -a "$folder"/corpus/wav/*.wav >/dev/null
+
+fuzz csv recording 1024
+fuzz wav recording 128
+fuzz model model 25
