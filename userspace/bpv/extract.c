@@ -9,6 +9,7 @@
 #include "extract/extractor.h"
 #include "extract/survey.h"
 #include "model/model.h"
+#include "paths.h"
 #include "recording/writer.h"
 
 struct job {
@@ -168,12 +169,15 @@ int bpv_extract_main(int argc, char **argv)
 		.read = &job.read,
 		.extract = &job.extract,
 	};
-	char *const *names = bpv_parse_arguments(&usage, argc, argv);
+	bool failed;
+	g_autoptr(GPtrArray) files =
+		bpv_names_expand(bpv_parse_arguments(&usage, argc, argv), &failed);
+	char *const *names = (char **)files->pdata;
 	g_autofree char *folder = job.folder, *channel = job.read.channel;
 	g_autofree char *model_path = job.model_path;
 	g_autoptr(bpv_model) model = NULL;
 	g_autoptr(GError) error = NULL;
-	enum bpv_exit status = BPV_EXIT_OK;
+	enum bpv_exit status = failed ? BPV_EXIT_ERROR : BPV_EXIT_OK;
 
 	if (model_path) {
 		if (!isnan(job.extract.threshold) || job.extract.length_s)

@@ -4,6 +4,7 @@
 #include "cli.h"
 #include "core/error.h"
 #include "core/json.h"
+#include "paths.h"
 
 /* Of the readings as the files hold them, before any are averaged or interpolated. */
 struct summary {
@@ -129,12 +130,15 @@ int bpv_inspect_main(int argc, char **argv)
 		.json = &json,
 		.read = &read,
 	};
-	char **names = bpv_parse_arguments(&usage, argc, argv);
-	size_t parts = read.continuous ? g_strv_length(names) : 1;
-	enum bpv_exit status = BPV_EXIT_OK;
+	bool failed;
+	g_autoptr(GPtrArray) names =
+		bpv_names_expand(bpv_parse_arguments(&usage, argc, argv), &failed);
+	size_t parts = read.continuous ? names->len : 1;
+	enum bpv_exit status = failed ? BPV_EXIT_ERROR : BPV_EXIT_OK;
 
-	for (; *names; names += parts)
-		status = bpv_worse_exit(status, inspect(names, parts, &read, json));
+	for (size_t i = 0; i < names->len; i += parts)
+		status = bpv_worse_exit(status,
+					inspect((char **)names->pdata + i, parts, &read, json));
 	g_free(read.channel);
 	return status;
 }

@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "cli.h"
 #include "core/error.h"
 #include "report/page.h"
 
@@ -77,6 +78,20 @@ bool bpv_names_add(GPtrArray *names, const char *argument, GError **error)
 	for (size_t i = 0; i < found->len; i++)
 		g_ptr_array_add(names, g_strdup(found->pdata[i]));
 	return true;
+}
+
+GPtrArray *bpv_names_expand(char *const *arguments, bool *failed)
+{
+	GPtrArray *names = bpv_names_new();
+
+	*failed = false;
+	for (; *arguments; arguments++) {
+		g_autoptr(GError) error = NULL;
+
+		if (!bpv_names_add(names, *arguments, &error))
+			*failed = bpv_complain("%s", error->message);
+	}
+	return names;
 }
 
 bool bpv_names_in_series(const char *first, const char *second)

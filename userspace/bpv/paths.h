@@ -16,6 +16,9 @@ GPtrArray *bpv_names_new(void);
  */
 bool bpv_names_add(GPtrArray *names, const char *argument, GError **error);
 
+/* A new list of what all @arguments stand for. Complains of each bad one, and sets *@failed. */
+GPtrArray *bpv_names_expand(char *const *arguments, bool *failed);
+
 /* Whether a shell pattern probably gave both: @second follows @first and differs only in digits. */
 bool bpv_names_in_series(const char *first, const char *second);
 

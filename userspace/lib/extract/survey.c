@@ -11,8 +11,9 @@
 /* A level is the median of samples picked at this rate, or at up to twice it. */
 #define PICK_RATE_HZ 1000
 #define MAX_PICKS (2 * PICK_RATE_HZ / BPV_EDGE_SPANS_PER_S + 1)
-/* Over 14 hours. What follows is cut with the threshold found so far. */
-#define MAX_LEVELS (1 << 20)
+/* The levels kept: 7 hours in all, but at least 13 minutes of each recording. */
+#define MOST_ROOM (1 << 19)
+#define LEAST_ROOM (1 << 14)
 /* Whether it may stop sooner is asked from here on, each time the levels have doubled. */
 #define FIRST_LOOK_LEVELS 512
 #define ENOUGH_RISES 6
@@ -93,7 +94,6 @@ static void close_level(struct bpv_survey *survey, struct picker *picker)
 	level = bpv_quantile_in_place(picker->picks, picker->count, 0.5);
 	g_array_append_val(picker->levels, level);
 	picker->count = 0;
-	survey->level_count++;
 }
 
 static void pick(struct bpv_survey *survey, struct picker *picker, const struct bpv_block *block)
@@ -103,7 +103,6 @@ static void pick(struct bpv_survey *survey, struct picker *picker, const struct 
 	if (block->gap) {
 		g_array_append_val(picker->levels, (float){ NAN });
 		picker->count = 0;
-		survey->level_count++;
 	}
 	for (; at < block->count; at += picker->stride) {
 		picker->picks[picker->count++] = block->samples[at];
@@ -119,53 +118,75 @@ static struct bpv_stretch picked_levels(const struct picker *picker)
 				     picker->rate_hz / picker->per_level };
 }
 
-/* With the threshold given, one rise settles the rest. Otherwise several from near zero do. */
-static bool is_settled(const struct picker *picker, double threshold)
+/* How many starts the levels show. Sets *@sure if more levels would change nothing. */
+static size_t count_rises(const struct picker *picker, double threshold, bool *sure)
 {
 	struct bpv_stretch levels = picked_levels(picker);
 	struct bpv_extraction extraction;
 	struct bpv_power_levels found;
 
-	if (!bpv_find_threshold(&levels, 1, threshold, &extraction, &found, NULL))
-		return false;
+	if (!bpv_find_threshold(&levels, 1, threshold, &extraction, &found, NULL) ||
+	    (!isnan(threshold) && (found.off < threshold) != (threshold < found.on)))
+		return 0;
 	if (isnan(threshold))
-		return found.rises >= ENOUGH_RISES && fabs(found.off) < fabs(found.on) / 4;
-	return found.rises && (found.off < threshold) == (threshold < found.on);
+		*sure = found.rises >= ENOUGH_RISES && fabs(found.off) < fabs(found.on) / 4;
+	else
+		*sure = found.rises;
+	return found.rises;
+}
+
+/* When the levels fill their @room without a start, the oldest make way. */
+static bool read_levels(struct bpv_survey *survey, struct picker *picker,
+			struct bpv_recording *recording, size_t room, GError **error)
+{
+	double threshold = survey->options.threshold;
+	/* All that is read from a pipe is kept, so a given threshold does not wait long. */
+	bool hurried = !isnan(threshold) && !bpv_recording_can_reopen(recording), sure = false;
+	size_t next_look = FIRST_LOOK_LEVELS;
+	GArray *levels = picker->levels;
+	struct bpv_block block;
+
+	while (!sure) {
+		size_t rises;
+
+		if (!bpv_recording_read(recording, &block, error))
+			return false;
+		if (!block.count)
+			break;
+		pick(survey, picker, &block);
+		if (levels->len < next_look)
+			continue;
+		rises = count_rises(picker, threshold, &sure);
+		if ((levels->len >= room && rises) || (hurried && levels->len >= LEAST_ROOM))
+			break;
+		if (levels->len >= room)
+			g_array_remove_range(levels, 0, levels->len - room / 4);
+		next_look = MIN(2 * levels->len, room);
+	}
+	return true;
 }
 
 bool bpv_survey_add(struct bpv_survey *survey, struct bpv_recording *recording, GError **error)
 {
 	const struct bpv_signal *signal = bpv_recording_signal(recording);
-	double threshold = survey->options.threshold;
 	g_autoptr(GArray) levels = g_array_new(FALSE, FALSE, sizeof(float));
 	struct picker picker = { .levels = levels,
 				 .stride = CLAMP(signal->rate_hz / PICK_RATE_HZ, 1, G_MAXUINT32) };
-	size_t next_look = FIRST_LOOK_LEVELS;
+	size_t room = MOST_ROOM - MIN(survey->level_count, MOST_ROOM - LEAST_ROOM);
 	struct bpv_stretch stretch;
-	struct bpv_block block;
 
-	if (signal->live && isnan(threshold))
+	if (signal->live && isnan(survey->options.threshold))
 		return bpv_fail(error, "%s: an ADC needs --threshold; 'bpv probe' shows its levels",
 				bpv_recording_name(recording, 0));
-	if (!bpv_recording_mark(recording, error))
-		return false;
 	picker.rate_hz = signal->rate_hz / picker.stride;
 	picker.per_level = CLAMP(round(picker.rate_hz / BPV_EDGE_SPANS_PER_S), 1, MAX_PICKS);
-	while (survey->level_count < MAX_LEVELS) {
-		if (!bpv_recording_read(recording, &block, error))
-			return false;
-		if (!block.count)
-			break;
-		pick(survey, &picker, &block);
-		if (levels->len >= next_look) {
-			next_look = 2 * levels->len;
-			if (is_settled(&picker, threshold))
-				break;
-		}
-	}
+	if (!bpv_recording_mark(recording, error) ||
+	    !read_levels(survey, &picker, recording, room, error))
+		return false;
 	stretch = picked_levels(&picker);
 	g_array_free(g_steal_pointer(&levels), FALSE);
 	g_array_append_val(survey->stretches, stretch);
+	survey->level_count += stretch.count;
 	return true;
 }
 

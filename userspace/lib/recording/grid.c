@@ -9,7 +9,7 @@
 
 /* The rate comes from the first readings: this many intervals and seconds, or else the most. */
 #define ENOUGH_INTERVALS 1024
-#define ENOUGH_LIVE_INTERVALS 16
+#define FEW_INTERVALS 16
 #define ENOUGH_S 2.0
 #define MOST_READINGS (1 << 18)
 /* Files of one instrument get the same rate, whatever rounding did to their times. */
@@ -44,7 +44,7 @@ struct bpv_grid *bpv_grid_new(bool live)
 {
 	struct bpv_grid *grid = g_new0(struct bpv_grid, 1);
 
-	grid->enough_intervals = live ? ENOUGH_LIVE_INTERVALS : ENOUGH_INTERVALS;
+	grid->enough_intervals = live ? FEW_INTERVALS : ENOUGH_INTERVALS;
 	grid->readings = g_array_new(FALSE, FALSE, sizeof(struct reading));
 	return grid;
 }
@@ -94,23 +94,35 @@ bool bpv_grid_has_enough(const struct bpv_grid *grid)
 	return grid->enough || grid->ended;
 }
 
-bool bpv_grid_start(struct bpv_grid *grid, double *rate_hz, double *start_s, GError **error)
+/* Times rounded to whole seconds turn steps of 1.4 s into 1 s and 2 s. Pairs undo most of that. */
+static double median_interval_s(const struct bpv_grid *grid)
 {
 	const struct reading *all = (struct reading *)grid->readings->data;
 	g_autofree float *steps = g_new(float, grid->intervals);
+	size_t count = 0;
+
+	for (size_t i = 1; i < grid->sampled; i++)
+		if (all[i].time_s > all[i - 1].time_s)
+			steps[count++] = all[i].time_s - all[i - 1].time_s;
+	if (count >= FEW_INTERVALS) {
+		count--;
+		for (size_t i = 0; i < count; i++)
+			steps[i] = (steps[i] + steps[i + 1]) / 2;
+	}
+	return bpv_quantile_in_place(steps, count, 0.5);
+}
+
+bool bpv_grid_start(struct bpv_grid *grid, double *rate_hz, double *start_s, GError **error)
+{
+	const struct reading *all = (struct reading *)grid->readings->data;
 	char text[G_ASCII_DTOSTR_BUF_SIZE];
 	size_t count = 0;
 	double sum_s = 0;
 
 	if (!grid->intervals)
 		return bpv_fail(error, "its times never advance, so it has no sample rate");
-	for (size_t i = 1; i < grid->sampled; i++)
-		if (all[i].time_s > all[i - 1].time_s)
-			steps[count++] = all[i].time_s - all[i - 1].time_s;
 	/* A hole of exactly the limit is no gap, however its times were rounded. */
-	grid->gap_s = (BPV_GAP_INTERVALS + 0.01) * bpv_quantile_in_place(steps, count, 0.5);
-
-	count = 0;
+	grid->gap_s = (BPV_GAP_INTERVALS + 0.01) * median_interval_s(grid);
 	for (size_t i = 1; i < grid->sampled; i++) {
 		double step_s = all[i].time_s - all[i - 1].time_s;
 
