@@ -96,6 +96,15 @@ load bench
 	run -1 bpv verify -m new replaced/boot-02.csv
 }
 
+@test "modes that split by date need the operator's word" {
+	bpv-sim -n 5 -s 300 -o later.csv boot:mode=1
+	run -0 bpv train -o new good later-*.csv
+	[[ $output == *--dated-modes* ]]
+	run -1 bpv verify -m new later-03.csv
+	bpv train -o new --dated-modes good later-*.csv
+	bpv verify -m new later-03.csv nominal.csv
+}
+
 @test "known anomalies place the threshold, and an overlap is reported" {
 	run -0 bpv train -o new --detector paper --anomalous replaced good replaced/*.csv
 	[[ $output == *"on 10 boots"*"put the threshold at"* && $output != *overlap* ]]
