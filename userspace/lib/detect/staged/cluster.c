@@ -14,13 +14,17 @@
 /* Mismatches smaller than this say nothing. */
 #define MISMATCH_FLOOR 0.01
 #define MIN_APART 0.035
+#define WAIT_LAG 0.04
+#define LAG_WEIGHT 2.5
+#define LAG_QUANTILE 0.75
 #define MAX_GROUPS 6
 
 static void compare(struct bpv_distances *distances, int a, int b, const struct bpv_shape *shape,
 		    const struct bpv_curve *curve)
 {
 	int size = MAX(WINDOW_SHARE * shape->count, 3);
-	float early = 0, whole = 0, lag = 0;
+	float early = 0, whole = 0, lag = 0, shifted;
+	g_autofree float *lags = g_new(float, curve->count);
 	g_autofree float *sums = g_new(float, curve->count + 1);
 	g_auto(bpv_match) match;
 
@@ -30,8 +34,17 @@ static void compare(struct bpv_distances *distances, int a, int b, const struct 
 		whole = MAX(whole, fabsf(sums[j + size] - sums[j]) / size);
 		if (match.path[j + size / 2] <= EARLY_SHARE * shape->count)
 			early = whole;
-		lag += abs(match.path[j] - j);
 	}
+	for (int j = 0; j < match.count; j++) {
+		lags[j] = abs(match.path[j] - j);
+		lag += lags[j];
+	}
+	/* A stage that one boot lacks may have its neighbour's level. It still delays the rest. */
+	shifted =
+		LAG_WEIGHT *
+		(bpv_quantile_in_place(lags, match.count, LAG_QUANTILE) / shape->count - WAIT_LAG);
+	early = fmaxf(early, shifted);
+	whole = fmaxf(whole, shifted);
 	distances->early[a][b] = MAX(distances->early[a][b], early + MISMATCH_FLOOR);
 	distances->whole[a][b] = MAX(distances->whole[a][b], whole + MISMATCH_FLOOR);
 	distances->lag[a][b] += lag;

@@ -8,6 +8,15 @@
 /* Far enough apart that a supply's filtering does not hide the noise. */
 #define NOISE_LAG 3
 
+bool bpv_curve_covers(const struct bpv_curve *curve, int points)
+{
+	int first = 0, end = MIN(curve->count, points);
+
+	while (curve->warm && first < end && isnan(curve->points[first]))
+		first++;
+	return end >= points - 1 && !isnan(bpv_sum(curve->points + first, end - first));
+}
+
 int bpv_known(const struct bpv_curve *curve)
 {
 	int known = 0;

@@ -22,6 +22,9 @@ static inline float bpv_square(float value)
 	return value * value;
 }
 
+/* Whether the first @points were all seen, but for one at the end and a warm boot's first. */
+bool bpv_curve_covers(const struct bpv_curve *curve, int points);
+
 /* How many points are not in a gap. */
 int bpv_known(const struct bpv_curve *curve);
 

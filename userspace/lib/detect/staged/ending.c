@@ -10,7 +10,9 @@
 #define STILL_LEVEL 0.025
 #define STILL_Z 3.0
 /* The final level is that of this last share of the boot. */
-#define FINAL_SHARE 0.12
+#define FINAL_SHARE 0.2
+#define FINAL_QUANTILE 0.25
+#define ALONE_TIMES 3.0
 /* A hang is still for this share of the boot longer than any good one. */
 #define EARLY_SHARE 0.15
 #define FINAL_Z 3.0
@@ -19,23 +21,23 @@
 void bpv_ending_measure(struct bpv_evidence *evidence, const struct bpv_shape *shape,
 			const struct bpv_match *match)
 {
-	int size = MAX(shape->count / BLOCKS, MIN_BLOCK), last = MAX(FINAL_SHARE * shape->count, 1);
+	int size = MAX(shape->count / BLOCKS, MIN_BLOCK), last = MAX(FINAL_SHARE * shape->count, 2);
 	int end = MIN(MAX(match->count, shape->count), match->level.count), from = end;
 	const float *level = match->level.points;
 	struct bpv_curve late;
-	float tolerance;
+	float still, tolerance;
 
 	evidence->still_from = NAN;
 	evidence->final_level = NAN;
 	if (end < shape->count - 1)
 		return;
-	evidence->final_level = bpv_median(level + end - last, last);
+	evidence->final_level = bpv_quantile(level + end - last, last, FINAL_QUANTILE);
+	still = bpv_median(level + end - last / 2, last / 2);
 	late = (struct bpv_curve){ .points = match->level.points + end / 2, .count = end / 2 };
 	tolerance = STILL_LEVEL + STILL_Z * bpv_curve_noise(&late) / sqrtf(size);
-	while (from >= size &&
-	       fabs(bpv_median(level + from - size, size) - evidence->final_level) < tolerance)
+	while (from >= size && fabs(bpv_median(level + from - size, size) - still) < tolerance)
 		from -= size;
-	while (from > 0 && fabsf(level[from - 1] - evidence->final_level) < tolerance)
+	while (from > 0 && fabsf(level[from - 1] - still) < tolerance)
 		from--;
 	evidence->still_from = from;
 }
@@ -66,7 +68,7 @@ float bpv_ending_score(const struct bpv_ending *ending, const struct bpv_shape *
 	float early = earliness(ending, shape, evidence);
 	float other = fabsf(evidence->final_level - ending->level) / (FINAL_Z * ending->deviation);
 
-	return early > 0 && other > 0 ? MIN(early, other) : 0;
+	return other > 0 ? MAX(MIN(early, other), other / ALONE_TIMES) : 0;
 }
 
 bool bpv_ending_stopped(const struct bpv_ending *ending, const struct bpv_shape *shape,

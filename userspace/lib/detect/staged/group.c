@@ -95,7 +95,7 @@ static GArray *borrow(const struct bpv_group *group, const struct bpv_groups *gr
 
 /* From all evidence but that of the member @without. */
 static void learn_limits(struct bpv_limits *limits, const struct bpv_group *group,
-			 const GArray *borrowed, guint without, double resolution_s)
+			 const GArray *borrowed, guint without)
 {
 	g_autofree const struct bpv_evidence **boots =
 		g_new(const struct bpv_evidence *, group->trials->len + borrowed->len);
@@ -108,7 +108,7 @@ static void learn_limits(struct bpv_limits *limits, const struct bpv_group *grou
 	lessons.own = lessons.count;
 	for (guint b = 0; b < borrowed->len; b++)
 		boots[lessons.count++] = evidence_at(borrowed, b);
-	bpv_limits_learn(limits, &group->mode.shape, &lessons, resolution_s);
+	bpv_limits_learn(limits, &group->mode.shape, &lessons);
 }
 
 void bpv_group_learn(struct bpv_group *group, const struct bpv_groups *groups)
@@ -116,22 +116,20 @@ void bpv_group_learn(struct bpv_group *group, const struct bpv_groups *groups)
 	g_autoptr(GArray) borrowed = borrow(group, groups);
 
 	bpv_limits_clear(&group->mode.limits);
-	learn_limits(&group->mode.limits, group, borrowed, G_MAXUINT,
-		     groups->curves->grid.resolution_s);
+	learn_limits(&group->mode.limits, group, borrowed, G_MAXUINT);
 }
 
 void bpv_group_cross_check(const struct bpv_group *group, const struct bpv_groups *groups,
 			   float *scores)
 {
-	double resolution_s = groups->curves->grid.resolution_s;
 	g_autoptr(GArray) borrowed = borrow(group, groups);
 
 	for (guint b = 0; b < group->members->len; b++) {
 		struct bpv_trial trial = *bpv_group_trial(group, b);
 		struct bpv_limits limits;
 
-		learn_limits(&limits, group, borrowed, b, resolution_s);
-		bpv_trial_score(&trial, &group->mode.shape, &limits, resolution_s);
+		learn_limits(&limits, group, borrowed, b);
+		bpv_trial_score(&trial, &group->mode.shape, &limits);
 		scores[b] = trial.score;
 		bpv_limits_clear(&limits);
 	}

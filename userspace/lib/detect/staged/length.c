@@ -16,7 +16,7 @@
 #define TAIL_POINTS 4
 #define MIN_SAMPLES 64
 #define MIN_LENGTH_S 0.2
-/* The draw has settled once it stays this close to its final level, besides its uncertainty. */
+/* The draw has settled once it stays this close to its final level, besides what idling varies by. */
 #define SETTLED_LEVEL 0.03
 #define SETTLED_Z 2.5
 #define SETTLE_SHARE 0.02
@@ -44,23 +44,23 @@ static double dependable_length_s(const struct bpv_example *examples, size_t cou
 static int settles_at(const struct bpv_curve *const *curves, int count, int points)
 {
 	int size = MAX(SETTLE_SHARE * points, 2), last = MIN(8 * size, points / 2);
-	int blocks = last / size, idle_count = 0;
+	int blocks = last / size, taken = 0;
 	g_autofree float *idle = g_new(float, count *blocks);
-	float finals[BPV_CORE_BOOTS], tolerance;
+	float final, tolerance;
 
 	for (int b = 0; b < count; b++) {
-		finals[b] = bpv_median(curves[b]->points + points - last, last);
 		for (int i = 1; i <= blocks; i++)
-			idle[idle_count++] =
-				fabs(bpv_median(curves[b]->points + points - i * size, size) -
-				     finals[b]);
+			idle[taken++] = bpv_median(curves[b]->points + points - i * size, size);
 	}
-	tolerance = SETTLED_LEVEL + SETTLED_Z * bpv_quantile_in_place(idle, idle_count, 0.68);
+	final = bpv_median(idle, taken);
+	for (int i = 0; i < taken; i++)
+		idle[i] = fabsf(idle[i] - final);
+	tolerance = SETTLED_LEVEL + SETTLED_Z * bpv_quantile_in_place(idle, taken, 0.68);
 	for (int end = points; end >= size; end -= size) {
 		int away = 0;
 
 		for (int b = 0; b < count; b++)
-			away += fabs(bpv_median(curves[b]->points + end - size, size) - finals[b]) >
+			away += fabs(bpv_median(curves[b]->points + end - size, size) - final) >
 				tolerance;
 		if (2 * away > count)
 			return end;

@@ -252,11 +252,21 @@ static void spread_stage(struct bpv_match *match, const struct bpv_shape *shape,
 	}
 }
 
+static void finish_on_time(struct bpv_match *match, const struct bpv_shape *shape, int k,
+			   float time)
+{
+	int rest = shape->count - shape->anchors[k].at;
+
+	spread_stage(match, shape, time, time + rest, shape->anchors[k].at, shape->count);
+	match->count = MIN((int)(time + rest + 0.5f), match->level.count);
+	match->passed = shape->anchor_count;
+}
+
 void bpv_match_stages(struct bpv_match *match, const struct bpv_shape *shape,
 		      const struct bpv_curve *curve)
 {
 	g_autofree float *knots = g_new(float, shape->anchor_count);
-	int last, rest;
+	int last;
 
 	bpv_match_freely(match, shape, curve);
 	time_anchors(match, shape, knots);
@@ -265,12 +275,23 @@ void bpv_match_stages(struct bpv_match *match, const struct bpv_shape *shape,
 		spread_stage(match, shape, knots[k], knots[k + 1], shape->anchors[k].at,
 			     shape->anchors[k + 1].at);
 	/* A stage whose end was not reached has no length yet, so there the warp stands. */
-	if (match->passed < shape->anchor_count)
-		return;
-	rest = shape->count - shape->anchors[last].at;
-	spread_stage(match, shape, knots[last], knots[last] + rest, shape->anchors[last].at,
-		     shape->count);
-	match->count = MIN((int)(knots[last] + rest + 0.5f), curve->count);
+	if (match->passed == shape->anchor_count)
+		finish_on_time(match, shape, last, knots[last]);
+}
+
+void bpv_match_on_time(struct bpv_match *copy, const struct bpv_match *match,
+		       const struct bpv_shape *shape, int k)
+{
+	size_t count = match->level.count;
+
+	*copy = *match;
+	copy->level.points = g_memdup2(match->level.points, count * sizeof(float));
+	copy->path = g_memdup2(match->path, count * sizeof(int));
+	copy->residual = g_memdup2(match->residual, count * sizeof(float));
+	copy->times = g_new(float, shape->anchor_count);
+	for (int i = 0; i < shape->anchor_count; i++)
+		copy->times[i] = i <= k ? match->times[i] : NAN;
+	finish_on_time(copy, shape, k, k ? CLAMP(match->times[k], 0, match->count) : 0);
 }
 
 void bpv_match_row(const struct bpv_match *match, const struct bpv_shape *shape, float *row)

@@ -28,6 +28,10 @@ void bpv_match_freely(struct bpv_match *match, const struct bpv_shape *shape,
 void bpv_match_stages(struct bpv_match *match, const struct bpv_shape *shape,
 		      const struct bpv_curve *curve);
 
+/* Copies @match as far as its anchor @k, and goes on from there as if every stage were on time. */
+void bpv_match_on_time(struct bpv_match *copy, const struct bpv_match *match,
+		       const struct bpv_shape *shape, int k);
+
 /* Fills @row, of the shape's points, with the boot's level on each. NaN where it has none. */
 void bpv_match_row(const struct bpv_match *match, const struct bpv_shape *shape, float *row);
 

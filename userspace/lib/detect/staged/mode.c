@@ -2,10 +2,10 @@
 #include "detect/staged/mode.h"
 
 void bpv_limits_learn(struct bpv_limits *limits, const struct bpv_shape *shape,
-		      const struct bpv_lessons *lessons, double resolution_s)
+		      const struct bpv_lessons *lessons)
 {
 	bpv_level_learn(&limits->level, shape, lessons);
-	bpv_timing_learn(&limits->timing, shape, lessons, resolution_s);
+	bpv_timing_learn(&limits->timing, shape, lessons);
 	bpv_ending_learn(&limits->ending, shape, lessons);
 	for (int tally = 0; tally < BPV_TALLIES; tally++)
 		bpv_tally_learn(&limits->tallies[tally], shape, tally, lessons);
@@ -54,7 +54,7 @@ static float score_in_any_order(const struct bpv_trial *trial, const struct bpv_
 }
 
 void bpv_trial_score(struct bpv_trial *trial, const struct bpv_shape *shape,
-		     const struct bpv_limits *limits, double resolution_s)
+		     const struct bpv_limits *limits)
 {
 	trial->form_score = score_in_order(&trial->evidence, shape, limits);
 	if (trial->form_score > 0.5f)
@@ -63,21 +63,41 @@ void bpv_trial_score(struct bpv_trial *trial, const struct bpv_shape *shape,
 	trial->score = MAX(trial->form_score, bpv_gain_score(&limits->level, &trial->evidence));
 }
 
+/* Without the whole boot, the warp may have strayed. It must fail when taken as on time, too. */
+static void doubt_the_warp(struct bpv_trial *trial, const struct bpv_staged_mode *mode)
+{
+	const struct bpv_shape *shape = &mode->shape;
+
+	for (int k = trial->match.passed - 1; k >= 0 && trial->form_score > 1; k--) {
+		g_auto(bpv_trial) plain = { 0 };
+
+		if (!shape->anchors[k].strong || (k && isnan(trial->match.times[k])))
+			continue;
+		bpv_match_on_time(&plain.match, &trial->match, shape, k);
+		bpv_evidence_gather(&plain.evidence, shape, &plain.match);
+		bpv_trial_score(&plain, shape, &mode->limits);
+		trial->form_score = MIN(trial->form_score, plain.form_score);
+		trial->score = MIN(trial->score, plain.score);
+	}
+}
+
 void bpv_trial_run(struct bpv_trial *trial, const struct bpv_staged_mode *mode,
-		   const struct bpv_curve *curve, double resolution_s)
+		   const struct bpv_curve *curve)
 {
 	bpv_match_stages(&trial->match, &mode->shape, curve);
 	bpv_evidence_gather(&trial->evidence, &mode->shape, &trial->match);
-	bpv_trial_score(trial, &mode->shape, &mode->limits, resolution_s);
+	bpv_trial_score(trial, &mode->shape, &mode->limits);
+	if (!bpv_curve_covers(curve, mode->shape.count))
+		doubt_the_warp(trial, mode);
 }
 
 bool bpv_trial_improve(struct bpv_trial *best, const struct bpv_staged_mode *mode,
-		       const struct bpv_curve *curve, double resolution_s)
+		       const struct bpv_curve *curve)
 {
 	struct bpv_trial trial;
 	bool better;
 
-	bpv_trial_run(&trial, mode, curve, resolution_s);
+	bpv_trial_run(&trial, mode, curve);
 	better = trial.score < best->score;
 	bpv_trial_clear(better ? best : &trial);
 	if (better)

@@ -20,7 +20,7 @@ struct bpv_staged_mode {
 };
 
 void bpv_limits_learn(struct bpv_limits *limits, const struct bpv_shape *shape,
-		      const struct bpv_lessons *lessons, double resolution_s);
+		      const struct bpv_lessons *lessons);
 void bpv_limits_clear(struct bpv_limits *limits);
 
 /* One boot tried against one mode. */
@@ -33,14 +33,14 @@ struct bpv_trial {
 
 /* Sets the trial's scores from its evidence. */
 void bpv_trial_score(struct bpv_trial *trial, const struct bpv_shape *shape,
-		     const struct bpv_limits *limits, double resolution_s);
+		     const struct bpv_limits *limits);
 
 void bpv_trial_run(struct bpv_trial *trial, const struct bpv_staged_mode *mode,
-		   const struct bpv_curve *curve, double resolution_s);
+		   const struct bpv_curve *curve);
 
 /* Replaces @best with a trial against @mode if that fits better, and says whether it did. */
 bool bpv_trial_improve(struct bpv_trial *best, const struct bpv_staged_mode *mode,
-		       const struct bpv_curve *curve, double resolution_s);
+		       const struct bpv_curve *curve);
 
 /* Says where and how the boot fails. */
 void bpv_trial_explain(const struct bpv_trial *trial, const struct bpv_shape *shape,

@@ -14,7 +14,9 @@
 #define POLL_WIDTH 0.006
 #define LAST_STEP 0.035
 /* An anchor wanders if the two stages beside it vary this many times as much as their sum. */
-#define WANDER_TIMES 3.0
+#define WANDER_TIMES 2.5
+#define WANDER_REACH 6
+#define WANDER_POINTS 2.0
 /* Services run until the end, with no more than this share of the boot in order among them. */
 #define BACK 0
 #define ORDERED_SHARE 0.12
@@ -53,8 +55,8 @@ static float range_of(const struct pruner *pruner, int first, int last)
 		if (pruner->kept[last] >= match->passed &&
 		    match->level.count > pruner->shape->count)
 			return INFINITY;
-		low = fminf(low, length);
-		high = fmaxf(high, length);
+		low = length < low ? length : low;
+		high = length > high ? length : high;
 	}
 	return high - low;
 }
@@ -144,19 +146,28 @@ static void drop_polls(struct pruner *pruner)
 	}
 }
 
+static bool wanders(const struct pruner *pruner, int k)
+{
+	int first = MAX(k - WANDER_REACH, 0), last = MIN(k + WANDER_REACH, pruner->length - 1);
+
+	for (int before = first; before < k; before++) {
+		float since = range_of(pruner, before, k) - WANDER_POINTS;
+
+		for (int after = k + 1; since > 0 && after <= last; after++) {
+			float whole = WANDER_TIMES * range_of(pruner, before, after);
+
+			if (since > whole && range_of(pruner, k, after) - WANDER_POINTS > whole)
+				return true;
+		}
+	}
+	return false;
+}
+
 static void drop_wanderers(struct pruner *pruner)
 {
-	for (int k = 1; k + 1 < pruner->length; k++) {
-		for (int last = k + 1; last <= k + 3 && last < pruner->length; last++) {
-			float whole = WANDER_TIMES * range_of(pruner, k - 1, last) + 1;
-
-			if (range_of(pruner, k - 1, k) > whole &&
-			    range_of(pruner, last - 1, last) > whole) {
-				drop(pruner, k, last - k);
-				k--;
-				break;
-			}
-		}
+	for (int k = pruner->length - 2; k > 0; k--) {
+		if (wanders(pruner, k))
+			drop(pruner, k, 1);
 	}
 }
 

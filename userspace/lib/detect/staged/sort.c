@@ -180,10 +180,9 @@ struct bpv_group *bpv_closest_group(struct bpv_groups *groups, const struct bpv_
 {
 	struct bpv_group *closest = groups->each;
 
-	bpv_trial_run(trial, &closest->mode, curve, groups->curves->grid.resolution_s);
+	bpv_trial_run(trial, &closest->mode, curve);
 	for (int g = 1; g < groups->count; g++) {
-		if (bpv_trial_improve(trial, &groups->each[g].mode, curve,
-				      groups->curves->grid.resolution_s))
+		if (bpv_trial_improve(trial, &groups->each[g].mode, curve))
 			closest = &groups->each[g];
 	}
 	return closest;
@@ -204,8 +203,7 @@ static bool admit(const struct sorter *sorter)
 			continue;
 		if (example->mode) {
 			group = named_group(sorter, example->mode);
-			bpv_trial_run(&trial, &group->mode, curve,
-				      sorter->curves->grid.resolution_s);
+			bpv_trial_run(&trial, &group->mode, curve);
 		} else {
 			group = bpv_closest_group(sorter->groups, curve, &trial);
 			if (trial.score > (example->accepted ? ACCEPTED_SCORE : 1))
@@ -237,8 +235,7 @@ static bool sow(const struct sorter *sorter, int seed, GError **error)
 
 		if (sorter->placed[b])
 			continue;
-		bpv_trial_run(&trial, &group->mode, &sorter->curves->each[b],
-			      sorter->curves->grid.resolution_s);
+		bpv_trial_run(&trial, &group->mode, &sorter->curves->each[b]);
 		if (trial.score <= 1)
 			place(sorter, group, b);
 	}

@@ -18,8 +18,9 @@ static void score(const struct bpv_model *model, const struct bpv_boot *boot,
 	const struct bpv_grid *grid = &staged->grid;
 	struct bpv_curve curve = bpv_grid_curve(grid, model, boot);
 	g_autofree float *points = curve.points;
-	float margin =
-		boot->end == BPV_BOOT_OPEN || curve.count < grid->points - 1 ? EARLY_MARGIN : 1;
+	float margin = boot->end == BPV_BOOT_OPEN || !bpv_curve_covers(&curve, grid->points) ?
+			       EARLY_MARGIN :
+			       1;
 	struct bpv_findings findings = { verdict, grid->resolution_s, margin * model->threshold };
 	g_auto(bpv_trial) trial = { 0 };
 	const struct bpv_staged_mode *mode;
@@ -27,12 +28,12 @@ static void score(const struct bpv_model *model, const struct bpv_boot *boot,
 	if (!points || bpv_known(&curve) < LEAST_SHARE * grid->points)
 		return;
 	verdict->mode = 0;
-	bpv_trial_run(&trial, staged->modes, &curve, grid->resolution_s);
+	bpv_trial_run(&trial, staged->modes, &curve);
 	for (size_t m = 1; m < model->mode_count; m++) {
-		if (bpv_trial_improve(&trial, &staged->modes[m], &curve, grid->resolution_s))
+		if (bpv_trial_improve(&trial, &staged->modes[m], &curve))
 			verdict->mode = m;
 	}
-	if (curve.count < GAIN_KNOWN_FROM * grid->points)
+	if (bpv_known(&curve) < GAIN_KNOWN_FROM * grid->points)
 		trial.score = trial.form_score;
 
 	mode = &staged->modes[verdict->mode];

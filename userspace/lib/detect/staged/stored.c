@@ -4,7 +4,6 @@
 #include "detect/staged/staged.h"
 
 #define SPAN_FIELDS 5
-#define TALLY_FIELDS (BPV_TALLIES * BPV_TALLY_LEVELS)
 
 static json_t *save_mode(const struct bpv_staged_mode *mode)
 {
@@ -22,9 +21,16 @@ static json_t *save_mode(const struct bpv_staged_mode *mode)
 
 		json_array_append_new(spans, bpv_json_floats(fields, SPAN_FIELDS));
 	}
+	for (int t = 0; t < BPV_TALLIES; t++)
+		json_array_append_new(
+			tallies,
+			json_pack("[oo]",
+				  bpv_json_floats(limits->tallies[t].usual, BPV_TALLY_LEVELS),
+				  bpv_json_floats(limits->tallies[t].limit, BPV_TALLY_LEVELS)));
 	return json_pack(
-		"{so so so so sf sf s[fff]}", "noise", bpv_json_floats(shape->noise, shape->count),
-		"anchors", anchors, "spans", spans, "level_limits",
+		"{sb so so so so so sf sf s[fff]}", "unordered", shape->unordered, "tallies",
+		tallies, "noise", bpv_json_floats(shape->noise, shape->count), "anchors", anchors,
+		"spans", spans, "level_limits",
 		bpv_json_floats(limits->level.cells, bpv_first_cell(shape->count, BPV_SCALES)),
 		"gain_limit", limits->level.gain, "offset_limit", limits->level.offset, "ending",
 		limits->ending.still_from, limits->ending.level, limits->ending.deviation);
@@ -88,20 +94,35 @@ static bool load_spans(struct bpv_timing *timing, int anchors, const json_t *arr
 	return json_array_size(array) == (size_t)timing->count;
 }
 
+static bool load_tallies(struct bpv_tally_limits *tallies, const json_t *array)
+{
+	for (int t = 0; t < BPV_TALLIES; t++) {
+		const json_t *pair = json_array_get(array, t);
+
+		if (!bpv_json_read_floats(json_array_get(pair, 0), tallies[t].usual,
+					  BPV_TALLY_LEVELS) ||
+		    !read_positive(json_array_get(pair, 1), tallies[t].limit, BPV_TALLY_LEVELS))
+			return false;
+	}
+	return true;
+}
+
 static bool load_mode(struct bpv_staged_mode *mode, int points, json_t *json, GError **error)
 {
 	int cells = bpv_first_cell(points, BPV_SCALES);
 	struct bpv_limits *limits = &mode->limits;
-	json_t *noise, *anchors, *spans, *levels;
+	json_t *noise, *anchors, *spans, *levels, *tallies;
+	int unordered;
 	double gain, offset, ending[3];
 	json_error_t problem;
 
-	if (json_unpack_ex(json, &problem, JSON_STRICT, "{so so so so sF sF s[FFF]}", "noise",
-			   &noise, "anchors", &anchors, "spans", &spans, "level_limits", &levels,
-			   "gain_limit", &gain, "offset_limit", &offset, "ending", &ending[0],
-			   &ending[1], &ending[2]))
+	if (json_unpack_ex(json, &problem, JSON_STRICT, "{sb so so so so so sF sF s[FFF]}",
+			   "unordered", &unordered, "tallies", &tallies, "noise", &noise, "anchors",
+			   &anchors, "spans", &spans, "level_limits", &levels, "gain_limit", &gain,
+			   "offset_limit", &offset, "ending", &ending[0], &ending[1], &ending[2]))
 		return bpv_fail(error, "%s", problem.text);
 	mode->shape.count = points;
+	mode->shape.unordered = unordered;
 	mode->shape.mean = g_new(float, points);
 	mode->shape.noise = g_new(float, points);
 	limits->level = (struct bpv_level_limits){ g_new(float, cells), gain, offset };
@@ -109,7 +130,7 @@ static bool load_mode(struct bpv_staged_mode *mode, int points, json_t *json, GE
 
 	if (!read_positive(noise, mode->shape.noise, points) ||
 	    !read_positive(levels, limits->level.cells, cells) || !plausible(gain) ||
-	    !plausible(offset) || !plausible(ending[2]))
+	    !plausible(offset) || !plausible(ending[2]) || !load_tallies(limits->tallies, tallies))
 		return bpv_fail(error, "a mode's limits on levels are not valid");
 	if (!load_anchors(&mode->shape, anchors))
 		return bpv_fail(error, "a mode's anchors are not valid");
@@ -136,6 +157,7 @@ bool bpv_staged_load(struct bpv_model *model, const json_t *json, GError **error
 	for (size_t m = 0; m < model->mode_count; m++) {
 		struct bpv_staged_mode *mode = &staged->modes[m];
 
+		mode->shape.resolution_s = model->resolution_s;
 		if (!load_mode(mode, model->points, json_array_get(modes, m), error))
 			return false;
 		bpv_staged_adopt_mean(&mode->shape, &model->modes[m], staged->grid.level);

@@ -24,7 +24,7 @@ void bpv_timing_init(struct bpv_timing *timing, int anchors);
 
 /* The caller frees the spans. */
 void bpv_timing_learn(struct bpv_timing *timing, const struct bpv_shape *shape,
-		      const struct bpv_lessons *lessons, double resolution_s);
+		      const struct bpv_lessons *lessons);
 
 /* 1 at the limit. @findings may be NULL. */
 float bpv_timing_score(const struct bpv_timing *timing, const struct bpv_evidence *evidence,

@@ -207,7 +207,7 @@ static struct allowance allow_for_wait(const struct bpv_span *stage, const struc
 }
 
 void bpv_timing_learn(struct bpv_timing *timing, const struct bpv_shape *shape,
-		      const struct bpv_lessons *lessons, double resolution_s)
+		      const struct bpv_lessons *lessons)
 {
 	g_autofree float *scratch = g_new(float, lessons->count);
 	g_autofree struct allowance *allowances = g_new(struct allowance, shape->anchor_count);

@@ -242,7 +242,7 @@ static void describe_mode(struct bpv_mode *mode, const struct bpv_group *group,
 		/* In the order of the examples. */
 		for (guint other = 0; other < mode->boots; other++)
 			rank += bpv_group_member(group, other) < bpv_group_member(group, b);
-		bpv_trial_score(&trial, shape, &group->mode.limits, grid->resolution_s);
+		bpv_trial_score(&trial, shape, &group->mode.limits);
 		mode->scores[rank] = trial.score;
 	}
 }
