@@ -1,43 +1,79 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Every sample passes through here. Inlining with constants gives common words tight loops. */
+#include <linux/limits.h>
+#include <linux/math64.h>
 #include <linux/swab.h>
 
 #include "decode.h"
 
-static __always_inline u32 load(const void *word, unsigned int bytes, bool swapped,
-				unsigned int shift)
+void bpv_mean_init(struct bpv_mean *mean, u32 factor)
 {
-	switch (bytes) {
-	case 1:
-		return *(const u8 *)word >> shift;
-	case 2:
-		return (swapped ? swab16p(word) : *(const u16 *)word) >> shift;
-	case 4:
-		return (swapped ? swab32p(word) : *(const u32 *)word) >> shift;
-	default:
-		return (swapped ? swab64p(word) : *(const u64 *)word) >> shift;
-	}
+	*mean = (struct bpv_mean){ .factor = factor, .reciprocal = reciprocal_value(factor) };
 }
 
-/* Inlined with constants, so that each kind of word gets a loop without branches. */
-static __always_inline void decode_as(struct bpv_decoder decoder, unsigned int bytes, bool swapped,
-				      const void *word, size_t stride, s32 *sample, const s32 *end)
+static __always_inline u32 load(const struct bpv_decoder *decoder, const void *word)
 {
-	for (; sample < end; word += stride) {
-		u32 bits = load(word, bytes, swapped, decoder.shift) & decoder.mask;
+	u64 bits;
 
-		*sample++ = (bits ^ decoder.sign) - decoder.bias;
-	}
-}
-
-void bpv_decode(const struct bpv_decoder *decoder, const void *words, size_t stride, s32 *samples,
-		unsigned int count)
-{
-	const s32 *end = samples + count;
-
-	if (decoder->bytes == 2 && !decoder->swapped)
-		decode_as(*decoder, 2, false, words, stride, samples, end);
-	else if (decoder->bytes == 4 && !decoder->swapped)
-		decode_as(*decoder, 4, false, words, stride, samples, end);
+	if (decoder->bytes == 1)
+		bits = *(const u8 *)word;
+	else if (decoder->bytes == 2)
+		bits = decoder->swapped ? swab16p(word) : *(const u16 *)word;
+	else if (decoder->bytes == 4)
+		bits = decoder->swapped ? swab32p(word) : *(const u32 *)word;
 	else
-		decode_as(*decoder, decoder->bytes, decoder->swapped, words, stride, samples, end);
+		bits = decoder->swapped ? swab64p(word) : *(const u64 *)word;
+	return ((u32)(bits >> decoder->shift) & decoder->mask) ^ decoder->sign;
+}
+
+static __always_inline u32 divide(const struct bpv_mean *mean, u64 sum)
+{
+	sum += mean->factor / 2;
+	return likely(sum <= U32_MAX) ? reciprocal_divide(sum, mean->reciprocal) :
+					div_u64(sum, mean->factor);
+}
+
+static __always_inline u32 decode_as(struct bpv_decoder decoder, struct bpv_mean *mean,
+				     const void *word, size_t stride, u32 count, s32 *samples)
+{
+	const struct bpv_mean before = *mean;
+	u32 run = before.factor - before.count;
+	s32 *sample = samples;
+	u64 sum = before.sum;
+
+	if (before.factor == 1) {
+		for (; sample < samples + count; word += stride)
+			*sample++ = load(&decoder, word) - decoder.bias;
+		return count;
+	}
+
+	for (; count >= run; count -= run, run = before.factor) {
+		for (const void *end = word + run * stride; word < end; word += stride)
+			sum += load(&decoder, word);
+		*sample++ = divide(&before, sum) - decoder.bias;
+		sum = 0;
+	}
+	mean->count = before.factor - run + count;
+	for (; count--; word += stride)
+		sum += load(&decoder, word);
+	mean->sum = sum;
+	return sample - samples;
+}
+
+u32 bpv_decode(const struct bpv_decoder *decoder, struct bpv_mean *mean, const void *words,
+	       size_t stride, u32 count, s32 *samples)
+{
+	struct bpv_decoder common = *decoder;
+
+	if (decoder->bytes != 2 || decoder->swapped)
+		return decode_as(*decoder, mean, words, stride, count, samples);
+
+	common.bytes = 2;
+	common.swapped = false;
+	if (decoder->shift || decoder->mask != U16_MAX)
+		return decode_as(common, mean, words, stride, count, samples);
+
+	common.shift = 0;
+	common.mask = U16_MAX;
+	return decode_as(common, mean, words, stride, count, samples);
 }

@@ -1,11 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* From a channel's bytes in a scan to signed samples. */
+/* From a channel's bytes in scans to signed samples. */
 #ifndef BPV_DECODE_H
 #define BPV_DECODE_H
 
+#include <linux/reciprocal_div.h>
 #include <linux/types.h>
 
-/* sample = (((word >> shift) & mask) ^ sign) - bias */
+/* value = (((word >> shift) & mask) ^ sign) - bias */
 struct bpv_decoder {
 	unsigned int bytes; /* 1, 2, 4 or 8 */
 	bool swapped;
@@ -13,8 +14,21 @@ struct bpv_decoder {
 	u32 mask, sign, bias;
 };
 
-/* Decodes @count words, each aligned to its size, that lie @stride bytes apart. */
-void bpv_decode(const struct bpv_decoder *decoder, const void *words, size_t stride, s32 *samples,
-		unsigned int count);
+/* A sample is the mean of @factor values, rounded to nearest. */
+struct bpv_mean {
+	u32 factor;
+	struct reciprocal_value reciprocal;
+	u32 count; /* of the values so far */
+	u64 sum; /* before their bias is taken off */
+};
+
+void bpv_mean_init(struct bpv_mean *mean, u32 factor);
+
+/*
+ * Decodes @count words, each aligned to its size, that lie @stride bytes apart. Returns how many
+ * samples they complete.
+ */
+u32 bpv_decode(const struct bpv_decoder *decoder, struct bpv_mean *mean, const void *words,
+	       size_t stride, u32 count, s32 *samples);
 
 #endif

@@ -84,11 +84,22 @@ static s64 round_up_to(s64 time_ns, s64 period_ns)
 	return DIV64_U64_ROUND_UP(time_ns, period_ns) * period_ns;
 }
 
-/* The level from *@index up to @until_ns, which is no later than the newest sample. */
-static s64 next_level(const struct bpv_ring *ring, u64 *index, s64 until_ns)
+/*
+ * The level from *@index up to @until_ns, which is no later than the newest sample. If the period
+ * holds @least samples, their times need not be looked at.
+ */
+static s64 next_level(const struct bpv_ring *ring, u64 *index, s64 until_ns, u32 least)
 {
 	u32 mask = ring->size - 1, slot = *index & mask, count = 0;
 	s64 sum = 0, marks = 0, time_ns;
+
+	if (least && *index > ring->last_gap && least < bpv_ring_run(ring, *index, ring->end) &&
+	    ring->times_ns[slot + least - 1] < until_ns) {
+		for (const s32 *value = ring->values + slot, *end = value + least; value < end;)
+			sum += *value++;
+		slot += least;
+		count = least;
+	}
 
 	/* Periods are whole microseconds, so the gap mark cannot change the comparison. */
 	while ((time_ns = ring->times_ns[slot]) < until_ns) {
@@ -112,8 +123,8 @@ u32 bpv_ring_levels(const struct bpv_ring *ring, s64 *start_ns, s64 period_ns, v
 {
 	s64 newest_ns = bpv_ring_newest_ns(ring);
 	s64 from_ns = max(*start_ns, bpv_ring_oldest_ns(ring));
+	u32 count, least = 0;
 	u64 index;
-	u32 count;
 
 	if (from_ns >= newest_ns)
 		return 0;
@@ -125,8 +136,10 @@ u32 bpv_ring_levels(const struct bpv_ring *ring, s64 *start_ns, s64 period_ns, v
 
 	index = bpv_ring_find(ring, from_ns);
 	for (count = 0; count < room && from_ns + period_ns <= newest_ns; count++) {
-		s64 level = next_level(ring, &index, from_ns + period_ns);
+		u64 first = index;
+		s64 level = next_level(ring, &index, from_ns + period_ns, least);
 
+		least = count ? min_t(u64, least, index - first) : index - first;
 		memcpy(levels + count * sizeof(level), &level, sizeof(level));
 		from_ns += period_ns;
 		if (level == BPV_LEVEL_GAP && is_long_gap(ring, index, from_ns, period_ns))

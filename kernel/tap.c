@@ -147,7 +147,7 @@ static struct bpv_tap *get_tap(struct iio_dev *adc)
 		if (tap->intake.adc == adc)
 			return tap;
 
-	tap = kzalloc(sizeof(*tap), GFP_KERNEL);
+	tap = kvzalloc(sizeof(*tap), GFP_KERNEL);
 	if (!tap)
 		return NULL;
 	mutex_init(&tap->lock);
@@ -175,7 +175,7 @@ static void free_if_unused(struct bpv_tap *tap)
 	bitmap_free(tap->intake.shared_mask);
 	iio_device_put(tap->intake.adc);
 	mutex_destroy(&tap->lock);
-	kfree(tap);
+	kvfree(tap);
 }
 
 /* The channel stays in the scan until the next restart, so this disturbs no other watch. */

@@ -5,7 +5,7 @@
 
 #include "fifo.h"
 
-#define BPV_BLOCK_SCANS 256
+#define BPV_BLOCK_SCANS 1024
 
 /* Scans with no gap between them. Times never go back, and are even: rings mark gaps in bit 0. */
 struct bpv_block {

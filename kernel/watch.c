@@ -92,7 +92,7 @@ int bpv_watch_resize(struct bpv_watch *watch, const struct bpv_sizes *sizes, u64
 	      bpv_finder_set_interval(finder, interval_ns);
 	if (!err) {
 		if (average != finder->model.average)
-			memset(&watch->mean, 0, sizeof(watch->mean));
+			bpv_mean_init(&watch->mean, average);
 		finder->model.average = average;
 		finder->lead_us = sizes->lead_us;
 		finder->queue.budget_bytes = budget_bytes;
@@ -141,29 +141,22 @@ void bpv_watch_set_state(struct bpv_watch *watch, enum bpv_state state)
 	}
 }
 
-/* Averages @scratch's values in place, and returns how many means that completes. */
-static u32 average(struct bpv_watch *watch, const struct bpv_block *block,
-		   struct bpv_scratch *scratch)
+/* Dates each mean that @block completes by its middle. Call it before decoding the block. */
+static const s64 *date_means(struct bpv_watch *watch, const struct bpv_block *block, s64 *means_ns)
 {
-	s32 factor = watch->finder.model.average;
-	typeof(watch->mean) mean = watch->mean;
-	u32 count = 0;
+	u32 factor = watch->mean.factor, last = factor - watch->mean.count - 1;
+	s64 first_ns = watch->mean.count ? watch->mean_first_ns : block->times_ns[0];
+	s64 *mean_ns = means_ns;
 
-	for (u32 i = 0; i < block->count; i++) {
-		if (!mean.count)
-			mean.first_ns = block->times_ns[i];
-		mean.sum += scratch->values[i];
-		if (++mean.count < factor)
-			continue;
-		scratch->values[count] = div_s64(mean.sum + (mean.sum < 0 ? -factor : factor) / 2,
-						 factor);
-		scratch->times_ns[count++] = (mean.first_ns + block->times_ns[i]) / 2 &
-					     ~(s64)BPV_RING_GAP;
-		mean.sum = 0;
-		mean.count = 0;
+	if (factor == 1)
+		return block->times_ns;
+	for (; last < block->count; last += factor) {
+		*mean_ns++ = (first_ns + block->times_ns[last]) >> 1 & ~(s64)BPV_RING_GAP;
+		if (last + 1 < block->count)
+			first_ns = block->times_ns[last + 1];
 	}
-	watch->mean = mean;
-	return count;
+	watch->mean_first_ns = first_ns;
+	return means_ns;
 }
 
 void bpv_watch_take(struct bpv_watch *watch, const struct bpv_block *block,
@@ -171,8 +164,8 @@ void bpv_watch_take(struct bpv_watch *watch, const struct bpv_block *block,
 {
 	const struct bpv_channel *channel = &watch->channel;
 	struct bpv_finder *finder = &watch->finder;
-	const s64 *times_ns = block->times_ns;
-	u32 count = block->count;
+	const s64 *times_ns;
+	u32 count;
 
 	guard(mutex)(&watch->lock);
 	if (block->undated || !channel->decoder || !finder->ring.size || !finder->edge.history)
@@ -183,22 +176,19 @@ void bpv_watch_take(struct bpv_watch *watch, const struct bpv_block *block,
 		watch->lost_samples += block->lost_scans;
 	}
 	if (block->after_gap || !watch->flowing) {
-		memset(&watch->mean, 0, sizeof(watch->mean));
+		bpv_mean_init(&watch->mean, finder->model.average);
 		watch->gap = true;
 	}
 	watch->flowing = true;
-	watch->samples += count;
+	watch->samples += block->count;
 	finder->model.time_source = block->time_source;
 	if (finder->queue.open)
 		finder->queue.open->time_source = max(finder->queue.open->time_source,
 						      block->time_source);
 
-	bpv_decode(channel->decoder, block->data + channel->offset, block->stride, scratch->values,
-		   count);
-	if (finder->model.average > 1) {
-		count = average(watch, block, scratch);
-		times_ns = scratch->times_ns;
-	}
+	times_ns = date_means(watch, block, scratch->times_ns);
+	count = bpv_decode(channel->decoder, &watch->mean, block->data + channel->offset,
+			   block->stride, block->count, scratch->values);
 	if (!count)
 		return;
 	bpv_finder_put(finder, scratch->values, times_ns, count, watch->gap);

@@ -35,10 +35,8 @@ struct bpv_watch {
 	struct mutex lock; /* guards all below; taken after bpv_lock and the tap's */
 	enum bpv_state state;
 	struct bpv_finder finder;
-	struct {
-		s64 sum, first_ns;
-		u32 count;
-	} mean;
+	struct bpv_mean mean;
+	s64 mean_first_ns;
 	bool gap; /* before the next sample that goes into the ring */
 	bool flowing; /* samples have come since it was attached */
 	u64 samples, gaps, lost_samples;

@@ -72,6 +72,30 @@ TEST_F(watch, holds_exactly_what_was_played)
 	EXPECT_COUNTS("board", 1, 0, 0, 0);
 }
 
+TEST_F(watch, averages_by_a_whole_factor)
+{
+	struct bpv_watch_settings settings = { "adc", "voltage0", .average = 7, .length_s = 2 };
+	g_autoptr(bpv_window) window = NULL;
+	const uint32_t *times_us;
+	const int32_t *values;
+
+	scene_watch("coarse", &settings, RAMP_THRESHOLD_V);
+	ramp_play(0, 2500, 1, 1);
+	window = scene_take_window("coarse");
+	values = &g_array_index(window->values, int32_t, window->info.edge);
+	times_us = &g_array_index(window->times_us, uint32_t, window->info.edge);
+	EXPECT_EQ(7, window->info.average);
+	ASSERT_EQ(286, window->info.count - window->info.edge);
+
+	/* The mean of a ramp is its value in the middle, which also tells the time. */
+	for (int i = 2; i < 286; i++) {
+		ASSERT_EQ(7, values[i] - values[i - 1]);
+		ASSERT_EQ(7000, times_us[i] - times_us[i - 1]);
+	}
+	EXPECT_NEAR(find_rise_ns() + (values[1] - RAMP_START + 0.5) * MS,
+		    window->info.start_ns + times_us[1] * 1e3, 0.5 * MS);
+}
+
 TEST_F(watch, open_window_is_read_in_parts)
 {
 	g_autoptr(bpv_window) window = NULL;
