@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 #include "detect/staged/cluster.h"
 
+#include "core/stats.h"
 #include "detect/staged/match.h"
 
 /* Boots are compared at about this many points, over windows of this share of them. */

@@ -214,7 +214,8 @@ static void time_anchors(struct bpv_match *match, const struct bpv_shape *shape,
 
 		while (time < match->count && match->path[time] < anchor->at)
 			time++;
-		if (time == match->count)
+		/* If the warp ended before the boot did, it cut out all the stages that were left. */
+		if (time == match->level.count)
 			break;
 		match->times[k] = refine_time(match, shape, anchor, time);
 		knots[k] = isnan(match->times[k]) ? time : match->times[k];
