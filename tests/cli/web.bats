@@ -22,8 +22,12 @@ setup() {
 	cd "$BATS_FILE_TMPDIR" || return
 }
 
+teardown() {
+	cd "$BATS_TEST_TMPDIR" && stop_all
+}
+
 teardown_file() {
-	stop_all
+	cd "$BATS_FILE_TMPDIR" && stop_all
 }
 
 code_of() {
@@ -75,4 +79,20 @@ code_of() {
 	learn second
 	run -0 bpvd -c second.conf --once
 	[[ $output = *"output.failed: the status page cannot listen on 127.0.0.1:"*boot.nominal* ]]
+}
+
+@test "page: idle connections cannot use up the descriptors that alerts need" {
+	cd "$BATS_TEST_TMPDIR"
+	configure_gateway gw pump < <(web_settings)
+	start gw prlimit --nofile=64 bpvd -c gw.conf
+	eventually answers gw
+	WEB=$(web_of gw)
+	(
+		for _ in {1..70}; do
+			# shellcheck disable=SC2034 # it only has to stay open
+			exec {connection}<>"/dev/tcp/127.0.0.1/${WEB##*:}"
+		done
+		on gw alert test
+	)
+	fetch / >/dev/null
 }

@@ -78,13 +78,15 @@ static bool start(struct hub *hub, GError **error)
 {
 	struct bpv_output_host *host = &hub->host;
 	struct receiver_setup *setup = &hub->setup;
+	g_autofree char *folder = g_path_get_dirname(hub->values.store);
 
-	umask(S_IRWXG | S_IRWXO); /* power traces leak what a device does */
+	umask(S_IWGRP | S_IRWXO); /* power traces leak what a device does */
 	host->name = hub->values.name;
 	host->base = event_base_new();
 	host->control = bpv_control_new(host->base, hub->values.socket, hub->values.group, error);
 	if (!host->control)
 		return false;
+	g_mkdir_with_parents(folder, S_IRWXU); /* opening the store tells of a failure */
 	host->store = bpv_store_open(hub->values.store, BPV_STORE_WRITE, error);
 	if (!host->store || !bpv_outputs_start(setup->outputs, host, error))
 		return false;

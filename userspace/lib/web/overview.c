@@ -195,7 +195,7 @@ char *bpv_view_overview(struct bpv_view *view, GError **error)
 	g_autofree char *time = bpv_web_time(now);
 
 	g_string_append(page, "<p class=\"quiet\">");
-	if (selection.gateway)
+	if (view->fleet && gateway)
 		g_string_append(page, "<a href=\"./\">Whole fleet</a> &middot; ");
 	bpv_markup(page, "As of %s UTC</p>\n", time);
 	add_failing_outputs(page, view->outputs);

@@ -1,25 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 #include "web/web.h"
 
-#include <errno.h>
-#include <netdb.h>
 #include <string.h>
 
 #include <event2/buffer.h>
 #include <event2/http.h>
-#include <event2/listener.h>
 
 #include "core/job.h"
-#include "core/timer.h"
-#include "event/event.h"
 #include "output/endpoint.h"
+#include "web/port.h"
 #include "web/view.h"
 
 #define MIN_TOKEN_LENGTH 16
 #define MAX_HEADER_BYTES 16384
 #define MAX_WAITING 32
 #define IDLE_LIMIT_S 15
-#define LISTEN_RETRY_S 5
 #define HTTP_UNAUTHORIZED 401
 #define HTML "text/html; charset=utf-8"
 #define TEXT "text/plain; charset=utf-8"
@@ -50,16 +45,12 @@ static const struct bpv_setting settings[] = {
 };
 
 struct bpv_web {
-	char *listen;
-	struct sockaddr_storage address;
-	int address_size;
+	struct bpv_port *port;
 	char *token_digest;
 	bool fleet;
 	const struct bpv_output_host *host;
 	struct bpv_outputs *outputs;
 	struct evhttp *http;
-	struct event *retry;
-	bool reported;
 	GQueue waiting; /* requests; the job is making the first one's answer */
 	struct bpv_job *job;
 	json_t *event_counts;
@@ -249,28 +240,6 @@ static void on_request(struct evhttp_request *request, void *data)
 	}
 }
 
-/* The port may be taken, or the address not up yet. Devices are watched all the same. */
-static void on_retry(evutil_socket_t fd, short what, void *data)
-{
-	unsigned int options = LEV_OPT_CLOSE_ON_FREE | LEV_OPT_CLOSE_ON_EXEC | LEV_OPT_REUSEABLE;
-	struct bpv_web *web = data;
-	struct evconnlistener *listener =
-		evconnlistener_new_bind(web->host->base, NULL, NULL, options, -1,
-					(struct sockaddr *)&web->address, web->address_size);
-
-	if (listener) {
-		evhttp_bind_listener(web->http, listener);
-		return;
-	}
-	if (!web->reported)
-		bpv_outputs_raise(web->outputs,
-				  bpv_event_new(BPV_EVENT_OUTPUT_FAILED, web->host->name, NULL,
-						"the status page cannot listen on %s: %s",
-						web->listen, g_strerror(errno)));
-	web->reported = true;
-	bpv_timer_set(web->retry, LISTEN_RETRY_S);
-}
-
 void bpv_web_start(struct bpv_web *web, const struct bpv_output_host *host,
 		   struct bpv_outputs *outputs)
 {
@@ -284,29 +253,7 @@ void bpv_web_start(struct bpv_web *web, const struct bpv_output_host *host,
 	evhttp_set_max_body_size(web->http, 0);
 	evhttp_set_timeout(web->http, IDLE_LIMIT_S);
 	evhttp_set_gencb(web->http, on_request, web);
-	web->retry = evtimer_new(host->base, on_retry, web);
-	on_retry(-1, EV_TIMEOUT, web);
-}
-
-static bool take_address(struct bpv_web *web, const struct bpv_section *section,
-			 const struct web_values *values, GError **error)
-{
-	struct sockaddr *address = (struct sockaddr *)&web->address;
-	char host[NI_MAXHOST], port[NI_MAXSERV];
-
-	web->listen = g_strdup(values->listen);
-	web->address_size = sizeof(web->address);
-	if (evutil_parse_sockaddr_port(values->listen, address, &web->address_size) ||
-	    getnameinfo(address, web->address_size, host, sizeof(host), port, sizeof(port),
-			NI_NUMERICHOST | NI_NUMERICSERV) ||
-	    g_str_equal(port, "0"))
-		return bpv_section_fail(section, "listen", error,
-					"listen is an address and a port, such as 127.0.0.1:9712");
-	return values->allow_plaintext || bpv_host_is_loopback(host) ||
-	       bpv_section_fail(
-		       section, "listen", error,
-		       "the page has no TLS, and %s is beyond loopback: use a reverse proxy, or set allow_plaintext = yes",
-		       host);
+	bpv_port_open(web->port, web->http, host, outputs);
 }
 
 static bool take_token(struct bpv_web *web, const struct bpv_section *section,
@@ -331,8 +278,9 @@ struct bpv_web *bpv_web_new(struct bpv_section *section, enum bpv_role role, GEr
 	struct web_values values = {};
 
 	web->fleet = role == BPV_ROLE_HUB;
-	if (bpv_section_take(section, settings, &values, error) &&
-	    take_address(web, section, &values, error) && take_token(web, section, &values, error))
+	if (bpv_section_take(section, settings, &values, error))
+		web->port = bpv_port_new(section, values.listen, values.allow_plaintext, error);
+	if (web->port && take_token(web, section, &values, error))
 		return web;
 	bpv_web_free(web);
 	return NULL;
@@ -347,9 +295,8 @@ void bpv_web_free(struct bpv_web *web)
 	while (web->waiting.length)
 		reply(g_queue_pop_head(&web->waiting), HTTP_SERVUNAVAIL, TEXT, "Stopping.\n");
 	g_clear_pointer(&web->http, evhttp_free);
-	g_clear_pointer(&web->retry, event_free);
+	bpv_port_free(web->port);
 	json_decref(web->event_counts);
 	g_free(web->token_digest);
-	g_free(web->listen);
 	g_free(web);
 }
