@@ -255,8 +255,8 @@ Writes a channel as CSV, with its gaps marked.
 
 Prints each event that *bpvd*(8) publishes through the kernel. It needs
 CAP\_NET\_ADMIN. The JSON object has _id_, _time_, _device_ and _code_. A verdict
-adds _boot_, the verdict's fields as in *verify*, and _final_. *bpv-netlink*(7)
-describes the protocol.
+adds _boot_, the verdict's fields as in *verify*, and _final_. *bpv-events*(7)
+lists the codes, and *bpv-netlink*(7) describes the protocol.
 
 *--past*
 	Begin with the events that the kernel still keeps.
@@ -266,8 +266,16 @@ describes the protocol.
 
 ## A gateway's commands
 
-The commands that show and change the devices that *bpvd*(8) watches are in
-*bpv-devices*(1).
+These talk to *bpvd*(8), and are described in *bpv-devices*(1):
+
+- *status*, *history*, *show*, *models* and *export* show what it has seen.
+- *enrol* and *reboot* switch a device's power.
+- *import*, *accept*, *split*, *retrain*, *rebase*, *relearn* and *revert*
+  change a device's model.
+- *update*, *confirm* and *cancel* handle a planned firmware update.
+- *reload* rereads the configuration.
+
+For *alert*, see *bpv-outputs.conf*(5). For *forget*, see *bpv-hub*(8).
 
 # EXIT STATUS
 
@@ -312,4 +320,4 @@ bpv verify -m router.model --json today/ |
 
 # SEE ALSO
 
-*bpv-devices*(1), *bpv-netlink*(7), *bpvd*(8)
+*bpv-devices*(1), *bpv-events*(7), *bpv-netlink*(7), *bpvd*(8)
