@@ -42,7 +42,7 @@ starts, says so on its other outputs, and keeps trying.
 . Until a device has a threshold, *bpvd* follows its levels. At the first start
   from off it sets one, and takes that boot from the kernel's ring.
 . Windows last *max_length*, or until the power drops. One with a gap, clipping
-  or under 0.2 s is inconclusive, and is not learned from.
+  or under 0.2 s is inconclusive, and is not learned from. Nor is a warm reboot.
 . From the fourth boot there is a provisional model. A boot that it flags is an
   alert, and is learned only after *bpv accept*. One that fits is learned, and is
   not called nominal.

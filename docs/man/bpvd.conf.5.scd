@@ -9,7 +9,8 @@ bpvd.conf - the configuration of a bpv gateway
 # DESCRIPTION
 
 The file is UTF-8, with *[sections]* of _setting_ *=* _value_ lines. A line that starts
-with *#* or *;* is a comment. Text runs to the end of its line. Times are seconds, or
+with *#* or *;* is a comment. Text runs to the end of its line, and needs double quotes
+if it has one of those two after a space. Times are seconds, or
 end in *ms*, *s*, *min*, *h* or *d*. Sizes may end in *k*, *M* or *G*.
 
 An unknown section or setting is an error that names its line. A reload changes

@@ -124,6 +124,7 @@ teardown() { daemon_teardown; }
 		boots = ten|not a whole number
 		threshold = 0,5|not a number
 		length = 3 weeks|not a time
+		detector = paper # as published|line of its own
 		detector = magic|no detector "magic"
 		shunt = 1e12|not between
 		adc = iio:device0|index can change

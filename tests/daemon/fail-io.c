@@ -13,7 +13,8 @@
 
 static bool fails(const char *kind, int error)
 {
-	const char *call = getenv("FAIL_CALL"), *nth = getenv("FAIL_NTH"), *mark = getenv("FAIL_MARK");
+	const char *call = getenv("FAIL_CALL"), *nth = getenv("FAIL_NTH"),
+		   *mark = getenv("FAIL_MARK");
 	static long calls;
 
 	if (!call || !nth || !mark || strcmp(kind, call) != 0 || ++calls != strtol(nth, NULL, 10))

@@ -17,6 +17,7 @@ tape good 1 boot
 tape replaced 12 boot:replaced
 tape warm 3 boot busy:2 warm idle:1 warm:replaced
 perl -e 'print pack("l*", (56) x 60, (3000) x 60) x 300' >300-blips
+perl -e 'print pack("l*", (7000) x 500, (8500) x 300, (7500) x 400)' >load
 for level in 56 560 3000 4500; do
 	perl -e 'print pack("l", $ARGV[0]) x 2000' $level >"level$level"
 done

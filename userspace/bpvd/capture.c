@@ -77,6 +77,15 @@ double bpvd_capture_off_level(const struct bpvd_device *device)
 	return model ? model->off_level : bpvd_number_at(device->record.levels, "off", NAN);
 }
 
+bool bpvd_capture_is_below_off(const struct bpvd_device *device, double level)
+{
+	double off = bpvd_capture_off_level(device);
+	struct bpv_extraction extraction;
+
+	return bpvd_capture_extraction(device, &extraction) &&
+	       (level - off) / (extraction.threshold - off) < -0.5 && fabs(level) < fabs(off) / 2;
+}
+
 bool bpvd_capture_found(struct bpvd_device *device, const struct bpv_extraction *extraction,
 			double off_level)
 {

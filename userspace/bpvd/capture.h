@@ -15,6 +15,9 @@ const struct bpv_opening *bpvd_capture_opening(const struct bpvd_device *device)
 /* The level that the device is known to have when it is off, or NaN. */
 double bpvd_capture_off_level(const struct bpvd_device *device);
 
+/* Whether @level shows that what was taken for off was not: the device can draw far less. */
+bool bpvd_capture_is_below_off(const struct bpvd_device *device, double level);
+
 /* Takes the threshold that a source found for a device that had none. */
 bool bpvd_capture_found(struct bpvd_device *device, const struct bpv_extraction *extraction,
 			double off_level);

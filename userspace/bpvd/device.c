@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 #include "device.h"
 
+#include <systemd/sd-daemon.h>
+
 #include "lesson.h"
 #include "source.h"
 #include "storage.h"
@@ -251,6 +253,8 @@ bool bpvd_commit_boot(struct bpvd_device *device, const char *id, const struct b
 {
 	g_autoptr(GBytes) packed = bpv_boot_pack(boot);
 
+	/* A long queue keeps the loop from its tick. */
+	sd_notify(0, "WATCHDOG=1");
 	device->daemon->worked = true;
 	return commit(device, id, packed, NULL);
 }

@@ -69,8 +69,7 @@ static bool check_off_level(struct bpvd_device *device, double level)
 	if (!bpvd_capture_extraction(device, &extraction) || isnan(off) || isnan(level))
 		return false;
 	share = (level - off) / (extraction.rearm - off);
-	far_below =
-		(level - off) / (extraction.threshold - off) < -0.5 && fabs(level) < fabs(off) / 2;
+	far_below = bpvd_capture_is_below_off(device, level);
 
 	if (far_below && bpvd_is_learning(device) && isnan(device->settings->threshold)) {
 		bpvd_emit(
@@ -147,7 +146,7 @@ void bpvd_health_boot(struct bpvd_device *device, const struct bpv_boot *boot, c
 
 	if (!bpvd_is_attended(device) && !bpvd_flag_at(event, "collected"))
 		check_loop(device, boot->recorded_us ?: g_get_real_time());
-	if (!bpvd_is_learning(device) && bpvd_capture_extraction(device, &extraction))
+	if (bpvd_capture_extraction(device, &extraction))
 		check_off_level(device, bpv_lead_level(boot, &extraction));
 }
 

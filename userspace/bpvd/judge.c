@@ -65,7 +65,8 @@ json_t *bpvd_inconclusive(const struct bpvd_device *device, const char *kind, co
 	json_t *event = fault_event(device, &fault);
 
 	json_object_set_new(event, "reason", bpv_json_text(text));
-	json_object_set_new(event, "message", json_sprintf("inconclusive: %s", bpv_text_at(event, "reason")));
+	json_object_set_new(event, "message",
+			    json_sprintf("inconclusive: %s", bpv_text_at(event, "reason")));
 	return event;
 }
 
@@ -170,7 +171,7 @@ static json_t *learn_from(struct bpvd_device *device, const char *id, const stru
 	struct bpv_finding fault;
 	json_t *event;
 
-	if (!passed && bpvd_find_unfit(device, boot, &fault))
+	if ((!passed || boot->trigger == BPV_TRIGGER_WARM) && bpvd_find_unfit(device, boot, &fault))
 		return fault_event(device, &fault);
 	if (bpvd_is_doubtful(device, boot))
 		return collected(

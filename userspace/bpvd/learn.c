@@ -50,7 +50,18 @@ bool bpvd_find_unfit(const struct bpvd_device *device, const struct bpv_boot *bo
 	struct bpv_extraction extraction;
 	float limit;
 
-	bpvd_capture_extraction(device, &extraction);
+	if (boot->trigger == BPV_TRIGGER_WARM) {
+		*fault = (struct bpv_finding){ .kind = "warm",
+					       .text = "only cold boots are learned from" };
+		return true;
+	}
+	if (!bpvd_capture_extraction(device, &extraction)) {
+		*fault = (struct bpv_finding){
+			.kind = "threshold",
+			.text = "it was found with a threshold that is given up"
+		};
+		return true;
+	}
 	/* A device may go back to sleep when it has booted, but a capture may not just stop. */
 	if (boot->end == BPV_BOOT_CUT && !set_s)
 		least_s = extraction.window_s;
@@ -131,7 +142,8 @@ static bool read_shape(const struct bpvd_device *device, const json_t *example,
 
 	if (!boot)
 		return false;
-	bpv_points(model, boot, bpv_model_length_s(model) / SHAPE_POINTS, BPV_KEEP_IMPULSES, shape, SHAPE_POINTS);
+	bpv_points(model, boot, bpv_model_length_s(model) / SHAPE_POINTS, BPV_KEEP_IMPULSES, shape,
+		   SHAPE_POINTS);
 	mean = bpv_mean(shape, SHAPE_POINTS);
 	norm = bpv_deviation(shape, SHAPE_POINTS) * sqrt(SHAPE_POINTS - 1);
 	for (size_t i = 0; i < SHAPE_POINTS; i++)
@@ -147,7 +159,8 @@ static bool share_a_course(const struct bpvd_device *device, const struct bpvd_l
 	float shapes[2][SHAPE_POINTS] = { 0 };
 
 	for (size_t i = 0; i < count; i++) {
-		if (!read_shape(device, json_array_get(lesson->examples, i), lesson->model, shapes[i % 2]))
+		if (!read_shape(device, json_array_get(lesson->examples, i), lesson->model,
+				shapes[i % 2]))
 			return false;
 		for (size_t k = 0; k < SHAPE_POINTS; k++)
 			correlations[i] += shapes[0][k] * shapes[1][k];
@@ -158,7 +171,9 @@ static bool share_a_course(const struct bpvd_device *device, const struct bpvd_l
 static bool conclude(struct bpvd_device *device, struct bpvd_lesson *lesson, GError **error)
 {
 	if (!bpvd_learned(device) && !share_a_course(device, lesson))
-		return bpv_fail(error, "the rises look like changes in a running device's load; if they are boots, use `bpv enrol` or set the threshold");
+		return bpv_fail(
+			error,
+			"the rises look like changes in a running device's load; if they are boots, use `bpv enrol` or set the threshold");
 	if (device->record.update)
 		return bpvd_update_propose(device, lesson, error);
 	return bpvd_adopt_model(device, lesson->model, lesson->about, error);

@@ -26,18 +26,17 @@ starts_without_the_module_or_the_adc() {
 }
 
 learns_nothing_from_a_running_device() {
-	play main 0 level3000
-	play main 0 level4500
-	play main 0 level3000
+	play main 0 level3000 level4500 level3000 load level3000
 	played main 0
-	has 0 ' boot\.'
+	await boot.candidate
+	has 0 boot.training
 }
 
 learns_without_tuning_from_the_first_boot() {
 	play main 0 level56
 	play main 0 cycle{1..10}
 	await 'model.trained: model .* from 10 boots'
-	has 10 ' boot\.'
+	has 10 boot.training
 }
 
 judges_and_publishes() {
@@ -197,9 +196,15 @@ sixteen_devices_cost_little() {
 	[ "$resident_kb" -lt 20000 ]
 }
 
-steps=$(sed -n 's/^\([a-z_]*\)() {$/\1/p' "$0")
+finish() {
+	# shellcheck disable=SC2181 # it is the script's status
+	[ $? = 0 ] || { echo "not ok $number $step" && tail -n 40 "$LOG" | sed 's/^/# /'; }
+	stop KILL
+}
+
+steps=$(sed -n 's/^\([a-z]*_[a-z_]*\)() {$/\1/p' "$0")
 echo "1..$(wc -l <<<"$steps")"
-trap 'status=$?; [ $status = 0 ] || { echo "not ok $number $step"; tail -n 40 "$LOG" | sed "s/^/# /"; }; stop KILL' EXIT
+trap finish EXIT
 number=0
 for step in $steps; do
 	number=$((number + 1))

@@ -36,8 +36,7 @@ static bool is_as_wanted(const struct watch *watch)
 {
 	g_autoptr(json_t) wiring = describe_wiring(watch->device->settings);
 
-	return is_attached(watch) &&
-	       json_equal(wiring, json_object_get(watch->device->record.mark, "wiring"));
+	return is_attached(watch) && json_equal(wiring, watch->wiring);
 }
 
 static bool stop(struct kernel *kernel, struct watch *watch, GError **error)
@@ -128,7 +127,8 @@ static bool attach(struct kernel *kernel, struct watch *watch, const struct iio_
 	watch->exists = watch->stale = true;
 	watch->levels.next_ns = 0;
 	kernel_restart_levels(watch);
-	kernel_set_mark(watch, "wiring", describe_wiring(device->settings));
+	bpvd_replace(&watch->wiring, describe_wiring(device->settings));
+	kernel_set_mark(watch, "wiring", json_incref(watch->wiring));
 	bpvd_commit(device, NULL);
 	return true;
 }

@@ -59,7 +59,7 @@ static void tell_break(struct watch *watch)
 /* The kernel finds edges by itself, but only bpvd finds warm reboots, as far back as the ring. */
 static bool tell_absence(struct watch *watch)
 {
-	int64_t seen_ns = mark_of(watch, "seen_ns");
+	int64_t seen_ns = MAX(mark_of(watch, "seen_ns"), watch->levels.next_ns);
 
 	if (!bpvd_capture_opening(watch->device) || watch->status.oldest_ns <= seen_ns)
 		return false;

@@ -33,6 +33,7 @@ struct watch {
 	bool exists;
 
 	/* attach.c */
+	json_t *wiring; /* what it was attached with */
 	char *problem; /* why it could not be attached */
 	int64_t retry_ns;
 	unsigned int failures;
@@ -50,6 +51,7 @@ struct watch {
 	int64_t matcher_start_ns, matcher_next_ns;
 	float off_readings[OFF_READINGS];
 	size_t off_count;
+	size_t below_count; /* levels in a row that were far below the off level */
 
 	/* coverage.c */
 	int64_t blind_since_ns; /* the start of a blind time that has not been told */

@@ -5,6 +5,7 @@
 
 #include "../capture.h"
 #include "../health.h"
+#include "../learn.h"
 #include "core/stats.h"
 #include "kernel.h"
 #include "warm/matcher.h"
@@ -13,6 +14,7 @@
 #define RECENT_LEVELS 200
 /* An inrush or a bounce is over by then, and the boot's own level shows. */
 #define SETTLED_LEVELS 6
+#define TRUE_OFF_LEVELS 3
 #define OFF_SETTLING_NS NS_PER_S /* capacitors take their time to empty */
 
 static double sample_period_s(const struct watch *watch)
@@ -105,14 +107,15 @@ static void seek_threshold(struct kernel *kernel, struct watch *watch)
 	struct bpv_power_levels found;
 	GArray *recent = watch->recent;
 	struct bpv_stretch stretch;
-	ssize_t rise;
+	ssize_t rise = -1;
 
 	g_array_append_vals(recent, levels->values->data, levels->values->len);
 	stretch =
 		(struct bpv_stretch){ (float *)recent->data, recent->len, 1e6 / levels->period_us };
-	rise = bpv_find_threshold(&stretch, 1, NAN, &extraction, &found, NULL) ?
-		       find_rise(recent, &extraction) :
-		       -1;
+	/* A step that ends near zero is a device going off, and no start on a reversed sensor. */
+	if (bpv_find_threshold(&stretch, 1, NAN, &extraction, &found, NULL) &&
+	    fabs(found.on) > fabs(found.off) / 2)
+		rise = find_rise(recent, &extraction);
 	if (rise < 0) {
 		g_array_remove_range(recent, 0, recent->len - MIN(recent->len, RECENT_LEVELS));
 		return;
@@ -183,6 +186,40 @@ static void measure_off(struct watch *watch)
 	bpvd_health_off_level(watch->device, bpv_median(watch->off_readings, OFF_READINGS));
 }
 
+/* An off level far from zero may be that of an idle device, until a model is made with it. */
+static bool doubts_off_level(const struct watch *watch)
+{
+	const struct bpvd_device *device = watch->device;
+
+	return bpvd_is_learning(device) && isnan(device->settings->threshold) &&
+	       bpvd_capture_is_below_off(device, 0);
+}
+
+/* If the device is switched off for real, the search starts again from there. */
+static void seek_true_off(struct watch *watch)
+{
+	struct bpv_levels *levels = &watch->levels;
+	int64_t period_ns = (int64_t)levels->period_us * 1000;
+
+	for (size_t i = 0; i < levels->values->len; i++) {
+		float level = g_array_index(levels->values, float, i);
+
+		watch->below_count = bpvd_capture_is_below_off(watch->device, level) ?
+					     watch->below_count + 1 :
+					     0;
+		if (watch->below_count <
+		    MAX(TRUE_OFF_LEVELS, TRUE_OFF_LEVELS * LEVEL_PERIOD_S * NS_PER_S / period_ns))
+			continue;
+		bpvd_health_off_level(watch->device, level);
+		if (!doubts_off_level(watch))
+			levels->next_ns =
+				levels->start_ns +
+				((int64_t)i + 1 - (int64_t)watch->below_count) * period_ns;
+		watch->below_count = 0;
+		return;
+	}
+}
+
 static bool is_seeking(const struct watch *watch)
 {
 	struct bpv_extraction extraction;
@@ -197,7 +234,8 @@ static bool wants_levels(struct watch *watch)
 	if (!watch->levels.period_us)
 		start_stream(watch);
 	watch->levels.calibration = watch->status.calibration;
-	if (watch->matcher || is_seeking(watch) || watch->status.power == BPV_POWER_OFF)
+	if (watch->matcher || is_seeking(watch) || doubts_off_level(watch) ||
+	    watch->status.power == BPV_POWER_OFF)
 		return true;
 	watch->levels.next_ns = watch->status.newest_ns;
 	return false;
@@ -225,6 +263,9 @@ void kernel_follow_levels(struct kernel *kernel)
 		}
 		if (watches[i]->matcher)
 			seek_reboots(kernel, watches[i]);
-		measure_off(watches[i]);
+		if (doubts_off_level(watches[i]))
+			seek_true_off(watches[i]);
+		else
+			measure_off(watches[i]);
 	}
 }

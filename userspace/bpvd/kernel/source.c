@@ -247,6 +247,7 @@ static void free_watch(void *data)
 	bpv_matcher_free(watch->matcher);
 	g_array_unref(watch->levels.values);
 	g_array_unref(watch->recent);
+	json_decref(watch->wiring);
 	g_free(watch->problem);
 	g_free(watch);
 }
@@ -259,6 +260,7 @@ static void update(struct bpvd_source *source, struct bpvd_device *device)
 	if (!watch) {
 		device->watch = watch = g_new0(struct watch, 1);
 		watch->device = device;
+		watch->wiring = json_incref(json_object_get(device->record.mark, "wiring"));
 		watch->levels.name = device->name;
 		watch->levels.values = g_array_new(FALSE, FALSE, sizeof(float));
 		watch->recent = g_array_new(FALSE, FALSE, sizeof(float));

@@ -12,6 +12,8 @@
 #define MAX_LINE_BYTES 4096
 #define MAX_SECTIONS 512
 #define MAX_ENTRIES 64 /* in a section */
+#define NO_BREAK_SPACE "\xc2\xa0" /* comes with text that is copied from a page */
+#define TRAILING_COMMENT "^([^\"']*|\"[^\"]*\"\\s*)\\s[#;]"
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 struct parser {
@@ -142,6 +144,8 @@ static bool take_line(struct parser *parser, char *line, GError **error)
 	if (length >= MAX_LINE_BYTES - 1)
 		return bpv_fail(error, "the line is longer than %d bytes", MAX_LINE_BYTES - 2);
 	g_strlcpy(line, parser->rest, length + 1);
+	for (char *space = line; (space = strstr(space, NO_BREAK_SPACE));)
+		space[0] = space[1] = ' ';
 	parser->rest += length;
 	parser->rest += *parser->rest == '\r';
 	parser->rest += *parser->rest == '\n';
@@ -180,7 +184,8 @@ static int add_entry(void *data, const char *section, const char *name, const ch
 				twin->line);
 	if (parser->section->entries->len == MAX_ENTRIES)
 		return bpv_fail(&parser->error, "more than %d settings in a section", MAX_ENTRIES);
-	entry = (struct bpv_entry){ g_steal_pointer(&key), unquote(value), parser->line };
+	entry = (struct bpv_entry){ g_steal_pointer(&key), unquote(value), parser->line,
+				    g_regex_match_simple(TRAILING_COMMENT, value, 0, 0) };
 	g_array_append_val(parser->section->entries, entry);
 	return true;
 }

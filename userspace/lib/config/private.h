@@ -7,6 +7,7 @@
 struct bpv_entry {
 	char *key, *value;
 	int line;
+	bool commented; /* what ends the value looks like a comment */
 };
 
 struct bpv_section {

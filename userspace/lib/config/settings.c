@@ -89,6 +89,11 @@ static bool parse_number(enum bpv_setting_type type, const char *text, double *n
 	}
 }
 
+static bool is_text(const struct bpv_setting *setting)
+{
+	return setting->type == BPV_SETTING_TEXT || setting->type == BPV_SETTING_SECRET;
+}
+
 static bool set_value(const struct bpv_setting *setting, const char *text, void *field,
 		      GError **error)
 {
@@ -96,7 +101,7 @@ static bool set_value(const struct bpv_setting *setting, const char *text, void 
 	g_autofree char *word = g_strchomp(g_strndup(text, strcspn(text, "#;")));
 	double number;
 
-	if (setting->type == BPV_SETTING_TEXT || setting->type == BPV_SETTING_SECRET) {
+	if (is_text(setting)) {
 		*(const char **)field = text;
 		return *text || bpv_fail(error, "the value is missing");
 	}
@@ -173,9 +178,15 @@ bool bpv_section_take(struct bpv_section *section, const struct bpv_setting *set
 				 error))
 			return false;
 	for (const struct bpv_setting *setting = settings; setting->key; setting++) {
+		const struct bpv_entry *entry = bpv_section_entry(section, setting->key);
 		const char *text = value_of(section, setting);
 		g_autoptr(GError) cause = NULL;
 
+		if (entry && entry->commented && is_text(setting))
+			return bpv_section_fail(
+				section, setting->key, error,
+				"%s: put the comment on a line of its own, or the whole value in quotes",
+				setting->key);
 		if (!text && setting->required)
 			return bpv_section_fail(section, NULL, error, "\"%s\" is missing",
 						setting->key);
