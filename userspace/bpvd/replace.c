@@ -41,13 +41,11 @@ static int64_t previous_model(const struct bpvd_device *device, GError **error)
 		const json_t *about = json_array_get(models, i);
 		int64_t number = bpv_integer_at(about, "number");
 
-		if (number == device->record.model)
-			wanted = bpv_integer_at(about, "previous");
-		else if ((number == wanted || !wanted) && !bpvd_flag_at(about, "provisional") &&
-			 (wanted || !bpvd_flag_at(about, "candidate")))
+		if (wanted ? number != wanted : bpvd_flag_at(about, "candidate"))
+			continue;
+		if (number != device->record.model && !bpvd_flag_at(about, "provisional"))
 			return number;
-		else if (number == wanted)
-			wanted = bpv_integer_at(about, "previous");
+		wanted = bpv_integer_at(about, "previous");
 	}
 	if (models)
 		g_set_error(error, BPV_ERROR, 0, "%s has no earlier model; see `bpv models`",
