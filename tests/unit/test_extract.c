@@ -154,6 +154,21 @@ static void a_sensor_with_an_offset_works_both_ways_round(void **state)
 	}
 }
 
+static void recordings_may_differ_in_their_offset(void **state)
+{
+	g_auto(memory_file) low = write_stages(STAGES({ 2, 1 }, { 2.8, 1 }, { 3, 1 }), 0.002, 0);
+	g_auto(memory_file) high =
+		write_stages(STAGES({ 2.1, 1 }, { 2.9, 1 }, { 3.1, 1 }), 0.002, 0);
+	const struct bpv_extract_options options = BPV_EXTRACT_DEFAULTS;
+	g_auto(cut) result = { 0 };
+
+	bpv_collect((char *[]){ low.name, high.name, NULL }, &(struct bpv_read_options){ 0 },
+		    &options, &result.found, &result.error);
+	assert_boot(&result, 0, 1, 2, BPV_BOOT_CUT);
+	assert_boot(&result, 1, 1, 2, BPV_BOOT_CUT);
+	assert_float_equal(result.found.extraction.threshold, 2.45, 0.005);
+}
+
 static void what_holds_no_boot_is_refused_with_the_cause(void **state)
 {
 	g_auto(cut) zero = cut_stages(STAGES({ 0, 20 }), NAN, 0),
@@ -283,6 +298,7 @@ static void a_running_device_alone_seldom_seems_to_boot(void **state)
 			wrong += !result.error;
 		}
 	}
+	print_message("%zu of %zu seemed to hold a boot\n", wrong, all);
 	assert_true(wrong <= all / 6);
 }
 
@@ -326,6 +342,7 @@ int main(void)
 		cmocka_unit_test(a_gap_is_neither_closed_nor_off_nor_a_hiding_place),
 		cmocka_unit_test(standby_is_off_and_a_low_first_stage_or_idle_is_on),
 		cmocka_unit_test(a_sensor_with_an_offset_works_both_ways_round),
+		cmocka_unit_test(recordings_may_differ_in_their_offset),
 		cmocka_unit_test(what_holds_no_boot_is_refused_with_the_cause),
 		cmocka_unit_test(simulated_devices_need_no_settings),
 		cmocka_unit_test(a_running_device_alone_seldom_seems_to_boot),

@@ -16,7 +16,7 @@ static void print_channel(const char *source, const struct iio_channel *channel,
 	g_autoptr(json_t) line = NULL;
 
 	if (!json) {
-		bpv_print("  %-12s %-11s %g%s%s a step%s\n", id, rate, scaling.scale,
+		bpv_print("  %-17s %-11s %g%s%s a step%s\n", id, rate, scaling.scale,
 			  *unit ? " " : "", unit, buffered ? "" : ", polled");
 		return;
 	}

@@ -55,6 +55,17 @@ struct iio_context *bpv_adc_connect(const char *host, GError **error)
 	return context;
 }
 
+/* libiio gives channels without a place in the scan in no fixed order. */
+static int compare_channels(gconstpointer a, gconstpointer b)
+{
+	const struct iio_channel *first = *(void *const *)a, *second = *(void *const *)b;
+	const char *first_id = iio_channel_get_id(first), *second_id = iio_channel_get_id(second);
+	long places = iio_channel_get_index(first) - iio_channel_get_index(second);
+	int differential = !!strchr(first_id, '-') - !!strchr(second_id, '-');
+
+	return differential ?: places ? (int)places : strverscmp(first_id, second_id);
+}
+
 GPtrArray *bpv_adc_channels(const struct iio_device *adc)
 {
 	GPtrArray *channels = g_ptr_array_new();
@@ -67,6 +78,7 @@ GPtrArray *bpv_adc_channels(const struct iio_device *adc)
 		    (type == IIO_VOLTAGE || type == IIO_CURRENT || type == IIO_POWER))
 			g_ptr_array_add(channels, channel);
 	}
+	g_ptr_array_sort(channels, compare_channels);
 	return channels;
 }
 

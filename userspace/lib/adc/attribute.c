@@ -61,7 +61,8 @@ static bool holds(struct attribute attribute, const char *value, char *text)
 	return fabs(g_ascii_strtod(text, NULL) - wanted) <= SAME_NUMBER * fabs(wanted);
 }
 
-static bool write_text(struct attribute attribute, const char *value, GError **error)
+static bool write_text(struct attribute attribute, const char *name, const char *value,
+		       GError **error)
 {
 	char text[VALUE_BYTES];
 	ssize_t result;
@@ -73,8 +74,8 @@ static bool write_text(struct attribute attribute, const char *value, GError **e
 		result = iio_channel_attr_write(attribute.channel, attribute.name, value);
 	else
 		result = iio_device_attr_write(attribute.device, attribute.name, value);
-	return result >= 0 || bpv_fail(error, "the ADC refuses %s = %s: %s", attribute.name, value,
-				       g_strerror(-result));
+	return result >= 0 ||
+	       bpv_fail(error, "the ADC refuses %s = %s: %s", name, value, g_strerror(-result));
 }
 
 bool bpv_adc_set_attribute(const struct iio_channel *channel, const char *name, const char *value,
@@ -85,7 +86,7 @@ bool bpv_adc_set_attribute(const struct iio_channel *channel, const char *name, 
 
 	if (!attribute.name)
 		return bpv_fail(error, "the ADC has no attribute '%s'", name);
-	return write_text(attribute, value, error) &&
+	return write_text(attribute, name, value, error) &&
 	       (holds(attribute, value, text) ||
 		bpv_fail(error, "the ADC was given %s = %s, and took %s", name, value, text));
 }
@@ -116,7 +117,7 @@ bool bpv_adc_set_rate(const struct iio_channel *channel, double rate_hz, GError 
 
 	if (!attribute.name)
 		return bpv_fail(error, "the ADC's rate cannot be set");
-	return write_text(attribute, g_ascii_formatd(value, sizeof(value), "%.10g", rate_hz),
+	return write_text(attribute, RATE, g_ascii_formatd(value, sizeof(value), "%.10g", rate_hz),
 			  error);
 }
 

@@ -16,8 +16,9 @@
 #define FLOOR_SHARE 0.02 /* this near to the floor is off, however small the noise */
 #define REST_S 0.2 /* a running device's dips are shorter */
 #define STANDBY_SHARE 0.12 /* a level below this that lasts is standby, not a boot's first stage */
+#define DRIFT_SHARE 0.15 /* a recording whose floor is higher never shows off */
 #define BOOT_SHARE 0.2 /* a boot gets at least this far */
-#define NEAR_ZERO_SHARE 0.2
+#define NEAR_ZERO_SHARE 0.12
 
 #define STANDBY_S 2.0
 #define LONGEST_BOOT_S 600
@@ -46,6 +47,7 @@ struct reading {
 	size_t starts; /* stretches that begin at @off */
 	size_t longest_rest;
 	double noise;
+	double drift; /* the span of the stretches' off levels, of which @off is the middle */
 	bool clear; /* the rises are starts from off */
 };
 
@@ -85,6 +87,25 @@ static void join(struct series *series, const struct bpv_stretch *stretches, siz
 	series->range = top - series->floor;
 }
 
+/* Takes out the offsets that drift gave the stretches. Returns the largest. */
+static double level_floors(struct series *series, const struct bpv_stretch *stretches, size_t count)
+{
+	float *values = series->values, largest = 0;
+
+	for (size_t i = 0; i < count; values += stretches[i++].count + 1) {
+		float drift = INFINITY;
+
+		for (size_t j = 0; j < stretches[i].count; j++)
+			drift = fminf(drift, values[j] - series->floor);
+		if (!(drift <= DRIFT_SHARE * series->range))
+			continue;
+		largest = MAX(largest, drift);
+		for (size_t j = 0; j < stretches[i].count; j++)
+			values[j] -= drift;
+	}
+	return largest;
+}
+
 /* From the steps between levels within that @share of the range from the floor, before smoothing. */
 static double measure_noise(const struct series *series, const struct bpv_stretch *stretches,
 			    size_t count, double share)
@@ -121,8 +142,8 @@ static double median_up_to(const struct series *series, double limit)
 }
 
 /*
- * The highest low level from which the device starts: standby after being plugged in, or the off
- * level of a recording with more offset. An idle level follows a boot, so it is never taken.
+ * The highest low level from which the device starts, such as standby after being plugged in. An
+ * idle level follows a boot, so it is never taken.
  */
 static double find_standby(const struct series *series, double off)
 {
@@ -228,8 +249,8 @@ static void read_series(struct series *series, const struct bpv_stretch *stretch
 	double cut;
 
 	join(series, stretches, count, sign);
-	series->noise = measure_noise(series, stretches, count, QUIET_SHARE);
-	*reading = (struct reading){ .noise = series->noise };
+	*reading = (struct reading){ .drift = level_floors(series, stretches, count) };
+	reading->noise = series->noise = measure_noise(series, stretches, count, QUIET_SHARE);
 	reading->off =
 		find_standby(series, median_up_to(series, series->floor + 1.5 * margin(series)));
 	cut = reading->off + margin(series);
@@ -243,6 +264,8 @@ static void read_series(struct series *series, const struct bpv_stretch *stretch
 	}
 	for (size_t i = 0; i < count; values += stretches[i++].count + 1)
 		reading->starts += values[0] <= cut;
+	reading->off += reading->drift / 2;
+	reading->on += reading->drift / 2;
 }
 
 /* Off is near zero, gives clear boots, comes first, lasts, is quiet and lies far from all other levels. */
@@ -254,7 +277,7 @@ static double likeness(const struct reading *reading, const struct reading *othe
 	double lasts = reading->longest_rest > 2 * other->longest_rest;
 	double apart = reading->rises ? (reading->on - reading->off) / range : 0;
 	/* One recording may start anywhere by chance. Several do not. */
-	double first = (double)reading->starts / stretches * (stretches > 2 ? 1.5 : 0.75);
+	double first = (double)reading->starts / stretches * (stretches > 2 ? 2.5 : 0.75);
 
 	return 3 * near_zero + 1.5 * reading->clear + first + 0.5 * (lasts + quiet) + 2 * apart;
 }
@@ -283,6 +306,7 @@ bool bpv_find_threshold(const struct bpv_stretch *stretches, size_t count, doubl
 	struct series series = { .count = count };
 	struct reading plain, reversed, *reading;
 	g_autofree float *values = NULL;
+	double highest_off;
 	float sign;
 
 	for (size_t i = 0; i < count; i++) {
@@ -315,7 +339,9 @@ bool bpv_find_threshold(const struct bpv_stretch *stretches, size_t count, doubl
 	extraction->inverted = sign < 0;
 	extraction->threshold = threshold;
 	extraction->rearm = threshold;
-	if (reading->off < sign * threshold)
-		extraction->rearm = found->off + REARM_SHARE * (threshold - found->off);
+	highest_off = reading->off + reading->drift / 2;
+	if (highest_off < sign * threshold)
+		extraction->rearm =
+			sign * highest_off + REARM_SHARE * (threshold - sign * highest_off);
 	return true;
 }
