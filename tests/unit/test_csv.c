@@ -9,8 +9,8 @@ struct kind {
 	const char *name, *head;
 	/*
 	 * Holds: {i} the row's number; {t} its time in s, {T} in ms; {m} the value in thousandths,
-	 * {v} in units, {u} in millionths; {s} seconds as in a time of day, {f} their fraction. A comma
-	 * before the letter makes the decimal mark a comma.
+	 * {v} in units, {u} in millionths; {s} seconds as in a time of day, {f} their fraction.
+	 * A comma before the letter makes the decimal mark a comma.
 	 */
 	const char *row;
 	enum bpv_unit unit;
@@ -59,14 +59,17 @@ static const struct kind kinds[] = {
 	{ "quotes", "\"time, s\",\"current, A\"\n", "\"{,t}\",\"{,v}\"\n", A },
 	{ "thousands", "time_s,current_uA\n", "{t},\"{m},000\"\n", A },
 	{ "thousands in spaces", "time_s;current_uA\n", "{,t};{m}\u00a0000\n", A },
-	{ "title and empty rows", "Router boot,,\n,,\n\ntime_s,current_A,\n", "{t}, {v},\n,,\n", A },
+	{ "title and empty rows", "Router boot,,\n,,\n\ntime_s,current_A,\n", "{t}, {v},\n,,\n",
+	  A },
 	{ "footer", "time_s,current_A\n", "{t},{v}\n", A, .foot = "\nAverage,0.04\nEnd" },
 	{ "units in cells", "time,reading\n", "{T} ms,{m}mA\n", A },
 	{ "commas twice", "Time (ms),Main Current (A)\n", "{T},00,{,v}\n", A },
 	{ "Unix seconds", "timestamp,power_W\n", "171132480{t},{v}\n", W, .epoch_s = MARCH_25 },
 	{ "Unix ms", "timestamp,power_W\n", "171132480{4},{v}\n", W, .epoch_s = MARCH_25 },
-	{ "ISO", "entity,state,changed\n", "plug.x,{v},2024-03-25T02:00:{s}{f}+02:00\n", NONE, .epoch_s = MARCH_25 },
-	{ "date and time", "Date;Time;P [W]\n", "25.03.2024;00:00:{s}{,f};{,v}\n", W, .epoch_s = MARCH_25 },
+	{ "ISO", "entity,state,changed\n", "plug.x,{v},2024-03-25T02:00:{s}{f}+02:00\n",
+	  NONE, .epoch_s = MARCH_25 },
+	{ "date and time", "Date;Time;P [W]\n", "25.03.2024;00:00:{s}{,f};{,v}\n",
+	  W, .epoch_s = MARCH_25 },
 	{ "American", "when\tmA\n", "3/25/2024 12:00:{s}{f} AM\t{m}\n", A, .epoch_s = MARCH_25 },
 	{ "month's name", "when,mA\n", "25-Mar-24 00:00:{s}{f},{m}\n", A, .epoch_s = MARCH_25 },
 	{ "undecided date", "when,mA\n", "04/07/2021 00:00:{s}{f},{m}\n", A },
@@ -75,23 +78,34 @@ static const struct kind kinds[] = {
 	{ "meter's buffer", "Count,600\nIndex,Reading,Unit,Range,Date,Time,Fractional Seconds\n",
 	  "{i},{v},Amp DC,1,03/25/2024,00:00:{s},{f}\n", A, .epoch_s = MARCH_25 },
 	{ "handheld meter", "No.,Time,Value,Unit\n", "{i},10:00:{s}{f},{m},mA DC\n", A },
-	{ "power analyser", "Data log\nSample interval: 0.01\nSample,Volt avg 1,Curr avg 1\n", "{i},5,{v}\n", NONE },
-	{ "bench meter", "Start date:,03/25/2024\nSample interval:,0.010\nReading #,Reading\n", "{i},{v}\n", NONE },
-	{ "row of units", "x-axis,1,2\nsecond,Volt,Ampere\n-1,,\n", "{t},3,{v}\n", A, .foot = "9,,\n" },
+	{ "power analyser", "Data log\nSample interval: 0.01\nSample,Volt avg 1,Curr avg 1\n",
+	  "{i},5,{v}\n", NONE },
+	{ "bench meter", "Start date:,03/25/2024\nSample interval:,0.010\nReading #,Reading\n",
+	  "{i},{v}\n", NONE },
+	{ "row of units", "x-axis,1,2\nsecond,Volt,Ampere\n-1,,\n", "{t},3,{v}\n",
+	  A, .foot = "9,,\n" },
 	{ "units in brackets", "Time,Channel A\n(ms),(mV)\n\n", "{T},{m}\n", V },
-	{ "start and increment", "X,CH1,Start,Increment,\nSequence,Volt,-3e-1,1.0e-02\n", "{i},{v},\n", V },
+	{ "start and increment", "X,CH1,Start,Increment,\nSequence,Volt,-3e-1,1.0e-02\n",
+	  "{i},{v},\n", V },
 	{ "increment in the header", "CH1V,t0 =-5.0e-01, tInc = 1.0e-02,\n", "{v},,\n", V },
-	{ "units for each channel", "Vertical Units,V,A\nLabel,,\nTIME,CH1,CH2\n", "{t},3,{v}\n", A },
-	{ "units in one cell", "Vertical Units,CH1:V CH2:A\nSource,CH1,CH2\nSecond,Value,Value\n", "{t},3,{v}\n", A },
-	{ "header at the side", "Vertical Units,V,,-0.01,0.020,\n", ",,,{t},{v},\n", V, .foot = "" },
+	{ "units for each channel", "Vertical Units,V,A\nLabel,,\nTIME,CH1,CH2\n", "{t},3,{v}\n",
+	  A },
+	{ "units in one cell", "Vertical Units,CH1:V CH2:A\nSource,CH1,CH2\nSecond,Value,Value\n",
+	  "{t},3,{v}\n", A },
+	{ "header at the side", "Vertical Units,V,,-0.01,0.020,\n", ",,,{t},{v},\n",
+	  V, .foot = "" },
 	{ "segments", "SCOPE,1,Waveform\nSegments,1,SegmentSize,600\nSegment,TrigTime,Since\n"
 	  "#1,07-Mar-2007 07:39:21,0   \nTime,Ampl\n", "{t},{v}\n", NONE },
-	{ "comments", "#Sample rate: 100Hz\n#Samples: 600\n\nTime (s),Channel 1 (V)\n", "{t},{v}\n", V },
-	{ "settings in quotes", "\"TraceName\",\"CH1\"\n\"VUnit\",\"A\"\n\"HResolution\",1.0E-02\n\"HOffset\",-1.0E+00\n", ",{v}\n", A },
+	{ "comments", "#Sample rate: 100Hz\n#Samples: 600\n\nTime (s),Channel 1 (V)\n",
+	  "{t},{v}\n", V },
+	{ "settings in quotes", "\"TraceName\",\"CH1\"\n\"VUnit\",\"A\"\n\"HResolution\",1.0E-02\n"
+	  "\"HOffset\",-1.0E+00\n", ",{v}\n", A },
 	{ "rate in a comment", "; Samplerate: 0.1 kHz\nmV\n", "{m}\n", V },
 	{ "in s", "in s,C1 in mV\n", "{t},{m}\n", V },
-	{ "interval with a unit", "Time interval  :,10.0mS\nindex,CH1_Voltage(mV)\n", "{i},{m}\n", V },
-	{ "lab software", "Y_Unit_Label\tAmps\nDelta_X\t0,010000\n***End_of_Header***\nX_Value\tInput\tComment\n", "\t{,v}\n", A },
+	{ "interval with a unit", "Time interval  :,10.0mS\nindex,CH1_Voltage(mV)\n", "{i},{m}\n",
+	  V },
+	{ "lab software", "Y_Unit_Label\tAmps\nDelta_X\t0,010000\n***End_of_Header***\n"
+	  "X_Value\tInput\tComment\n", "\t{,v}\n", A },
 };
 /* clang-format on */
 
@@ -240,7 +254,7 @@ static void assert_reads(const char *text, double rate_hz, const float *values, 
 	assert_int_equal(read.values->len, count);
 	for (size_t i = 0; i < count; i++)
 		if (isnan(values[i]) ? !isnan(sample(&read, i)) :
-				       !(fabs(sample(&read, i) - values[i]) < 1e-6))
+				       !(fabsf(sample(&read, i) - values[i]) < 1e-6))
 			fail_msg("sample %zu is %g, not %g", i, sample(&read, i), values[i]);
 }
 

@@ -16,7 +16,7 @@ struct stage {
 	double level, seconds;
 };
 
-#define STAGES(...) ((const struct stage[]){ __VA_ARGS__, { 0, 0 } })
+#define STAGES(...) ((const struct stage[]){ __VA_ARGS__, { .seconds = 0 } })
 
 typedef struct cut {
 	struct bpv_collection found;
@@ -46,6 +46,7 @@ static memory_file write_stages(const struct stage *stage, double noise, double 
 	g_autoptr(GString) text = g_string_new("time_s,current_A\n");
 	g_autoptr(GRand) rand = g_rand_new_with_seed(1);
 
+	/* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Branch): the list has an end mark */
 	for (long i = 0, end = 0; stage->seconds; stage++)
 		for (end += lround(stage->seconds * RATE_HZ); i < end; i++)
 			if (!isnan(stage->level))

@@ -160,7 +160,7 @@ int bpv_extract_main(int argc, char **argv)
 	};
 	const struct bpv_usage usage = {
 		.operands = "RECORDING...",
-		.summary = "Lists the boots in each recording.",
+		.summary = "List the boots in each recording.",
 		.example = "bpv extract --length 30 -o boots night.wav",
 		.min_operands = 1,
 		.max_operands = BPV_MANY,

@@ -122,8 +122,7 @@ int bpv_inspect_main(int argc, char **argv)
 	gboolean json = FALSE;
 	const struct bpv_usage usage = {
 		.operands = "RECORDING...",
-		.summary =
-			"Shows how bpv reads each recording: its channel, samples, rate, unit and levels.",
+		.summary = "Show each recording's channel, samples, rate, unit and levels.",
 		.example = "bpv inspect --channel CH2 scope.csv",
 		.min_operands = 1,
 		.max_operands = BPV_MANY,

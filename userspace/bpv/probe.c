@@ -98,8 +98,7 @@ int bpv_probe_main(int argc, char **argv)
 	gboolean json = FALSE;
 	const struct bpv_usage usage = {
 		.operands = "iio:[//HOST/]ADC",
-		.summary =
-			"Shows a channel's level, noise and clipping each second, to check the wiring.",
+		.summary = "Show a channel's level, noise and clipping each second.",
 		.example = "bpv probe --channel current3 iio:ina226",
 		.min_operands = 1,
 		.max_operands = 1,

@@ -79,10 +79,8 @@ int bpv_record_main(int argc, char **argv)
 	};
 	const struct bpv_usage usage = {
 		.operands = "iio:[//HOST/]ADC",
-		.summary =
-			"Writes a channel as CSV, with its gaps marked, until Ctrl-C or for --duration.",
-		.example =
-			"bpv record --channel current3 --duration 60 -o boot.csv iio://bench-pi/ina226",
+		.summary = "Write a channel as CSV, with its gaps marked.",
+		.example = "bpv record --duration 60 -o boot.csv iio://bench-pi/ina226",
 		.min_operands = 1,
 		.max_operands = 1,
 		.entries = entries,

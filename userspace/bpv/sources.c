@@ -46,7 +46,7 @@ int bpv_sources_main(int argc, char **argv)
 	gboolean json = FALSE;
 	const struct bpv_usage usage = {
 		.operands = "[HOST]",
-		.summary = "Lists the ADCs and their channels, here or on a host that runs iiod.",
+		.summary = "List the ADCs and their channels, here or on a host that runs iiod.",
 		.example = "bpv sources bench-pi",
 		.max_operands = 1,
 		.json = &json,

@@ -54,8 +54,10 @@ static bool holds(struct attribute attribute, const char *value, char *text)
 	char *end;
 	double wanted = g_ascii_strtod(value, &end);
 
-	if (!read_text(attribute, text))
-		return !*strcpy(text, "nothing");
+	if (!read_text(attribute, text)) {
+		g_strlcpy(text, "nothing", VALUE_BYTES);
+		return false;
+	}
 	if (end == value || *end)
 		return !strcmp(text, value);
 	return fabs(g_ascii_strtod(text, NULL) - wanted) <= SAME_NUMBER * fabs(wanted);

@@ -115,10 +115,10 @@ static bool keeps_up(struct stream *stream, size_t count, GError **error)
 	stream->lag_s = MAX(0, lag_s - (1 + RATE_TOLERANCE) * count / stream->sampler.rate_hz);
 	stream->read_us = now_us;
 	return lag_s < stream->backlog_s ||
-	       bpv_fail(
-		       error,
-		       "reading fell %.1f s behind, and without timestamps the lost samples cannot be placed",
-		       lag_s);
+	       bpv_fail(error,
+			"reading fell %.1f s behind, and without timestamps "
+			"the lost samples cannot be placed",
+			lag_s);
 }
 
 static bool stream_read(struct bpv_sampler *sampler, struct bpv_batch *batch, GError **error)
@@ -177,7 +177,7 @@ static bool start(struct stream *stream, GError **error)
 /* Whether the first scans' stamps rise, each by more than a driver needs to push a burst. */
 static bool stamps_are_times(const struct stream *stream)
 {
-	g_autofree struct bpv_batch *batch = g_new(struct bpv_batch, 1);
+	g_autofree struct bpv_batch *batch = g_new0(struct bpv_batch, 1);
 	double period_ns = 1e9 / (stream->sampler.rate_hz ?: 1e6);
 	size_t spaced = 0;
 

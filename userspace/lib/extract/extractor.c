@@ -188,7 +188,7 @@ static void handle(struct bpv_extractor *extractor, enum bpv_edge_event event)
 		close_window(extractor, place, BPV_BOOT_POWER_LOST);
 		extractor->off_since = place;
 	} else if (event == BPV_EDGE_FOUND_ON && extractor->off_before_gap) {
-		/* It started in the gap. Without an edge nothing can be judged, but it must show. */
+		/* It started in the gap. Nothing can be judged, but it must show. */
 		close_window(extractor, extractor->gap_start, BPV_BOOT_CUT);
 		open_window(extractor, extractor->gap_start, 0);
 		close_window(extractor, extractor->ring_start, BPV_BOOT_CUT);

@@ -10,7 +10,9 @@
 
 /* A level is the median of samples picked at this rate, or at up to twice it. */
 #define PICK_RATE_HZ 1000
-#define MAX_PICKS (2 * PICK_RATE_HZ / BPV_EDGE_SPANS_PER_S + 1)
+enum {
+	MAX_PICKS = 2 * PICK_RATE_HZ / BPV_EDGE_SPANS_PER_S + 1
+};
 /* The levels kept: 7 hours in all, but at least 13 minutes of each recording. */
 #define MOST_ROOM (1 << 19)
 #define LEAST_ROOM (1 << 14)
@@ -214,9 +216,9 @@ bool bpv_survey_finish(const struct bpv_survey *survey, struct bpv_extraction *e
 	struct bpv_power_levels found;
 
 	if (is_raw_ac(survey))
-		return bpv_fail(
-			error,
-			"the signal is a raw AC waveform; measure on the DC side, or record RMS current or power");
+		return bpv_fail(error,
+				"the signal is a raw AC waveform; measure on the DC side, or "
+				"record RMS current or power");
 	extraction->window_s = survey->options.length_s ?: BPV_GENEROUS_WINDOW_S;
 	return bpv_find_threshold((struct bpv_stretch *)survey->stretches->data,
 				  survey->stretches->len, survey->options.threshold, extraction,

@@ -106,7 +106,7 @@ static double level_floors(struct series *series, const struct bpv_stretch *stre
 	return largest;
 }
 
-/* From the steps between levels within that @share of the range from the floor, before smoothing. */
+/* From the steps, before smoothing, between levels in the lowest @share of the range. */
 static double measure_noise(const struct series *series, const struct bpv_stretch *stretches,
 			    size_t count, double share)
 {
@@ -268,7 +268,7 @@ static void read_series(struct series *series, const struct bpv_stretch *stretch
 	reading->on += reading->drift / 2;
 }
 
-/* Off is near zero, gives clear boots, comes first, lasts, is quiet and lies far from all other levels. */
+/* Off is near zero, gives clear boots, comes first, lasts, is quiet and lies far from the rest. */
 static double likeness(const struct reading *reading, const struct reading *other, double range,
 		       size_t stretches)
 {
@@ -313,7 +313,7 @@ bool bpv_find_threshold(const struct bpv_stretch *stretches, size_t count, doubl
 		series.count += stretches[i].count;
 		series.rate_hz += stretches[i].rate_hz / count;
 	}
-	series.values = values = g_new(float, series.count);
+	series.values = values = g_new0(float, series.count);
 	read_series(&series, stretches, count, 1, &plain);
 	read_series(&series, stretches, count, -1, &reversed);
 	sign = likeness(&reversed, &plain, series.range, count) >

@@ -3,25 +3,10 @@
 #ifndef BPV_RECORDING_CSV_LAYOUT_H
 #define BPV_RECORDING_CSV_LAYOUT_H
 
+#include "recording/csv/field.h"
 #include "recording/csv/stamp.h"
 #include "recording/csv/table.h"
-#include "recording/csv/units.h"
 #include "recording/source.h"
-
-/* Beyond every row, so that its cell is always empty. */
-#define BPV_NO_COLUMN BPV_MAX_COLUMNS
-
-struct bpv_field {
-	size_t column;
-	char point;
-	/* While no cell has shown the mark, one with a comma is read by itself, if it can be. */
-	enum {
-		BPV_POINT_KNOWN,
-		BPV_COMMA_IS_POINT,
-		BPV_COMMA_IN_DOUBT
-	} comma;
-	struct bpv_measure measure;
-};
 
 struct bpv_layout {
 	struct bpv_dialect dialect;
@@ -49,12 +34,6 @@ static inline bool bpv_layout_has_stamps(const struct bpv_layout *layout)
 {
 	return layout->clock_column != BPV_NO_COLUMN;
 }
-
-/* The number in a @field of @row, in its SI unit. */
-bool bpv_field_read(const struct bpv_field *field, const struct bpv_row *row, double *value);
-
-#define BPV_DOUBTFUL_COMMA "has a comma that could mark decimals or thousands; save it with a point"
-bool bpv_field_in_doubt(const struct bpv_field *field, const char *cell);
 
 /* Reads the date and time of day of @row. */
 bool bpv_layout_read_stamp(const struct bpv_layout *layout, const struct bpv_row *row,

@@ -128,7 +128,7 @@ static bool may_end_table(const struct csv *csv, bool has_time)
 static bool take_row(struct csv *csv, bool whole, GError **error)
 {
 	g_autoptr(GError) fault = NULL;
-	double time, value;
+	double time, value = 0;
 	bool has_time = read_time(csv, &time, &fault);
 
 	if (!whole && is_cut(csv) && (has_time || !may_end_table(csv, has_time)))
