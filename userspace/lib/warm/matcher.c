@@ -16,7 +16,7 @@
  */
 #define LATEST_JOIN 0.2
 #define USUAL_JOIN 0.03
-#define LATE_JOIN_EVIDENCE 7.0
+#define LATE_JOIN_EVIDENCE 14.0
 /*
  * While a boot is under way, a later part of it that was delayed would look like a warm boot that
  * skipped the part before. A reboot must then show the very first stages.

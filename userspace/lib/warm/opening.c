@@ -12,6 +12,7 @@
 #include "warm/stages.h"
 
 #define YEAR_S (365.25 * 86400)
+#define YEARLY_FALSE_ALERTS 0.5
 #define SQRT_2_PI 2.5066282746310002
 /* A running device's stages: lengths spread evenly over this many e-folds, */
 #define LENGTH_E_FOLDS 5.0
@@ -72,8 +73,9 @@ void bpv_opening_weigh(struct bpv_opening *opening)
 		opening->span_s += opening->stages[i].seconds;
 		weigh_stage(opening, i);
 	}
-	/* One false alert a year, from a device that steps as often as the opening does. */
-	opening->needed_evidence = log(YEAR_S * (double)opening->count / opening->span_s);
+	/* The running device steps as often as the opening does. */
+	opening->needed_evidence =
+		log(YEAR_S * (double)opening->count / opening->span_s / YEARLY_FALSE_ALERTS);
 }
 
 void bpv_opening_free(struct bpv_opening *opening)
