@@ -66,7 +66,7 @@ first_verdict() {
 		adc = mpcie-aio16-16f
 		channel = voltage0
 		rate = 2000
-		scale = 0.156250000
+		range = 5
 		shunt = $VOLTS_PER_AMPERE
 		boots = 5
 	END
