@@ -23,15 +23,20 @@ play_on_all() {
 	echo "$left_s"
 }
 
-# Prints the milliseconds of processor time for each second, as the median of the rounds.
+# Prints QEMU's milliseconds of processor time for each second, as the median of the rounds.
+# Starting a program would cost as much as a second of watching, so this asks the model itself.
 cost() {
-	local round
+	local round used readings=''
 
 	sleep 2
 	for ((round = 0; round <= ROUNDS; round++)); do
-		echo "$(bpv-boardctl processor-time) $EPOCHREALTIME"
-		((round == ROUNDS)) || sleep $ROUND_S
-	done | awk 'NR > 1 { print 1000 * ($1 - used) / ($2 - time) } { used = $1; time = $2 }' |
+		((round == 0)) || read -rt $ROUND_S || :
+		echo processor-time >&0
+		read -r _ used
+		readings+="$used $EPOCHREALTIME"$'\n'
+	done <>/dev/ttyS1
+	printf %s "$readings" |
+		awk 'NR > 1 { print 1000 * ($1 - used) / ($2 - time) } { used = $1; time = $2 }' |
 		sort -n | sed -n "$((ROUNDS / 2 + 1))p"
 }
 
@@ -39,6 +44,8 @@ wake_ups() {
 	cat /proc/"$bpvd"/task/*/status | awk '/^voluntary_ctxt/ { sum += $2 } END { print sum }'
 }
 
+# This also sets the serial line up.
+bpv-boardctl defaults
 idle=$(cost)
 
 start_bpvd $CHANNELS $RATE_HZ "boots = 4" "$@"
@@ -76,5 +83,6 @@ awk -v idle="$idle" -v ours="$ours" -v kernel="$kernel" -v peer="$peer" -v drive
 	printf "  driver and a libiio reader         %6.1f\n", peer - idle
 	printf "bpv takes %.2f of the time of the reader (target: 0.5 or less)\n",
 		(ours - idle) / (peer - idle)
+	printf "beyond the driver, which both need, it takes %.2f\n", (ours - driver) / (peer - driver)
 	printf "bpvd wakes %.1f times a second (target: 20 or less)\n", woken / (until - since)
 }'
