@@ -81,6 +81,7 @@ adc = mpcie-aio16-16f
 channel = voltage0
 rate = $(jq -s 'map(.rate_hz) | max | round | [[., 1000] | max, 10000] | min' "$OUT/signals.jsonl")
 gain = $gain
+loop_boots = 0
 END
 	! jq -se '.[0].unit == "A"' "$OUT/signals.jsonl" >/dev/null || echo "shunt = 1"
 	[ -z "$threshold" ] || echo "threshold = $threshold"
@@ -133,24 +134,29 @@ list_verdicts() {
 
 rm -rf "$OUT"
 mkdir -p "$OUT/boots"
-if [ $# = 0 ]; then plan_simulation; else plan_recordings "$@"; fi
+if [ $# = 0 ]; then
+	whose=Simulated
+	plan_simulation
+else
+	whose=Your
+	plan_recordings "$@"
+fi
 bpv inspect --json "$OUT"/boots/*.csv >"$OUT/signals.jsonl"
 write_configuration >"$OUT/bpvd.conf"
-bpvd --check --config "$OUT/bpvd.conf" >/dev/null
 write_programme >"$OUT/programme"
 play_s=$(jq -s 'map(.duration_s + 1) | add | ceil' "$OUT/signals.jsonl")
 
 cat <<END
 
-A gateway boots in QEMU, with a model of the ADC board. $([ $# = 0 ] && echo Simulated || echo Your) boots play into the
+A gateway boots in QEMU, with a model of the ADC board. $whose boots play into the
 board in real time, for about $play_s s:
 
   board model -> IIO driver -> bpv.ko finds the boot -> netlink -> bpvd judges it -> bpv monitor
 
-Lines with ">" say what is played. The others are what \`bpv monitor\` prints.
+Lines with ">" say what is played. The others are events, from \`bpv monitor\`.
 END
 "$ROOT/scripts/guest.sh" --board --out "$OUT" --timeout $((SET_UP_S + 2 * play_s)) -- \
-	"$ROOT/scripts/demo/gateway.sh" "$gain"
+	"$ROOT/scripts/demo/gateway.sh" "$gain" $TRAINING_BOOTS
 
 status=0
 printf '\nRESULT\n'
@@ -160,5 +166,5 @@ expect "every boot was found, once" \
 	'($steps | map(.boots) | add) as $boots | [$finals, ($finals | unique_by(.boot))] |
 	 all(length == $boots)'
 [ $# != 0 ] || check_simulation
-printf '\nThe events are in %s\n' "$(realpath --relative-base=. "$OUT/verdicts.jsonl")"
+printf '\nAll events are in %s\n' "$(realpath --relative-base=. "$OUT/verdicts.jsonl")"
 exit $status
