@@ -17,7 +17,6 @@ play_on_all() {
 	local channel left_s
 
 	for ((channel = 0; channel < CHANNELS; channel++)); do
-		[ "$1" = boots.wav ] || bpv-boardctl level $channel 2
 		left_s=$(bpv-boardctl play $channel $VOLTS_PER_AMPERE "$1")
 	done
 	echo "$left_s"
@@ -48,7 +47,7 @@ wake_ups() {
 bpv-boardctl defaults
 idle=$(cost)
 
-start_bpvd $CHANNELS $RATE_HZ "boots = 4" "$@"
+start_bpvd $CHANNELS $RATE_HZ "boots = 4" "loop_boots = 0"
 sleep 2
 sleep "$(play_on_all boots.wav)"
 until [ "$(bpv status --json | grep -c '"learning"')" = 0 ]; do
@@ -56,7 +55,7 @@ until [ "$(bpv status --json | grep -c '"learning"')" = 0 ]; do
 	sleep 2
 done
 play_on_all running.wav >/dev/null
-sleep 5
+sleep 10
 woken=$(wake_ups) since=$EPOCHREALTIME
 ours=$(cost)
 woken=$(($(wake_ups) - woken)) until=$EPOCHREALTIME
@@ -65,7 +64,6 @@ kernel=$(cost)
 kill -CONT $bpvd
 stop_bpvd
 
-play_on_all running.wav >/dev/null
 bpv-iio-watch $RATE_HZ $THRESHOLD_CODE >/dev/null &
 peer=$(cost)
 # With its buffer full, the stopped reader costs next to nothing.
