@@ -61,6 +61,7 @@ installation() {
 first_verdict() {
 	modprobe acces-aio
 	udevadm settle
+	play off.wav
 	cat >>/etc/bpv/bpvd.conf <<-END
 		[device pump]
 		adc = mpcie-aio16-16f
@@ -69,6 +70,7 @@ first_verdict() {
 		range = 5
 		shunt = $VOLTS_PER_AMPERE
 		boots = 5
+		loop_boots = 0
 	END
 	systemctl reload bpvd
 	eventually journal_has 1 device.added

@@ -72,6 +72,7 @@ fill_ccache() {
 	cp "$BUILD"/deb/bpv-dkms_*.deb "$job/dkms"
 	make_upgrade "$job/first" "$job/second"
 	fill_ccache "$job"
+	bpv-sim -r 2000 -o "$out/off.wav" off:0.1
 	bpv-sim -r 2000 -s 1 -o "$out/training.wav" boot boot boot boot boot off:0.5
 	bpv-sim -r 2000 -s 2 -o "$out/good.wav" off:1 boot off:0.5
 	bpv-sim -r 2000 -s 3 -o "$out/replaced.wav" off:1 boot:replaced off:0.5

@@ -10,7 +10,7 @@ set -euo pipefail
 
 CHANNELS=16 RATE_HZ=10000
 VOLTS_PER_AMPERE=10
-THRESHOLD_CODE=3000
+THRESHOLD_VOLTS=1 THRESHOLD_CODE=3200
 ROUNDS=5 ROUND_S=4
 
 play_on_all() {
@@ -47,7 +47,7 @@ wake_ups() {
 bpv-boardctl defaults
 idle=$(cost)
 
-start_bpvd $CHANNELS $RATE_HZ "boots = 4" "loop_boots = 0"
+start_bpvd $CHANNELS $RATE_HZ "boots = 4" "loop_boots = 0" "threshold = $THRESHOLD_VOLTS" "length = 2"
 sleep 2
 sleep "$(play_on_all boots.wav)"
 until [ "$(bpv status --json | grep -c '"learning"')" = 0 ]; do
