@@ -25,8 +25,9 @@ bench-guest-programs: demo-programs $(BUILD)/bpv-iio-watch
 
 bench-watch-cost: bench-guest-programs
 	@rm -rf $(BENCH_OUT) && mkdir -p $(BENCH_OUT)
-	@$(BUILD)/bpv-sim --rate 10000 -o $(BENCH_OUT)/boots.wav boot boot boot boot off:1
-	@$(BUILD)/bpv-sim --rate 10000 -o $(BENCH_OUT)/running.wav boot:for=300
+	@$(BUILD)/bpv-sim --rate 10000 -o $(BENCH_OUT)/good.wav --count 10
+	@$(BUILD)/bpv train -o $(BENCH_OUT)/model.json $(BENCH_OUT)/good-*.wav >/dev/null
+	@$(BUILD)/bpv-sim --rate 10000 -o $(BENCH_OUT)/running.wav --seed 11 boot:for=300
 	@$(BENCH_GUEST) tests/bench/guest/watch-cost.sh
 
 bench-top-rate: bench-guest-programs

@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR MIT
 # In the guest: the processor time to watch 16 channels at 10 kS/s, for bpv and for a libiio reader.
 # The devices are trained and running, so bpvd is also looking for warm reboots.
-# /out holds boots.wav, with enough boots to train on, and running.wav.
+# /out holds their model.json, and running.wav: a boot and then minutes of running.
 set -euo pipefail
 
 # shellcheck source=tests/bench/guest/common.sh
@@ -10,17 +10,9 @@ set -euo pipefail
 
 CHANNELS=16 RATE_HZ=10000
 VOLTS_PER_AMPERE=10
-THRESHOLD_VOLTS=1 THRESHOLD_CODE=3200
-ROUNDS=5 ROUND_S=4
-
-play_on_all() {
-	local channel left_s
-
-	for ((channel = 0; channel < CHANNELS; channel++)); do
-		left_s=$(bpv-boardctl play $channel $VOLTS_PER_AMPERE "$1")
-	done
-	echo "$left_s"
-}
+THRESHOLD_CODE=3200
+ROUNDS=5 ROUND_S=3
+PATIENCE_S=300
 
 # Prints QEMU's milliseconds of processor time for each second, as the median of the rounds.
 # Starting a program would cost as much as a second of watching, so this asks the model itself.
@@ -47,15 +39,17 @@ wake_ups() {
 bpv-boardctl defaults
 idle=$(cost)
 
-start_bpvd $CHANNELS $RATE_HZ "boots = 4" "loop_boots = 0" "threshold = $THRESHOLD_VOLTS" "length = 2"
-sleep 2
-sleep "$(play_on_all boots.wav)"
-until [ "$(bpv status --json | grep -c '"learning"')" = 0 ]; do
-	((SECONDS < 400)) || { bpv status && exit 1; }
-	sleep 2
+start_bpvd $CHANNELS $RATE_HZ "shunt = $VOLTS_PER_AMPERE"
+for ((channel = 0; channel < CHANNELS; channel++)); do
+	bpv import --model /out/model.json "input$channel" >/dev/null
 done
-play_on_all running.wav >/dev/null
-sleep 10
+for ((channel = 0; channel < CHANNELS; channel++)); do
+	bpv-boardctl play $channel $VOLTS_PER_AMPERE running.wav >/dev/null
+done
+until [ "$(bpv status | grep -c ' verified')" = $CHANNELS ]; do
+	((SECONDS < PATIENCE_S)) || { bpv status && exit 1; }
+	sleep 3
+done
 woken=$(wake_ups) since=$EPOCHREALTIME
 ours=$(cost)
 woken=$(($(wake_ups) - woken)) until=$EPOCHREALTIME
