@@ -20,25 +20,39 @@ static void set_faults(const char *name, const char *value)
 static void allow_faults(void)
 {
 	set_faults("verbose", "0");
+	attribute_write(DEBUGFS "/fail_usercopy", "verbose", "0");
 	set_faults("ignore-gfp-wait", "N");
 	attribute_write(DEBUGFS "/fail_page_alloc", "min-order", "0");
+	/* The kernel itself warns when it frees an interrupt that got no entry in /proc. */
+	shell("for cache in /sys/kernel/slab/*/; do echo 1 >$cache/failslab; done;"
+	      "echo 0 >/sys/kernel/slab/proc_dir_entry/failslab");
+	attribute_write(DEBUGFS "/failslab", "cache-filter", "Y");
+}
+
+/* Whether the armed fault happened. If it is still armed, it may strike these very calls. */
+static bool disarm(int control)
+{
+	char left[16];
+	bool happened = pread(control, left, sizeof(left), 0) > 0 && left[0] == '0';
+
+	dprintf(control, "0");
+	return happened;
 }
 
 /* Calls @step with its first allocation failing, then its second, until it makes no more. */
-static unsigned int fail_each(void (*step)(bool *done), void (*undo)(void))
+static unsigned int fail_each(bool (*step)(void), void (*undo)(void))
 {
 	int control = open("/proc/self/fail-nth", O_RDWR);
-	unsigned int nth, refusals = 0;
-	char left[16] = "0";
+	unsigned int refusals = 0;
+	bool happened = true;
 
-	for (nth = 1; left[0] == '0'; nth++) {
+	for (unsigned int nth = 1; happened; nth++) {
 		bool done;
 
 		dprintf(control, "%u", nth);
-		step(&done);
-		if (pread(control, left, sizeof(left), 0) <= 0 || write(control, "0", 1) != 1)
-			give_up("fail-nth: %m");
-		if (!done && left[0] != '0')
+		done = step();
+		happened = disarm(control);
+		if (!done && !happened)
 			give_up("the step fails even when no allocation does");
 		refusals += !done;
 		if (undo)
@@ -48,9 +62,9 @@ static unsigned int fail_each(void (*step)(bool *done), void (*undo)(void))
 	return refusals;
 }
 
-static void set_watch(bool *done)
+static bool set_watch(void)
 {
-	*done = bpv_netlink_set_watch(scene_verifier(), "device", &settings, NULL, NULL);
+	return bpv_netlink_set_watch(scene_verifier(), "device", &settings, NULL, NULL);
 }
 
 static void delete_watch(void)
@@ -58,23 +72,22 @@ static void delete_watch(void)
 	bpv_netlink_delete_watch(scene_verifier(), "device", true, NULL);
 }
 
-static void read_windows(bool *done)
+static bool read_windows(void)
 {
 	g_autoptr(GArray) windows = bpv_netlink_list_windows(scene_verifier(), NULL);
 	g_autoptr(bpv_window) window = NULL;
 
-	*done = windows && windows->len == 1;
-	if (!*done)
-		return;
+	if (!windows || windows->len != 1)
+		return false;
 	window = bpv_window_new(g_array_index(windows, struct bpv_window_info, 0).id);
-	*done = bpv_netlink_read_window(scene_verifier(), window, NULL);
+	return bpv_netlink_read_window(scene_verifier(), window, NULL);
 }
 
-static void publish(bool *done)
+static bool publish(void)
 {
 	struct bpv_alert alert = { .code = "alert.test", .json = "{}", .score = NAN };
 
-	*done = bpv_netlink_publish(scene_verifier(), &alert, NULL);
+	return bpv_netlink_publish(scene_verifier(), &alert, NULL);
 }
 
 static void play_boot(void)
