@@ -102,14 +102,27 @@ fetch_kernel() {
 	fetch_headers "$arch" "linux-headers-$release"
 }
 
+# A 64-bit host's modpost gets the size of a 32-bit module's device tables wrong.
+emulate_armhf_modpost() {
+	local modpost=usr/lib/$1/scripts/mod/modpost
+
+	unpack armhf "$1" "./$modpost.real-lsb-32"
+	cat >"$modpost" <<-'END'
+		#!/bin/sh
+		exec qemu-arm -L /usr/arm-linux-gnueabihf "$0.real-lsb-32" "$@"
+	END
+}
+
 fetch_headers() {
-	local arch=$1 headers=$2 host
+	local arch=$1 headers=$2 host kbuild
 
 	host=$(dpkg --print-architecture)
 	update_lists "$host"
 	unpack "$arch" "$headers"
 	unpack "$arch" "$(dependency "$arch" "$headers" linux-headers-)"
-	unpack "$host" "$(dependency "$arch" "$headers" linux-kbuild-)"
+	kbuild=$(dependency "$arch" "$headers" linux-kbuild-)
+	unpack "$host" "$kbuild"
+	[ "$arch" != armhf ] || emulate_armhf_modpost "$kbuild"
 	sed -i "s#/usr/src/#$target/usr/src/#" "usr/src/$headers/Makefile"
 	ln -s "usr/src/$headers" build
 }

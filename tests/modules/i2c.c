@@ -33,6 +33,7 @@
 #define ADS1115_CONFIG		1
 #define  ADS1115_MUX		GENMASK(14, 12)
 #define  ADS1115_RANGE		GENMASK(11, 9)
+#define  ADS1115_RATE		GENMASK(7, 5)
 #define  ADS1115_CONFIG_DEFAULT	0x8583
 #define ADS1115_INPUTS		4
 
@@ -57,23 +58,28 @@ static s16 clip(s64 code)
 	return clamp_t(s64, code, S16_MIN, S16_MAX);
 }
 
-static bool ina226_has_converted(struct chip *chip)
+static u32 ina226_period_us(struct chip *chip)
 {
 	static const u16 averages[] = { 1, 4, 16, 64, 128, 256, 512, 1024 };
 	static const u16 times_us[] = { 140, 204, 332, 588, 1100, 2116, 4156, 8244 };
 	u16 config = chip->registers[INA226_CONFIG];
-	u32 period_us = averages[FIELD_GET(INA226_AVERAGES, config)] *
-			(times_us[FIELD_GET(INA226_BUS_TIME, config)] +
-			 times_us[FIELD_GET(INA226_SHUNT_TIME, config)]);
+
+	return averages[FIELD_GET(INA226_AVERAGES, config)] *
+	       (times_us[FIELD_GET(INA226_BUS_TIME, config)] +
+		times_us[FIELD_GET(INA226_SHUNT_TIME, config)]);
+}
+
+static bool ina226_has_converted(struct chip *chip)
+{
 	u64 last = chip->last_conversion;
 
-	chip->last_conversion = div_u64(ktime_to_us(ktime_get_boottime()), period_us);
+	chip->last_conversion = div_u64(ktime_to_us(ktime_get_boottime()), ina226_period_us(chip));
 	return chip->last_conversion != last;
 }
 
 static u16 ina226_read(struct chip *chip)
 {
-	s64 shunt_nv = mock_player_read_now(&chip->player, 0) * 1000LL;
+	s64 shunt_nv = mock_player_mean(&chip->player, 0, ina226_period_us(chip)) * 1000LL;
 	s16 shunt = clip(div_s64(shunt_nv, INA226_SHUNT_LSB_NV));
 	s16 amperes = clip(shunt * chip->registers[INA226_CALIBRATION] / INA226_CURRENT_DIVISOR);
 
@@ -109,16 +115,18 @@ DEFINE_DEBUGFS_ATTRIBUTE(reset_fops, NULL, reset_set, "%llu\n");
 static u16 ads1115_read(struct chip *chip)
 {
 	static const u16 ranges_mv[] = { 6144, 4096, 2048, 1024, 512, 256, 256, 256 };
+	static const u16 rates_hz[] = { 8, 16, 32, 64, 128, 250, 475, 860 };
 	static const u8 plus[] = { 0, 0, 1, 2, 0, 1, 2, 3 }, minus[] = { 1, 3, 3, 3 };
 	u16 config = chip->registers[ADS1115_CONFIG];
 	unsigned int mux = FIELD_GET(ADS1115_MUX, config);
+	u32 period_us = USEC_PER_SEC / rates_hz[FIELD_GET(ADS1115_RATE, config)];
 	s64 input_uv;
 
 	if (chip->pointer != ADS1115_CONVERSION)
 		return chip->registers[chip->pointer];
-	input_uv = mock_player_read_now(&chip->player, plus[mux]);
+	input_uv = mock_player_mean(&chip->player, plus[mux], period_us);
 	if (mux < ARRAY_SIZE(minus))
-		input_uv -= mock_player_read_now(&chip->player, minus[mux]);
+		input_uv -= mock_player_mean(&chip->player, minus[mux], period_us);
 	return clip(div_s64(input_uv * -S16_MIN,
 			    ranges_mv[FIELD_GET(ADS1115_RANGE, config)] * 1000));
 }

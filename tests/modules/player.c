@@ -79,26 +79,35 @@ ktime_t mock_player_time_of(struct mock_player *player, u64 position)
 	return time;
 }
 
-static void wind(struct mock_tape *tape, u64 position)
+static void forget_before(struct mock_tape *tape, u64 position)
 {
 	struct take *take, *next;
-	u32 index;
 
 	list_for_each_entry_safe(take, next, &tape->takes, node) {
-		bool last = list_is_last(&take->node, &tape->takes);
-
-		if (position < take->start)
+		if (list_is_last(&take->node, &tape->takes) || position < next->start)
 			return;
-		if (take->loops ? last || position < next->start :
-				  position < take->start + take->count) {
-			div_u64_rem(position - take->start, take->count, &index);
-			tape->level = take->samples[index];
-			return;
-		}
-		tape->level = take->samples[take->count - 1];
 		list_del(&take->node);
 		kvfree_rcu(take, rcu); /* kvfree() may sleep */
 	}
+}
+
+static s32 level_at(const struct mock_tape *tape, u64 position)
+{
+	const struct take *take, *playing = NULL;
+	u32 index;
+
+	list_for_each_entry(take, &tape->takes, node) {
+		if (position < take->start)
+			break;
+		playing = take;
+	}
+	if (!playing)
+		return 0;
+	if (playing->loops)
+		div_u64_rem(position - playing->start, playing->count, &index);
+	else
+		index = min_t(u64, position - playing->start, playing->count - 1);
+	return playing->samples[index];
 }
 
 s32 mock_player_read(struct mock_player *player, unsigned int input, u64 position)
@@ -107,10 +116,25 @@ s32 mock_player_read(struct mock_player *player, unsigned int input, u64 positio
 	s32 level;
 
 	spin_lock_irqsave(&player->lock, flags);
-	wind(&player->tapes[input], position);
-	level = player->tapes[input].level;
+	forget_before(&player->tapes[input], position);
+	level = level_at(&player->tapes[input], position);
 	spin_unlock_irqrestore(&player->lock, flags);
 	return level;
+}
+
+s32 mock_player_mean(struct mock_player *player, unsigned int input, u32 span_us)
+{
+	u64 now = mock_player_position(player);
+	u32 count = clamp_t(u64, div_u64((u64)span_us * player->rate_hz, USEC_PER_SEC), 1, now + 1);
+	s64 sum = 0;
+	u32 age;
+
+	spin_lock_irq(&player->lock);
+	forget_before(&player->tapes[input], now + 1 - count);
+	for (age = 0; age < count; age++)
+		sum += level_at(&player->tapes[input], now - age);
+	spin_unlock_irq(&player->lock);
+	return div_s64(sum, count);
 }
 
 static ssize_t append(struct mock_tape *tape, const char __user *data, size_t bytes, bool loops)

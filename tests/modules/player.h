@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * The signals at a mock's inputs: a sample clock that always runs, and a tape for each input.
- * A position counts the clock's ticks. All but init and destroy work in any context.
+ * A position counts the clock's ticks. All but init, destroy and mean work in any context.
  */
 #ifndef BPV_MOCK_PLAYER_H
 #define BPV_MOCK_PLAYER_H
@@ -21,7 +21,6 @@ struct mock_tape {
 	struct mock_player *player;
 	struct list_head takes;
 	u64 end;
-	s32 level;
 };
 
 struct mock_player {
@@ -51,6 +50,8 @@ u64 mock_player_position(struct mock_player *player);
 ktime_t mock_player_time_of(struct mock_player *player, u64 position);
 /* Forgets what the tape held before @position. */
 s32 mock_player_read(struct mock_player *player, unsigned int input, u64 position);
+/* The mean of the last @span_us, as an integrating converter gives it. */
+s32 mock_player_mean(struct mock_player *player, unsigned int input, u32 span_us);
 
 static inline s32 mock_player_read_now(struct mock_player *player, unsigned int input)
 {

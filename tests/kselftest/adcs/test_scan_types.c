@@ -6,7 +6,7 @@
 #include "reader.h"
 
 #define SAMPLES 200
-#define LENGTH_S 0.2
+#define LENGTH_S 0.25
 
 /* Codes that are all different and above @low, and that reach @high. */
 static void play_codes(unsigned int input, int64_t low, int64_t high, int64_t *codes)

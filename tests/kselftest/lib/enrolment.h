@@ -23,10 +23,10 @@ const char *enrolment_await_event(const char *device, const char *code);
 
 bool enrolment_is_watching(const char *device);
 
-/* Plays ten boots for bpvd to learn from, a good one and one of other firmware, into all at once. */
+/* Boots all the devices until bpvd has learned them, twice more, and then with other firmware. */
 void enrolment_play(const struct wiring *wirings, size_t count);
 
-/* Whether each of those boots got its one final event, and the last two the right verdicts. */
+/* Whether each of those boots got its one final event, and the last ones the right verdicts. */
 bool enrolment_succeeded(const char *device);
 
 #endif

@@ -1,0 +1,56 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+/* bpvd on mainline drivers, told no more than each device's name and channel. */
+#include <kselftest_harness.h>
+
+#include "kselftest/lib/enrolment.h"
+#include "kselftest/lib/scene.h"
+
+#define ON_INA226 "[device router]\nadc = ina226\nchannel = current3\n"
+#define ON_ADS1115 "[device switch]\nadc = ads1015\nchannel = voltage1\n"
+#define ON_MCP3008 "[device camera]\nadc = mcp3008\nchannel = voltage7\n"
+
+FIXTURE(bpvd){};
+FIXTURE_SETUP(bpvd)
+{
+	scene_clear();
+}
+FIXTURE_TEARDOWN(bpvd)
+{
+}
+
+TEST_F_TIMEOUT(bpvd, judges_on_three_chips, ENROLMENT_TIMEOUT_S)
+{
+	static const struct wiring wirings[] = {
+		{ "router", "ina226", 0, 0.05 },
+		{ "switch", "ads1115", 1, 1 },
+		{ "camera", "mcp3008", 7, 2 },
+	};
+
+	shell("modprobe -a bpv-mock ina2xx-adc ti-ads1015 mcp320x");
+	enrolment_start_bpvd(ON_INA226 ON_ADS1115 ON_MCP3008);
+	ASSERT_NE(NULL, enrolment_await_event("camera", "device.added"));
+	enrolment_play(wirings, G_N_ELEMENTS(wirings));
+	for (size_t i = 0; i < G_N_ELEMENTS(wirings); i++) {
+		EXPECT_TRUE(enrolment_succeeded(wirings[i].device));
+	}
+}
+
+TEST_F_TIMEOUT(bpvd, names_hwmon_and_takes_over_from_it, ENROLMENT_TIMEOUT_S)
+{
+	const char *message;
+
+	load_module("bpv-mock");
+	shell("modprobe -q ina2xx || modprobe bpv-mock-hwmon");
+	enrolment_start_bpvd(ON_INA226);
+	message = enrolment_await_event("router", "sensor.silent");
+	ASSERT_NE(NULL, message);
+	EXPECT_NE(NULL, strstr(message, "hwmon"));
+	EXPECT_NE(NULL, strstr(message, "ina2xx-adc"));
+
+	unload_module("ina2xx");
+	unload_module("bpv-mock-hwmon");
+	load_module("ina2xx-adc");
+	EXPECT_TRUE(EVENTUALLY(enrolment_is_watching("router")));
+}
+
+TEST_HARNESS_MAIN
