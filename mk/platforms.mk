@@ -28,4 +28,4 @@ test-debug:
 	scripts/setup.sh build guest test debug
 	@$(RIG) scripts/debug-kernel.sh
 	$(MAKE) -j$(JOBS) all test-programs
-	$(MAKE) kselftest KERNEL=debug-amd64
+	GUEST_TIMEOUT_S=3600 $(MAKE) kselftest KERNEL=debug-amd64

@@ -22,7 +22,7 @@ files. The programs in build/ are on its PATH, and modprobe finds the modules.
   --overlay DTBO   apply a device tree overlay (arm64)
   --append TEXT    add to the kernel's command line
   --qemu ARG       add an argument for QEMU
-  --timeout S      stop the guest after S seconds (600)
+  --timeout S      stop the guest after S seconds (600, or \$GUEST_TIMEOUT_S)
 
 The exit status is COMMAND's, or $GUEST_FAILED if it did not finish or the kernel reported a fault.
 END
@@ -35,7 +35,7 @@ KERNEL_REPORTS='WARNING:|BUG:|Oops|UBSAN:|Kernel panic|general protection fault|
 # The taints of a bad page, an oops and a warning, in case their text is lost.
 FAULT_TAINTS=$((1 << 5 | 1 << 7 | 1 << 9))
 
-name=$DEFAULT_KERNEL cpus=2 memory=512M timeout_s=600 disk='' out='' append=''
+name=$DEFAULT_KERNEL cpus=2 memory=512M timeout_s=${GUEST_TIMEOUT_S:-600} disk='' out='' append=''
 overlays=() qemu=() wrapper=()
 while [ $# -gt 0 ]; do
 	case $1 in
