@@ -137,6 +137,19 @@ static void another_rate_is_resampled_if_it_is_fine_enough(void **state)
 	expect(state, coarse, BPV_INCONCLUSIVE, "rate");
 }
 
+static void a_change_is_seen_at_any_resolution(void **state)
+{
+	struct steps_set *set = *state;
+	g_autoptr(bpv_boot) boot = steps_boot(50, 1000);
+
+	steps_add(boot, 1.1, 1.4, 0.3);
+	for (int milliseconds = 2; milliseconds < 30; milliseconds += 2) {
+		set->options.resolution_s = milliseconds / 1000.0;
+		assert_non_null(steps_train(set));
+		expect(state, boot, BPV_ANOMALOUS, NULL);
+	}
+}
+
 static void a_false_time_base_or_unit_proves_nothing(void **state)
 {
 	g_autoptr(bpv_boot) boot = steps_boot(50, 1000);
@@ -188,6 +201,7 @@ int main(void)
 		TEST(clipping_far_above_the_good_boots_is_anomalous),
 		TEST(a_clipped_inrush_and_a_coarse_meter_are_no_faults),
 		TEST(another_rate_is_resampled_if_it_is_fine_enough),
+		TEST(a_change_is_seen_at_any_resolution),
 		TEST(a_false_time_base_or_unit_proves_nothing),
 		TEST(an_open_boot_is_never_nominal_but_can_raise_the_alarm),
 		cmocka_unit_test(keeps_the_strongest_findings_in_order),
