@@ -11,6 +11,9 @@ $(BUILD)/bpv-fleet-load: \
 	$(LIBBPV)
 	$(call quiet,LD) $(LINK)
 
+$(BUILD)/hub-fuzzer: $(call objects,$(call sources_in,$(addprefix userspace/lib/,config event report \
+	store fleet/intake.c fleet/message.c web/details.c web/metrics.c web/overview.c web/parts.c)))
+
 # Servers are unpacked, because installing one would start it.
 $(BUILD)/unpacked/%.stamp:
 	scripts/unpack.sh $(@D) $*

@@ -19,6 +19,7 @@ fuzz() {
 
 rm -rf "$folder/corpus"
 mkdir -p "$folder"/corpus/{csv,wav,model}
+cp -r "$(dirname "$0")/hub-seeds" "$folder/corpus/hub"
 cp "$seeds"/* "$folder/corpus/csv"
 iconv -t UTF-16 "$seeds/plain.csv" >"$folder/corpus/csv/wide.csv"
 
@@ -32,3 +33,4 @@ echo | tee -a "$folder"/corpus/wav/*.wav >/dev/null
 fuzz csv recording 1024
 fuzz wav recording 128
 fuzz model model 25
+fuzz hub hub 1024

@@ -98,10 +98,14 @@ const char *bpv_web_outcome(const json_t *event)
 const char *bpv_web_story(const json_t *event)
 {
 	const char *message = bpv_field(event, "message"), *outcome = bpv_web_outcome(event);
+	const char *rest;
 
-	if (g_str_has_prefix(message, outcome) && strchr(":,", message[strlen(outcome)]))
-		message += strlen(outcome) + strspn(message + strlen(outcome), ":, ");
-	return message;
+	if (!g_str_has_prefix(message, outcome))
+		return message;
+	rest = message + strlen(outcome);
+	if (g_str_has_prefix(rest, " (score ") && strchr(rest, ')'))
+		rest = strchr(rest, ')') + 1;
+	return strchr(":,", *rest) ? rest + strspn(rest, ":, ") : message;
 }
 
 static void event_row(GString *page, const struct bpv_view *view, const json_t *event,

@@ -39,7 +39,7 @@ void bpv_web_events(GString *page, const struct bpv_view *view, const json_t *ev
 /* The word for what became of a boot, or else the event's severity. */
 const char *bpv_web_outcome(const json_t *event);
 
-/* The event's message, less that word if it starts with it. */
+/* The event's message, less that word and the score if it starts with them. */
 const char *bpv_web_story(const json_t *event);
 
 #endif
