@@ -119,6 +119,7 @@ result_of() {
 	[ "$(<good.authorization)" = "Bearer SECRET-from-a-file" ]
 
 	WEB=$(web_of gw)
+	export WEB
 	{ echo "$output"; on gw alert status || true; bpvd --check -c gw.conf; fetch /; fetch /metrics; } >shown
 	grep -q 'webhook dead fails' shown
 	run -1 grep -aE "SECRET|$TOKEN" shown gw.log gw.db*

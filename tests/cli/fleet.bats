@@ -91,8 +91,8 @@ writes_only_its_own_topics() {
 	publish north bpv/east/north/events
 	eventually grep -q 'north: gateway.refused' hub.log
 	[ "$(sql hub 'SELECT name FROM gateways')" = north ]
-	run ! mosquitto_pub -h 127.0.0.1 -p "${BROKERS##*:}" --cafile authority.crt -t a -m b
-	[[ $output = *"not authorised"* ]]
+	mosquitto_pub -h 127.0.0.1 -p "${BROKERS##*:}" --cafile authority.crt -t a -m b 2>&1 |
+		grep -q 'not authorised'
 }
 
 @test "fleet: mosquitto lets a gateway write only its own topics" {

@@ -64,14 +64,14 @@ code_of() {
 
 @test "metrics: promtool accepts them, and they count each event once" {
 	fetch /metrics >/dev/null
-	fetch /metrics >metrics
-	promtool check metrics <metrics
-	grep -qxF 'bpv_device_state{gateway="gw",device="<script>\"a\\&b\"</script>",state="anomalous"} 1' metrics
-	grep -qxF 'bpv_devices{state="verified"} 0' metrics
+	fetch /metrics >scrape
+	promtool check metrics <scrape
+	grep -qxF 'bpv_device_state{gateway="gw",device="<script>\"a\\&b\"</script>",state="anomalous"} 1' scrape
+	grep -qxF 'bpv_devices{state="verified"} 0' scrape
 	grep -qxF "bpv_events_total{code=\"boot.anomalous\"} $(sql gw \
-		"SELECT count(*) FROM events WHERE code = 'boot.anomalous'")" metrics
-	grep -qxF 'bpv_output_up{output="journal"} 1' metrics
-	grep -qE '^bpv_device_last_boot_timestamp_seconds\{.*\} [0-9]{10}$' metrics
+		"SELECT count(*) FROM events WHERE code = 'boot.anomalous'")" scrape
+	grep -qxF 'bpv_output_up{output="journal"} 1' scrape
+	grep -qE '^bpv_device_last_boot_timestamp_seconds\{.*\} [0-9]{10}$' scrape
 }
 
 @test "page: a port that is taken is an alert, and the gateway carries on" {

@@ -141,7 +141,8 @@ start_hub() {
 }
 
 subscriptions() {
-	cat "$1.log" 2>/dev/null | grep -c '^subscribed' || true
+	touch "$1.log"
+	grep -c '^subscribed' "$1.log" || true
 }
 
 subscribed() {

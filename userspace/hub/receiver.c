@@ -103,7 +103,7 @@ static void on_commit(evutil_socket_t fd, short what, void *data)
 	struct receiver *receiver = data;
 	struct bpv_store *store = receiver->setup.host->store;
 	g_autoptr(GError) error = NULL;
-	bool fits;
+	bool fits = true;
 
 	if (bpv_store_begin(store, &error) &&
 	    bpv_store_end(store, take_all(receiver, &fits, &error), &error)) {
