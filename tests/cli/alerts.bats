@@ -102,7 +102,7 @@ result_of() {
 		username = gw
 		password = SECRET
 		[command]
-		run = touch ran # SECRET
+		run = touch ran SECRET
 		[alerts]
 		report_failure_after = 0
 		$(web_settings)

@@ -8,7 +8,8 @@ load ../fleet/load
 
 setup() {
 	cd "$BATS_TEST_TMPDIR" || return
-	export GATEWAYS=10 RATE=10000
+	# At this rate a boot takes two pieces.
+	export GATEWAYS=10 RATE=30000
 }
 
 teardown() {

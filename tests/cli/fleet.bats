@@ -120,7 +120,7 @@ writes_only_its_own_topics() {
 	printf '%s\n' '[hub]' 'broker = mqtts://a.example.org' 'username = hub' 'password = SECRET' >conf
 	run -0 bpv-hub --check -c conf
 	[[ $output = *"silent_after = 5min"* && $output != *SECRET* ]]
-	run -2 bpv-hub --check -c <(cat conf && echo 'sites = east #')
+	run -2 bpv-hub --check -c <(cat conf && echo 'sites = east +')
 	[[ $output = *":5: [hub]: each site must be"* ]]
 	run -2 bpv-hub --check -c <(cat conf && echo '[fleet]')
 	[[ $output = *":5: [fleet]: unknown section" ]]
