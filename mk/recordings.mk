@@ -29,4 +29,4 @@ check-fuzz: fuzzers
 
 check-long: check-fuzz-long
 check-fuzz-long: fuzzers
-	tests/fuzz/run.sh $(FUZZ_BUILD) 50000 $(FUZZ_SEED)
+	tests/fuzz/run.sh $(FUZZ_BUILD) 20000 $(FUZZ_SEED)

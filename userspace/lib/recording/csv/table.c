@@ -132,13 +132,13 @@ static bool has_shape(const struct bpv_table *table, const struct bpv_row *row)
 static bool is_faulty_sample(const struct bpv_table *table, const struct bpv_row *row)
 {
 	size_t lead = strspn(table->shape, (char[]){ BPV_CELL_OTHER, '\0' });
-	const char *cell = bpv_row_cell(row, lead);
+	const char *cell = bpv_row_cell(row, lead), *last = bpv_row_cell(row, table->width - 1);
 
 	if (bpv_is_no_number(cell))
 		return true;
-	if (!lead && !*cell)
-		return strpbrk(bpv_row_cell(row, table->width - 1), ".,") &&
-		       cell_kind(row->cells[table->width - 1]) == BPV_CELL_NUMBER;
+	if (!lead && table->width > 1 && !strpbrk(cell, G_CSET_a_2_z G_CSET_A_2_Z "#") &&
+	    cell_kind(last) == BPV_CELL_NUMBER && (*cell || strpbrk(last, ".,")))
+		return true;
 	return cell_kind(cell) == table->shape[lead] && !lead && row->cells[0][0] != '#';
 }
 
@@ -227,7 +227,7 @@ static bool holds_names(const struct bpv_table *table, const struct bpv_row *row
 	    (strlen(last) > 2 || table->shape[0] == BPV_CELL_OTHER))
 		return false;
 	if (table->width == 1)
-		return row->count == 1 || strchr(row->cells[1], '=');
+		return row->count == 1 || strchr(bpv_row_cell(row, 1), '=');
 	return row->count >= table->width;
 }
 
