@@ -2,6 +2,7 @@
 #include "detect/staged/curve.h"
 
 #include "core/stats.h"
+#include "core/vector.h"
 
 /* The median of |a - b| for independent normal a and b, in their deviations. */
 #define MEDIAN_DIFFERENCE 0.954
@@ -43,6 +44,32 @@ void bpv_cumulate(const float *values, int count, float *sums)
 	for (int i = 0; i < count; i++) {
 		sum += isnan(values[i]) ? 0 : values[i];
 		sums[i + 1] = sum;
+	}
+}
+
+static inline float median_of_five(const float *at)
+{
+	float low = MAX(MIN(at[-2], at[-1]), MIN(at[1], at[2]));
+	float high = MIN(MAX(at[-2], at[-1]), MAX(at[1], at[2]));
+
+	return MAX(MIN(low, high), MIN(MAX(low, high), at[0]));
+}
+
+BPV_VECTORIZED void bpv_cumulate_steady(const float *at, int count, float *restrict sums)
+{
+	float sum = 0;
+
+	/* The median removes a glitch, and a step or a spike that is a point or two early. */
+	memset(sums, 0, (count + 1) * sizeof(*sums));
+	for (int j = 2; j < count - 2; j++) {
+		float all = at[j - 2] + at[j - 1] + at[j] + at[j + 1] + at[j + 2];
+		float middle = median_of_five(at + j);
+
+		sums[j + 1] = isnan(all) ? 0 : middle;
+	}
+	for (int j = 1; j <= count; j++) {
+		sum += sums[j];
+		sums[j] = sum;
 	}
 }
 

@@ -34,6 +34,9 @@ float bpv_sum(const float *values, int count);
 /* Fills @sums, of @count + 1, with the sum of all values before each index. NaN counts as 0. */
 void bpv_cumulate(const float *values, int count, float *sums);
 
+/* As bpv_cumulate(), less what lasts only one or two points. */
+void bpv_cumulate_steady(const float *at, int count, float *sums);
+
 /* Replaces each value by the mean of those within @reach of it. */
 void bpv_smooth(float *values, int count, int reach);
 

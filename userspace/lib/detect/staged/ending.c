@@ -71,6 +71,20 @@ float bpv_ending_score(const struct bpv_ending *ending, const struct bpv_shape *
 	return other > 0 ? MAX(MIN(early, other), other / ALONE_TIMES) : 0;
 }
 
+void bpv_ending_explain(const struct bpv_ending *ending, const struct bpv_shape *shape,
+			const struct bpv_evidence *evidence, const struct bpv_findings *findings)
+{
+	float score = bpv_ending_score(ending, shape, evidence);
+	float extra = evidence->final_level - ending->level;
+	double end_s = shape->count * findings->resolution_s;
+
+	if (score > findings->bar)
+		bpv_verdict_add(findings->verdict, "level", (1 - FINAL_SHARE) * end_s, end_s, score,
+				"draws %.0f%% %s",
+				100 * fabsf(extra) / MAX(ending->level, FINAL_FLOOR),
+				extra > 0 ? "more" : "less");
+}
+
 bool bpv_ending_stopped(const struct bpv_ending *ending, const struct bpv_shape *shape,
 			const struct bpv_evidence *evidence)
 {

@@ -21,6 +21,9 @@ void bpv_ending_learn(struct bpv_ending *ending, const struct bpv_shape *shape,
 float bpv_ending_score(const struct bpv_ending *ending, const struct bpv_shape *shape,
 		       const struct bpv_evidence *evidence);
 
+void bpv_ending_explain(const struct bpv_ending *ending, const struct bpv_shape *shape,
+			const struct bpv_evidence *evidence, const struct bpv_findings *findings);
+
 /* Whether an anomalous boot is best described as having stopped at its still_from. */
 bool bpv_ending_stopped(const struct bpv_ending *ending, const struct bpv_shape *shape,
 			const struct bpv_evidence *evidence);

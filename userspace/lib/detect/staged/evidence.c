@@ -2,13 +2,13 @@
 #include "detect/staged/evidence.h"
 
 #include "core/stats.h"
-#include "core/vector.h"
 #include "detect/staged/ending.h"
 #include "detect/staged/order.h"
 
 /* Two modes share a stretch if their levels agree this well, besides noise, and their lengths. */
 #define SHARED_LEVEL 0.03
 #define SHARED_LENGTH 0.5
+#define BUMP_POINTS 7
 
 int bpv_first_cell(int points, int scale)
 {
@@ -19,42 +19,15 @@ int bpv_first_cell(int points, int scale)
 	return first;
 }
 
-static inline float median_of_five(const float *at)
-{
-	float low = MAX(MIN(at[-2], at[-1]), MIN(at[1], at[2]));
-	float high = MIN(MAX(at[-2], at[-1]), MAX(at[1], at[2]));
-
-	return MAX(MIN(low, high), MIN(MAX(low, high), at[0]));
-}
-
-BPV_VECTORIZED void bpv_cumulate_residual(const struct bpv_match *match, float *restrict sums)
-{
-	const float *at = match->residual;
-	int count = match->count;
-	float sum = 0;
-
-	/* The median removes a glitch, and a step or a spike that is a point or two early. */
-	memset(sums, 0, (count + 1) * sizeof(*sums));
-	for (int j = 2; j < count - 2; j++) {
-		float all = at[j - 2] + at[j - 1] + at[j] + at[j + 1] + at[j + 2];
-		float middle = median_of_five(at + j);
-
-		sums[j + 1] = isnan(all) ? 0 : middle;
-	}
-	for (int j = 1; j <= count; j++) {
-		sum += sums[j];
-		sums[j] = sum;
-	}
-}
-
 static void allocate(struct bpv_evidence *evidence, const struct bpv_shape *shape)
 {
 	int cells = bpv_first_cell(shape->count, BPV_SCALES);
 
-	evidence->peaks = g_new(float, cells + 2 * shape->anchor_count);
+	evidence->peaks = g_new(float, cells + 3 * shape->anchor_count);
 	evidence->times = evidence->peaks + cells;
 	evidence->drawn = evidence->times + shape->anchor_count;
-	for (int i = 0; i < cells + 2 * shape->anchor_count; i++)
+	evidence->bumps = evidence->drawn + shape->anchor_count;
+	for (int i = 0; i < cells + 3 * shape->anchor_count; i++)
 		evidence->peaks[i] = NAN;
 }
 
@@ -71,6 +44,15 @@ static void find_peaks(float *peaks, const struct bpv_match *match, const float 
 	}
 }
 
+static float find_bump(const float *sums, int from, int to)
+{
+	float most = 0, whole = (sums[to] - sums[from]) / (to - from);
+
+	for (int j = from; j + BUMP_POINTS <= to; j++)
+		most = MAX(most, fabsf((sums[j + BUMP_POINTS] - sums[j]) / BUMP_POINTS - whole));
+	return most;
+}
+
 void bpv_evidence_gather(struct bpv_evidence *evidence, const struct bpv_shape *shape,
 			 const struct bpv_match *match)
 {
@@ -84,7 +66,7 @@ void bpv_evidence_gather(struct bpv_evidence *evidence, const struct bpv_shape *
 		.seen = match->count,
 	};
 	allocate(evidence, shape);
-	bpv_cumulate_residual(match, sums);
+	bpv_cumulate_steady(match->residual, match->count, sums);
 	for (int scale = 0; scale < BPV_SCALES; scale++)
 		find_peaks(evidence->peaks + bpv_first_cell(shape->count, scale), match, sums,
 			   scale);
@@ -92,6 +74,12 @@ void bpv_evidence_gather(struct bpv_evidence *evidence, const struct bpv_shape *
 		evidence->times[k] = match->times[k];
 		if (!isnan(match->times[k]))
 			evidence->drawn[k] = sums[CLAMP((int)match->times[k], 0, match->count)];
+	}
+	for (int k = 0; k + 1 < match->passed; k++) {
+		if (match->times[k] >= 0 && match->times[k + 1] > match->times[k] + 2 &&
+		    match->times[k + 1] <= match->count)
+			evidence->bumps[k] =
+				find_bump(sums, match->times[k] + 1, match->times[k + 1]);
 	}
 	bpv_ending_measure(evidence, shape, match);
 	bpv_tally_measure(evidence, shape, match);
@@ -110,6 +98,7 @@ void bpv_evidence_before(struct bpv_evidence *early, const struct bpv_evidence *
 	}
 	memcpy(early->times, evidence->times, (k + 1) * sizeof(float));
 	memcpy(early->drawn, evidence->drawn, (k + 1) * sizeof(float));
+	memcpy(early->bumps, evidence->bumps, k * sizeof(float));
 	if (early->passed > k)
 		early->passed = shape->anchor_count;
 	early->still_from = NAN;

@@ -43,6 +43,7 @@ struct bpv_evidence {
 	float *peaks; /* for each cell, the size of the largest mean residual centred in it */
 	float *times; /* of each anchor */
 	float *drawn; /* at each anchor, the sum of the residual so far */
+	float *bumps; /* for the stage from each anchor, how far a part strays from the rest */
 	int passed; /* how many anchors were reached */
 	int seen; /* how many points */
 	float still_from; /* from this point to the shape's end, the level did not change */
@@ -52,9 +53,6 @@ struct bpv_evidence {
 	/* Only in evidence borrowed from another mode: how many stages so far that mode lacks. */
 	int *unshared;
 };
-
-/* Fills @sums, of the match's count + 1, with the cumulated residual, less single odd points. */
-void bpv_cumulate_residual(const struct bpv_match *match, float *sums);
 
 void bpv_evidence_gather(struct bpv_evidence *evidence, const struct bpv_shape *shape,
 			 const struct bpv_match *match);
@@ -84,6 +82,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(bpv_evidence, bpv_evidence_clear)
 struct bpv_lessons {
 	const struct bpv_evidence **boots;
 	int own, count;
+	bool doubtful; /* the limits are for telling whether one more training boot belongs */
 };
 
 /* Where a test writes its findings. */

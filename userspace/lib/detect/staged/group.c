@@ -99,7 +99,7 @@ static void learn_limits(struct bpv_limits *limits, const struct bpv_group *grou
 {
 	g_autofree const struct bpv_evidence **boots =
 		g_new(const struct bpv_evidence *, group->trials->len + borrowed->len);
-	struct bpv_lessons lessons = { .boots = boots };
+	struct bpv_lessons lessons = { .boots = boots, .doubtful = without != G_MAXUINT };
 
 	for (guint b = 0; b < group->trials->len; b++) {
 		if (b != without)

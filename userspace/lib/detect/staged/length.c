@@ -18,7 +18,8 @@
 #define MIN_LENGTH_S 0.2
 /* The draw has settled once it stays this close to its final level, besides what idling varies by. */
 #define SETTLED_LEVEL 0.03
-#define SETTLED_Z 2.5
+#define SETTLED_Z 2.0
+#define IDLE_QUANTILE 0.9
 #define SETTLE_SHARE 0.02
 /* A boot shorter than this share of the median was cut short. */
 #define CUT_SHORT 0.7
@@ -55,7 +56,7 @@ static int settles_at(const struct bpv_curve *const *curves, int count, int poin
 	final = bpv_median(idle, taken);
 	for (int i = 0; i < taken; i++)
 		idle[i] = fabsf(idle[i] - final);
-	tolerance = SETTLED_LEVEL + SETTLED_Z * bpv_quantile_in_place(idle, taken, 0.68);
+	tolerance = SETTLED_LEVEL + SETTLED_Z * bpv_quantile_in_place(idle, taken, IDLE_QUANTILE);
 	for (int end = points; end >= size; end -= size) {
 		int away = 0;
 

@@ -18,7 +18,12 @@
 #define LEVEL_FLOOR 0.025
 #define SHORT_FLOOR 0.1
 /* A step may lie this many points from where the anchors put it. */
-#define SLIP 1.0
+#define SLIP 0.7
+#define SLIP_Z 1.5
+#define SLIP_SHARE 0.3
+#define TAIL_SLIP 0.03
+#define PROVEN_BOOTS 3
+#define UNPROVEN_Z 3.0
 
 /* A year's drift in a sensor's gain and offset, which training boots do not show. */
 #define GAIN_DRIFT 0.05
@@ -67,7 +72,7 @@ static float largest(const float *values, int from, int to)
 }
 
 /* The part of the limit that owes nothing to the training boots' spread. */
-static float cell_floor(const struct bpv_shape *shape, int size, int cell)
+static float cell_floor(const struct bpv_shape *shape, int size, int cell, float slip)
 {
 	int from = MAX(cell * size - size / 2, 0),
 	    to = MIN(cell * size + 3 * size / 2, shape->count);
@@ -80,7 +85,7 @@ static float cell_floor(const struct bpv_shape *shape, int size, int cell)
 	}
 	return sqrtf(bpv_square((1 + fabsf(sum) / (to - from)) / 2 *
 				(LEVEL_FLOOR + SHORT_FLOOR / size)) +
-		     bpv_square(SLIP * (high - low) / size));
+		     bpv_square(MIN(slip / size, 1) * (high - low)));
 }
 
 static float idle_limit(const struct bpv_shape *shape, float worst, int size)
@@ -111,7 +116,7 @@ static void pool_within_stages(float *pooled, const float *worst, const struct b
 }
 
 static void learn_scale(float *limits, const struct bpv_shape *shape, int scale,
-			const struct cell_summary *summary, int boots)
+			const struct cell_summary *summary, int boots, const float *slips)
 {
 	int size = bpv_scale_points(scale), cells = bpv_scale_cells(shape->count, scale);
 	int near = NEAR / size + (size <= 4 * NEAR);
@@ -127,9 +132,13 @@ static void learn_scale(float *limits, const struct bpv_shape *shape, int scale,
 		float worst =
 			largest(summary->worst, MAX(cell - near, 0), MIN(cell + near + 1, cells));
 
+		int middle = MIN(cell * size + size / 2, shape->count - 1);
+
 		worst = MAX(worst, pooled[cell]);
+		if (summary->boots[cell] < PROVEN_BOOTS)
+			worst = MAX(worst, UNPROVEN_Z * shape->noise[middle]);
 		limits[cell] = sqrtf(bpv_square(MAX(usual, worst)) +
-				     bpv_square(cell_floor(shape, size, cell)));
+				     bpv_square(cell_floor(shape, size, cell, slips[middle])));
 	}
 }
 
@@ -148,9 +157,28 @@ static void learn_gain(struct bpv_level_limits *limits, const struct bpv_lessons
 	limits->offset = OFFSET_DRIFT + 1.5f * widen * sqrtf(offsets + bpv_square(GAIN_FLOOR));
 }
 
-void bpv_level_learn(struct bpv_level_limits *limits, const struct bpv_shape *shape,
-		     const struct bpv_lessons *lessons)
+/* How far a step may lie from where the anchors put it: more where their stage's length varies. */
+static float *find_slips(const struct bpv_shape *shape, const struct bpv_timing *timing)
 {
+	float *slips = g_new(float, shape->count);
+
+	for (int k = 0; k < shape->anchor_count; k++) {
+		bool last = k + 1 == shape->anchor_count;
+		int from = shape->anchors[k].at,
+		    to = last ? shape->count : shape->anchors[k + 1].at;
+
+		for (int i = from; i < to; i++)
+			slips[i] = SLIP + (last ? TAIL_SLIP * (i - from) :
+						  MIN(SLIP_Z * timing->spans[k].plain,
+						      SLIP_SHARE * MIN(i - from, to - i)));
+	}
+	return slips;
+}
+
+void bpv_level_learn(struct bpv_level_limits *limits, const struct bpv_shape *shape,
+		     const struct bpv_lessons *lessons, const struct bpv_timing *timing)
+{
+	g_autofree float *slips = find_slips(shape, timing);
 	int cells = bpv_first_cell(shape->count, BPV_SCALES);
 	g_autofree float *storage = g_new0(float, 3 * cells);
 	struct cell_summary all = { storage, storage + cells, storage + 2 * cells };
@@ -162,7 +190,7 @@ void bpv_level_learn(struct bpv_level_limits *limits, const struct bpv_shape *sh
 		struct cell_summary part = { all.worst + first, all.power + first,
 					     all.boots + first };
 
-		learn_scale(limits->cells + first, shape, scale, &part, lessons->count);
+		learn_scale(limits->cells + first, shape, scale, &part, lessons->count, slips);
 	}
 	learn_gain(limits, lessons);
 }
@@ -257,7 +285,7 @@ void bpv_level_explain(const struct bpv_level_limits *limits, const struct bpv_s
 {
 	g_autofree float *sums = g_new(float, match->count + 1);
 
-	bpv_cumulate_residual(match, sums);
+	bpv_cumulate_steady(match->residual, match->count, sums);
 	for (int found = 0; found < MAX_LEVEL_FINDINGS; found++) {
 		struct stretch stretch = worst_window(limits, shape, match, sums);
 		float extra, usual = 0;

@@ -3,7 +3,7 @@
 #ifndef BPV_STAGED_LEVEL_H
 #define BPV_STAGED_LEVEL_H
 
-#include "detect/staged/evidence.h"
+#include "detect/staged/timing.h"
 
 struct bpv_level_limits {
 	float *cells; /* for the evidence's peaks */
@@ -12,7 +12,7 @@ struct bpv_level_limits {
 
 /* The caller frees the cells. */
 void bpv_level_learn(struct bpv_level_limits *limits, const struct bpv_shape *shape,
-		     const struct bpv_lessons *lessons);
+		     const struct bpv_lessons *lessons, const struct bpv_timing *timing);
 
 /* Scores are 1 at the limit. */
 float bpv_level_score(const struct bpv_level_limits *limits, const struct bpv_shape *shape,

@@ -1,109 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 #include "detect/staged/match.h"
 
-#include "core/stats.h"
+#include "detect/staged/fit.h"
+#include "detect/staged/spread.h"
 
-/* Gain is fitted to means of this many points, or of fewer in a short shape. */
-#define FIT_BLOCK 8
-#define FIT_ROUNDS 4
-/* A block this far off, besides its noise, has little say in the fit: it may be the change. */
-#define FIT_TOLERANCE 0.012
-/* Holds the offset near zero where all levels are alike and it cannot be told from gain. */
-#define OFFSET_PRIOR 0.004
-#define MIN_GAIN 0.25
-#define MAX_GAIN 4
-/* The first guess at the gain comes from this share of the boot, before jitter has added up. */
-#define GUESS_SHARE 0.2
 /* Warp again if the fit moves the levels by more than this. */
 #define REWARP_CHANGE 0.01
 
 /* How far from the warp's choice an anchor is looked for, and the cost of each point of that. */
 #define MAX_SHIFT 4
 #define SHIFT_COST 0.5
+/* How many points a weak anchor may lie outside the lags of the strong ones around it. */
 #define WEAK_PLAY 1.0
-/* This many points at each end of a stage belong to its steps, and are not stretched. */
-#define RIGID_POINTS 4
-
-static int fit_block(const struct bpv_shape *shape)
-{
-	return CLAMP(shape->count / 64, 1, FIT_BLOCK);
-}
-
-static float guess_gain(const struct bpv_shape *shape, const struct bpv_curve *curve)
-{
-	int block = fit_block(shape), blocks = MIN(curve->count, shape->count) / block, found = 0;
-	int wanted = MAX(GUESS_SHARE * shape->count / block, 3);
-	g_autofree float *ratios = g_new(float, wanted);
-
-	for (int b = 0; b < blocks && found < wanted; b++) {
-		float seen = 0, expected = 0;
-
-		for (int i = b * block; i < (b + 1) * block; i++) {
-			seen += curve->points[i];
-			expected += shape->mean[i];
-		}
-		if (isfinite(seen / expected))
-			ratios[found++] = seen / expected;
-	}
-	return found > 2 ? CLAMP(bpv_median(ratios, found), MIN_GAIN, MAX_GAIN) : 1;
-}
-
-struct block {
-	float seen, expected, variance;
-};
-
-/* One round of reweighted least squares. */
-static void refit(struct bpv_match *match, const struct block *blocks, int count)
-{
-	double sum = 0, x = 0, y = 0, xx = 0, xy = 0, ridge, determinant;
-
-	for (int b = 0; b < count; b++) {
-		const struct block *block = &blocks[b];
-		float miss = (block->seen - match->offset) / match->gain - block->expected;
-		float weight = block->variance / bpv_square(block->variance + miss * miss);
-
-		sum += weight;
-		x += weight * block->expected;
-		y += weight * block->seen;
-		xx += weight * block->expected * block->expected;
-		xy += weight * block->expected * block->seen;
-	}
-	ridge = sum * (1 + OFFSET_PRIOR);
-	determinant = xx * ridge - x * x;
-	if (!(determinant > 0))
-		return;
-	match->gain = CLAMP((xy * ridge - x * y) / determinant, MIN_GAIN, MAX_GAIN);
-	match->offset = (y - match->gain * x) / ridge;
-}
-
-static void fit_gain(struct bpv_match *match, const struct bpv_shape *shape,
-		     const struct bpv_curve *curve)
-{
-	int size = fit_block(shape), count = 0;
-	g_autofree struct block *blocks = g_new(struct block, match->count / size + 1);
-
-	for (int first = 0; first + size <= match->count; first += size) {
-		float low = INFINITY, high = -INFINITY;
-		struct block block = { 0 };
-
-		for (int j = first; j < first + size; j++) {
-			float expected = shape->mean[match->path[j]];
-
-			block.seen += curve->points[j];
-			block.expected += expected;
-			low = MIN(low, expected);
-			high = MAX(high, expected);
-		}
-		block.seen /= size;
-		block.expected /= size;
-		block.variance = bpv_square(FIT_TOLERANCE) + bpv_square((high - low) / size) +
-				 4 * bpv_square(shape->noise[match->path[first + size / 2]]) / size;
-		if (!isnan(block.seen))
-			blocks[count++] = block;
-	}
-	for (int round = 0; round < FIT_ROUNDS; round++)
-		refit(match, blocks, count);
-}
 
 static void remove_gain(struct bpv_match *match, const struct bpv_curve *curve)
 {
@@ -116,7 +24,7 @@ static void remove_gain(struct bpv_match *match, const struct bpv_curve *curve)
 void bpv_match_freely(struct bpv_match *match, const struct bpv_shape *shape,
 		      const struct bpv_curve *curve)
 {
-	float guess = guess_gain(shape, curve);
+	float guess = bpv_guess_gain(shape, curve);
 
 	*match = (struct bpv_match){
 		.gain = guess,
@@ -127,7 +35,7 @@ void bpv_match_freely(struct bpv_match *match, const struct bpv_shape *shape,
 	remove_gain(match, curve);
 	for (int pass = 0; pass < 2; pass++) {
 		match->count = bpv_warp_run(shape->warp, &match->level, match->path);
-		fit_gain(match, shape, curve);
+		bpv_fit_gain(match, shape, curve);
 		remove_gain(match, curve);
 		if (fabsf(match->gain - guess + match->offset) + fabsf(match->offset) / 4 <
 		    REWARP_CHANGE * guess)
@@ -225,40 +133,12 @@ static void time_anchors(struct bpv_match *match, const struct bpv_shape *shape,
 		knots[k] = MAX(knots[k], knots[k - 1]);
 }
 
-/* Puts the boot's point @j at @place, which counts from the middle of the shape's first point. */
-static void place_point(struct bpv_match *match, const struct bpv_shape *shape, int j, float place)
-{
-	float within = CLAMP(place, 0, shape->count - 1);
-	int left = MIN((int)within, shape->count - 2);
-	float share = within - left;
-
-	match->path[j] = within + 0.5f;
-	match->residual[j] = match->level.points[j] - shape->mean[left] -
-			     share * (shape->mean[left + 1] - shape->mean[left]);
-}
-
-/* Spreads the boot from @start to @end over the shape from @from to @to. */
-static void spread_stage(struct bpv_match *match, const struct bpv_shape *shape, float start,
-			 float end, int from, int to)
-{
-	float length = end - start, rigid = MIN(RIGID_POINTS, MIN(length, to - from) / 3);
-	float stretch = (to - from - length) / (length - 2 * rigid);
-
-	for (int j = start + 0.5f; j < (int)(end + 0.5f) && j < match->level.count; j++) {
-		float since = j + 0.5f - start;
-
-		place_point(match, shape, j,
-			    from - 0.5f + since +
-				    stretch * CLAMP(since - rigid, 0, length - 2 * rigid));
-	}
-}
-
 static void finish_on_time(struct bpv_match *match, const struct bpv_shape *shape, int k,
 			   float time)
 {
 	int rest = shape->count - shape->anchors[k].at;
 
-	spread_stage(match, shape, time, time + rest, shape->anchors[k].at, shape->count);
+	bpv_spread_stage(match, shape, time, time + rest, shape->anchors[k].at, shape->count);
 	match->count = MIN((int)(time + rest + 0.5f), match->level.count);
 	match->passed = shape->anchor_count;
 }
@@ -273,8 +153,8 @@ void bpv_match_stages(struct bpv_match *match, const struct bpv_shape *shape,
 	time_anchors(match, shape, knots);
 	last = match->passed - 1;
 	for (int k = 0; k < last; k++)
-		spread_stage(match, shape, knots[k], knots[k + 1], shape->anchors[k].at,
-			     shape->anchors[k + 1].at);
+		bpv_spread_stage(match, shape, knots[k], knots[k + 1], shape->anchors[k].at,
+				 shape->anchors[k + 1].at);
 	/* A stage whose end was not reached has no length yet, so there the warp stands. */
 	if (match->passed == shape->anchor_count)
 		finish_on_time(match, shape, last, knots[last]);

@@ -4,8 +4,8 @@
 void bpv_limits_learn(struct bpv_limits *limits, const struct bpv_shape *shape,
 		      const struct bpv_lessons *lessons)
 {
-	bpv_level_learn(&limits->level, shape, lessons);
 	bpv_timing_learn(&limits->timing, shape, lessons);
+	bpv_level_learn(&limits->level, shape, lessons, &limits->timing);
 	bpv_ending_learn(&limits->ending, shape, lessons);
 	for (int tally = 0; tally < BPV_TALLIES; tally++)
 		bpv_tally_learn(&limits->tallies[tally], shape, tally, lessons);
@@ -103,37 +103,6 @@ bool bpv_trial_improve(struct bpv_trial *best, const struct bpv_staged_mode *mod
 	if (better)
 		*best = trial;
 	return better;
-}
-
-/* After a hang, every later stage is wrong, which says nothing more. */
-static void explain_hang(const struct bpv_trial *trial, const struct bpv_findings *findings)
-{
-	struct bpv_verdict *verdict = findings->verdict;
-	double from_s = trial->evidence.still_from * findings->resolution_s;
-	size_t kept = 0;
-
-	for (size_t i = 0; i < verdict->finding_count; i++) {
-		if (verdict->findings[i].to_s < from_s)
-			verdict->findings[kept++] = verdict->findings[i];
-	}
-	verdict->finding_count = kept;
-	bpv_verdict_add(verdict, "hang", from_s, trial->match.level.count * findings->resolution_s,
-			trial->score, "stops at %.3g s", from_s);
-}
-
-void bpv_trial_explain(const struct bpv_trial *trial, const struct bpv_shape *shape,
-		       const struct bpv_limits *limits, const struct bpv_findings *findings)
-{
-	if (trial->form_score <= findings->bar) {
-		bpv_gain_explain(&limits->level, &trial->evidence, findings);
-		return;
-	}
-	bpv_level_explain(&limits->level, shape, &trial->match, findings);
-	bpv_timing_score(&limits->timing, &trial->evidence, findings);
-	bpv_tally_score(&limits->tallies[BPV_TALLY_TAIL], shape, BPV_TALLY_TAIL, &trial->evidence,
-			findings);
-	if (bpv_ending_stopped(&limits->ending, shape, &trial->evidence))
-		explain_hang(trial, findings);
 }
 
 void bpv_trial_clear(struct bpv_trial *trial)

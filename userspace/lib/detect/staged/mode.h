@@ -42,10 +42,6 @@ void bpv_trial_run(struct bpv_trial *trial, const struct bpv_staged_mode *mode,
 bool bpv_trial_improve(struct bpv_trial *best, const struct bpv_staged_mode *mode,
 		       const struct bpv_curve *curve);
 
-/* Says where and how the boot fails. */
-void bpv_trial_explain(const struct bpv_trial *trial, const struct bpv_shape *shape,
-		       const struct bpv_limits *limits, const struct bpv_findings *findings);
-
 void bpv_trial_clear(struct bpv_trial *trial);
 
 typedef struct bpv_trial bpv_trial;

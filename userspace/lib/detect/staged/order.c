@@ -15,6 +15,8 @@
 #define MISPLACED_LEVEL 0.08
 #define MISPLACED_SHARE 0.008
 #define MISPLACED_RUN 4
+/* Services that kept their order in every training boot are looked for from this share on. */
+#define UNSEEN_FROM_SHARE 0.6
 #define FINE_STEP 0.01
 #define FINE_LEVELS (400)
 #define FINE_REACH 2
@@ -22,10 +24,13 @@
 
 int bpv_tally_anchor(const struct bpv_shape *shape, enum bpv_tally tally)
 {
-	int from = bpv_shape_services_from(shape), k = 0;
+	int from = MAX(bpv_shape_services_from(shape), UNSEEN_FROM_SHARE * shape->count), k = 0;
 
 	if (tally == BPV_TALLY_TAIL)
 		return shape->unordered ? shape->anchor_count - 1 : 0;
+	/* Training showed about where the services start, but may have missed the first. */
+	if (shape->unordered)
+		return MAX(shape->anchor_count - 2, 0);
 	while (k < shape->anchor_count &&
 	       (shape->anchors[k].at < from || !bpv_anchor_strong(shape, k)))
 		k++;

@@ -14,7 +14,7 @@
 #define MAX_PULL 2.5
 /* A point's noise is pooled with that of its neighbours within this reach. */
 #define NOISE_REACH 8
-#define FEW_BOOTS 4
+#define FEW_BOOTS 2
 #define ROUGH_SHARE 0.65
 #define STRONG_STEP 0.045
 #define STRONG_NOISE 4.0
@@ -58,7 +58,9 @@ void bpv_shape_prepare(struct bpv_shape *shape)
 {
 	rate_anchors(shape);
 	bpv_warp_free(shape->warp);
-	shape->warp = bpv_warp_new(shape->mean, shape->noise, shape->count);
+	shape->warp = bpv_warp_new(shape->mean, shape->noise, shape->count,
+				   shape->anchor_count > 1 ? bpv_shape_last_anchor(shape) + 2 :
+							     shape->count);
 }
 
 void bpv_shape_init(struct bpv_shape *shape, const struct bpv_curve *curve, int points, float noise)
@@ -189,12 +191,13 @@ void bpv_shape_learn(struct bpv_shape *shape, const struct bpv_curve *const *cur
 	if (count <= FEW_BOOTS)
 		presume_noise(shape, curves[0]);
 	bpv_anchors_find(shape, rows, count);
-	rate_anchors(shape);
+	bpv_shape_prepare(shape);
 
 	/* A free warp fits the noise too. The mean and noise that stay come from even stages. */
 	for (int b = 0; b < count; b++)
 		bpv_match_stages(&matches[b], shape, curves[b]);
 	if (bpv_prune_anchors(shape, matches, count)) {
+		bpv_shape_prepare(shape);
 		clear_matches(matches, count);
 		for (int b = 0; b < count; b++)
 			bpv_match_stages(&matches[b], shape, curves[b]);

@@ -3,6 +3,7 @@
 #include "detect/staged/staged.h"
 
 #include "detect/points.h"
+#include "detect/staged/explain.h"
 
 /* An early alarm needs this much more evidence, because the rest of the boot may explain it. */
 #define EARLY_MARGIN 1.4
@@ -38,7 +39,7 @@ static void score(const struct bpv_model *model, const struct bpv_boot *boot,
 
 	mode = &staged->modes[verdict->mode];
 	if (trial.score > findings.bar)
-		bpv_trial_explain(&trial, &mode->shape, &mode->limits, &findings);
+		bpv_explain(&trial, mode, &curve, &findings);
 	for (size_t i = 0; i < verdict->finding_count; i++)
 		verdict->findings[i].score /= margin;
 	verdict->score = trial.score / margin;

@@ -3,7 +3,7 @@
 #include "core/error.h"
 #include "detect/staged/staged.h"
 
-#define SPAN_FIELDS 5
+#define SPAN_FIELDS 7
 
 static json_t *save_mode(const struct bpv_staged_mode *mode)
 {
@@ -17,7 +17,7 @@ static json_t *save_mode(const struct bpv_staged_mode *mode)
 	for (int s = 0; s < limits->timing.count; s++) {
 		const struct bpv_span *span = &limits->timing.spans[s];
 		float fields[SPAN_FIELDS] = { span->usual, span->longer, span->shorter, span->plain,
-					      span->level };
+					      span->extra, span->bump,	 span->level };
 
 		json_array_append_new(spans, bpv_json_floats(fields, SPAN_FIELDS));
 	}
@@ -85,10 +85,12 @@ static bool load_spans(struct bpv_timing *timing, int anchors, const json_t *arr
 
 		if (!bpv_json_read_floats(json_array_get(array, s), fields, SPAN_FIELDS))
 			return false;
-		*span = (struct bpv_span){ span->first, span->last, fields[0], fields[1],
-					   fields[2],	fields[3],  fields[4] };
+		*span = (struct bpv_span){ span->first, span->last, fields[0], fields[1], fields[2],
+					   fields[3],	fields[4],  fields[5], fields[6] };
 		if (!plausible(span->longer) || !plausible(span->shorter) ||
-		    !plausible(span->plain) || !plausible(span->level))
+		    !plausible(span->plain) || !plausible(span->level) ||
+		    (span->last == span->first + 1 &&
+		     (!plausible(span->extra) || !plausible(span->bump))))
 			return false;
 	}
 	return json_array_size(array) == (size_t)timing->count;

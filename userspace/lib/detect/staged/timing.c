@@ -73,6 +73,26 @@ static int strongest(const struct bpv_timing *timing, const struct deviation *de
 	return best;
 }
 
+/* The greater of @score and that of a stage which is both long and uneven. */
+static float added_code_score(const struct bpv_timing *timing, const struct bpv_evidence *evidence,
+			      float score, const struct bpv_findings *findings)
+{
+	bool explained = !findings || score > findings->bar;
+
+	for (int k = 0; k < timing->count && timing->spans[k].last == k + 1; k++) {
+		const struct bpv_span *stage = &timing->spans[k];
+		float extra = evidence->times[k + 1] - evidence->times[k] - stage->usual;
+		float both = MIN(extra / stage->extra, evidence->bumps[k] / stage->bump);
+
+		if (isnan(extra) || !(both > score))
+			continue;
+		score = both;
+		if (!explained && score > findings->bar)
+			add_finding(findings, stage, evidence, extra, score);
+	}
+	return score;
+}
+
 float bpv_timing_score(const struct bpv_timing *timing, const struct bpv_evidence *evidence,
 		       const struct bpv_findings *findings)
 {
@@ -111,7 +131,7 @@ float bpv_timing_score(const struct bpv_timing *timing, const struct bpv_evidenc
 		if (score > findings->bar)
 			add_finding(findings, spans[i], evidence, chosen[i].points, score);
 	}
-	return MAX(worst, joint);
+	return added_code_score(timing, evidence, MAX(worst, joint), findings);
 }
 
 float bpv_timing_reach(const struct bpv_timing *timing, int anchors)

@@ -31,6 +31,11 @@ static const int leaps[] = { 1, 2, 3, 4, 6, 9, 13, 20 };
 #define UNSEEN_SHORT 0.3
 #define SHORT_WAIT 1.5
 #define UNSEEN_WAIT_SHARE 0.03
+#define BUMP_TIMES 2.2
+#define BUMP_FLOOR 0.012
+#define BUMP_NOISE 0.8
+#define EXTRA_Z 5.0
+#define EXTRA_SHARE 0.005
 /* An idle burst can hide the last step. */
 #define LAST_STEP_SHARE 0.015
 
@@ -180,7 +185,8 @@ struct allowance {
 };
 
 static struct allowance allow_for_wait(const struct bpv_span *stage, const struct bpv_shape *shape,
-				       const struct spread *spread, const struct prior *prior)
+				       const struct spread *spread, const struct prior *prior,
+				       bool doubtful)
 {
 	int from = shape->anchors[stage->first].at, to = shape->anchors[stage->last].at;
 	float usual =
@@ -200,10 +206,30 @@ static struct allowance allow_for_wait(const struct bpv_span *stage, const struc
 		allowance.shorter = MAX(allowance.shorter, MIN(UNSEEN_SHORT * stage->usual,
 							       UNSEEN_WAIT_SHARE * shape->count));
 	}
+	/* A training boot that is only slower, late and at one level, most likely shows a wait. */
+	if (late && doubtful)
+		allowance.longer = MAX(allowance.longer, WAIT_SHARE * shape->count);
 	if (stage->last + 1 == shape->anchor_count)
 		allowance.longer = MAX(allowance.longer, LAST_STEP_SHARE * shape->count);
 	allowance.shorter = MIN(allowance.shorter, MAX(stage->usual, 0));
 	return allowance;
+}
+
+/* A wait that runs long stays at its level. Added code has one of its own. */
+static void learn_bump(struct bpv_span *stage, const struct bpv_shape *shape,
+		       const struct bpv_lessons *lessons, const struct prior *prior)
+{
+	int middle = (shape->anchors[stage->first].at + shape->anchors[stage->last].at) / 2;
+	float worst = 0;
+
+	for (int b = 0; b < lessons->own; b++)
+		worst = fmaxf(worst, lessons->boots[b]->bumps[stage->first]);
+	worst = MAX(worst * sqrtf(MAX(10.0f / lessons->own, 1)), BUMP_NOISE * shape->noise[middle]);
+	stage->bump = hypotf(BUMP_TIMES * worst, BUMP_FLOOR);
+	stage->extra = EXTRA_Z * sqrtf(prior->variance[octave_of(stage)] * stage->usual +
+				       floor_variance(stage));
+	stage->extra = MAX(stage->extra, (stage->last + 1 == shape->anchor_count ? 4 : 1) *
+						 EXTRA_SHARE * shape->count);
 }
 
 void bpv_timing_learn(struct bpv_timing *timing, const struct bpv_shape *shape,
@@ -219,8 +245,11 @@ void bpv_timing_learn(struct bpv_timing *timing, const struct bpv_shape *shape,
 	for (int s = 0; s < timing->count; s++)
 		spreads[s] = measure_span(&timing->spans[s], shape, lessons, scratch);
 	learn_prior(&prior, timing, spreads);
-	for (int k = 0; k + 1 < shape->anchor_count; k++)
-		allowances[k] = allow_for_wait(&timing->spans[k], shape, &spreads[k], &prior);
+	for (int k = 0; k + 1 < shape->anchor_count; k++) {
+		allowances[k] = allow_for_wait(&timing->spans[k], shape, &spreads[k], &prior,
+					       lessons->doubtful);
+		learn_bump(&timing->spans[k], shape, lessons, &prior);
+	}
 
 	for (int s = 0; s < timing->count; s++) {
 		struct bpv_span *span = &timing->spans[s];

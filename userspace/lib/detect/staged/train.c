@@ -2,6 +2,7 @@
 /* Trains the staged detector: chooses the grid, refuses what cannot be learned, and reports. */
 #include "core/error.h"
 #include "core/stats.h"
+#include "detect/staged/explain.h"
 #include "detect/staged/length.h"
 #include "detect/staged/sort.h"
 #include "detect/staged/staged.h"
@@ -184,7 +185,7 @@ static char *why_unlike(struct bpv_groups *groups, const struct bpv_curve *curve
 					 MIN(0.99f * trial.score, 1) };
 	g_autofree char *reason = NULL;
 
-	bpv_trial_explain(&trial, &mode->shape, &mode->limits, &findings);
+	bpv_explain(&trial, mode, curve, &findings);
 	reason = bpv_verdict_reason(&verdict);
 	return g_strconcat("unlike the others", *reason ? ": " : "", reason, NULL);
 }

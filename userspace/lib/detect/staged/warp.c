@@ -17,6 +17,7 @@
 /* A point costs z * z / 2, but no more than at this z: foreign code is only so unlikely. */
 #define MAX_Z 4
 #define MAX_POINT_COST (NAT * MAX_Z * MAX_Z / 2)
+#define IDLE_Z 1.8
 #define OPEN_COST 48
 #define STRETCH_COST 2
 #define CUT_COST 6
@@ -87,7 +88,7 @@ static int band_width(int count, double share)
 	return MIN((int)(count * share / VECTOR_CELLS + 1) * VECTOR_CELLS, MAX_WIDTH);
 }
 
-struct bpv_warp *bpv_warp_new(const float *mean, const float *noise, int count)
+struct bpv_warp *bpv_warp_new(const float *mean, const float *noise, int count, int idle_from)
 {
 	int wide = band_width(count, WIDE_BAND), margin = wide + 2, stride = count + 2 * margin;
 	struct bpv_warp *warp = g_malloc0(sizeof(*warp) + TABLES * stride * sizeof(int16_t));
@@ -116,7 +117,7 @@ struct bpv_warp *bpv_warp_new(const float *mean, const float *noise, int count)
 		warp->tables[LOW][i] = quantize(low);
 		warp->tables[HIGH][i] = quantize(high);
 		warp->tables[SCALE][i] = scale;
-		warp->tables[REACH][i] = INT16_MAX / scale;
+		warp->tables[REACH][i] = INT16_MAX / scale * (i < idle_from ? 1 : IDLE_Z / MAX_Z);
 		warp->tables[STAY][i] = STRETCH_COST + MIN(NAT * vagueness, MAX_POINT_COST);
 	}
 	return warp;

@@ -7,8 +7,11 @@
 
 struct bpv_warp;
 
-/* Prepares to warp curves onto @mean, whose points have the deviations @noise. */
-struct bpv_warp *bpv_warp_new(const float *mean, const float *noise, int count);
+/*
+ * Prepares to warp curves onto @mean, whose points have the deviations @noise. From the
+ * point @idle_from on, the device may be idling, so a burst there is not worth bending the path for.
+ */
+struct bpv_warp *bpv_warp_new(const float *mean, const float *noise, int count, int idle_from);
 void bpv_warp_free(struct bpv_warp *warp);
 
 /*
