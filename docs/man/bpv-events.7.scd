@@ -98,7 +98,7 @@ An event is a JSON object, the same on every output.
 
 *update.ready* (warning)
 	The new firmware is learned, and waits for *bpv confirm*. *rollback_visible* says
-	whether the old one can be told from it.
+	whether the old one can be told from it, and is null if that is not known.
 
 *update.expired* (warning)
 	The deadline has passed.

@@ -97,32 +97,35 @@ last_boot() {
 
 # The store is sound, and each of so many boots has exactly one final event.
 check_accounts() {
-	[[ $(sql 'PRAGMA integrity_check') == ok ]]
-	[[ $(sql "SELECT count(*), count(DISTINCT json ->> 'file') FROM events
-		WHERE json ->> 'final'") == "$1|$1" ]]
-	[[ $(sql "SELECT count(*) FROM events AS early WHERE NOT json ->> 'final' AND NOT EXISTS
-		(SELECT 1 FROM events WHERE final_of = early.json ->> 'boot'
-		AND json ->> 'verdict' = 'anomalous')") == 0 ]]
+	[[ $(sql "PRAGMA integrity_check;
+		SELECT count(*), count(DISTINCT json ->> 'file') FROM events WHERE json ->> 'final';
+		SELECT count(*) FROM events AS early WHERE NOT json ->> 'final' AND NOT EXISTS
+			(SELECT 1 FROM events WHERE final_of = early.json ->> 'boot'
+			AND json ->> 'verdict' = 'anomalous')") == $'ok\n'"$1|$1"$'\n0' ]]
 }
 
-# Kills bpvd so many times while it has work, at moments that $SEED chooses.
+# Kills bpvd so many times while it has work. $SEED chooses each moment, as a number of events and
+# then a delay, so that a slow machine is not hit only while bpvd starts.
 survive_kills() {
-	local kills=0 seed=${SEED:-1}
-
-	echo "seed $seed"
-	RANDOM=$seed
-	record 10 1
-	while ((kills < $1)); do
-		if [[ ! -e store.db ]] || all_played 2>/dev/null; then
-			record 20 $((100 * FILES))
-			record 5 $((100 * FILES)) boot:replaced
-		fi
-		bpvd -c conf 2>>log 3>&- &
-		DAEMON=$!
-		sleep "0.$(printf %03d $((10 + RANDOM % 120)))"
-		stop KILL
-		kills=$((kills + 1))
-	done
+	echo "seed ${SEED:-1}"
+	bpv-sim -n 10 -o staging/good.wav
+	bpv-sim -s 50 -o staging/bad.wav boot:replaced
+	perl -MTime::HiRes=sleep -e '
+		my ($kills, $files) = ($ARGV[0], 0);
+		srand($ARGV[1]);
+		for ($more = 1; $kills; $kills -= !$more) {
+			for (1 .. 40 * $more) {
+				my $boot = ++$files % 7 ? sprintf("good-%02d", $files % 10 + 1) : "bad";
+				link("staging/$boot.wav", sprintf("in/%05d.wav", $files));
+			}
+			$pid = open(LOG, "-|", "exec bpvd -c conf --once 2>&1");
+			<LOG> for 1 .. rand(6);
+			sleep rand(0.015);
+			kill "KILL", $pid;
+			close(LOG);
+			die "bpvd failed: $?\n" if $? && $? != 9;
+			$more = !$?;
+		}' "$1" "${SEED:-1}"
 	bpvd -c conf --once 2>>log
 	check_accounts "$(find in -type f | wc -l)"
 }
@@ -138,15 +141,16 @@ survive_failures() {
 	for call in write sync; do
 		for ((nth = ${SEED:-1}; ; nth += step)); do
 			rm -f store.db* failed
-			echo "$call $nth"
 			FAIL_CALL=$call FAIL_NTH=$nth FAIL_MARK=failed LD_PRELOAD=$BUILD/fail-io.so \
 				bpvd -c conf --once 2>log || [[ $? == 2 ]]
 			[[ -e failed ]] || break
+			echo "$call $nth"
 			bpvd -c conf --once 2>>log
 			check_accounts 6
 			[[ $(sql "SELECT json ->> 'verdict' FROM events WHERE json ->> 'final'
 				ORDER BY seq" | xargs) == "nominal anomalous" ]]
 		done
 		((nth > 10))
+		((step > 1)) || echo "# failed each of $((nth - 1)) ${call}s" >&3
 	done
 }

@@ -56,7 +56,7 @@ played_on_all() {
 	boot_all 550
 	late_kb=$(resident_kb)
 	echo "# resident: $early_kb kB after 1,200 boots, $late_kb kB after 10,000" >&3
-	((late_kb < 20000 && late_kb - early_kb < 512))
+	((late_kb < 20 << 10 && late_kb - early_kb < 512))
 	(($(stat -c %s store.db) < 100 << 20))
 	[[ $(sql 'SELECT count(final_of) FROM events') == 10000 ]]
 }

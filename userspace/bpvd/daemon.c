@@ -206,6 +206,12 @@ static void remove_device(struct bpvd *daemon, struct bpvd_device *device)
 {
 	daemon->source->ops->remove(daemon->source, device);
 	device->watch = NULL;
+	/* Boots that wait for training get their verdicts from the model that there is. */
+	do {
+		g_clear_pointer(&device->lesson, bpvd_lesson_abandon);
+		device->record.untried = false;
+		bpvd_catch_up(device);
+	} while (device->lesson);
 	bpvd_close_alarm(device);
 	bpvd_emit(device, BPV_EVENT_DEVICE_REMOVED,
 		  "no longer watched; its models and history stay");

@@ -58,15 +58,23 @@ static void compare_firmwares(const struct bpvd_device *device, const struct bpv
 			      json_t *event)
 {
 	const struct bpvd_model *old = bpvd_device_find_model(device, device->record.model);
-	size_t alike = bpvd_count_passing(device, json_object_get(old->about, "boots"), model);
+	const json_t *boots = json_object_get(old->about, "boots");
+	size_t alike = bpvd_count_passing(device, boots, model);
+	const char *message = bpv_text_at(event, "message");
 
-	json_object_set_new(event, "rollback_visible", json_boolean(!alike));
-	if (alike)
+	json_object_set_new(event, "rollback_visible", boots ? json_boolean(!alike) : json_null());
+	if (!boots)
+		json_object_set_new(
+			event, "message",
+			json_sprintf(
+				"%s; the old model was imported, so try whether a rollback shows",
+				message));
+	else if (alike)
 		json_object_set_new(
 			event, "message",
 			json_sprintf(
 				"%s; %zu of the old firmware's boots pass as the new, so " INVISIBLE,
-				bpv_text_at(event, "message"), alike));
+				message, alike));
 }
 
 static int64_t add_candidate(struct bpvd_device *device, struct bpvd_lesson *lesson, GError **error)

@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0 OR MIT
-# The guest's side of tests/cli/power-cut.bats: "before" the host kills it, or "after".
+# The guest's side of tests/long/power-cut.bats: "before" the host kills it, or "after".
 set -eu
 # shellcheck source=tests/kselftest/daemon/scene.bash
 . "$(dirname "$0")/scene.bash"

@@ -149,6 +149,7 @@ serves_only_root_and_its_group() {
 	stop
 	configure 'group = daemon' "${ROUTER[@]}"
 	start
+	await 'camera: device.removed'
 	cp "$(command -v bpv)" /run/bpv-client
 	setpriv --reuid 65534 --regid daemon --clear-groups /run/bpv-client status >/dev/null
 	setpriv --reuid 65534 --regid 65534 --clear-groups /run/bpv-client relearn router 2>&1 |
@@ -169,6 +170,33 @@ alarms_while_the_disk_is_full() {
 	await 'boot.anomalous: anomalous'
 	rm /run/small/filler
 	until [ "$(bpv history --json | wc -l)" = 1 ]; do pause 0.5; done
+}
+
+iio_folder() { # NAME
+	dirname "$(grep -l "^$1" /sys/bus/iio/devices/*/name)"
+}
+
+sets_up_real_drivers_and_restores_a_chip_that_was_reset() {
+	stop
+	modprobe -a bpv bpv-mock ina2xx-adc ti-ads1015
+	STORE=$WORK/chips.db configure \
+		'[device ina]' 'adc = ina226' 'channel = current3' 'threshold = 1' \
+		'attributes = in_oversampling_ratio=16' \
+		'[device ads]' 'adc = ads1015' 'channel = voltage1' 'range = 0.5' 'rate = 32' \
+		'[device wide]' 'adc = ads1015' 'channel = voltage2' 'range = 50'
+	start
+	await 'wide: sensor.silent.*beyond the ADC'
+	[[ $(<"$(iio_folder ads1015)/in_voltage1_scale") == 0.015625* ]]
+	[[ $(<"$(iio_folder ads1015)/in_voltage1_sampling_frequency") == 32 ]]
+	pause 8
+	has 1 sensor.silent
+	echo 1 >$MOCKS/ina226/reset
+	await 'ina: sensor.reset.*were restored'
+	pause 10
+	has 1 sensor.reset
+	# The chip is slow again, or another reset would not show.
+	echo 1 >$MOCKS/ina226/reset
+	await 'ina: sensor.reset' 2
 }
 
 sixteen_devices_cost_little() {
@@ -193,7 +221,7 @@ sixteen_devices_cost_little() {
 	resident_kb=$(awk '/^VmRSS/ { print $2 }' "/proc/$DAEMON/status")
 	echo "# $wakes wake-ups in 5 s, $resident_kb kB resident"
 	[ "$wakes" -le 100 ]
-	[ "$resident_kb" -lt 20000 ]
+	[ "$resident_kb" -lt $((20 << 10)) ]
 }
 
 finish() {

@@ -112,6 +112,20 @@ static void add_sensors(struct bpvd *daemon, const GArray *sensors)
 	}
 }
 
+/* For a device that left the configuration while bpvd was not running. */
+static void sweep(struct kernel *kernel, const struct bpv_watch_status *status)
+{
+	struct bpvd *daemon = kernel->source.daemon;
+
+	if (bpv_netlink_delete_watch(kernel->netlink, status->name, true, NULL) &&
+	    bpv_name_check(status->name, NULL))
+		bpv_outputs_raise(
+			daemon->outputs,
+			bpv_event_new(BPV_EVENT_DEVICE_REMOVED, daemon->name, status->name,
+				      "no longer watched; boots left unjudged: %" G_GUINT64_FORMAT,
+				      (uint64_t)(status->counters.queued + status->counters.open)));
+}
+
 static bool read_statuses(struct kernel *kernel, GError **error)
 {
 	g_autoptr(GArray) statuses = bpv_netlink_list_watches(kernel->netlink, error);
@@ -132,7 +146,7 @@ static bool read_statuses(struct kernel *kernel, GError **error)
 			watch->exists = true;
 		} else if (!kernel->swept &&
 			   !bpvd_settings_device(daemon->settings, status->name)) {
-			bpv_netlink_delete_watch(kernel->netlink, status->name, true, NULL);
+			sweep(kernel, status);
 		}
 	}
 	kernel->swept = true;

@@ -33,9 +33,10 @@ static const char schema[] =
 							       "PRAGMA user_version = " G_STRINGIFY(
 								       STORE_VERSION) ";";
 
-static const char write_settings[] = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
-				     "PRAGMA foreign_keys = ON; PRAGMA secure_delete = FAST;"
-				     "PRAGMA journal_size_limit = 8388608;";
+static const char write_settings[] =
+	"PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
+	"PRAGMA foreign_keys = ON; PRAGMA secure_delete = FAST;"
+	"PRAGMA journal_size_limit = 8388608; PRAGMA cache_size = -512;";
 
 static bool check_version(struct bpv_store *store, GError **error)
 {

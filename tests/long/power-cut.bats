@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0 OR MIT
 
-load common
+load ../cli/common
 
 guest() {
 	"$ROOT/scripts/guest.sh" --virtual-time --disk disk.img --out "$1" -- \
