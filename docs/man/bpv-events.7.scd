@@ -83,7 +83,8 @@ An event is a JSON object, the same on every output.
 
 *sensor.reset* (warning)
 	The ADC's settings or pace changed by themselves. Open windows were cut
-	short, and the settings written again.
+	short, and the settings written again. A reset that changes neither cannot
+	be seen: an INA226 shows one only if it was set to more than 570 S/s.
 
 # MODELS
 

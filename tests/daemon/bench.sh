@@ -17,17 +17,22 @@ time_verdicts() { # PROFILE
 	bpv-sim --profile "$1" --rate 10000 --pcm16 -o boot.wav
 	perl -MTime::HiRes=time,sleep -e '
 		$pid = open(LOG, "-|", "exec bpvd -c conf 2>&1");
+		do { $_ = <LOG> // die } until /gateway.started/;
+		sub cpu_ms { open(my $stat, "/proc/$pid/schedstat"); (split " ", <$stat>)[0] / 1e6 }
 		for $n (1 .. 41) {
 			link("boot.wav", "staging/$n.wav");
 			sleep 0.1;
-			$start = time;
+			($start, $used) = (time, cpu_ms());
 			rename("staging/$n.wav", "in/late-$n.wav");
-			until (<LOG> =~ / boot\./) { die "bpvd stopped\n" if eof(LOG) }
+			do { $_ = <LOG> // die "bpvd stopped\n" } until / boot\./;
 			push @ms, 1000 * (time - $start);
+			push @cpu, cpu_ms() - $used;
 		}
 		kill "TERM", $pid;
 		@ms = sort { $a <=> $b } @ms;
-		printf "verdict, %-7s median %5.1f ms, 90%% within %5.1f ms\n", $ARGV[0], @ms[20, 36]
+		@cpu = sort { $a <=> $b } @cpu;
+		printf "verdict, %-5s median %5.1f ms, 90%% within %5.1f ms, processor %5.1f ms\n",
+			$ARGV[0], @ms[20, 36], $cpu[20]
 	' "$1"
 }
 

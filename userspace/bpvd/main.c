@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
+#include <link.h>
 #include <malloc.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <systemd/sd-daemon.h>
 
@@ -51,6 +54,26 @@ static void on_signal(evutil_socket_t number, short what, void *data)
 	sd_notify(0, "READY=1");
 }
 
+/*
+ * Some seventy libraries come with libcurl and libiio, and most run only as they are loaded. Their
+ * code need not stay mapped in; what is used again comes back from the page cache.
+ */
+static int release_code(struct dl_phdr_info *object, size_t size, void *unused)
+{
+	uintptr_t page_mask = getpagesize() - 1;
+
+	for (size_t i = 0; i < object->dlpi_phnum; i++) {
+		const ElfW(Phdr) *segment = &object->dlpi_phdr[i];
+		uintptr_t start = (object->dlpi_addr + segment->p_vaddr + page_mask) & ~page_mask;
+		uintptr_t end =
+			(object->dlpi_addr + segment->p_vaddr + segment->p_filesz) & ~page_mask;
+
+		if (segment->p_type == PT_LOAD && !(segment->p_flags & PF_W) && start < end)
+			madvise((void *)start, end - start, MADV_DONTNEED);
+	}
+	return 0;
+}
+
 static bool run(struct bpvd *daemon, GError **error)
 {
 	static const int numbers[] = { SIGHUP, SIGINT, SIGTERM };
@@ -65,6 +88,7 @@ static bool run(struct bpvd *daemon, GError **error)
 	}
 	started = bpvd_start(daemon, error);
 	if (started) {
+		dl_iterate_phdr(release_code, NULL);
 		sd_notify(0, "READY=1");
 		event_base_dispatch(daemon->base);
 		sd_notify(0, "STOPPING=1");

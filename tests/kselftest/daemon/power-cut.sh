@@ -21,6 +21,7 @@ if [ "$1" = before ]; then
 fi
 await device.unwatched
 bpv status --json >/out/status-on-start
+forget_log # events from before the cut may have been delivered again
 play main 0 good
 await boot.nominal
 bpv status --json >/out/status-after-boot

@@ -181,7 +181,7 @@ sets_up_real_drivers_and_restores_a_chip_that_was_reset() {
 	modprobe -a bpv bpv-mock ina2xx-adc ti-ads1015
 	STORE=$WORK/chips.db configure \
 		'[device ina]' 'adc = ina226' 'channel = current3' 'threshold = 1' \
-		'attributes = in_oversampling_ratio=16' \
+		"attributes = in_oversampling_ratio=1 $(echo in_voltage{0,1}_integration_time=0.000588)" \
 		'[device ads]' 'adc = ads1015' 'channel = voltage1' 'range = 0.5' 'rate = 32' \
 		'[device wide]' 'adc = ads1015' 'channel = voltage2' 'range = 50'
 	start
@@ -192,9 +192,9 @@ sets_up_real_drivers_and_restores_a_chip_that_was_reset() {
 	has 1 sensor.silent
 	echo 1 >$MOCKS/ina226/reset
 	await 'ina: sensor.reset.*were restored'
-	pause 10
+	pause 8
 	has 1 sensor.reset
-	# The chip is slow again, or another reset would not show.
+	# The chip is fast again, or another reset would not show.
 	echo 1 >$MOCKS/ina226/reset
 	await 'ina: sensor.reset' 2
 }
