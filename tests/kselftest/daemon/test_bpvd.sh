@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0 OR MIT
 # One gateway's life on the real module. Each step builds on the one before.
+# The last two are slow and stand alone: the argument "long" runs those instead.
 set -eu
 # shellcheck source=tests/kselftest/daemon/scene.bash
 . "$(dirname "$0")/scene.bash"
@@ -231,6 +232,11 @@ finish() {
 }
 
 steps=$(sed -n 's/^\([a-z]*_[a-z_]*\)() {$/\1/p' "$0")
+if [ "${1-}" = long ]; then
+	steps=$(tail -n 2 <<<"$steps")
+else
+	steps=$(head -n -2 <<<"$steps")
+fi
 echo "1..$(wc -l <<<"$steps")"
 trap finish EXIT
 number=0
