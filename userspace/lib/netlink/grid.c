@@ -120,7 +120,7 @@ static bool drifts(const struct timing *timing, const double *slots)
 /* Where each sample falls on the grid. The edge falls on a slot, and each gap holds one. */
 static double *place(const struct timing *timing, size_t edge, bool even)
 {
-	double *slots = g_new(double, timing->count);
+	double *slots = g_new0(double, timing->count);
 	double shift;
 
 	slots[0] = !edge && after_gap(timing, 0);
