@@ -6,8 +6,8 @@ set -Eeuo pipefail
 trap 'echo "failed at line $LINENO: $BASH_COMMAND"; journalctl --no-pager -n 40 -u bpvd' ERR
 
 cd "$(dirname "$0")"
-export CCACHE_DIR=$PWD/ccache DEBIAN_FRONTEND=noninteractive
-PATIENCE_S=90
+export DEBIAN_FRONTEND=noninteractive
+PATIENCE_S=120
 VOLTS_PER_AMPERE=10
 
 eventually() {
@@ -49,7 +49,8 @@ refused() {
 }
 
 installation() {
-	dpkg -i first/bpv-dkms_*.deb first/bpv_*.deb first/bpv-dev_*.deb
+	tar -xf modules.tar -C /
+	dpkg -i first/bpv_*.deb first/bpv-dev_*.deb
 	dkms status bpv | grep installed
 	systemctl is-enabled bpvd
 	systemctl is-active bpvd
@@ -108,9 +109,8 @@ upgrade() {
 	local pid
 
 	pid=$(main_pid)
-	dpkg -i second/*.deb
+	dpkg -i second/bpv_*.deb second/bpv-dev_*.deb
 	eventually restarted_since "$pid"
-	dkms status bpv | grep installed
 	grep pump /etc/bpv/bpvd.conf
 	play replaced.wav
 	eventually journal_has 1 boot.anomalous

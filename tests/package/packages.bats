@@ -22,23 +22,25 @@ make_upgrade() {
 	done
 }
 
-# Compiling the modules would take the guest many minutes. So DKMS first builds them on the host,
-# in a throw-away view of the same root, and the guest's compiler finds the results in ccache.
-fill_ccache() {
-	mkdir "$1/ccache"
-	echo 'sloppiness = file_stat_matches, file_stat_matches_ctime, include_file_mtime,' \
-		'include_file_ctime, locale' >"$1/ccache/ccache.conf"
+# Compiling the modules would take the guest many minutes. So bpv-dkms is installed and upgraded
+# on the host, in a throw-away view of the guest's root, and the guest gets the changed files.
+install_modules() {
 	# shellcheck disable=SC2016 # for the inner shell
 	as_root unshare --mount sh -ec '
 		mount -t tmpfs scratch "$3"
 		cd "$3"
-		mkdir upper work root
+		mkdir -p upper work root "$1.ccache"
 		mount -t overlay -o "lowerdir=$1,upperdir=upper,workdir=work" root root
-		mkdir root/root/job
-		mount --bind "$2" root/root/job
+		mkdir -p root/root/job/ccache
+		cp -r "$2/first" "$2/second" root/root/job
+		mount --bind "$1.ccache" root/root/job/ccache
 		unshare --root=root --mount-proc env -i PATH=/usr/local/bin:/usr/sbin:/usr/bin \
-			CCACHE_DIR=/root/job/ccache dpkg -i -R /root/job/dkms
-		chown -R --reference="$2" "$2"' - "$GUEST_ROOT" "$1" "$(mktemp -d -p "$BATS_TEST_TMPDIR")"
+			CCACHE_DIR=/root/job/ccache sh -ec "
+				dpkg -i /root/job/first/bpv-dkms_*.deb
+				dpkg -i /root/job/second/bpv-dkms_*.deb"
+		cd upper
+		find usr var/lib ! -type c | tar -cf "$2/modules.tar" --no-recursion -T -
+		' - "$GUEST_ROOT" "$1" "$(mktemp -d -p "$BATS_TEST_TMPDIR")"
 }
 
 @test "lintian finds nothing" {
@@ -66,19 +68,17 @@ fill_ccache() {
 
 	as_root "$BATS_TEST_DIRNAME/make-root.sh" "$GUEST_ROOT"
 	rm -rf "$out"
-	mkdir -p "$job"/{first,second,dkms}
+	mkdir -p "$job"/{first,second}
 	cp "$BATS_TEST_DIRNAME/job.sh" "$BUILD/bpv-boardctl" "$job"
 	cp "$BUILD"/deb/bpv{,-dkms,-dev}_*.deb "$job/first"
-	cp "$BUILD"/deb/bpv-dkms_*.deb "$job/dkms"
 	make_upgrade "$job/first" "$job/second"
-	fill_ccache "$job"
+	install_modules "$job"
 	bpv-sim -r 2000 -o "$out/off.wav" off:0.1
 	bpv-sim -r 2000 -s 1 -o "$out/training.wav" boot boot boot boot boot off:0.5
 	bpv-sim -r 2000 -s 2 -o "$out/good.wav" off:1 boot off:0.5
 	bpv-sim -r 2000 -s 3 -o "$out/replaced.wav" off:1 boot:replaced off:0.5
 
-	timeout 1500 taskset -c "$(grep -oP '^Cpus_allowed_list:\s*\K\d+' /proc/self/status)" \
-		bpv-board-model --log "$out/board.log" -- qemu-system-x86_64 -M q35 -m 1G \
+	timeout 1500 bpv-board-model --log "$out/board.log" -- qemu-system-x86_64 -M q35 -m 1G \
 		-accel tcg,thread=single -nodefaults -display none -no-reboot \
 		-kernel "$GUEST_ROOT/vmlinuz" -initrd "$GUEST_ROOT/initrd.img" \
 		-append "root=/dev/vda rw console=ttyS0 quiet panic=-1 mitigations=off no_timer_check \
