@@ -60,26 +60,23 @@ static void aio_clock_measure(struct aio_clock *clock)
 	const struct aio_anchor *from = &clock->best[oldest % AIO_CLOCK_EPOCHS];
 	const struct aio_anchor *to = &clock->best[clock->epoch % AIO_CLOCK_EPOCHS];
 	s64 span_ns = to->after_ns - from->after_ns;
+	s64 doubt_ns = from->after_ns - from->before_ns + to->after_ns - to->before_ns;
 
-	/* Keep a period from before a restart until there is a longer run to better it. */
-	if (span_ns < AIO_EPOCH_NS * (clock->measured ? 2 : 1))
+	/* Even an epoch's best reading may have been held up. */
+	if (span_ns < AIO_EPOCH_NS || doubt_ns > span_ns >> AIO_DOUBT_MEASURED)
 		return;
 
 	clock->period = div64_u64((u64)span_ns << AIO_PERIOD_SHIFT, to->rows - from->rows);
-	clock->measured = true;
+	clock->measured = doubt_ns + aio_clock_span_ns(clock, 1) <= span_ns >> AIO_DOUBT_MEASURED;
 }
 
-void aio_clock_init(struct aio_clock *clock, u64 period)
+/*
+ * The board was started before @after_ns, with this nominal @period. A measured one
+ * is not kept: were it wrong, it would cause restart after restart.
+ */
+void aio_clock_start(struct aio_clock *clock, u64 period, s64 after_ns)
 {
-	*clock = (struct aio_clock) { .period = period };
-}
-
-/* The board was started before @after_ns, and rows count from 0. The period still holds. */
-void aio_clock_restart(struct aio_clock *clock, s64 after_ns)
-{
-	clock->last = (struct aio_anchor) { .after_ns = after_ns };
-	clock->next_row = 0;
-	clock->epoch = 0;
+	*clock = (struct aio_clock) { .period = period, .last.after_ns = after_ns };
 }
 
 /*

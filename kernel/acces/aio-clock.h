@@ -24,7 +24,7 @@ struct aio_anchor {
 /**
  * struct aio_clock - a fit of row times to anchors
  * @period: of a row, as last measured
- * @measured: @period is no longer the nominal one
+ * @measured: @period is known to a thousandth
  * @last: the newest anchor
  * @best: the least delayed anchor of each recent epoch, as a ring
  * @epoch: the current epoch's number
@@ -43,8 +43,7 @@ struct aio_clock {
 	s64 next_ns;
 };
 
-void aio_clock_init(struct aio_clock *clock, u64 period);
-void aio_clock_restart(struct aio_clock *clock, s64 after_ns);
+void aio_clock_start(struct aio_clock *clock, u64 period, s64 after_ns);
 bool aio_clock_rows_missing(const struct aio_clock *clock, const struct aio_anchor *anchor,
 			    bool fifo_may_have_filled);
 void aio_clock_update(struct aio_clock *clock, const struct aio_anchor *anchor);

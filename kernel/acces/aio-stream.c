@@ -94,7 +94,9 @@ static int aio_start(struct aio_board *board)
 	/* This starts both ADCs. The read makes sure that they run before the clock is read. */
 	writel(control | AIO_CONTROL_LOAD | AIO_CONTROL_GO, board->regs + AIO_CONTROL(0));
 	readl(board->regs + AIO_CONTROL(0));
-	aio_clock_restart(&stream->clock, ktime_get_ns());
+	aio_clock_start(&stream->clock,
+			div_u64(stream->block_ns << AIO_PERIOD_SHIFT, aio_block_rows(stream)),
+			ktime_get_ns());
 
 	return 0;
 }
@@ -373,12 +375,9 @@ int aio_stream_plan(struct iio_dev *indio_dev, const unsigned long *mask)
 static int aio_buffer_postenable(struct iio_dev *indio_dev)
 {
 	struct aio_board *board = iio_priv(indio_dev);
-	struct aio_stream *stream = &board->stream;
 	int ret;
 
-	aio_clock_init(&stream->clock,
-		       div_u64(stream->block_ns << AIO_PERIOD_SHIFT, aio_block_rows(stream)));
-	stream->pushed_ns = 0;
+	board->stream.pushed_ns = 0;
 
 	ret = aio_stream_resume(board);
 	if (ret)
