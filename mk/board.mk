@@ -25,8 +25,8 @@ bench-guest-programs: demo-programs $(BUILD)/bpv-iio-watch
 
 bench-watch-cost: bench-guest-programs
 	@rm -rf $(BENCH_OUT) && mkdir -p $(BENCH_OUT)
-	@$(BUILD)/bpv-sim --rate 10000 -o $(BENCH_OUT)/good.wav --count 10
-	@$(BUILD)/bpv train -o $(BENCH_OUT)/model.json $(BENCH_OUT)/good-*.wav >/dev/null
+	@$(BUILD)/bpv-sim --rate 10000 -o $(BENCH_OUT)/good.csv --count 10
+	@$(BUILD)/bpv train -o $(BENCH_OUT)/model.json $(BENCH_OUT)/good-*.csv >/dev/null
 	@$(BUILD)/bpv-sim --rate 10000 -o $(BENCH_OUT)/running.wav --seed 11 boot:for=300
 	@$(BENCH_GUEST) tests/bench/guest/watch-cost.sh
 
