@@ -28,7 +28,8 @@ scripts/kconfig/merge_config.sh -m .config "$wanted" >/dev/null
 make -s olddefconfig
 ! grep '^CONFIG_.*=[^n]' "$wanted" | grep -vxFf .config || die "kconfig refused the options above"
 echo "Compiling the debug kernel in $tree"
-make -s -j"${JOBS:-$(nproc)}" bzImage modules
+# KASAN makes stack frames large.
+make -s -j"${JOBS:-$(nproc)}" KCFLAGS=-Wno-frame-larger-than bzImage modules
 
 rm -rf "$target"
 mkdir "$target"
