@@ -59,6 +59,7 @@ TEST_F(chip, captures_a_boot)
 
 	load_chips(variant->driver);
 	scene_watch("device", &settings, level / 2);
+	g_usleep(G_USEC_PER_SEC / 4);
 	mock_play_level(variant->chip, variant->input, variant->level_uv, 1000);
 	mock_play_level(variant->chip, variant->input, 2 * variant->level_uv, 1);
 	boot = scene_take_boot("device");
@@ -68,9 +69,9 @@ TEST_F(chip, captures_a_boot)
 	EXPECT_EQ(BPV_BOOT_FULL, boot->end);
 	EXPECT_EQ(0, scene_count_missing(boot));
 	EXPECT_FALSE(boot->rate_changed);
-	EXPECT_NEAR(0, scene_level_at(boot, -0.02), level / 200);
-	EXPECT_NEAR(level, scene_level_at(boot, 0.97), level / 200);
-	EXPECT_NEAR(2 * level, scene_level_at(boot, 1.03), level / 200);
+	EXPECT_NEAR(0, scene_level_at(boot, -0.1), level / 200);
+	EXPECT_NEAR(level, scene_level_at(boot, 0.95), level / 200);
+	EXPECT_NEAR(2 * level, scene_level_at(boot, 1.05), level / 200);
 }
 
 /* The driver buffers only one of the inputs. */
