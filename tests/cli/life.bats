@@ -179,7 +179,7 @@ start_pdu() {
 	bpv export --model router -o model
 	bpv export "$boot" -o out
 	run -1 bpv verify --json -m model "out/boot-$boot.csv"
-	expect boot ".score / $(jq .score <<<"$output") - 1 | fabs < 1e-5"
+	expect boot ".score == $(jq .score <<<"$output")"
 	run -2 bpv export "$boot" -o out
 	run -0 bpv show "$boot" --report boot.html
 	[[ $output == *anomalous*" to "* ]]

@@ -3,11 +3,18 @@
 
 #include <errno.h>
 #include <math.h>
+#include <stdlib.h>
 
 #include "recording/formats.h"
 
-/* Enough for a 24-bit ADC. */
-#define VALUE "%.7g"
+/* Seven digits read well, and nine always give the same float back. */
+static int digits(float value)
+{
+	char text[32];
+
+	snprintf(text, sizeof(text), "%.7g", value);
+	return strtof(text, NULL) == value ? 7 : 9;
+}
 
 void bpv_write_header(FILE *stream, const struct bpv_signal *signal)
 {
@@ -27,8 +34,9 @@ void bpv_write_header(FILE *stream, const struct bpv_signal *signal)
 			(int)(signal->epoch_us % G_USEC_PER_SEC));
 	}
 	if (!isnan(signal->clip_low) && !isnan(signal->clip_high))
-		fprintf(stream, "# clips below: " VALUE "\n# clips above: " VALUE "\n",
-			signal->clip_low, signal->clip_high);
+		fprintf(stream, "# clips below: %.*g\n# clips above: %.*g\n",
+			digits(signal->clip_low), signal->clip_low, digits(signal->clip_high),
+			signal->clip_high);
 	fprintf(stream, "time_s,%s\n", names[signal->unit]);
 }
 
@@ -37,7 +45,7 @@ void bpv_write_sample(FILE *stream, double time_s, double rate_hz, float value)
 	/* To a hundredth of an interval. */
 	int decimals = rate_hz <= 1e4 ? 6 : (int)ceil(log10(rate_hz)) + 2;
 
-	fprintf(stream, "%.*f," VALUE "\n", decimals, time_s, value);
+	fprintf(stream, "%.*f,%.*g\n", decimals, time_s, digits(value), value);
 }
 
 void bpv_write_gap(FILE *stream, uint64_t lost)
