@@ -11,10 +11,11 @@
 #define MAX_REACH 16
 /* A step is an anchor from this many of its own deviations. */
 #define ANCHOR_Z 5.5
-#define LOCAL_NOISE 1.0
+/* No step is known better than this, however clean the signal. */
 #define STEP_FLOOR 0.002
 /* On a ramp, the step doubles with the reach. A ramp has no time of its own. */
 #define RAMP_GROWTH 1.7
+/* The least distance between anchors, in points. */
 #define SPACING 5
 /* One boot in this many may lack an anchor: it may be the changed one. */
 #define DISSENT 8
@@ -80,7 +81,7 @@ static void find_candidates(const struct bpv_shape *shape, const float *sums, in
 	for (int at = 1; at < points; at++)
 		sizes[at] = step_at(mean, points, at, reach);
 	for (int at = reach; at + reach < points; at++) {
-		float local = LOCAL_NOISE * shape->noise[at] * sqrtf(2.0f / reach);
+		float local = shape->noise[at] * sqrtf(2.0f / reach);
 		struct candidate candidate = { fabsf(sizes[at]) / MAX(deviation, local),
 					       { .at = at, .reach = reach + 1 } };
 

@@ -15,6 +15,7 @@
 /* Mismatches smaller than this say nothing. */
 #define MISMATCH_FLOOR 0.01
 #define MIN_APART 0.035
+/* Lag beyond this share of the boot, at this quantile, is mismatch at this weight. */
 #define WAIT_LAG 0.04
 #define LAG_WEIGHT 2.5
 #define LAG_QUANTILE 0.75

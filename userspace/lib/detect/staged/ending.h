@@ -8,9 +8,10 @@
 struct bpv_ending {
 	float still_from; /* the earliest of the good boots */
 	float level, deviation; /* of their final levels */
+	float motion, motion_margin; /* their usual motion, and how much less is a hang */
 };
 
-/* Sets the evidence's still_from and final_level. */
+/* Sets the evidence's still_from, final_level and motion. */
 void bpv_ending_measure(struct bpv_evidence *evidence, const struct bpv_shape *shape,
 			const struct bpv_match *match);
 

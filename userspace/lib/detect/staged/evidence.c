@@ -8,6 +8,7 @@
 /* Two modes share a stretch if their levels agree this well, besides noise, and their lengths. */
 #define SHARED_LEVEL 0.03
 #define SHARED_LENGTH 0.5
+/* A bump is a mean over this many points. */
 #define BUMP_POINTS 7
 
 int bpv_first_cell(int points, int scale)
@@ -102,6 +103,8 @@ void bpv_evidence_before(struct bpv_evidence *early, const struct bpv_evidence *
 	if (early->passed > k)
 		early->passed = shape->anchor_count;
 	early->still_from = NAN;
+	early->final_level = NAN;
+	early->motion = NAN;
 }
 
 void bpv_evidence_discount_own(struct bpv_evidence *evidence, const struct bpv_shape *shape,

@@ -48,6 +48,7 @@ struct bpv_evidence {
 	int seen; /* how many points */
 	float still_from; /* from this point to the shape's end, the level did not change */
 	float final_level;
+	float motion; /* the range of its lasting levels, late in the boot */
 	bool tallied[BPV_TALLIES];
 	float tallies[BPV_TALLIES][BPV_TALLY_LEVELS];
 	/* Only in evidence borrowed from another mode: how many stages so far that mode lacks. */

@@ -48,8 +48,9 @@ void bpv_groups_clear(struct bpv_groups *groups)
 		bpv_groups_remove(groups, &groups->each[groups->count - 1]);
 }
 
-void bpv_group_shape(struct bpv_group *group, const struct bpv_curves *curves)
+void bpv_group_shape(struct bpv_group *group, const struct bpv_groups *groups)
 {
+	const struct bpv_curves *curves = groups->curves;
 	const struct bpv_curve *core[BPV_CORE_BOOTS];
 	struct bpv_shape *shape = &group->mode.shape;
 
@@ -59,6 +60,10 @@ void bpv_group_shape(struct bpv_group *group, const struct bpv_curves *curves)
 	bpv_shape_clear(shape);
 	bpv_shape_learn(shape, core, group->averaged, curves->grid.points,
 			curves->grid.resolution_s);
+	for (int g = 0; g < groups->count; g++) {
+		if (groups->each[g].averaged > group->averaged)
+			bpv_shape_share_disorder(shape, &groups->each[g].mode.shape);
+	}
 
 	g_array_set_size(group->trials, 0);
 	g_array_set_size(group->trials, group->members->len);
@@ -70,6 +75,16 @@ void bpv_group_shape(struct bpv_group *group, const struct bpv_curves *curves)
 		if (b < BPV_CORE_BOOTS)
 			bpv_evidence_discount_own(&bpv_group_trial(group, b)->evidence, shape,
 						  group->averaged);
+	}
+}
+
+void bpv_groups_shape(struct bpv_groups *groups)
+{
+	for (guint size = BPV_CORE_BOOTS; size; size--) {
+		for (int g = 0; g < groups->count; g++) {
+			if (MIN(groups->each[g].members->len, BPV_CORE_BOOTS) == size)
+				bpv_group_shape(&groups->each[g], groups);
+		}
 	}
 }
 

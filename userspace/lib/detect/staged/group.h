@@ -39,7 +39,10 @@ typedef struct bpv_groups bpv_groups;
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(bpv_groups, bpv_groups_clear)
 
 /* Learns the shape, and each member's evidence against it. */
-void bpv_group_shape(struct bpv_group *group, const struct bpv_curves *curves);
+void bpv_group_shape(struct bpv_group *group, const struct bpv_groups *groups);
+
+/* Does that for all, the largest first, because a small group learns from a larger one. */
+void bpv_groups_shape(struct bpv_groups *groups);
 
 /* Learns the limits. A small group borrows from the others, which must have their shapes. */
 void bpv_group_learn(struct bpv_group *group, const struct bpv_groups *groups);

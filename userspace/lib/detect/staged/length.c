@@ -14,15 +14,18 @@
 /* What is kept after the last change, to show that nothing follows it. */
 #define TAIL_SHARE 0.08
 #define TAIL_POINTS 4
+/* No window is shorter than either of these. */
 #define MIN_SAMPLES 64
 #define MIN_LENGTH_S 0.2
 /* The draw has settled once it stays this close to its final level, besides what idling varies by. */
 #define SETTLED_LEVEL 0.03
-#define SETTLED_Z 2.0
+#define SETTLED_Z 2
 #define IDLE_QUANTILE 0.9
+/* That is judged in blocks of this share of the view. */
 #define SETTLE_SHARE 0.02
 /* A boot shorter than this share of the median was cut short. */
 #define CUT_SHORT 0.7
+/* The most that is given up, so that a shorter good boot is still whole. */
 #define MAX_MARGIN 0.15
 
 /* How much every good boot can be expected to have, given how much these vary. */

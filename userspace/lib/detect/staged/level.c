@@ -4,7 +4,7 @@
 #include "core/stats.h"
 
 /* A limit is at least this many times the usual peak at its scale. */
-#define LEVEL_Z 5.0
+#define LEVEL_Z 5
 /* And this many times the worst that ten good boots showed within NEAR points. */
 #define WORST_TIMES 2.5
 #define NEAR 12
@@ -19,17 +19,22 @@
 #define SHORT_FLOOR 0.1
 /* A step may lie this many points from where the anchors put it. */
 #define SLIP 0.7
+/* Plus this many deviations of its stage's length, up to this share of its way from an anchor. */
 #define SLIP_Z 1.5
 #define SLIP_SHARE 0.3
+/* Or, after the last anchor, this share of its way from that. */
 #define TAIL_SLIP 0.03
+/* Where fewer boots than this were seen, the limit is at least this many times the noise. */
 #define PROVEN_BOOTS 3
-#define UNPROVEN_Z 3.0
+#define UNPROVEN_Z 3
 
 /* A year's drift in a sensor's gain and offset, which training boots do not show. */
 #define GAIN_DRIFT 0.05
 #define OFFSET_DRIFT 0.025
+/* A warm boot has no off level to take this much of a sensor's own offset out. */
 #define SENSOR_OFFSET 0.04
-#define GAIN_Z 4.0
+/* On top of drift: this many deviations between boots, which are at least the floor. */
+#define GAIN_Z 4
 #define GAIN_FLOOR 0.005
 
 #define MAX_LEVEL_FINDINGS 3
@@ -93,7 +98,16 @@ static float idle_limit(const struct bpv_shape *shape, float worst, int size)
 	bool unproven = shape->count - bpv_shape_last_anchor(shape) < SHORT_TAIL * shape->count;
 	float burst = BURST_LEVEL * MIN(BURST_SHARE * shape->count / size, 1);
 
-	return MAX(IDLE_TIMES * worst, unproven || worst > 4 * LEVEL_FLOOR ? burst : 0);
+	if (shape->unordered) {
+		int from = bpv_shape_last_anchor(shape), count = shape->count - from;
+		float range = bpv_quantile(shape->mean + from, count, 1) -
+			      bpv_quantile(shape->mean + from, count, 0);
+
+		/* Any service may be at any place. Their tally tests them. */
+		burst = MAX(burst, range * MIN((float)count / size, 1));
+	}
+	return MAX(IDLE_TIMES * worst,
+		   shape->unordered || unproven || worst > 4 * LEVEL_FLOOR ? burst : 0);
 }
 
 /* A burst that one boot showed within a stage can come anywhere in that stage. */

@@ -11,7 +11,7 @@
 #define MAX_SHIFT 4
 #define SHIFT_COST 0.5
 /* How many points a weak anchor may lie outside the lags of the strong ones around it. */
-#define WEAK_PLAY 1.0
+#define WEAK_PLAY 1
 
 static void remove_gain(struct bpv_match *match, const struct bpv_curve *curve)
 {

@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 #include "detect/staged/mode.h"
 
+/* Below this score, another order could only lower a score that passes at any threshold in use. */
+#define SECOND_LOOK 0.5
+
 void bpv_limits_learn(struct bpv_limits *limits, const struct bpv_shape *shape,
 		      const struct bpv_lessons *lessons)
 {
@@ -57,7 +60,7 @@ void bpv_trial_score(struct bpv_trial *trial, const struct bpv_shape *shape,
 		     const struct bpv_limits *limits)
 {
 	trial->form_score = score_in_order(&trial->evidence, shape, limits);
-	if (trial->form_score > 0.5f)
+	if (trial->form_score > SECOND_LOOK)
 		trial->form_score =
 			fminf(trial->form_score, score_in_any_order(trial, shape, limits));
 	trial->score = MAX(trial->form_score, bpv_gain_score(&limits->level, &trial->evidence));

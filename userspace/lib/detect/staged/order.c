@@ -6,20 +6,24 @@
 /* Tallied levels grow by this factor from the lowest. A point counts towards the two nearest. */
 #define LOWEST_LEVEL 0.25
 #define LEVEL_RATIO 1.1
-#define TALLY_Z 5.0
+/* The limit on a tally, in its deviations among good boots. */
+#define TALLY_Z 5
 /* A tally may be off by this share of the boot, and by this share of itself and its neighbours. */
 #define TALLY_FLOOR 0.014
 #define TALLY_SPILL 0.12
 
-/* A point is out of place this far from the shape, and a stage that has this many. */
+/* A point is out of place this far from the shape, in a run of this many. */
 #define MISPLACED_LEVEL 0.08
-#define MISPLACED_SHARE 0.008
 #define MISPLACED_RUN 4
+/* A service is no shorter than this share of the boot. */
+#define MISPLACED_SHARE 0.008
 /* Services that kept their order in every training boot are looked for from this share on. */
 #define UNSEEN_FROM_SHARE 0.6
+/* A stage has moved if its level turns up elsewhere, to within FINE_REACH steps of FINE_STEP. */
 #define FINE_STEP 0.01
-#define FINE_LEVELS (400)
+#define FINE_LEVELS 400
 #define FINE_REACH 2
+/* This share of all that is missing must turn up. */
 #define MOVED_SHARE 0.6
 
 int bpv_tally_anchor(const struct bpv_shape *shape, enum bpv_tally tally)
@@ -32,7 +36,7 @@ int bpv_tally_anchor(const struct bpv_shape *shape, enum bpv_tally tally)
 	if (shape->unordered)
 		return MAX(shape->anchor_count - 2, 0);
 	while (k < shape->anchor_count &&
-	       (shape->anchors[k].at < from || !bpv_anchor_strong(shape, k)))
+	       (shape->anchors[k].at < from || !shape->anchors[k].strong))
 		k++;
 	return k < shape->anchor_count - 1 ? k : 0;
 }

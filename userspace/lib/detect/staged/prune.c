@@ -7,18 +7,21 @@
 /* A stage is erratic if its length ranges over more than this, in points and as its own share. */
 #define ERRATIC_POINTS 3
 #define ERRATIC_SHARE 0.2
+/* Fewer boots than this may show an idle burst at one time by chance. */
+#define TELLING_BOOTS 6
 /* Two levels are the same within this. */
 #define SAME_LEVEL 0.025
 /* Idle activity and polls come in pulses no wider than these shares of the boot. */
 #define BURST_WIDTH 0.016
 #define POLL_WIDTH 0.006
+/* No later anchor can vouch for the last, so its step must be this large. */
 #define LAST_STEP 0.035
 /* An anchor wanders if the two stages beside it vary this many times as much as their sum. */
 #define WANDER_TIMES 2.5
-#define WANDER_REACH 6
+/* That is tried between anchors up to this many away, and must exceed this many points. */
+#define WANDER_REACH 12
 #define WANDER_POINTS 2.0
 /* Services run until the end, with no more than this share of the boot in order among them. */
-#define BACK 0
 #define ORDERED_SHARE 0.12
 
 struct pruner {
@@ -27,7 +30,6 @@ struct pruner {
 	int count;
 	int *kept; /* indices of the anchors that remain */
 	int length; /* of @kept */
-	float *scratch;
 };
 
 static int place(const struct pruner *pruner, int k)
@@ -101,11 +103,11 @@ static void drop_idle_activity(struct pruner *pruner)
 	for (int k = 1; k + 1 < pruner->length; k++) {
 		float idle = level_of(pruner, k, pruner->length);
 
-		if (erratic(pruner, k, k + 1) && stage_at(pruner, k, idle) &&
+		if ((pruner->count < TELLING_BOOTS || erratic(pruner, k, k + 1)) &&
+		    stage_at(pruner, k, idle) &&
 		    only_pulses(pruner, k, pruner->length, idle, BURST_WIDTH))
 			pruner->length = k + 1;
 	}
-	/* No later anchor can vouch for a weak one at the end. */
 	while (pruner->length > 1 &&
 	       bpv_step_size(pruner->shape, &pruner->shape->anchors[pruner->length - 1]) <
 		       LAST_STEP)
@@ -181,7 +183,7 @@ static bool displaced(const struct pruner *pruner, int k)
 	return false;
 }
 
-/* Runs on all the anchors, before any is dropped. */
+/* Needs the kept anchors to be the shape's own, so it runs before any is dropped from the middle. */
 static void drop_services(struct pruner *pruner)
 {
 	struct bpv_shape *shape = pruner->shape;
@@ -198,13 +200,13 @@ static void drop_services(struct pruner *pruner)
 	shape->unordered = first < shape->anchor_count - 1;
 	/* The step into the first of them differs with their order. */
 	if (shape->unordered)
-		pruner->length = MIN(pruner->length, MAX(first - BACK, 1));
+		pruner->length = MIN(pruner->length, first);
 }
 
 bool bpv_prune_anchors(struct bpv_shape *shape, const struct bpv_match *matches, int count)
 {
 	g_autofree int *kept = g_new(int, shape->anchor_count);
-	struct pruner pruner = { shape, matches, count, kept, shape->anchor_count, NULL };
+	struct pruner pruner = { shape, matches, count, kept, shape->anchor_count };
 	int before = shape->anchor_count;
 
 	for (int k = 0; k < before; k++)

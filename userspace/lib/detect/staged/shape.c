@@ -6,19 +6,22 @@
 #include "detect/staged/anchors.h"
 #include "detect/staged/prune.h"
 
-/* The first warps ignore steps this small, so that a blinking lamp averages out. */
+/* The first warp ignores steps this small, so that a blinking lamp averages out. */
 #define STIFFNESS 0.025
-#define STIFF_ROUNDS 1
 #define MIN_NOISE 0.001
-/* A boot pulls a point of the mean by at most this many deviations. */
-#define MAX_PULL 2.5
 /* A point's noise is pooled with that of its neighbours within this reach. */
 #define NOISE_REACH 8
+/* A median of three has less than half of its points' variance. This undoes that. */
+#define MEDIAN_LOSS 2.5
+/* With no more boots than this, this quantile of a stretch's changes is taken for its noise. */
 #define FEW_BOOTS 2
 #define ROUGH_SHARE 0.65
+/* A strong anchor's step is this large, this many times its noise, and the largest this close. */
 #define STRONG_STEP 0.045
-#define STRONG_NOISE 4.0
+#define STRONG_NOISE 4
 #define CLOSE_POINTS 8
+/* Anchors of two modes within this many points are the same step. */
+#define SAME_ANCHOR 3
 /* No operating system runs this early, in seconds or as a share of the boot. */
 #define SERVICES_FROM_S 3
 #define SERVICES_FROM_SHARE 0.45
@@ -122,7 +125,7 @@ BPV_VECTORIZED static void measure_noise(struct bpv_shape *shape, const float *r
 	usual = bpv_median(variance, points);
 	for (int i = 0; i < points; i++)
 		shape->noise[i] =
-			MAX(sqrtf(2.5f * MAX(variance[i], usual) / (count - 1)), MIN_NOISE);
+			MAX(sqrtf(MEDIAN_LOSS * MAX(variance[i], usual) / (count - 1)), MIN_NOISE);
 }
 
 /* Few boots cannot show that busy stages differ each time, so roughness counts as noise. */
@@ -177,15 +180,13 @@ void bpv_shape_learn(struct bpv_shape *shape, const struct bpv_curve *const *cur
 
 	bpv_shape_init(shape, curves[0], points, hypotf(G_SQRT2 * noise, STIFFNESS));
 	shape->resolution_s = resolution_s;
-	for (int round = 0; round <= STIFF_ROUNDS; round++) {
+	for (int round = 0; round < 2; round++) {
 		for (int b = 0; b < count; b++)
 			bpv_match_freely(&matches[b], shape, curves[b]);
 		for (int i = 0; i < points; i++)
 			shape->noise[i] = MAX(noise, MIN_NOISE);
 		recentre(shape, matches, count, rows);
 		clear_matches(matches, count);
-		for (int i = 0; i < points && round + 1 < STIFF_ROUNDS; i++)
-			shape->noise[i] = hypotf(shape->noise[i], STIFFNESS);
 		bpv_shape_prepare(shape);
 	}
 	if (count <= FEW_BOOTS)
@@ -206,6 +207,24 @@ void bpv_shape_learn(struct bpv_shape *shape, const struct bpv_curve *const *cur
 	if (count <= FEW_BOOTS)
 		presume_noise(shape, curves[0]);
 	clear_matches(matches, count);
+	bpv_shape_prepare(shape);
+}
+
+void bpv_shape_share_disorder(struct bpv_shape *shape, const struct bpv_shape *other)
+{
+	struct bpv_curve mean = { .points = shape->mean, .count = shape->count };
+	g_auto(bpv_match) match = { 0 };
+	float from;
+
+	if (!other->unordered)
+		return;
+	bpv_match_stages(&match, other, &mean);
+	from = match.times[other->anchor_count - 1] + SAME_ANCHOR;
+	if (!(from > bpv_shape_services_from(shape) / 2.0f))
+		return;
+	while (bpv_shape_last_anchor(shape) > from)
+		shape->anchor_count--;
+	shape->unordered = true;
 	bpv_shape_prepare(shape);
 }
 

@@ -33,20 +33,19 @@ void bpv_shape_init(struct bpv_shape *shape, const struct bpv_curve *curve, int 
 void bpv_shape_learn(struct bpv_shape *shape, const struct bpv_curve *const *curves, int count,
 		     int points, double resolution_s);
 
+/* A few boots may share an order by chance. If @other has none from some stage on, nor has this. */
+void bpv_shape_share_disorder(struct bpv_shape *shape, const struct bpv_shape *other);
+
 /* Brings the warp and the anchors' strength up to date with the mean and the noise. */
 void bpv_shape_prepare(struct bpv_shape *shape);
 
 void bpv_shape_clear(struct bpv_shape *shape);
 
+/* How far the mean changes at @anchor, either way. */
 float bpv_step_size(const struct bpv_shape *shape, const struct bpv_anchor *anchor);
 
 /* The point from which an operating system may be running. */
 int bpv_shape_services_from(const struct bpv_shape *shape);
-
-static inline bool bpv_anchor_strong(const struct bpv_shape *shape, int k)
-{
-	return shape->anchors[k].strong;
-}
 
 static inline int bpv_shape_last_anchor(const struct bpv_shape *shape)
 {

@@ -7,6 +7,8 @@
 
 /* A boot is left out above this score against the others, whose limits are looser for being few. */
 #define LONE_SCORE 1.3
+/* That is doubled in a mode of fewer boots than this, whose shape is less sure. */
+#define SMALL_GROUP 6
 /* An accepted boot that only just fits a mode gets its own, so that its like will pass. */
 #define ACCEPTED_SCORE 0.8
 /* How many boots that fit nowhere are tried as the start of a rare mode. */
@@ -126,8 +128,7 @@ static bool start_from_names(const struct sorter *sorter, GError **error)
 			return too_many_modes(error);
 		place(sorter, group, b);
 	}
-	for (int g = 0; g < groups->count; g++)
-		bpv_group_shape(&groups->each[g], sorter->curves);
+	bpv_groups_shape(groups);
 	for (int b = 0; groups->count && b < sorter->curves->count; b++) {
 		struct bpv_group *closest = groups->each;
 		float least = INFINITY;
@@ -149,7 +150,10 @@ static bool start_from_names(const struct sorter *sorter, GError **error)
 /* Takes out the member that is least like the others, if it is unlike them. */
 static bool weed(const struct sorter *sorter, struct bpv_group *group)
 {
-	float scores[BPV_CORE_BOOTS], worst = LONE_SCORE;
+	float scores[BPV_CORE_BOOTS],
+		worst = group->members->len < SMALL_GROUP && sorter->groups->count > 1 ?
+				2 * LONE_SCORE :
+				LONE_SCORE;
 	int weed = -1;
 
 	if (group->members->len < 2 || (group->members->len < 4 && sorter->groups->count == 1))
@@ -165,7 +169,7 @@ static bool weed(const struct sorter *sorter, struct bpv_group *group)
 		return false;
 	sorter->placed[bpv_group_member(group, weed)] = false;
 	g_array_remove_index(group->members, weed);
-	bpv_group_shape(group, sorter->curves);
+	bpv_group_shape(group, sorter->groups);
 	return true;
 }
 
@@ -228,7 +232,7 @@ static bool sow(const struct sorter *sorter, int seed, GError **error)
 	if (!group)
 		return !accepted || too_many_modes(error);
 	place(sorter, group, seed);
-	bpv_group_shape(group, sorter->curves);
+	bpv_group_shape(group, sorter->groups);
 	bpv_group_learn(group, sorter->groups);
 	for (int b = 0; b < sorter->curves->count && group->members->len < BPV_CORE_BOOTS; b++) {
 		g_auto(bpv_trial) trial = { 0 };
@@ -240,7 +244,7 @@ static bool sow(const struct sorter *sorter, int seed, GError **error)
 			place(sorter, group, b);
 	}
 	if (group->members->len > 1) {
-		bpv_group_shape(group, sorter->curves);
+		bpv_group_shape(group, sorter->groups);
 		bpv_group_learn(group, sorter->groups);
 		admit(sorter);
 	} else if (!accepted) {
@@ -276,8 +280,7 @@ bool bpv_sort_boots(struct bpv_groups *groups, const struct bpv_example *example
 		return false;
 	if (!groups->count)
 		start_from_clusters(&sorter);
-	for (int g = 0; g < groups->count; g++)
-		bpv_group_shape(&groups->each[g], groups->curves);
+	bpv_groups_shape(groups);
 
 	for (int g = groups->count - 1; g >= 0; g--) {
 		struct bpv_group *group = &groups->each[g];

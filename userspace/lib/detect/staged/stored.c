@@ -28,12 +28,13 @@ static json_t *save_mode(const struct bpv_staged_mode *mode)
 				  bpv_json_floats(limits->tallies[t].usual, BPV_TALLY_LEVELS),
 				  bpv_json_floats(limits->tallies[t].limit, BPV_TALLY_LEVELS)));
 	return json_pack(
-		"{sb so so so so so sf sf s[fff]}", "unordered", shape->unordered, "tallies",
+		"{sb so so so so so sf sf s[fffff]}", "unordered", shape->unordered, "tallies",
 		tallies, "noise", bpv_json_floats(shape->noise, shape->count), "anchors", anchors,
 		"spans", spans, "level_limits",
 		bpv_json_floats(limits->level.cells, bpv_first_cell(shape->count, BPV_SCALES)),
 		"gain_limit", limits->level.gain, "offset_limit", limits->level.offset, "ending",
-		limits->ending.still_from, limits->ending.level, limits->ending.deviation);
+		limits->ending.still_from, limits->ending.level, limits->ending.deviation,
+		limits->ending.motion, limits->ending.motion_margin);
 }
 
 json_t *bpv_staged_save(const struct bpv_model *model)
@@ -115,24 +116,27 @@ static bool load_mode(struct bpv_staged_mode *mode, int points, json_t *json, GE
 	struct bpv_limits *limits = &mode->limits;
 	json_t *noise, *anchors, *spans, *levels, *tallies;
 	int unordered;
-	double gain, offset, ending[3];
+	double gain, offset, ending[5];
 	json_error_t problem;
 
-	if (json_unpack_ex(json, &problem, JSON_STRICT, "{sb so so so so so sF sF s[FFF]}",
+	if (json_unpack_ex(json, &problem, JSON_STRICT, "{sb so so so so so sF sF s[FFFFF]}",
 			   "unordered", &unordered, "tallies", &tallies, "noise", &noise, "anchors",
 			   &anchors, "spans", &spans, "level_limits", &levels, "gain_limit", &gain,
-			   "offset_limit", &offset, "ending", &ending[0], &ending[1], &ending[2]))
+			   "offset_limit", &offset, "ending", &ending[0], &ending[1], &ending[2],
+			   &ending[3], &ending[4]))
 		return bpv_fail(error, "%s", problem.text);
 	mode->shape.count = points;
 	mode->shape.unordered = unordered;
 	mode->shape.mean = g_new(float, points);
 	mode->shape.noise = g_new(float, points);
 	limits->level = (struct bpv_level_limits){ g_new(float, cells), gain, offset };
-	limits->ending = (struct bpv_ending){ ending[0], ending[1], ending[2] };
+	limits->ending =
+		(struct bpv_ending){ ending[0], ending[1], ending[2], ending[3], ending[4] };
 
 	if (!read_positive(noise, mode->shape.noise, points) ||
 	    !read_positive(levels, limits->level.cells, cells) || !plausible(gain) ||
-	    !plausible(offset) || !plausible(ending[2]) || !load_tallies(limits->tallies, tallies))
+	    !plausible(offset) || !plausible(ending[2]) || !plausible(ending[4]) ||
+	    !load_tallies(limits->tallies, tallies))
 		return bpv_fail(error, "a mode's limits on levels are not valid");
 	if (!load_anchors(&mode->shape, anchors))
 		return bpv_fail(error, "a mode's anchors are not valid");

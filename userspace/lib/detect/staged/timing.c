@@ -9,11 +9,7 @@
  */
 #define JOINT_SPANS 4
 #define JOINT_FROM 2.5
-#define JOINT_Z 7.0
-#define JOINT_CAP 7.0
-#define SPAN_Z 7.0
-/* Other code also draws differently. Level counts up to this many times the change in length. */
-#define LEVEL_SUPPORT 1.0
+#define JOINT_Z 7
 
 struct deviation {
 	float points; /* positive if the span took longer */
@@ -37,12 +33,11 @@ static struct deviation deviation_of(const struct bpv_span *span,
 	deviation.z = deviation.points / (deviation.points > 0 ? span->longer : -span->shorter);
 	level_z = fabsf(evidence->drawn[span->last] - evidence->drawn[span->first]) /
 		  (MAX(length, 1) * span->level);
-	level_z = level_z > 0 ?
-			  MIN(level_z, LEVEL_SUPPORT * fabsf(deviation.points) / span->plain) :
-			  0;
+	/* Other code also draws differently. But level alone may be drift, so length caps it. */
+	level_z = level_z > 0 ? MIN(level_z, fabsf(deviation.points) / span->plain) : 0;
 	/* A wait that runs long keeps its level, so with another level it gets no allowance. */
 	length_z = MAX(deviation.z, MIN(level_z, fabsf(deviation.points) / span->plain));
-	deviation.weight = MIN(bpv_square(length_z) + bpv_square(level_z), bpv_square(JOINT_CAP)) -
+	deviation.weight = MIN(bpv_square(length_z) + bpv_square(level_z), bpv_square(BPV_SPAN_Z)) -
 			   bpv_square(JOINT_FROM);
 	return deviation;
 }
@@ -104,7 +99,7 @@ float bpv_timing_score(const struct bpv_timing *timing, const struct bpv_evidenc
 
 	for (int s = 0; s < timing->count; s++) {
 		deviations[s] = deviation_of(&timing->spans[s], evidence);
-		worst = MAX(worst, deviations[s].z / SPAN_Z);
+		worst = MAX(worst, deviations[s].z / BPV_SPAN_Z);
 	}
 	for (count = 0; count < JOINT_SPANS && timing->count; count++) {
 		int best = strongest(timing, deviations);
@@ -124,7 +119,7 @@ float bpv_timing_score(const struct bpv_timing *timing, const struct bpv_evidenc
 	joint = sqrtf(joint) / JOINT_Z;
 
 	for (int i = 0; findings && i < count; i++) {
-		float score = chosen[i].z / SPAN_Z;
+		float score = chosen[i].z / BPV_SPAN_Z;
 
 		if (worst <= findings->bar)
 			score = joint;

@@ -10,32 +10,38 @@ static const int leaps[] = { 1, 2, 3, 4, 6, 9, 13, 20 };
 #define TIME_FLOOR 0.4
 #define LENGTH_FLOOR 0.004
 /* Spans of a similar length count as this many more boots. */
-#define PRIOR_BOOTS 4.0
+#define PRIOR_BOOTS 4
 #define OCTAVES 16
 /* No span's mean level is known better than this. */
-#define SPAN_LEVEL_FLOOR 0.004
+#define SPAN_LEVEL_FLOOR 0.0025
 
-/* A stage is a wait, as for a link or a lease, if a boot overran it by this many deviations. */
-#define WAIT_Z 4.0
+/* A stage is a wait, as for a link or a lease, if a boot was off by this many deviations. */
+#define WAIT_Z 4
 /* It may then run over by this many times as much, and at least by this share of the boot. */
-#define WAIT_TIMES 4.0
+#define WAIT_TIMES 4
 #define WAIT_SHARE 0.06
-/* A quiet stage after this time may be a wait that no training boot showed. */
-#define WAITS_FROM_S 5.0
+/* Or fall short by this many times as much, as when it ends a poll earlier. */
+#define SHORT_WAIT 1.2
+/* A quiet stage after this time and share of the boot may be a wait that training did not show. */
+#define WAITS_FROM_S 5
 #define WAITS_FROM_SHARE 0.3
-#define QUIET_STEP 0.015
-#define QUIET_POINTS 6
-#define QUIET_NOISE 0.7
-#define QUIET_ENOUGH 12
-#define QUIET_SHARE 0.4
-#define UNSEEN_SHORT 0.3
-#define SHORT_WAIT 1.5
+/* It may run over by this share of the boot, or fall short by this share of itself. */
 #define UNSEEN_WAIT_SHARE 0.03
-#define BUMP_TIMES 2.2
-#define BUMP_FLOOR 0.012
-#define BUMP_NOISE 0.8
-#define EXTRA_Z 5.0
+#define UNSEEN_SHORT 0.2
+/* Quiet is flat to within this level, plus this much of the noise. */
+#define QUIET_STEP 0.015
+#define QUIET_NOISE 0.7
+/* And so for this share of the stage, but for at least and at most this many points. */
+#define QUIET_SHARE 0.4
+#define QUIET_POINTS 5
+#define QUIET_ENOUGH 12
+/* Added code makes a stage longer by this many deviations, and this share of the boot. */
+#define EXTRA_Z 5
 #define EXTRA_SHARE 0.005
+/* And leaves a bump this many times the worst of the good boots', or of the noise, and the floor. */
+#define BUMP_TIMES 2.2
+#define BUMP_NOISE 0.8
+#define BUMP_FLOOR 0.012
 /* An idle burst can hide the last step. */
 #define LAST_STEP_SHARE 0.015
 

@@ -17,7 +17,9 @@
 /* A point costs z * z / 2, but no more than at this z: foreign code is only so unlikely. */
 #define MAX_Z 4
 #define MAX_POINT_COST (NAT * MAX_Z * MAX_Z / 2)
+/* Or than at this z, while the device may be idling. */
 #define IDLE_Z 1.8
+/* To start a stretch or a cut, and for each point of one. */
 #define OPEN_COST 48
 #define STRETCH_COST 2
 #define CUT_COST 6
@@ -163,7 +165,9 @@ static inline void advance(const struct sweep *sweep, int diagonal, struct diago
 	const int16_t *levels = sweep->reversed + column, *known = sweep->known + column;
 	uint8_t *moves = sweep->moves + (size_t)diagonal * width;
 
+#ifndef __clang__
 #pragma GCC ivdep
+#endif
 	for (int k = 0; k < width; k++) {
 		int16_t cost = point_cost(&warp, row + k - 1, levels[k]) & known[k];
 		int16_t match = now.best[k] + cost;

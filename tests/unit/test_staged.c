@@ -1,0 +1,269 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+/* The staged detector on simulated devices: modes, reasons, drift, prefixes and refusals. */
+#include <math.h>
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+
+#include "model/train.h"
+#include "model/verdict.h"
+#include "sim/sim.h"
+
+#define MOST_BOOTS 16
+#define UNSEEN 1000
+
+struct bench {
+	struct sim_device *device;
+	struct bpv_example examples[MOST_BOOTS];
+	size_t count;
+	struct bpv_train_options options;
+	struct bpv_training training;
+	struct bpv_model *model;
+	GError *error;
+};
+
+static int set_up(void **state)
+{
+	struct bench *bench = *state = g_new0(struct bench, 1);
+
+	bench->device = sim_device_new("demo", 1);
+	bench->options.extraction = sim_extraction(bench->device, NULL);
+	return 0;
+}
+
+static int tear_down(void **state)
+{
+	struct bench *bench = *state;
+
+	for (size_t i = 0; i < bench->count; i++)
+		bpv_boot_free((struct bpv_boot *)bench->examples[i].boot);
+	bpv_training_clear(&bench->training);
+	bpv_model_free(bench->model);
+	sim_device_free(bench->device);
+	g_clear_error(&bench->error);
+	g_free(bench);
+	return 0;
+}
+
+static struct bpv_boot *boot_of(const struct bench *bench, int mode, enum sim_attack attack,
+				uint32_t seed)
+{
+	struct sim_start start = { .mode = mode, .attack = attack };
+
+	return sim_boot(bench->device, NULL, &start, seed, NULL);
+}
+
+/* A letter for each boot: 0 and 2 are modes, x is replaced firmware. */
+static void offer(struct bench *bench, const char *boots)
+{
+	for (; *boots; boots++, bench->count++)
+		bench->examples[bench->count].boot =
+			boot_of(bench, *boots == '2' ? 2 : 0,
+				*boots == 'x' ? SIM_REPLACED : SIM_GOOD, bench->count);
+}
+
+static bool train(struct bench *bench)
+{
+	bpv_training_clear(&bench->training);
+	bpv_model_free(bench->model);
+	g_clear_error(&bench->error);
+	bench->model = bpv_train(bench->examples, bench->count, &bench->options, &bench->training,
+				 &bench->error);
+	return bench->model;
+}
+
+/* Frees @boot. */
+static struct bpv_verdict judge(const struct bench *bench, struct bpv_boot *boot)
+{
+	struct bpv_verdict verdict;
+
+	bpv_judge(bench->model, boot, &verdict);
+	bpv_boot_free(boot);
+	return verdict;
+}
+
+static size_t index_at(const struct bpv_boot *boot, double seconds)
+{
+	return boot->edge + (size_t)(seconds * boot->rate_hz);
+}
+
+static struct bpv_boot *scaled(struct bpv_boot *boot, double from_s, double to_s, float factor)
+{
+	for (size_t i = index_at(boot, from_s); i < MIN(index_at(boot, to_s), boot->count); i++)
+		boot->samples[i] *= factor;
+	return boot;
+}
+
+static struct bpv_boot *delayed(struct bpv_boot *boot, double at_s, double by_s)
+{
+	size_t at = index_at(boot, at_s), by = by_s * boot->rate_hz;
+
+	memmove(boot->samples + at + by, boot->samples + at,
+		(boot->count - at - by) * sizeof(float));
+	for (size_t i = at; i < at + by; i++)
+		boot->samples[i] = boot->samples[at - 1];
+	return boot;
+}
+
+static void chooses_a_window_over_the_whole_boot(void **state)
+{
+	struct bench *bench = *state;
+	double length_s = sim_device_length_s(bench->device);
+
+	offer(bench, "0000000000");
+	assert_true(train(bench));
+	assert_in_range(100 * bpv_model_length_s(bench->model) / length_s, 100, 125);
+	assert_int_equal(bench->model->mode_count, 1);
+	assert_in_range(1000 * bench->training.level_reach, 15, 60);
+	assert_true(bench->training.timing_reach_s > 0 && bench->training.timing_reach_s < 0.03);
+}
+
+static void finds_modes_and_names_a_lone_boot(void **state)
+{
+	struct bench *bench = *state;
+
+	offer(bench, "0202x02002");
+	assert_true(train(bench));
+	assert_int_equal(bench->model->mode_count, 2);
+	assert_int_equal(bench->training.outcomes[4].mode, BPV_LEFT_OUT);
+	assert_non_null(strstr(bench->training.outcomes[4].why, "unlike the others"));
+	assert_int_equal(judge(bench, boot_of(bench, 2, SIM_GOOD, UNSEEN)).result, BPV_NOMINAL);
+	assert_int_equal(judge(bench, boot_of(bench, 0, SIM_GOOD, UNSEEN)).result, BPV_NOMINAL);
+	assert_int_equal(judge(bench, boot_of(bench, 0, SIM_REPLACED, UNSEEN)).result,
+			 BPV_ANOMALOUS);
+}
+
+static void names_a_slightly_changed_training_boot(void **state)
+{
+	struct bench *bench = *state;
+
+	offer(bench, "0000000000");
+	scaled((struct bpv_boot *)bench->examples[6].boot, 0.1, 0.25, 1.06f);
+	assert_true(train(bench));
+	for (size_t i = 0; i < bench->count; i++)
+		assert_int_equal(bench->training.outcomes[i].mode, i == 6 ? BPV_LEFT_OUT : 0);
+}
+
+static void uses_dated_modes_only_if_agreed(void **state)
+{
+	struct bench *bench = *state;
+
+	offer(bench, "00000xxxxx");
+	assert_true(train(bench));
+	assert_true(bench->training.split_by_date);
+	assert_int_equal(judge(bench, boot_of(bench, 0, SIM_REPLACED, UNSEEN)).result,
+			 BPV_ANOMALOUS);
+	bench->options.dated_modes = true;
+	assert_true(train(bench));
+	assert_int_equal(judge(bench, boot_of(bench, 0, SIM_REPLACED, UNSEEN)).result, BPV_NOMINAL);
+}
+
+static void keeps_an_accepted_boot(void **state)
+{
+	struct bench *bench = *state;
+
+	offer(bench, "00000000002");
+	bench->examples[10].accepted = true;
+	assert_true(train(bench));
+	assert_int_equal(bench->training.outcomes[10].mode, 1);
+	assert_int_equal(judge(bench, boot_of(bench, 2, SIM_GOOD, UNSEEN)).result, BPV_NOMINAL);
+	assert_int_equal(judge(bench, boot_of(bench, 2, SIM_MENU, UNSEEN)).result, BPV_ANOMALOUS);
+}
+
+static void expect_finding(struct bpv_verdict verdict, const char *kind, const char *text,
+			   double at_s)
+{
+	assert_int_equal(verdict.result, BPV_ANOMALOUS);
+	for (size_t i = 0; i < verdict.finding_count; i++) {
+		const struct bpv_finding *finding = &verdict.findings[i];
+
+		if (!strcmp(finding->kind, kind) && strstr(finding->text, text) &&
+		    finding->from_s <= at_s && finding->to_s >= at_s)
+			return;
+	}
+	fail_msg("no %s finding \"%s\" at %g s in: %s", kind, text, at_s,
+		 bpv_verdict_reason(&verdict));
+}
+
+static void says_where_and_what(void **state)
+{
+	struct bench *bench = *state;
+
+	offer(bench, "0000000000");
+	assert_true(train(bench));
+	expect_finding(judge(bench, scaled(boot_of(bench, 0, SIM_GOOD, UNSEEN), 0.6, 0.75, 1.06f)),
+		       "level", "6% more", 0.68);
+	expect_finding(judge(bench, delayed(boot_of(bench, 0, SIM_GOOD, UNSEEN), 0.7, 0.05)),
+		       "timing", "s longer", 0.72);
+	expect_finding(judge(bench, delayed(boot_of(bench, 0, SIM_GOOD, UNSEEN), 0.7, 2)), "hang",
+		       "stops at 0.", 1);
+	expect_finding(judge(bench, scaled(boot_of(bench, 0, SIM_GOOD, UNSEEN), -0.1, 9, 1.15f)),
+		       "gain", "higher", 1);
+}
+
+static void judges_a_prefix(void **state)
+{
+	struct bench *bench = *state;
+
+	offer(bench, "0000000000");
+	assert_true(train(bench));
+	for (int attacked = 0; attacked < 2; attacked++) {
+		struct bpv_boot *boot =
+			boot_of(bench, 0, attacked ? SIM_REPLACED : SIM_GOOD, UNSEEN);
+
+		boot->count = index_at(boot, 0.9);
+		boot->end = BPV_BOOT_CUT;
+		assert_int_equal(judge(bench, boot).result,
+				 attacked ? BPV_ANOMALOUS : BPV_INCONCLUSIVE);
+	}
+}
+
+static void refuses_a_flat_line(void **state)
+{
+	struct bench *bench = *state;
+	g_autoptr(GRand) random = g_rand_new_with_seed(1);
+
+	offer(bench, "000000");
+	for (size_t b = 0; b < bench->count; b++) {
+		const struct bpv_boot *boot = bench->examples[b].boot;
+
+		for (size_t i = boot->edge; i < boot->count; i++)
+			boot->samples[i] = g_rand_double_range(random, 0.297, 0.303);
+	}
+	assert_false(train(bench));
+	assert_non_null(strstr(bench->error->message, "flat line"));
+}
+
+static void refuses_boots_that_share_nothing(void **state)
+{
+	struct bench *bench = *state;
+
+	for (; bench->count < 10; bench->count++) {
+		g_autoptr(sim_device) other = sim_device_new("demo", UNSEEN + bench->count);
+
+		bench->examples[bench->count].boot = sim_boot(other, NULL, NULL, 0, NULL);
+	}
+	assert_false(train(bench));
+	assert_non_null(strstr(bench->error->message, "the boots share"));
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+#define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
+		TEST(chooses_a_window_over_the_whole_boot),
+		TEST(finds_modes_and_names_a_lone_boot),
+		TEST(names_a_slightly_changed_training_boot),
+		TEST(uses_dated_modes_only_if_agreed),
+		TEST(keeps_an_accepted_boot),
+		TEST(says_where_and_what),
+		TEST(judges_a_prefix),
+		TEST(refuses_a_flat_line),
+		TEST(refuses_boots_that_share_nothing),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
