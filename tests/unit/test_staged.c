@@ -87,7 +87,7 @@ static struct bpv_verdict judge(const struct bench *bench, struct bpv_boot *boot
 
 static size_t index_at(const struct bpv_boot *boot, double seconds)
 {
-	return boot->edge + (size_t)(seconds * boot->rate_hz);
+	return CLAMP(boot->edge + seconds * boot->rate_hz, 0, boot->count);
 }
 
 static struct bpv_boot *scaled(struct bpv_boot *boot, double from_s, double to_s, float factor)
@@ -99,7 +99,7 @@ static struct bpv_boot *scaled(struct bpv_boot *boot, double from_s, double to_s
 
 static struct bpv_boot *delayed(struct bpv_boot *boot, double at_s, double by_s)
 {
-	size_t at = index_at(boot, at_s), by = by_s * boot->rate_hz;
+	size_t at = index_at(boot, at_s), by = index_at(boot, at_s + by_s) - at;
 
 	memmove(boot->samples + at + by, boot->samples + at,
 		(boot->count - at - by) * sizeof(float));
@@ -198,7 +198,7 @@ static void says_where_and_what(void **state)
 		       "level", "6% more", 0.68);
 	expect_finding(judge(bench, delayed(boot_of(bench, 0, SIM_GOOD, UNSEEN), 0.7, 0.05)),
 		       "timing", "s longer", 0.72);
-	expect_finding(judge(bench, delayed(boot_of(bench, 0, SIM_GOOD, UNSEEN), 0.7, 2)), "hang",
+	expect_finding(judge(bench, delayed(boot_of(bench, 0, SIM_GOOD, UNSEEN), 0.7, 9)), "hang",
 		       "stops at 0.", 1);
 	expect_finding(judge(bench, scaled(boot_of(bench, 0, SIM_GOOD, UNSEEN), -0.1, 9, 1.15f)),
 		       "gain", "higher", 1);

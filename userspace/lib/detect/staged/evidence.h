@@ -86,6 +86,14 @@ struct bpv_lessons {
 	bool doubtful; /* the limits are for telling whether one more training boot belongs */
 };
 
+/* Fewer boots than this miss much of what a device does, so each one lacking widens the limits. */
+#define BPV_SURE_BOOTS 7
+
+static inline float bpv_lessons_margin(const struct bpv_lessons *lessons)
+{
+	return 1 + 0.1f * MAX(BPV_SURE_BOOTS - lessons->count, 0);
+}
+
 /* Where a test writes its findings. */
 struct bpv_findings {
 	struct bpv_verdict *verdict;

@@ -60,6 +60,8 @@ void bpv_group_shape(struct bpv_group *group, const struct bpv_groups *groups)
 	bpv_shape_clear(shape);
 	bpv_shape_learn(shape, core, group->averaged, curves->grid.points,
 			curves->grid.resolution_s);
+	if (curves->count < BPV_SURE_BOOTS)
+		bpv_shape_presume_disorder(shape);
 	for (int g = 0; g < groups->count; g++) {
 		if (groups->each[g].averaged > group->averaged)
 			bpv_shape_share_disorder(shape, &groups->each[g].mode.shape);

@@ -206,6 +206,8 @@ void bpv_level_learn(struct bpv_level_limits *limits, const struct bpv_shape *sh
 
 		learn_scale(limits->cells + first, shape, scale, &part, lessons->count, slips);
 	}
+	for (int cell = 0; cell < cells; cell++)
+		limits->cells[cell] *= bpv_lessons_margin(lessons);
 	learn_gain(limits, lessons);
 }
 

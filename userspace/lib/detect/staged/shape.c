@@ -25,6 +25,8 @@
 /* No operating system runs this early, in seconds or as a share of the boot. */
 #define SERVICES_FROM_S 3
 #define SERVICES_FROM_SHARE 0.45
+/* Where too few boots can tell, this share of the stages is taken to be in order. */
+#define PRESUMED_ORDER 0.8
 
 int bpv_shape_services_from(const struct bpv_shape *shape)
 {
@@ -210,6 +212,22 @@ void bpv_shape_learn(struct bpv_shape *shape, const struct bpv_curve *const *cur
 	bpv_shape_prepare(shape);
 }
 
+static void end_order(struct bpv_shape *shape, float from)
+{
+	while (bpv_shape_last_anchor(shape) > from)
+		shape->anchor_count--;
+	shape->unordered = true;
+	bpv_shape_prepare(shape);
+}
+
+void bpv_shape_presume_disorder(struct bpv_shape *shape)
+{
+	float from = PRESUMED_ORDER * bpv_shape_last_anchor(shape);
+
+	if (from * shape->resolution_s > SERVICES_FROM_S)
+		end_order(shape, from);
+}
+
 void bpv_shape_share_disorder(struct bpv_shape *shape, const struct bpv_shape *other)
 {
 	struct bpv_curve mean = { .points = shape->mean, .count = shape->count };
@@ -220,12 +238,8 @@ void bpv_shape_share_disorder(struct bpv_shape *shape, const struct bpv_shape *o
 		return;
 	bpv_match_stages(&match, other, &mean);
 	from = match.times[other->anchor_count - 1] + SAME_ANCHOR;
-	if (!(from > bpv_shape_services_from(shape) / 2.0f))
-		return;
-	while (bpv_shape_last_anchor(shape) > from)
-		shape->anchor_count--;
-	shape->unordered = true;
-	bpv_shape_prepare(shape);
+	if (from > bpv_shape_services_from(shape) / 2.0f)
+		end_order(shape, from);
 }
 
 void bpv_shape_clear(struct bpv_shape *shape)

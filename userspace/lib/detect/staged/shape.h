@@ -36,6 +36,9 @@ void bpv_shape_learn(struct bpv_shape *shape, const struct bpv_curve *const *cur
 /* A few boots may share an order by chance. If @other has none from some stage on, nor has this. */
 void bpv_shape_share_disorder(struct bpv_shape *shape, const struct bpv_shape *other);
 
+/* With no other mode to learn from, the last stages of a long boot are taken for services. */
+void bpv_shape_presume_disorder(struct bpv_shape *shape);
+
 /* Brings the warp and the anchors' strength up to date with the mean and the noise. */
 void bpv_shape_prepare(struct bpv_shape *shape);
 

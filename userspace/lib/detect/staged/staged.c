@@ -8,7 +8,7 @@
 /* An early alarm needs this much more evidence, because the rest of the boot may explain it. */
 #define EARLY_MARGIN 1.4
 /* Less of a boot than this cannot tell a change from a gain. */
-#define LEAST_SHARE 0.06
+#define LEAST_SHARE 0.04
 /* Gain is known only once this share of the boot has been seen. */
 #define GAIN_KNOWN_FROM 0.5
 

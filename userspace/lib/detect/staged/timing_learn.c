@@ -244,6 +244,7 @@ void bpv_timing_learn(struct bpv_timing *timing, const struct bpv_shape *shape,
 	g_autofree float *scratch = g_new(float, lessons->count);
 	g_autofree struct allowance *allowances = g_new(struct allowance, shape->anchor_count);
 	g_autofree struct spread *spreads = NULL;
+	float margin = bpv_lessons_margin(lessons);
 	struct prior prior;
 
 	bpv_timing_init(timing, shape->anchor_count);
@@ -282,6 +283,10 @@ void bpv_timing_learn(struct bpv_timing *timing, const struct bpv_shape *shape,
 		span->longer = span->plain + sqrtf(longer) / BPV_SPAN_Z;
 		span->shorter = sqrtf(doubt * short_variance + floor_variance(span) +
 				      shorter / bpv_square(BPV_SPAN_Z));
+		span->plain *= margin;
+		span->longer *= margin;
+		span->shorter *= margin;
+		span->extra *= margin;
 		span->level = sqrtf(doubt * shrink(spread->level_variance, freedom,
 						   prior.level_variance[octave]) +
 				    bpv_square(SPAN_LEVEL_FLOOR));

@@ -8,10 +8,13 @@
 #include "detect/staged/staged.h"
 
 #define DEFAULT_POINTS 1000
+/* Of the fewest boots that training takes, one may be left out. */
 #define MIN_ALIKE 3
 /* Below this share of variance that boots have in common, there is nothing to learn. */
 #define MIN_COMMON 0.25
 #define COMMON_BLOCKS 48
+/* A model that could not see this change in level is of no use. */
+#define MAX_REACH 0.5
 /* A draw that varies less than this over the boot is flat. */
 #define FLAT_DEVIATION 0.006
 /* The scales, of 8 and 32 points, whose limits are drawn as the band and given as the reach. */
@@ -35,6 +38,15 @@ static bool choose_grid(struct bpv_model *model, const struct bpv_example *examp
 	model->resolution_s = resolution_s;
 	model->extraction.window_s = bpv_model_length_s(model) * (1 + BPV_SLACK);
 	return true;
+}
+
+/* The smallest lasting change in level that the mode shows at most places. */
+static double level_reach(const struct bpv_staged_mode *mode)
+{
+	int points = mode->shape.count;
+
+	return bpv_median(mode->limits.level.cells + bpv_first_cell(points, REACH_SCALE),
+			  bpv_scale_cells(points, REACH_SCALE));
 }
 
 struct variation {
@@ -84,6 +96,11 @@ static bool check_learnable(const struct bpv_groups *groups, int whole, GError *
 	if (kept < MIN_ALIKE || 2 * kept <= whole)
 		return bpv_fail(error, "the boots share too little: only %d of %d are like another",
 				kept, whole);
+	if (level_reach(&largest->mode) > MAX_REACH)
+		return bpv_fail(
+			error,
+			"the boots share too little: a change of %.0f%% would pass among them",
+			100 * level_reach(&largest->mode));
 	/* Late in a boot, waits blur what is common, so the early part is tried too. */
 	for (; points >= BPV_STAGED_MIN_POINTS / 2 && points > groups->curves->grid.points / 8;
 	     points /= 2) {
@@ -252,11 +269,7 @@ static void describe_mode(struct bpv_mode *mode, const struct bpv_group *group,
 static void report_reach(struct bpv_training *training, const struct bpv_staged_mode *mode,
 			 const struct bpv_grid *grid)
 {
-	const float *limits = mode->limits.level.cells + bpv_first_cell(grid->points, REACH_SCALE);
-
-	training->level_reach =
-		fmax(training->level_reach,
-		     bpv_median(limits, bpv_scale_cells(grid->points, REACH_SCALE)));
+	training->level_reach = fmax(training->level_reach, level_reach(mode));
 	training->timing_reach_s =
 		fmax(training->timing_reach_s,
 		     bpv_timing_reach(&mode->limits.timing, mode->shape.anchor_count) *
