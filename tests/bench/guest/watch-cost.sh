@@ -63,6 +63,7 @@ peer=$(cost)
 # With its buffer full, the stopped reader costs next to nothing.
 kill -STOP $!
 driver=$(cost)
+disown
 kill -KILL $!
 
 awk -v idle="$idle" -v ours="$ours" -v kernel="$kernel" -v peer="$peer" -v driver="$driver" \
