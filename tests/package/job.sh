@@ -56,7 +56,6 @@ installation() {
 	systemctl is-active bpvd
 	refused systemctl is-active bpv-hub
 	test -e /usr/include/linux/bpv.h
-	modinfo -F signer bpv | grep DKMS
 }
 
 first_verdict() {

@@ -2,13 +2,14 @@
 # shellcheck shell=bash
 # Sourced by the benchmarks that run in a guest with the board model.
 
-modprobe -a acces-aio bpv
+modprobe acces-aio
 mkdir -p /run/bpv /var/lib/bpv
 
 # start_bpvd CHANNELS RATE_HZ [SETTING]... watches the first CHANNELS inputs, and sets $bpvd.
 start_bpvd() {
 	local channel
 
+	modprobe bpv
 	for ((channel = 0; channel < $1; channel++)); do
 		printf '%s\n' "[device input$channel]" "adc = mpcie-aio16-16f" \
 			"channel = voltage$channel" "rate = $2" "${@:3}"
