@@ -2,10 +2,14 @@
 #
 # make              build the programs in build/
 # make demo         install what is missing, then run the whole path in a QEMU guest
+# make demo-fleet   the same for a broker, a hub and simulated gateways
 # make test         install what is missing, then run the tests
-# make test-long    the soak, kill, fleet and package tests in full
+# make test-long    the soak, kill, fleet, package and other kernels' tests in full
+# make test-debug   the kselftests under KASAN, UBSAN, lockdep and kmemleak
 # make lint         formatters, linters and type checks
 # make check-data   checks on public recordings: DATA=folder
+# make bench        times bpv beside its peers
+# make deb, install, uninstall
 #
 # Each file in mk/ adds its programs to `all` and its checks to `check`, `check-long`,
 # `check-lint` or `check-recordings`. Those assume that the packages are installed.

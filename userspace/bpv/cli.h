@@ -17,7 +17,11 @@ enum bpv_exit {
 struct bpv_number_option {
 	const char *name;
 	double *value;
-	enum { BPV_ANY_NUMBER, BPV_POSITIVE, BPV_WHOLE /* 0 to 2^32 - 1 */ } range;
+	enum {
+		BPV_ANY_NUMBER,
+		BPV_POSITIVE,
+		BPV_WHOLE /* 0 to 2^32 - 1 */
+	} range;
 	const char *help;
 	const char *placeholder;
 };

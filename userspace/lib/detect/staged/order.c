@@ -19,6 +19,8 @@
 #define MISPLACED_SHARE 0.008
 /* Services that kept their order in every training boot are looked for from this share on. */
 #define UNSEEN_FROM_SHARE 0.6
+/* Where they did not, one may start this share of the boot before the first that was seen to. */
+#define FIRST_SERVICE_SHARE 0.05
 /* A stage has moved if its level turns up elsewhere, to within FINE_REACH steps of FINE_STEP. */
 #define FINE_STEP 0.01
 #define FINE_LEVELS 400
@@ -33,8 +35,13 @@ int bpv_tally_anchor(const struct bpv_shape *shape, enum bpv_tally tally)
 	if (tally == BPV_TALLY_TAIL)
 		return shape->unordered ? shape->anchor_count - 1 : 0;
 	/* Training showed about where the services start, but may have missed the first. */
-	if (shape->unordered)
-		return MAX(shape->anchor_count - 2, 0);
+	if (shape->unordered) {
+		while (k + 2 < shape->anchor_count &&
+		       shape->anchors[k + 1].at <=
+			       bpv_shape_last_anchor(shape) - FIRST_SERVICE_SHARE * shape->count)
+			k++;
+		return k;
+	}
 	while (k < shape->anchor_count &&
 	       (shape->anchors[k].at < from || !shape->anchors[k].strong))
 		k++;
@@ -135,7 +142,7 @@ static int misplaced_points(const struct bpv_match *match, float from, float to)
 {
 	int count = 0, run = 0;
 
-	for (int j = MAX(from, 0); j < MIN(to, match->count); j++) {
+	for (int j = fmaxf(from, 0); j < fminf(to, match->count); j++) {
 		if (!(fabsf(match->residual[j]) > MISPLACED_LEVEL))
 			run = 0;
 		else
@@ -196,6 +203,13 @@ bool bpv_looks_reordered(const struct bpv_match *match, const struct bpv_shape *
 	float missing[FINE_LEVELS] = { 0 }, foreign[FINE_LEVELS] = { 0 }, moved = 0, lost = 0;
 	int first = bpv_tally_anchor(shape, BPV_TALLY_LATE);
 
+	/* An unordered tail has no places to compare, so any stage out of place before it will do. */
+	for (int k = first; shape->unordered && k + 1 < shape->anchor_count; k++) {
+		if (bpv_stage_missing(match, shape, k) ||
+		    misplaced_points(match, match->times[k], match->times[k + 1]) >
+			    MISPLACED_SHARE * shape->count)
+			return true;
+	}
 	for (int k = first; k < shape->anchor_count; k++) {
 		int end = k + 1 < shape->anchor_count ? shape->anchors[k + 1].at : 0;
 

@@ -44,9 +44,10 @@ static bool choose_grid(struct bpv_model *model, const struct bpv_example *examp
 static double level_reach(const struct bpv_staged_mode *mode)
 {
 	int points = mode->shape.count;
+	int ordered = mode->shape.unordered ? bpv_shape_last_anchor(&mode->shape) + 1 : points;
 
 	return bpv_median(mode->limits.level.cells + bpv_first_cell(points, REACH_SCALE),
-			  bpv_scale_cells(points, REACH_SCALE));
+			  bpv_scale_cells(ordered, REACH_SCALE));
 }
 
 struct variation {
