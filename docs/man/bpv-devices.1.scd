@@ -91,7 +91,8 @@ stays off (5). *--timeout* _S_ is how long to wait for a boot (the window and 30
 	Set the model aside, and find the threshold and learn anew.
 
 *bpv revert* _DEVICE_ [_NUMBER_]
-	Go back to that model, or to the one before the last change.
+	Go back to that model, or to the last full one before the last change. If
+	its firmware was retired, it is valid again.
 
 # UPDATING FIRMWARE
 

@@ -70,6 +70,7 @@ oldest_is_dropped() {
 	start
 	play 1 2
 	expect boot '.verdict == "inconclusive"'
+	run -2 bpv revert router
 	bpv revert router 1
 	play 1 3
 	expect boot '.verdict == "nominal"'

@@ -141,6 +141,24 @@ start_pdu() {
 	expect boot '.verdict == "nominal" and .firmware == "v1"'
 }
 
+@test "revert undoes a relearn, and does not bring back a retired firmware or a dropped model" {
+	enrolled
+	bpv update router v2 --from v1
+	play 10 20 $NEW
+	bpv confirm router
+	bpv relearn router
+	bpv revert router
+	play 1 2
+	expect boot '.code == "boot.rollback" and .model == 2'
+
+	bpv retrain router
+	bpv revert router
+	bpv relearn router
+	play 10 20 $NEW
+	bpv revert router
+	expect status '.model == 2 and .firmware == "v2"'
+}
+
 @test "with a grace, both firmwares pass under their own names" {
 	enrolled
 	bpv update router v2 --from v1

@@ -89,7 +89,7 @@ static bool load_record(struct bpvd_device *device, GError **error)
 		device->record.damaged = true;
 		bpvd_emit(
 			device, BPV_EVENT_MODEL_DAMAGED,
-			"the store has lost this device's state (%s); use `bpv revert` or `bpv relearn`",
+			"the store has lost this device's state (%s); use `bpv revert` with a number, or `bpv relearn`",
 			cause ? cause->message : "it is missing");
 	} else if (json_is_null(stored)) {
 		device->record.reminded_us = g_get_real_time();

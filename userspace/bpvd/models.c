@@ -54,7 +54,7 @@ int64_t bpvd_add_model(struct bpvd_device *device, const struct bpv_model *model
 	json_object_update_missing_new(
 		about,
 		json_pack("{so sI sO? sb ss sf so sb}", "time", bpv_json_time(g_get_real_time()),
-			  "previous", (json_int_t)device->record.model, "firmware",
+			  "previous", (json_int_t)device->record.last_full, "firmware",
 			  device->record.firmware, "provisional", false, "detector",
 			  model->detector->name, "length_s", bpv_model_length_s(model), "modes",
 			  modes, "warm_reboots", !!model->opening));
@@ -114,6 +114,8 @@ void bpvd_use_model(struct bpvd_device *device, int64_t number, const struct bpv
 
 	record->model = number;
 	record->provisional = bpvd_flag_at(about, "provisional");
+	if (!record->provisional)
+		record->last_full = number;
 	record->damaged = record->untried = false;
 	bpvd_replace(&record->firmware, firmware ? json_string(firmware) : NULL);
 	bpvd_replace(&record->examples,

@@ -15,15 +15,25 @@ static const struct field {
 	} type;
 	size_t offset;
 } fields[] = {
-	FIELD(model, INTEGER),	     FIELD(provisional, FLAG),
-	FIELD(firmware, JSON),	     FIELD(damaged, FLAG),
-	FIELD(levels, JSON),	     FIELD(examples, JSON),
-	FIELD(untried, FLAG),	     FIELD(update, JSON),
-	FIELD(retired, JSON),	     FIELD(trust, INTEGER),
-	FIELD(last, JSON),	     FIELD(last_is_running, FLAG),
-	FIELD(alarm, JSON),	     FIELD(off_since_us, INTEGER),
-	FIELD(told_stays_off, FLAG), FIELD(reminded_us, INTEGER),
-	FIELD(mark, JSON),	     { 0 },
+	FIELD(model, INTEGER),
+	FIELD(provisional, FLAG),
+	FIELD(last_full, INTEGER),
+	FIELD(firmware, JSON),
+	FIELD(damaged, FLAG),
+	FIELD(levels, JSON),
+	FIELD(examples, JSON),
+	FIELD(untried, FLAG),
+	FIELD(update, JSON),
+	FIELD(retired, JSON),
+	FIELD(trust, INTEGER),
+	FIELD(last, JSON),
+	FIELD(last_is_running, FLAG),
+	FIELD(alarm, JSON),
+	FIELD(off_since_us, INTEGER),
+	FIELD(told_stays_off, FLAG),
+	FIELD(reminded_us, INTEGER),
+	FIELD(mark, JSON),
+	{ 0 },
 };
 
 void bpvd_record_clear(struct bpvd_record *record)

@@ -18,6 +18,7 @@ enum bpvd_trust {
 struct bpvd_record {
 	int64_t model; /* the number of the one in use, or 0 */
 	bool provisional;
+	int64_t last_full; /* the last one in use that was not provisional, or 0 */
 	json_t *firmware; /* its name, if the operator gave one */
 	bool damaged; /* the record was lost: nothing is learned until the operator acts */
 	json_t *levels; /* found before there is a model: threshold, rearm, inverted, off */

@@ -29,26 +29,25 @@ bool bpvd_relearn(struct bpvd_order *order, GError **error)
 	return true;
 }
 
-/* The last full model before the one in use; while learning anew, the last of all. */
+/* The full model that was in use before the last change. Numbers do not tell: it may be retired. */
 static int64_t previous_model(const struct bpvd_device *device, GError **error)
 {
+	const struct bpvd_record *record = &device->record;
 	struct bpvd *daemon = device->daemon;
-	g_autoptr(json_t) models =
-		bpv_store_models(daemon->store, daemon->name, device->name, error);
-	int64_t wanted = device->record.model;
+	g_autoptr(json_t) models = NULL;
+	const json_t *about;
+	size_t i;
 
-	for (size_t i = json_array_size(models); i--;) {
-		const json_t *about = json_array_get(models, i);
-		int64_t number = bpv_integer_at(about, "number");
-
-		if (wanted ? number != wanted : bpvd_flag_at(about, "candidate"))
-			continue;
-		if (number != device->record.model && !bpvd_flag_at(about, "provisional"))
-			return number;
-		wanted = bpv_integer_at(about, "previous");
-	}
+	if (record->last_full && record->last_full != record->model)
+		return record->last_full;
+	models = bpv_store_models(daemon->store, daemon->name, device->name, error);
+	json_array_foreach(models, i, about)
+		if (bpv_integer_at(about, "number") == record->model &&
+		    bpv_integer_at(about, "previous"))
+			return bpv_integer_at(about, "previous");
 	if (models)
-		g_set_error(error, BPV_ERROR, 0, "%s has no earlier model; see `bpv models`",
+		g_set_error(error, BPV_ERROR, 0,
+			    "no earlier full model of %s is known; give a number from `bpv models`",
 			    device->name);
 	return 0;
 }
