@@ -170,6 +170,20 @@ start_pdu() {
 	expect boot '.verdict == "nominal" and .firmware == "v2"'
 }
 
+@test "a grace that has ended stays so when the clock is set back" {
+	enrolled
+	bpv update router v2 --from v1
+	play 6 20 $NEW
+	bpv confirm router --grace 0.001
+	play 1 1
+	expect boot '.code == "boot.rollback"'
+	stop
+	record 1 2
+	faketime --exclude-monotonic -f -1d bpvd -c conf --once 2>>log
+	start
+	expect boot '.code == "boot.rollback" and (.file | startswith("in/004"))'
+}
+
 @test "an update that looks the same is said to hide a rollback" {
 	enrolled
 	bpv update router v2

@@ -5,6 +5,7 @@
 
 #include "learn.h"
 #include "lesson.h"
+#include "update.h"
 
 #define event_for(device, code, ...) \
 	bpv_event_new((code), (device)->daemon->name, (device)->name, __VA_ARGS__)
@@ -96,11 +97,6 @@ static bool rule_retired(const struct bpvd_device *device, const json_t *retired
 		    &copy, ruling);
 }
 
-static bool is_in_grace(const json_t *retired)
-{
-	return bpv_json_time_us(json_object_get(retired, "valid_until")) > g_get_real_time();
-}
-
 /* The mildest verdict of the firmwares that the device may run. */
 static bool rule_valid(const struct bpvd_device *device, const struct bpv_boot *boot,
 		       struct ruling *ruling)
@@ -113,7 +109,7 @@ static bool rule_valid(const struct bpvd_device *device, const struct bpv_boot *
 	if (!rule(device, record->model, json_string_value(record->firmware), boot, ruling))
 		return false;
 	json_array_foreach(record->retired, i, retired)
-		if (ruling->verdict.result != BPV_NOMINAL && is_in_grace(retired) &&
+		if (ruling->verdict.result != BPV_NOMINAL && bpvd_is_in_grace(retired) &&
 		    rule_retired(device, retired, boot, &other) &&
 		    other.verdict.result != BPV_ANOMALOUS)
 			*ruling = other;

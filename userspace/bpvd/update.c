@@ -224,10 +224,27 @@ bool bpvd_update_cancel(struct bpvd_order *order, GError **error)
 	return true;
 }
 
+bool bpvd_is_in_grace(const json_t *retired)
+{
+	return bpv_json_time_us(json_object_get(retired, "valid_until")) > g_get_real_time();
+}
+
+/* For good: a gateway without a battery may start with an earlier time. */
+static void end_graces(struct bpvd_record *record)
+{
+	json_t *retired;
+	size_t i;
+
+	json_array_foreach(record->retired, i, retired)
+		if (!bpvd_is_in_grace(retired))
+			json_object_set_new(retired, "valid_until", json_null());
+}
+
 void bpvd_update_check_deadline(struct bpvd_device *device)
 {
 	const json_t *update = device->record.update;
 
+	end_graces(&device->record);
 	if (!update || g_get_real_time() < bpv_json_time_us(json_object_get(update, "deadline")))
 		return;
 	bpvd_emit(device, BPV_EVENT_UPDATE_EXPIRED,

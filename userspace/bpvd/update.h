@@ -15,7 +15,10 @@ bpvd_command bpvd_update_cancel;
 /* Stages the lesson's model as the one for the operator to confirm. */
 bool bpvd_update_propose(struct bpvd_device *device, struct bpvd_lesson *lesson, GError **error);
 
-/* Stages the end of an update whose deadline has passed. */
+/* Whether that item of the record's retired firmwares may still run. */
+bool bpvd_is_in_grace(const json_t *retired);
+
+/* Stages the end of an update whose deadline has passed, and of each grace that is over. */
 void bpvd_update_check_deadline(struct bpvd_device *device);
 
 /* Takes the model and the firmware in use off the list of the retired. */
