@@ -256,11 +256,12 @@ static enum bpv_exit judge_all(struct bpv_model *model, const GPtrArray *names,
 int bpv_verify_main(int argc, char **argv)
 {
 	char **operands = bpv_parse_arguments(&usage, argc, argv);
-	g_autoptr(GPtrArray) names = bpv_names_new();
+	g_autoptr(GPtrArray) names = NULL;
 	struct bpv_verdicts_page *page = NULL;
 	g_autoptr(bpv_model) model = NULL;
-	enum bpv_exit status = BPV_EXIT_OK;
 	g_autoptr(GError) error = NULL;
+	enum bpv_exit status;
+	bool failed;
 
 	if (!given.model)
 		return bpv_complain("expected -m MODEL\nTry 'bpv verify --help'.");
@@ -272,17 +273,13 @@ int bpv_verify_main(int argc, char **argv)
 	model = bpv_model_load(given.model, &error);
 	if (!model || (given.report && !bpv_check_output(given.report, BPV_OUTPUT_PAGE, &error)))
 		return bpv_complain("%s", error->message);
-	for (; *operands; operands++) {
-		if (!bpv_names_add(names, *operands, &error))
-			status = bpv_complain("%s", error->message);
-		g_clear_error(&error);
-	}
+	names = bpv_names_expand(operands, &failed);
 
 	if (given.report)
 		page = bpv_verdicts_page_new(model);
-	status = bpv_worse_exit(status, judge_all(model, names, page));
+	status = judge_all(model, names, page);
 	if (page &&
 	    !bpv_write_page(given.report, bpv_verdicts_page_finish(page, given.model), &error))
 		return bpv_complain("%s", error->message);
-	return status;
+	return failed ? BPV_EXIT_ERROR : status;
 }

@@ -51,9 +51,9 @@ bool bpvd_capture_extraction(const struct bpvd_device *device, struct bpv_extrac
 		*extraction = model->extraction;
 	else
 		*extraction = (struct bpv_extraction){
-			.threshold = bpvd_number_at(levels, "threshold", NAN),
-			.rearm = bpvd_number_at(levels, "rearm", NAN),
-			.inverted = bpvd_flag_at(levels, "inverted"),
+			.threshold = bpv_number_at(levels, "threshold", NAN),
+			.rearm = bpv_number_at(levels, "rearm", NAN),
+			.inverted = bpv_flag_at(levels, "inverted"),
 		};
 	if (!isnan(chosen) && chosen != extraction->threshold) {
 		extraction->threshold = extraction->rearm = chosen;
@@ -74,7 +74,7 @@ double bpvd_capture_off_level(const struct bpvd_device *device)
 {
 	const struct bpv_model *model = bpvd_device_model(device);
 
-	return model ? model->off_level : bpvd_number_at(device->record.levels, "off", NAN);
+	return model ? model->off_level : bpv_number_at(device->record.levels, "off", NAN);
 }
 
 bool bpvd_capture_is_below_off(const struct bpvd_device *device, double level)

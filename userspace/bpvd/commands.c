@@ -92,8 +92,8 @@ void bpvd_answer(struct bpvd_device *device, struct bpv_call *call, const GError
 /* For so many "seconds" the operator switches the power, to "enrol" or to "reboot". */
 static bool attend(struct bpvd_order *order, GError **error)
 {
-	double seconds = CLAMP(bpvd_number_at(order->request, "seconds", 0), 0, MAX_ATTENDANCE_S);
-	bool enrol = bpvd_flag_at(order->request, "enrol");
+	double seconds = CLAMP(bpv_number_at(order->request, "seconds", 0), 0, MAX_ATTENDANCE_S);
+	bool enrol = bpv_flag_at(order->request, "enrol");
 	struct bpvd_device *device = order->device;
 	int64_t seq = bpv_store_last_seq(device->daemon->store, error);
 	g_autoptr(json_t) status = bpvd_device_status(device);
@@ -101,7 +101,7 @@ static bool attend(struct bpvd_order *order, GError **error)
 
 	if (seq < 0)
 		return false;
-	if (bpvd_flag_at(order->request, "first")) {
+	if (bpv_flag_at(order->request, "first")) {
 		if (device->silence)
 			return bpv_fail(error, "%s: sensor silent: %s", device->name,
 					device->silence);

@@ -144,7 +144,7 @@ void bpvd_health_boot(struct bpvd_device *device, const struct bpv_boot *boot, c
 {
 	struct bpv_extraction extraction;
 
-	if (!bpvd_is_attended(device) && !bpvd_flag_at(event, "collected"))
+	if (!bpvd_is_attended(device) && !bpv_flag_at(event, "collected"))
 		check_loop(device, boot->recorded_us ?: g_get_real_time());
 	if (bpvd_capture_extraction(device, &extraction))
 		check_off_level(device, bpv_lead_level(boot, &extraction));

@@ -26,7 +26,7 @@ static json_t *with_ruling(json_t *event, const struct ruling *ruling)
 			event,
 			json_pack("{sI ss? sb si}", "model", (json_int_t)ruling->by->number,
 				  "firmware", ruling->firmware, "provisional",
-				  bpvd_flag_at(ruling->by->about, "provisional"), "threshold", 1));
+				  bpv_flag_at(ruling->by->about, "provisional"), "threshold", 1));
 	return event;
 }
 
@@ -88,11 +88,11 @@ static bool rule_retired(const struct bpvd_device *device, const json_t *retired
 			 const struct bpv_boot *boot, struct ruling *ruling)
 {
 	g_autofree float *samples = g_memdup2(boot->samples, boot->count * sizeof(float));
-	double gain = bpvd_number_at(retired, "gain", 1);
+	double gain = bpv_number_at(retired, "gain", 1);
 	struct bpv_boot copy = *boot;
 
 	copy.samples = samples;
-	bpvd_rescale_boot(&copy, 1 / gain, -bpvd_number_at(retired, "offset", 0) / gain);
+	bpvd_rescale_boot(&copy, 1 / gain, -bpv_number_at(retired, "offset", 0) / gain);
 	return rule(device, bpv_integer_at(retired, "model"), bpv_text_at(retired, "firmware"),
 		    &copy, ruling);
 }

@@ -38,7 +38,7 @@ size_t bpvd_learned(const struct bpvd_device *device)
 	size_t i, count = 0;
 
 	json_array_foreach(device->record.examples, i, example)
-		count += !bpvd_flag_at(example, "doubtful");
+		count += !bpv_flag_at(example, "doubtful");
 	return count;
 }
 

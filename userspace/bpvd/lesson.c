@@ -47,8 +47,8 @@ static bool unpack_boots(const struct run *run, GPtrArray *boots, GError **error
 			g_prefix_error(error, "boot %s: ", id);
 			return false;
 		}
-		bpvd_rescale_boot(boot, bpvd_number_at(example, "gain", 1),
-				  bpvd_number_at(example, "offset", 0));
+		bpvd_rescale_boot(boot, bpv_number_at(example, "gain", 1),
+				  bpv_number_at(example, "offset", 0));
 		g_ptr_array_add(boots, boot);
 	}
 	return true;
@@ -133,7 +133,7 @@ static void train(struct run *run, const GPtrArray *boots)
 		examples[i] = (struct bpv_example){
 			.boot = boots->pdata[i],
 			.mode = bpv_text_at(example, "mode"),
-			.accepted = bpvd_flag_at(example, "accepted"),
+			.accepted = bpv_flag_at(example, "accepted"),
 		};
 	}
 	lesson->model = bpv_train(examples, boots->len, &options, &training, &lesson->error);

@@ -15,14 +15,14 @@ static char *describe(const struct bpv_model *model, int64_t number, const json_
 		used += model->modes[i].boots;
 	g_string_printf(
 		text, "%smodel %" G_GINT64_FORMAT " from %zu boots: %.3g s long, %zu mode%s.",
-		bpvd_flag_at(about, "provisional") ? "provisional " : "", number, used,
+		bpv_flag_at(about, "provisional") ? "provisional " : "", number, used,
 		bpv_model_length_s(model), model->mode_count, model->mode_count == 1 ? "" : "s");
 	json_array_foreach(examples, i, item)
 		if (bpv_text_at(item, "left_out"))
 			g_string_append_printf(text, " Boot %s was left out: %s.",
 					       bpv_text_at(item, "boot"),
 					       bpv_text_at(item, "left_out"));
-	if (bpvd_flag_at(about, "split_by_date"))
+	if (bpv_flag_at(about, "split_by_date"))
 		g_string_append(text, " The boots changed over time, as after a firmware change.");
 	return g_string_free(text, FALSE);
 }
@@ -83,8 +83,8 @@ static bool example_passes(const struct bpvd_device *device, const char *id, con
 
 	if (!boot)
 		return false;
-	bpvd_rescale_boot(boot, bpvd_number_at(example, "gain", 1),
-			  bpvd_number_at(example, "offset", 0));
+	bpvd_rescale_boot(boot, bpv_number_at(example, "gain", 1),
+			  bpv_number_at(example, "offset", 0));
 	bpv_judge(model, boot, &verdict);
 	return verdict.result == BPV_NOMINAL;
 }
@@ -113,7 +113,7 @@ void bpvd_use_model(struct bpvd_device *device, int64_t number, const struct bpv
 	const char *firmware = bpv_text_at(about, "firmware");
 
 	record->model = number;
-	record->provisional = bpvd_flag_at(about, "provisional");
+	record->provisional = bpv_flag_at(about, "provisional");
 	if (!record->provisional)
 		record->last_full = number;
 	record->damaged = record->untried = false;

@@ -52,17 +52,4 @@ static inline void bpvd_replace(json_t **field, json_t *value)
 	*field = value;
 }
 
-/* The number at @key, or @otherwise. */
-static inline double bpvd_number_at(const json_t *object, const char *key, double otherwise)
-{
-	const json_t *value = json_object_get(object, key);
-
-	return json_is_number(value) ? json_number_value(value) : otherwise;
-}
-
-static inline bool bpvd_flag_at(const json_t *object, const char *key)
-{
-	return json_is_true(json_object_get(object, key));
-}
-
 #endif

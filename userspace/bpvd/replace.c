@@ -9,17 +9,11 @@
 #include "store/query.h"
 #include "update.h"
 
-static bool check_not_updating(const struct bpvd_device *device, GError **error)
-{
-	return !device->record.update ||
-	       bpv_fail(error, "%s is being updated; confirm or cancel that first", device->name);
-}
-
 bool bpvd_relearn(struct bpvd_order *order, GError **error)
 {
 	struct bpvd_device *device = order->device;
 
-	if (!check_not_updating(device, error))
+	if (!bpvd_check_not_updating(device, error))
 		return false;
 	bpvd_forget(device, true);
 	device->record.trust = BPVD_UNVERIFIED;
@@ -61,7 +55,7 @@ bool bpvd_revert(struct bpvd_order *order, GError **error)
 	g_autoptr(bpv_model) model = NULL;
 	json_t *event;
 
-	if (!number || !check_not_updating(device, error))
+	if (!number || !bpvd_check_not_updating(device, error))
 		return false;
 	stored = bpv_store_model_record(daemon->store, daemon->name, device->name, number, error);
 	model = stored ? bpv_model_from_json(json_object_get(stored, "model"), error) : NULL;
@@ -83,7 +77,7 @@ bool bpvd_upload(struct bpvd_order *order, GError **error)
 	g_autoptr(bpv_boot) boot = NULL;
 	g_autoptr(json_t) row = NULL;
 
-	if (!check_not_updating(device, error))
+	if (!bpvd_check_not_updating(device, error))
 		return false;
 	boot = bpv_boot_unpack(packed, file, error);
 	if (!boot)
@@ -125,7 +119,7 @@ bool bpvd_import(struct bpvd_order *order, GError **error)
 	int inverted;
 	size_t i;
 
-	if (!check_not_updating(order->device, error))
+	if (!bpvd_check_not_updating(order->device, error))
 		return false;
 	if (json_object_get(order->request, "model"))
 		return import_model(order, error);

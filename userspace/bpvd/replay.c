@@ -186,7 +186,7 @@ static bool deliver(struct bpvd_device *device, struct bpv_boot *boot)
 	json_t **mark = &device->record.mark;
 
 	if (json_equal(json_object_get(*mark, "file"), file) &&
-	    boot->start_s <= bpvd_number_at(*mark, "until_s", 0))
+	    boot->start_s <= bpv_number_at(*mark, "until_s", 0))
 		return true;
 	if (device->record.off_since_us)
 		bpvd_health_power(device, 0);

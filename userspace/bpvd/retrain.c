@@ -9,6 +9,7 @@
 #include "learn.h"
 #include "models.h"
 #include "store/query.h"
+#include "update.h"
 
 /* A new array of the boots that the device's model, or else its first one, is made of. */
 static json_t *copy_examples(const struct bpvd_device *device, GError **error)
@@ -16,19 +17,16 @@ static json_t *copy_examples(const struct bpvd_device *device, GError **error)
 	const struct bpvd_model *loaded = bpvd_device_find_model(device, device->record.model);
 	const json_t *examples = loaded ? json_object_get(loaded->about, "boots") : NULL;
 
-	if (device->record.update)
-		g_set_error(error, BPV_ERROR, 0,
-			    "%s is being updated; confirm or cancel that first", device->name);
-	else if (bpvd_is_learning(device))
+	if (!bpvd_check_not_updating(device, error))
+		return NULL;
+	if (bpvd_is_learning(device))
 		return json_deep_copy(device->record.examples) ?: json_array();
-	else if (!examples)
+	if (!examples)
 		g_set_error(
 			error, BPV_ERROR, 0,
 			"the boots that %s's model was made of are not here; import its recordings",
 			device->name);
-	else
-		return json_deep_copy(examples);
-	return NULL;
+	return json_deep_copy(examples);
 }
 
 static ssize_t find_example(const json_t *examples, const char *id)
@@ -78,7 +76,7 @@ static bool adopt(struct bpvd_device *device, struct bpvd_lesson *lesson, GError
 	size_t i;
 
 	json_array_foreach(lesson->examples, i, example)
-		if (bpvd_flag_at(example, "accepted") && bpv_text_at(example, "left_out"))
+		if (bpv_flag_at(example, "accepted") && bpv_text_at(example, "left_out"))
 			return bpv_fail(error, "boot %s cannot be trained on: %s",
 					bpv_text_at(example, "boot"),
 					bpv_text_at(example, "left_out"));
@@ -94,7 +92,7 @@ static struct bpvd_lesson plan_for(const struct bpvd_device *device, json_t *exa
 		.about = about,
 		.examples = json_incref(examples),
 		.refine_threshold = bpvd_is_learning(device),
-		.dated_modes = loaded && bpvd_flag_at(loaded->about, "dated_modes"),
+		.dated_modes = loaded && bpv_flag_at(loaded->about, "dated_modes"),
 		.conclude = adopt,
 	};
 
@@ -168,8 +166,8 @@ bool bpvd_retrain(struct bpvd_order *order, GError **error)
 {
 	g_autoptr(json_t) examples = copy_examples(order->device, error);
 	g_autoptr(json_t) ids = examples ? chosen_boots(order, examples, error) : NULL;
-	bool merge = bpvd_flag_at(order->request, "merge");
-	bool dated = bpvd_flag_at(order->request, "dated_modes");
+	bool merge = bpv_flag_at(order->request, "merge");
+	bool dated = bpv_flag_at(order->request, "dated_modes");
 	g_autofree char *text = NULL;
 	struct bpvd_lesson plan;
 	json_t *item;
@@ -249,9 +247,9 @@ static void apply_change(json_t *items, struct change change)
 	json_array_foreach(items, i, item)
 		json_object_update_new(
 			item,
-			json_pack("{sf sf}", "gain", change.gain * bpvd_number_at(item, "gain", 1),
+			json_pack("{sf sf}", "gain", change.gain * bpv_number_at(item, "gain", 1),
 				  "offset",
-				  change.gain * bpvd_number_at(item, "offset", 0) + change.offset));
+				  change.gain * bpv_number_at(item, "offset", 0) + change.offset));
 }
 
 static bool adopt_rebased(struct bpvd_device *device, struct bpvd_lesson *lesson, GError **error)
@@ -264,8 +262,8 @@ static bool adopt_rebased(struct bpvd_device *device, struct bpvd_lesson *lesson
 			"boot %s differs in more than gain and offset; if it is good, use `bpv relearn`",
 			id);
 	apply_change(device->record.retired,
-		     (struct change){ bpvd_number_at(lesson->about, "gain", 1),
-				      bpvd_number_at(lesson->about, "offset", 0) });
+		     (struct change){ bpv_number_at(lesson->about, "gain", 1),
+				      bpv_number_at(lesson->about, "offset", 0) });
 	return adopt(device, lesson, error);
 }
 

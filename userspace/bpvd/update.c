@@ -19,7 +19,7 @@ static json_t *time_after(double seconds)
 
 static bool take_span(const json_t *request, const char *key, double *seconds, GError **error)
 {
-	*seconds = bpvd_number_at(request, key, 0);
+	*seconds = bpv_number_at(request, key, 0);
 	return (*seconds >= 0 && *seconds <= MAX_DEADLINE_S) ||
 	       bpv_fail(error, "that time is not within a year");
 }
@@ -155,7 +155,7 @@ static bool confirm_trained(struct bpvd_device *device, struct bpvd_lesson *less
 
 	if (next.number)
 		switch_firmware(device, &next, bpv_text_at(lesson->about, "by"),
-				bpvd_number_at(lesson->request, "grace_s", 0));
+				bpv_number_at(lesson->request, "grace_s", 0));
 	return next.number;
 }
 
@@ -173,6 +173,12 @@ static void confirm_alike(struct bpvd_order *order)
 	json_object_set_new(event, "rollback_visible", json_false());
 	bpvd_replace(&record->firmware, json_string(firmware));
 	end_update(order->device);
+}
+
+bool bpvd_check_not_updating(const struct bpvd_device *device, GError **error)
+{
+	return !device->record.update ||
+	       bpv_fail(error, "%s is being updated; confirm or cancel that first", device->name);
 }
 
 static bool check_updating(const struct bpvd_device *device, GError **error)

@@ -12,6 +12,9 @@ bpvd_command bpvd_update_plan;
 bpvd_command bpvd_update_confirm;
 bpvd_command bpvd_update_cancel;
 
+/* For the commands that must wait until an update is confirmed or cancelled. */
+bool bpvd_check_not_updating(const struct bpvd_device *device, GError **error);
+
 /* Stages the lesson's model as the one for the operator to confirm. */
 bool bpvd_update_propose(struct bpvd_device *device, struct bpvd_lesson *lesson, GError **error);
 

@@ -88,7 +88,7 @@ static bool read_events(struct cycle *cycle)
 		    !bpv_event_is(event, BPV_EVENT_OPERATOR_CHANGE))
 			bpv_remote_print(&cycle->remote, event);
 		/* Power that bounces gives a short boot first, which says nothing. */
-		if (json_is_true(json_object_get(event, "final")) &&
+		if (bpv_flag_at(event, "final") &&
 		    (!cycle->outcome ||
 		     bpv_event_is(cycle->outcome, BPV_EVENT_BOOT_INCONCLUSIVE))) {
 			json_decref(cycle->outcome);
@@ -147,12 +147,12 @@ static bool boot_once(struct cycle *cycle, double window_s)
 
 static double window_of(const json_t *status)
 {
-	return json_number_value(json_object_get(status, "window_s"));
+	return bpv_number_at(status, "window_s", 0);
 }
 
 static bool is_collecting(const json_t *status)
 {
-	return json_is_true(json_object_get(status, "collecting"));
+	return bpv_flag_at(status, "collecting");
 }
 
 static int enrol(struct cycle *cycle, const json_t *first, int64_t count)
@@ -166,9 +166,7 @@ static int enrol(struct cycle *cycle, const json_t *first, int64_t count)
 			return BPV_EXIT_ERROR;
 		if (!g_strcmp0(bpv_text_at(cycle->outcome, "verdict"), "anomalous"))
 			return BPV_EXIT_ANOMALOUS;
-		failures = json_is_true(json_object_get(cycle->outcome, "collected")) ?
-				   0 :
-				   failures + 1;
+		failures = bpv_flag_at(cycle->outcome, "collected") ? 0 : failures + 1;
 		if (failures > MAX_FAILURES)
 			return bpv_complain(
 				"%s: %d boots in a row were not learned from%s", cycle->device,

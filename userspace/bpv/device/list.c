@@ -196,15 +196,13 @@ static json_t *model_line(const json_t *row, bool fleet)
 
 	return json_pack("[oosooso]",
 			 json_sprintf("%" G_GINT64_FORMAT "%s", bpv_integer_at(row, "number"),
-				      json_is_true(json_object_get(row, "in_use")) ? " *" : ""),
+				      bpv_flag_at(row, "in_use") ? " *" : ""),
 			 time_cell(row, "time"), text_or_dash(row, "firmware"),
 			 json_sprintf("%zu", json_array_size(json_object_get(row, "boots"))),
 			 json_sprintf("%zu", json_array_size(json_object_get(row, "modes"))),
 			 text_or_dash(row, "by"),
 			 json_sprintf("%s%s", change,
-				      json_is_true(json_object_get(row, "provisional")) ?
-					      " (provisional)" :
-					      ""));
+				      bpv_flag_at(row, "provisional") ? " (provisional)" : ""));
 }
 
 int bpv_models_main(int argc, char **argv)

@@ -34,7 +34,7 @@ void bpv_remote_print(const struct bpv_remote *remote, const json_t *event)
 		return;
 	}
 	bpv_print("%s: %s\n", bpv_text_at(event, "device"), bpv_text_at(event, "message"));
-	if (!json_is_true(json_object_get(event, "provisional")))
+	if (!bpv_flag_at(event, "provisional"))
 		json_array_foreach(json_object_get(event, "notes"), i, note)
 			bpv_print("  %s\n", json_string_value(note));
 	fflush(stdout);

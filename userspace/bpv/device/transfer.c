@@ -81,10 +81,9 @@ static void print_boot(const json_t *event)
 		bpv_print("model %" G_GINT64_FORMAT ", mode %s\n", bpv_integer_at(event, "model"),
 			  bpv_text_at(event, "mode") ?: "-");
 	json_array_foreach(json_object_get(event, "findings"), i, finding)
-		bpv_print("  %8.3f to %8.3f s  %-10s %s\n",
-			  json_number_value(json_object_get(finding, "from_s")),
-			  json_number_value(json_object_get(finding, "to_s")),
-			  bpv_text_at(finding, "kind"), bpv_text_at(finding, "text"));
+		bpv_print("  %8.3f to %8.3f s  %-10s %s\n", bpv_number_at(finding, "from_s", 0),
+			  bpv_number_at(finding, "to_s", 0), bpv_text_at(finding, "kind"),
+			  bpv_text_at(finding, "text"));
 }
 
 int bpv_show_main(int argc, char **argv)
@@ -250,7 +249,7 @@ static int import_boots(const struct bpv_remote *remote, const char *device,
 int bpv_import_main(int argc, char **argv)
 {
 	struct bpv_extract_options extract = BPV_EXTRACT_DEFAULTS;
-	g_autoptr(GPtrArray) names = bpv_names_new();
+	g_autoptr(GPtrArray) names = NULL;
 	g_auto(bpv_collection) found = { 0 };
 	struct bpv_read_options read = { 0 };
 	g_auto(bpv_remote) remote = { 0 };
@@ -276,14 +275,15 @@ int bpv_import_main(int argc, char **argv)
 	};
 	char **operands = bpv_parse_arguments(&usage, argc, argv);
 	g_autofree char *channel = read.channel;
+	bool failed;
 
 	if (!model == !operands[1])
 		return bpv_complain("import: give either --model or recordings");
 	if (model)
 		return import_model(&remote, operands[0], model);
-	for (char **operand = operands + 1; *operand; operand++)
-		if (!bpv_names_add(names, *operand, &error))
-			return bpv_complain("%s", error->message);
+	names = bpv_names_expand(operands + 1, &failed);
+	if (failed)
+		return BPV_EXIT_ERROR;
 	if (!bpv_collect((char **)names->pdata, &read, &extract, &found, &error))
 		return bpv_complain("%s", error->message);
 	return import_boots(&remote, operands[0], &found);

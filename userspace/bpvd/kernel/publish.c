@@ -46,7 +46,7 @@ static bool publish(struct bpv_netlink *netlink, const json_t *event, GError **e
 		.boot = bpv_text_at(event, "boot"),
 		.time_us = bpv_json_time_us(json_object_get(event, "time")),
 		.verdict = verdict_of(event),
-		.score = bpvd_number_at(event, "score", NAN),
+		.score = bpv_number_at(event, "score", NAN),
 		.early = json_is_false(json_object_get(event, "final")),
 		.text = bpv_text_at(event, "message"),
 		.json = json,

@@ -65,7 +65,7 @@ static json_t *query_boot(struct bpv_store *store, struct bpv_filter *filter, co
 	g_autoptr(GBytes) packed = NULL;
 	g_autoptr(GError) cause = NULL;
 
-	if (event && json_is_true(json_object_get(request, "samples")))
+	if (event && bpv_flag_at(request, "samples"))
 		packed = bpv_store_packed_boot(store, bpv_text_at(event, "gateway"),
 					       bpv_text_at(event, "boot"), &cause);
 	if (cause && !g_error_matches(cause, BPV_STORE_ERROR, BPV_STORE_MISSING)) {
@@ -129,8 +129,8 @@ static void answer(struct bpv_call *call, const json_t *request, void *store)
 		.device = bpv_text_at(request, "device"),
 		.limit = bpv_integer_at(request, "limit"),
 		.code = bpv_text_at(request, "code"),
-		.boots_only = json_is_true(json_object_get(request, "boots_only")),
-		.oldest_first = json_is_true(json_object_get(request, "oldest_first")),
+		.boots_only = bpv_flag_at(request, "boots_only"),
+		.oldest_first = bpv_flag_at(request, "oldest_first"),
 		.after_seq = bpv_integer_at(request, "after"),
 		.before_seq = bpv_integer_at(request, "before"),
 	};

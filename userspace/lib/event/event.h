@@ -84,6 +84,19 @@ static inline int64_t bpv_integer_at(const json_t *object, const char *key)
 	return json_integer_value(json_object_get(object, key));
 }
 
+/* The number at @key of any object, or @otherwise. */
+static inline double bpv_number_at(const json_t *object, const char *key, double otherwise)
+{
+	const json_t *value = json_object_get(object, key);
+
+	return json_is_number(value) ? json_number_value(value) : otherwise;
+}
+
+static inline bool bpv_flag_at(const json_t *object, const char *key)
+{
+	return json_is_true(json_object_get(object, key));
+}
+
 /* A new string for Unix time: "2027-01-02T03:04:05.678901Z". Null for 0. */
 json_t *bpv_json_time(int64_t time_us);
 

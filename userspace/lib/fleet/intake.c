@@ -91,7 +91,7 @@ static bool present(const json_t *object, const char *key)
 static bool check_event(const json_t *event, GError **error)
 {
 	const json_t *status = json_object_get(event, "status");
-	bool about_boot = present(event, "boot") || json_is_true(json_object_get(event, "final"));
+	bool about_boot = present(event, "boot") || bpv_flag_at(event, "final");
 
 	if (!bpv_fleet_id_valid(bpv_text_at(event, "id")) || !bpv_text_at(event, "code") ||
 	    !bpv_text_at(event, "severity") || !bpv_text_at(event, "message") ||

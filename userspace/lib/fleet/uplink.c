@@ -102,7 +102,7 @@ static void take_boot(struct uplink *uplink, const json_t *event, GError **error
 {
 	const char *boot = bpv_text_at(event, "boot");
 
-	if (!json_is_true(json_object_get(event, "final")))
+	if (!bpv_flag_at(event, "final"))
 		return;
 	uplink->item.header = json_pack("{ss ss? ss?}", "kind", "boot", "device",
 					bpv_text_at(event, "device"), "boot", boot);

@@ -49,11 +49,6 @@ const struct bpv_output_host *bpv_outbox_host(const struct bpv_outbox *outbox)
 	return &outbox->outputs->host;
 }
 
-struct bpv_outputs *bpv_outbox_outputs(const struct bpv_outbox *outbox)
-{
-	return outbox->outputs;
-}
-
 void bpv_outbox_wake(struct bpv_outbox *outbox)
 {
 	if (!outbox->batch)

@@ -50,6 +50,5 @@ void bpv_outbox_failed(struct bpv_outbox *outbox, const char *reason);
 void bpv_outbox_reconnected(struct bpv_outbox *outbox);
 
 const struct bpv_output_host *bpv_outbox_host(const struct bpv_outbox *outbox);
-struct bpv_outputs *bpv_outbox_outputs(const struct bpv_outbox *outbox);
 
 #endif

@@ -51,7 +51,7 @@ static bool take_statuses(struct bpv_store *store, const json_t *event, GError *
 
 static enum bpv_worth worth_of(const json_t *final_event)
 {
-	if (json_is_true(json_object_get(final_event, "collected")))
+	if (bpv_flag_at(final_event, "collected"))
 		return BPV_WORTH_TRAINING;
 	if (bpv_event_is(final_event, BPV_EVENT_BOOT_NOMINAL))
 		return BPV_WORTH_NOMINAL;
@@ -73,7 +73,7 @@ static bool add_event(struct bpv_store *store, const json_t *event, GError **err
 {
 	const char *id = bpv_text_at(event, "id"), *code = bpv_text_at(event, "code");
 	const char *gateway = bpv_text_at(event, "gateway");
-	bool final = json_is_true(json_object_get(event, "final"));
+	bool final = bpv_flag_at(event, "final");
 	const char *boot = final ? bpv_text_at(event, "boot") : NULL;
 
 	if (!id || !gateway || !code)

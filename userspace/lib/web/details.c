@@ -130,8 +130,7 @@ static void add_findings(GString *page, const json_t *findings)
 	json_array_foreach(findings, i, finding)
 		bpv_markup(page,
 			   "<tr><td class=\"number\">%.3f<td class=\"number\">%.3f<td>%s<td>%s\n",
-			   json_number_value(json_object_get(finding, "from_s")),
-			   json_number_value(json_object_get(finding, "to_s")),
+			   bpv_number_at(finding, "from_s", 0), bpv_number_at(finding, "to_s", 0),
 			   bpv_field(finding, "kind"), bpv_field(finding, "text"));
 	g_string_append(page, "</table>\n");
 }

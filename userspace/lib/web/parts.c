@@ -111,7 +111,7 @@ const char *bpv_web_story(const json_t *event)
 static void event_row(GString *page, const struct bpv_view *view, const json_t *event,
 		      bool names_device)
 {
-	bool final = json_is_true(json_object_get(event, "final"));
+	bool final = bpv_flag_at(event, "final");
 	g_autofree char *time = bpv_web_time(json_object_get(event, final ? "boot_time" : "time"));
 	const json_t *score = json_object_get(event, "score");
 
