@@ -88,7 +88,8 @@ stays off (5). *--timeout* _S_ is how long to wait for a boot (the window and 30
 	A model's file holds no boots, so the four commands above need recordings.
 
 *bpv relearn* _DEVICE_
-	Set the model aside, and find the threshold and learn anew.
+	Set the model aside, and find the threshold and learn anew. You vouch for
+	the next boots: a retired firmware would be learned like any other.
 
 *bpv revert* _DEVICE_ [_NUMBER_]
 	Go back to that model, or to the last full one before the last change. If

@@ -41,10 +41,9 @@ kernel module or *bpvd*(8).
 A _RECORDING_ is a CSV or WAV file, *-* for standard input, or an ADC, written
 *iio:*_DEVICE_ or *iio://*_HOST_*/*_DEVICE_.
 
-*train*, *verify*, *compare* and *evaluate* also take a folder, or a pattern in
-quotes. A folder stands for its files in the order of their names, with 9 before
-10. Hidden files, subfolders, models, pages, pictures and documents are passed
-over.
+In place of files, give a folder or a pattern in quotes. A folder stands for its
+files in the order of their names, with 9 before 10. Hidden files, subfolders,
+models, pages, pictures and documents are passed over.
 
 Every command that reads recordings takes these options:
 

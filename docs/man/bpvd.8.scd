@@ -75,6 +75,7 @@ anomalous ones last. Models, their training boots and events are never dropped.
 
 While the store cannot be written, boots wait in the kernel. The failure is sent
 from memory, and so is an alarm for the first boot that waits on each device.
+The status, the page and the metrics show the last state that was stored.
 
 A damaged model makes its device's boots inconclusive until *bpv revert*, *bpv
 import* or *bpv relearn*. If the store cannot be opened, *bpvd* reports that on its
