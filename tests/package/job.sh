@@ -45,7 +45,7 @@ as_nobody() {
 }
 
 refused() {
-	! "$@" 2>/dev/null
+	if "$@" 2>/dev/null; then return 1; fi
 }
 
 installation() {
@@ -61,7 +61,6 @@ installation() {
 first_verdict() {
 	modprobe acces-aio
 	udevadm settle
-	play off.wav
 	cat >>/etc/bpv/bpvd.conf <<-END
 		[device pump]
 		adc = mpcie-aio16-16f
@@ -69,6 +68,7 @@ first_verdict() {
 		rate = 2000
 		range = 5
 		shunt = $VOLTS_PER_AMPERE
+		threshold = 0.1
 		boots = 5
 		loop_boots = 0
 	END

@@ -73,7 +73,6 @@ install_modules() {
 	cp "$BUILD"/deb/bpv{,-dkms,-dev}_*.deb "$job/first"
 	make_upgrade "$job/first" "$job/second"
 	install_modules "$job"
-	bpv-sim -r 2000 -o "$out/off.wav" off:0.1
 	bpv-sim -r 2000 -s 1 -o "$out/training.wav" boot boot boot boot boot off:0.5
 	bpv-sim -r 2000 -s 2 -o "$out/good.wav" off:1 boot off:0.5
 	bpv-sim -r 2000 -s 3 -o "$out/replaced.wav" off:1 boot:replaced off:0.5
