@@ -19,7 +19,7 @@ lint-format:
 	@clang-format --dry-run -Werror $(HOST_CODE)
 
 lint-warnings:
-	$(MAKE) BUILD=$(BUILD)/werror WERROR=1 CFLAGS=-O2 all test-programs
+	$(MAKE) BUILD=$(BUILD)/werror WERROR=1 CFLAGS=-O1 all test-programs
 
 lint-shell:
 	@shellcheck -x $(SHELL_CODE)
