@@ -116,7 +116,7 @@ start_nats() {
 	for node in 0 1 2; do
 		start "node$node" nats-server -c "node$node.conf"
 	done
-	eventually grep -qs 'JetStream cluster new metadata leader' node?.log
+	eventually grep -qs 'JetStream cluster new metadata leader' node{0,1,2}.log
 }
 
 # broker_settings USER prints the lines with which a section of a configuration file logs in.
