@@ -89,7 +89,9 @@ stays off (5). *--timeout* _S_ is how long to wait for a boot (the window and 30
 
 *bpv relearn* _DEVICE_
 	Set the model aside, and find the threshold and learn anew. You vouch for
-	the next boots: a retired firmware would be learned like any other.
+	the next boots, except that one of a retired firmware is never learned: once
+	its grace is over, it raises *boot.rollback*. To go back to that firmware, use
+	*bpv revert* with its model's number.
 
 *bpv revert* _DEVICE_ [_NUMBER_]
 	Go back to that model, or to the last full one before the last change. If

@@ -54,6 +54,9 @@ running device's load. It is a _candidate_, and counts once at least four repeat
 the same course. If the level later falls far below what was taken for off,
 learning starts again. *bpv enrol* or a *threshold* settles the doubt at once.
 
+Until there is a model, a rise over 20 times as high as the one that set the
+threshold replaces it, and what the old threshold caught is not learned.
+
 # JUDGING
 
 A final model judges a window while it is open, and raises an early alarm once

@@ -66,7 +66,8 @@ needs no *adc* or *channel*, and gives it other settings.
 *replay*
 	A folder or a pattern of recordings, to play in place of an ADC. Each file
 	is played once, in the order of the names. Move further files in while *bpvd*
-	runs. Either all devices have *replay* or none has.
+	runs. A file without a boot raises *boot.lost*. Either all devices have
+	*replay* or none has.
 
 ## Learning
 

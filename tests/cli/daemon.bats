@@ -75,6 +75,47 @@ teardown() { daemon_teardown; }
 	expect status '.learned == 0 and .model == null'
 }
 
+@test "a tiny first step gives way to real boots, and is not learned" {
+	start
+	awk 'BEGIN { print "time_s,current_A"
+		for (i = 0; i < 3000; i++) print i / 1000 "," (i < 1000 ? 0 : 0.003) }' >staging/0.csv
+	mv staging/* in/
+	eventually all_played
+	expect sensor.threshold '.threshold < 0.003'
+	step=$(last_boot)
+	play 1 1 --offset 0.02
+	expect status '.learned == 1'
+	expect sensor.threshold '.threshold > 0.03 and .replaced'
+	play 9 2 --offset 0.02
+	expect status '.state == "verified"'
+	[[ $(events sensor.threshold | wc -l) == 2 && $(bpv models --json router) != *"$step"* ]]
+}
+
+@test "a file without a boot is reported when the threshold is known, too" {
+	start
+	play 1 1
+	[[ -z $(events boot.lost) ]]
+	play 1 2 off:2
+	expect boot.lost '.message | contains("002-01.wav: no boot found")'
+}
+
+@test "a device that left while bpvd was down leaves no boot without its final event" {
+	enrolled
+	play 1 1
+	play 1 11 boot:replaced
+	stop
+	# As if bpvd had died with the last two boots stored and not yet judged.
+	sql "UPDATE boots SET worth = 3 WHERE seq > 10;
+		DELETE FROM events WHERE final_of IN (SELECT id FROM boots WHERE seq > 10)"
+	mkdir other
+	sed -i 's/device router/device camera/; s/replay = in/replay = other/' conf
+	bpvd -c conf --once 2>>log
+	[[ $(sql "SELECT json ->> 'verdict' FROM events WHERE json ->> 'final' ORDER BY seq" |
+		xargs) == "nominal anomalous" ]]
+	start
+	[[ $(events device.removed | jq -r .device) == router ]]
+}
+
 @test "a device on top of a standing load is learned all the same" {
 	start
 	play 10 1 --standby 0.5

@@ -159,6 +159,19 @@ start_pdu() {
 	expect status '.model == 2 and .firmware == "v2"'
 }
 
+@test "after a relearn, a retired firmware is still a named rollback, and is not learned" {
+	enrolled
+	bpv update router v2 --from v1
+	play 10 20 $NEW
+	bpv confirm router
+	bpv relearn router
+	play 2 1
+	expect boot '.code == "boot.rollback" and .verdict == "anomalous" and .retired_firmware == "v1"'
+	expect status '.learned == 0'
+	play 10 20 $NEW
+	expect status '.state == "verified" and .firmware == "v2"'
+}
+
 @test "with a grace, both firmwares pass under their own names" {
 	enrolled
 	bpv update router v2 --from v1

@@ -5,6 +5,7 @@
 
 #include "detect/staged/grid.h"
 #include "edge.h"
+#include "learn.h"
 
 /* Room for later boots to show that the boot is longer than the first few did. */
 #define PROVISIONAL_WINDOWS 2
@@ -15,6 +16,10 @@
  * until training has seen whole boots, only a fall this near to the off level counts as off.
  */
 #define FIRST_REARM_SHARE 0.15
+/* A rise so many times the one that set the first threshold shows that that one was no boot. */
+#define DWARFING_RISES 20
+/* Another threshold moves an edge along its ramp. What is further off is another rise. */
+#define SAME_EDGE_S 0.25
 
 static double window_s(const struct bpvd_device *device)
 {
@@ -86,17 +91,53 @@ bool bpvd_capture_is_below_off(const struct bpvd_device *device, double level)
 	       (level - off) / (extraction.threshold - off) < -0.5 && fabs(level) < fabs(off) / 2;
 }
 
+bool bpvd_capture_is_tentative(const struct bpvd_device *device)
+{
+	return device->record.levels && !device->record.model && isnan(device->settings->threshold);
+}
+
+bool bpvd_capture_is_dwarfed(const struct bpvd_device *device, double threshold, double off_level)
+{
+	double height = bpv_number_at(device->record.levels, "threshold", NAN) -
+			bpvd_capture_off_level(device);
+
+	return bpvd_capture_is_tentative(device) &&
+	       fabs(threshold - off_level) > DWARFING_RISES * fabs(height);
+}
+
+bool bpvd_capture_is_outdated(const struct bpvd_device *device, const struct bpv_boot *boot)
+{
+	size_t reach = ceil(SAME_EDGE_S * boot->rate_hz) + bpv_edge_span(lround(boot->rate_hz));
+	struct bpv_extraction extraction;
+
+	if (!bpvd_capture_extraction(device, &extraction))
+		return true;
+	if (!bpvd_capture_is_tentative(device) || !bpv_flag_at(device->record.levels, "replaced"))
+		return false;
+	for (size_t i = boot->edge; i < MIN(boot->count, boot->edge + reach); i++)
+		if (extraction.inverted ? boot->samples[i] < extraction.threshold :
+					  boot->samples[i] > extraction.threshold)
+			return false;
+	return true;
+}
+
 bool bpvd_capture_found(struct bpvd_device *device, const struct bpv_extraction *extraction,
 			double off_level)
 {
 	double rearm = off_level + FIRST_REARM_SHARE * (extraction->threshold - off_level);
+	bool replaces = bpvd_capture_is_tentative(device);
 
+	if (replaces)
+		bpvd_forget(device, false);
 	bpvd_replace(&device->record.levels,
 		     json_pack("{sf sf sb sf}", "threshold", extraction->threshold, "rearm", rearm,
 			       "inverted", extraction->inverted, "off", off_level));
+	if (replaces)
+		json_object_set_new(device->record.levels, "replaced", json_true());
 	json_object_update(bpvd_emit(device, BPV_EVENT_SENSOR_THRESHOLD,
-				     "found the off level at %.3g, and set the threshold to %.3g",
-				     off_level, extraction->threshold),
+				     "found the off level at %.3g, and set the threshold to %.3g%s",
+				     off_level, extraction->threshold,
+				     replaces ? "; the smaller rises before were no boots" : ""),
 			   device->record.levels);
 	return bpvd_commit(device, NULL);
 }

@@ -18,6 +18,15 @@ double bpvd_capture_off_level(const struct bpvd_device *device);
 /* Whether @level shows that what was taken for off was not: the device can draw far less. */
 bool bpvd_capture_is_below_off(const struct bpvd_device *device, double level);
 
+/* Whether the threshold is one that bpvd found, and that no model has confirmed. */
+bool bpvd_capture_is_tentative(const struct bpvd_device *device);
+
+/* Whether a rise with these levels is so large that it must replace a tentative threshold. */
+bool bpvd_capture_is_dwarfed(const struct bpvd_device *device, double threshold, double off_level);
+
+/* Whether only a threshold that has since been given up would find @boot. */
+bool bpvd_capture_is_outdated(const struct bpvd_device *device, const struct bpv_boot *boot);
+
 /* Takes the threshold that a source found for a device that had none. */
 bool bpvd_capture_found(struct bpvd_device *device, const struct bpv_extraction *extraction,
 			double off_level);

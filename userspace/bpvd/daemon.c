@@ -12,6 +12,7 @@
 #include "learn.h"
 #include "source.h"
 #include "storage.h"
+#include "store/query.h"
 
 #define DRAIN_S 2
 
@@ -181,6 +182,9 @@ bool bpvd_start(struct bpvd *daemon, GError **error)
 		return false;
 	bpvd_raise(daemon, BPV_EVENT_GATEWAY_STARTED, "bpvd %s has started", BPV_VERSION);
 	add_devices(daemon);
+	/* Otherwise the source does so, once it has read the device tree. */
+	if (settings->replay || !settings->device_tree)
+		bpvd_settle_departed(daemon);
 	beat(daemon);
 	daemon->tick = event_new(daemon->base, -1, EV_PERSIST, on_tick, daemon);
 	event_add(daemon->tick, &(struct timeval){ .tv_sec = 1 });
@@ -202,10 +206,8 @@ static bool check_reloadable(const struct bpvd *daemon, const struct bpvd_settin
 				  daemon->config_path, fixed);
 }
 
-static void remove_device(struct bpvd *daemon, struct bpvd_device *device)
+static void take_leave(struct bpvd_device *device)
 {
-	daemon->source->ops->remove(daemon->source, device);
-	device->watch = NULL;
 	/* Boots that wait for training get their verdicts from the model that there is. */
 	do {
 		g_clear_pointer(&device->lesson, bpvd_lesson_abandon);
@@ -216,7 +218,37 @@ static void remove_device(struct bpvd *daemon, struct bpvd_device *device)
 	bpvd_emit(device, BPV_EVENT_DEVICE_REMOVED,
 		  "no longer watched; its models and history stay");
 	bpvd_commit(device, NULL);
+}
+
+static void remove_device(struct bpvd *daemon, struct bpvd_device *device)
+{
+	daemon->source->ops->remove(daemon->source, device);
+	device->watch = NULL;
+	take_leave(device);
 	g_ptr_array_remove(daemon->devices, device);
+}
+
+void bpvd_settle_departed(struct bpvd *daemon)
+{
+	g_autoptr(GError) error = NULL;
+	g_autoptr(json_t) owing = bpv_store_unsettled_devices(daemon->store, &error);
+	const json_t *row;
+	size_t i;
+
+	json_array_foreach(owing, i, row) {
+		const char *name = bpv_text_at(row, "device");
+		struct bpvd_device *device;
+
+		if (bpvd_find_device(daemon, name) || bpvd_settings_device(daemon->settings, name))
+			continue;
+		device = bpvd_device_new(daemon, name, &daemon->settings->defaults, &error);
+		if (!device)
+			break;
+		take_leave(device);
+		bpvd_device_free(device);
+	}
+	if (error)
+		bpvd_storage_failed(daemon, error, NULL);
 }
 
 /* Leaves the old settings in *@next. */

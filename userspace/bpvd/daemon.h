@@ -50,6 +50,9 @@ struct bpvd_device *bpvd_find_device(const struct bpvd *daemon, const char *name
 /* Adds it unless it is there. One that only the device tree names gets the defaults. */
 void bpvd_add_device(struct bpvd *daemon, const char *name);
 
+/* Gives their final events to the boots of devices that left while bpvd was not running. */
+void bpvd_settle_departed(struct bpvd *daemon);
+
 /* Raises an event about the gateway. */
 #define bpvd_raise(daemon, code, ...)        \
 	bpv_outputs_raise((daemon)->outputs, \

@@ -67,6 +67,9 @@ static void load_models(struct bpvd_device *device)
 	load_model(device, bpv_integer_at(device->record.update, "candidate"));
 	json_array_foreach(device->record.retired, i, retired)
 		load_model(device, bpv_integer_at(retired, "model"));
+	/* While it learns anew, the model that was set aside tells which boots are no rollback. */
+	if (json_array_size(device->record.retired) && bpvd_is_learning(device))
+		load_model(device, device->record.last_full);
 }
 
 /* A device that has models but no record must not start afresh: it would learn whatever boots. */

@@ -125,6 +125,7 @@ static json_t *rollback_event(const struct bpvd_device *device, const struct bpv
 	size_t i;
 
 	json_array_foreach(device->record.retired, i, retired) {
+		const char *reason;
 		json_t *event;
 
 		if (!rule_retired(device, retired, boot, &match) ||
@@ -135,9 +136,10 @@ static json_t *rollback_event(const struct bpvd_device *device, const struct bpv
 					      match.firmware),
 				    ruling);
 		json_object_set_new(event, "retired_firmware", json_string(match.firmware));
+		reason = bpv_text_at(event, "reason") ?: "";
 		json_object_set_new(event, "reason",
-				    json_sprintf("matches retired firmware %s; %s", match.firmware,
-						 bpv_text_at(event, "reason")));
+				    json_sprintf("matches retired firmware %s%s%s", match.firmware,
+						 *reason ? "; " : "", reason));
 		return event;
 	}
 	return NULL;
@@ -160,13 +162,40 @@ static bool is_guarded(const struct bpvd_device *device)
 	       (device->record.model && device->settings->provisional && !bpvd_is_attended(device));
 }
 
+/* While the device learns anew: NULL unless the boot is a retired firmware's, and no other's. */
+static json_t *retired_event(const struct bpvd_device *device, const struct bpv_boot *boot)
+{
+	const struct bpvd_record *record = &device->record;
+	struct ruling ruling = { 0 }, match;
+	const json_t *retired;
+	size_t i;
+
+	if (!json_array_size(record->retired))
+		return NULL;
+	/* Firmwares that look alike must not keep the device from learning. */
+	if (rule(device, record->last_full, json_string_value(record->firmware), boot, &ruling) &&
+	    ruling.verdict.result == BPV_NOMINAL)
+		return NULL;
+	json_array_foreach(record->retired, i, retired)
+		if (bpvd_is_in_grace(retired) && rule_retired(device, retired, boot, &match) &&
+		    match.verdict.result == BPV_NOMINAL)
+			return verdict_event(device, &match);
+	if (ruling.verdict.result != BPV_ANOMALOUS)
+		ruling = (struct ruling){
+			.verdict = { .result = BPV_ANOMALOUS, .score = NAN, .mode = -1 },
+		};
+	return rollback_event(device, boot, &ruling);
+}
+
 /* @passed is the provisional model's ruling, or NULL. A half-trained model never says nominal. */
 static json_t *learn_from(struct bpvd_device *device, const char *id, const struct bpv_boot *boot,
 			  const struct ruling *passed)
 {
 	struct bpv_finding fault;
-	json_t *event;
+	json_t *event = retired_event(device, boot);
 
+	if (event)
+		return event;
 	if ((!passed || boot->trigger == BPV_TRIGGER_WARM) && bpvd_find_unfit(device, boot, &fault))
 		return fault_event(device, &fault);
 	if (bpvd_is_doubtful(device, boot))

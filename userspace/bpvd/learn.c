@@ -55,7 +55,8 @@ bool bpvd_find_unfit(const struct bpvd_device *device, const struct bpv_boot *bo
 					       .text = "only cold boots are learned from" };
 		return true;
 	}
-	if (!bpvd_capture_extraction(device, &extraction)) {
+	if (!bpvd_capture_extraction(device, &extraction) ||
+	    bpvd_capture_is_outdated(device, boot)) {
 		*fault = (struct bpv_finding){
 			.kind = "threshold",
 			.text = "it was found with a threshold that is given up"

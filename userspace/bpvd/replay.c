@@ -141,8 +141,11 @@ static bool find_threshold(struct player *player, GError **error)
 	if (!bpv_collect(player->names, &default_reading, &options, &found, error))
 		return false;
 	off_level = bpv_lead_level(found.boots->pdata[0], &found.extraction);
-	bpvd_capture_found(player->device, &found.extraction,
-			   isnan(off_level) ? found.extraction.rearm : off_level);
+	if (isnan(off_level))
+		off_level = found.extraction.rearm;
+	if (!bpvd_capture_is_tentative(player->device) ||
+	    bpvd_capture_is_dwarfed(player->device, found.extraction.threshold, off_level))
+		bpvd_capture_found(player->device, &found.extraction, off_level);
 	return true;
 }
 
@@ -153,6 +156,8 @@ static bool open_file(struct player *player, GError **error)
 	char *const *names = player->names;
 	struct bpv_extraction extraction;
 
+	if (bpvd_capture_is_tentative(player->device))
+		find_threshold(player, NULL);
 	if (!bpvd_capture_extraction(player->device, &extraction) && !find_threshold(player, error))
 		return false;
 	if (!bpvd_capture_extraction(player->device, &extraction))
@@ -268,6 +273,13 @@ static enum progress start_file(struct player *player)
 	return player->extractor ? PLAYING : FAILED;
 }
 
+static bool gave_a_boot(const struct player *player)
+{
+	g_autoptr(json_t) file = bpv_json_text(player->names[0]);
+
+	return json_equal(json_object_get(player->device->record.mark, "file"), file);
+}
+
 static enum progress play(struct player *player)
 {
 	g_autoptr(GError) error = NULL;
@@ -279,7 +291,11 @@ static enum progress play(struct player *player)
 		close_file(player);
 	if (!player->extractor)
 		return start_file(player);
-	if (!bpv_extractor_next(player->extractor, &boot, &error) || !boot)
+	if (bpv_extractor_next(player->extractor, &boot, &error) && !boot && !gave_a_boot(player))
+		(void)bpv_fail(&error,
+			       "%s: no boot found: the level never passes the threshold from off",
+			       player->names[0]);
+	if (error || !boot)
 		return finish_file(player, error);
 	return deliver(player->device, boot) ? PLAYING : store_failed(player, NULL);
 }

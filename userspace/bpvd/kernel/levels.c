@@ -97,8 +97,18 @@ static ssize_t find_rise(const GArray *levels, const struct bpv_extraction *extr
 	return on == SETTLED_LEVELS ? first : -1;
 }
 
-/* Sets the threshold while the first boot is still in the ring, and opens its window back then. */
-static void seek_threshold(struct kernel *kernel, struct watch *watch)
+static bool is_seeking(const struct watch *watch)
+{
+	struct bpv_extraction extraction;
+
+	return !bpvd_capture_extraction(watch->device, &extraction);
+}
+
+/*
+ * Sets the threshold while the first boot is still in the ring, and opens its window back then.
+ * That ends the window of a smaller rise. False if there is no such boot yet.
+ */
+static bool seek_threshold(struct kernel *kernel, struct watch *watch)
 {
 	const struct bpv_levels *levels = &watch->levels;
 	int64_t period_ns = (int64_t)levels->period_us * 1000, edge_ns;
@@ -114,11 +124,13 @@ static void seek_threshold(struct kernel *kernel, struct watch *watch)
 		(struct bpv_stretch){ (float *)recent->data, recent->len, 1e6 / levels->period_us };
 	/* A step that ends near zero is a device going off, and no start on a reversed sensor. */
 	if (bpv_find_threshold(&stretch, 1, NAN, &extraction, &found, NULL) &&
-	    fabs(found.on) > fabs(found.off) / 2)
+	    fabs(found.on) > fabs(found.off) / 2 &&
+	    (is_seeking(watch) ||
+	     bpvd_capture_is_dwarfed(watch->device, extraction.threshold, found.off)))
 		rise = find_rise(recent, &extraction);
 	if (rise < 0) {
 		g_array_remove_range(recent, 0, recent->len - MIN(recent->len, RECENT_LEVELS));
-		return;
+		return false;
 	}
 	edge_ns = levels->next_ns - (recent->len - rise) * period_ns;
 	edge_ns = date_edge(kernel, watch, edge_ns - SETTLED_LEVELS * period_ns, &extraction) ?:
@@ -128,6 +140,7 @@ static void seek_threshold(struct kernel *kernel, struct watch *watch)
 	    bpv_netlink_set_extraction(kernel->netlink, name, &extraction, NULL))
 		bpv_netlink_open_window(kernel->netlink, name, edge_ns, BPV_TRIGGER_EDGE, 0, NULL,
 					NULL);
+	return true;
 }
 
 static void open_warm(struct kernel *kernel, struct watch *watch, const struct bpv_match *match)
@@ -220,13 +233,6 @@ static void seek_true_off(struct watch *watch)
 	}
 }
 
-static bool is_seeking(const struct watch *watch)
-{
-	struct bpv_extraction extraction;
-
-	return !bpvd_capture_extraction(watch->device, &extraction);
-}
-
 static bool wants_levels(struct watch *watch)
 {
 	if (!is_attached(watch) || watch->stale)
@@ -235,7 +241,7 @@ static bool wants_levels(struct watch *watch)
 		start_stream(watch);
 	watch->levels.calibration = watch->status.calibration;
 	if (watch->matcher || is_seeking(watch) || doubts_off_level(watch) ||
-	    watch->status.power == BPV_POWER_OFF)
+	    bpvd_capture_is_tentative(watch->device) || watch->status.power == BPV_POWER_OFF)
 		return true;
 	watch->levels.next_ns = watch->status.newest_ns;
 	return false;
@@ -261,6 +267,9 @@ void kernel_follow_levels(struct kernel *kernel)
 			seek_threshold(kernel, watches[i]);
 			continue;
 		}
+		if (bpvd_capture_is_tentative(watches[i]->device) &&
+		    seek_threshold(kernel, watches[i]))
+			continue;
 		if (watches[i]->matcher)
 			seek_reboots(kernel, watches[i]);
 		if (doubts_off_level(watches[i]))

@@ -149,6 +149,8 @@ static bool read_statuses(struct kernel *kernel, GError **error)
 			sweep(kernel, status);
 		}
 	}
+	if (!kernel->swept)
+		bpvd_settle_departed(daemon);
 	kernel->swept = true;
 	return true;
 }

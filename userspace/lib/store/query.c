@@ -99,6 +99,16 @@ json_t *bpv_store_unjudged(struct bpv_store *store, GError **error)
 			    (int64_t)BPV_WORTH_UNJUDGED);
 }
 
+json_t *bpv_store_unsettled_devices(struct bpv_store *store, GError **error)
+{
+	return bpv_sql_rows(
+		store, error,
+		"SELECT device FROM boots WHERE worth = ? UNION SELECT device FROM events AS early"
+		" WHERE code IN ('boot.anomalous', 'boot.rollback') AND final_of IS NULL"
+		" AND NOT EXISTS (SELECT 1 FROM events WHERE final_of = early.json ->> 'boot')",
+		"i", (int64_t)BPV_WORTH_UNJUDGED);
+}
+
 json_t *bpv_store_model_record(struct bpv_store *store, const char *gateway, const char *device,
 			       int64_t number, GError **error)
 {

@@ -44,6 +44,9 @@ int64_t bpv_store_has_boot(struct bpv_store *store, const char *gateway, const c
 /* An array with the id and device of each boot that has no final event, oldest first. */
 json_t *bpv_store_unjudged(struct bpv_store *store, GError **error);
 
+/* An array with each "device" that has such a boot, or an early alarm without a final event. */
+json_t *bpv_store_unsettled_devices(struct bpv_store *store, GError **error);
+
 /* The record that bpv_store_put_model() got, and the model in it. Damage is an error. */
 json_t *bpv_store_model_record(struct bpv_store *store, const char *gateway, const char *device,
 			       int64_t number, GError **error);
