@@ -9,6 +9,8 @@ HOST_CODE := $(filter-out tests/modules/%,$(call find_files,userspace tests,-nam
 SHELL_CODE := .ci/run $(call find_files,scripts tests userspace,-name '*.sh' -o -name '*.ba[st][hs]')
 PYTHON_CODE := $(call find_files,scripts tests,-name '*.py')
 TIDY_STAMPS := $(patsubst %.c,$(BUILD)/tidy/%.ok,$(filter %.c,$(HOST_CODE)))
+# At its default of 225,000 states a function, the analyzer alone takes longer than the tests.
+ANALYZER_BUDGET := -Xclang -analyzer-config -Xclang max-nodes=15000
 
 check-lint: lint-format lint-warnings lint-shell lint-python $(TIDY_STAMPS)
 
@@ -30,5 +32,5 @@ lint-python:
 $(BUILD)/tidy/%.ok: %.c .clang-tidy
 	@mkdir -p $(@D)
 	$(call quiet,TIDY) clang-tidy --quiet $< -- $(BPV_CPPFLAGS) -Itests $(TIDY_FLAGS) -std=gnu11 \
-		2>$@.log || { cat $@.log; exit 1; }
+		$(ANALYZER_BUDGET) 2>$@.log || { cat $@.log; exit 1; }
 	@touch $@
