@@ -29,7 +29,9 @@ struct rates {
 
 static int setting(const char *name, int fallback)
 {
-	return getenv(name) ? (int)strtol(getenv(name), NULL, 10) : fallback;
+	const char *text = getenv(name);
+
+	return text ? (int)strtol(text, NULL, 10) : fallback;
 }
 
 /* Every third device has a second mode, in two boots of five. */

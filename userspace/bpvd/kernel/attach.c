@@ -133,6 +133,12 @@ static bool attach(struct kernel *kernel, struct watch *watch, const struct iio_
 	return true;
 }
 
+static void put_off(struct watch *watch)
+{
+	watch->retry_ns = bpv_boottime_ns() + MIN(watch->failures, MAX_RETRY_S) * NS_PER_S;
+	watch->failures++;
+}
+
 /* @error is NULL after success. */
 static void note_outcome(struct watch *watch, const GError *error)
 {
@@ -145,8 +151,7 @@ static void note_outcome(struct watch *watch, const GError *error)
 	if (!error)
 		watch->failures = 0;
 	else if (!waits)
-		watch->retry_ns =
-			bpv_boottime_ns() + MIN(watch->failures++, MAX_RETRY_S) * NS_PER_S;
+		put_off(watch);
 }
 
 static bool give_extraction(struct kernel *kernel, struct watch *watch, GError **error)

@@ -223,8 +223,8 @@ static bool read_text(const char *path, char *text, GError **error)
 	text[size] = '\0';
 	if (g_utf8_validate(text, size, &end))
 		return true;
-	while (text < end)
-		line += *text++ == '\n';
+	for (const char *at = text; (at = memchr(at, '\n', end - at)); at++)
+		line++;
 	return bpv_fail(error, "%s:%d: the text is not UTF-8", path, line);
 }
 

@@ -33,8 +33,10 @@ static void compare(struct bpv_distances *distances, int a, int b, const struct 
 	bpv_match_freely(&match, shape, curve);
 	bpv_cumulate(match.residual, match.count, sums);
 	for (int j = 0; j + size <= match.count; j++) {
+		int middle = match.path[j + size / 2];
+
 		whole = MAX(whole, fabsf(sums[j + size] - sums[j]) / size);
-		if (match.path[j + size / 2] <= EARLY_SHARE * shape->count)
+		if (middle <= EARLY_SHARE * shape->count)
 			early = whole;
 	}
 	for (int j = 0; j < match.count; j++) {

@@ -75,7 +75,7 @@ BPV_VECTORIZED void bpv_cumulate_steady(const float *at, int count, float *restr
 
 void bpv_smooth(float *values, int count, int reach)
 {
-	g_autofree float *sums = g_new(float, count + 1);
+	g_autofree float *sums = g_new0(float, count + 1);
 
 	bpv_cumulate(values, count, sums);
 	for (int i = 0; i < count; i++) {

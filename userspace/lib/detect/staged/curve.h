@@ -22,6 +22,12 @@ static inline float bpv_square(float value)
 	return value * value;
 }
 
+/* The point that is nearest to a @time, which is never negative. */
+static inline int bpv_nearest(float time)
+{
+	return ((int)(2 * time) + 1) / 2;
+}
+
 /* Whether the first @points were all seen, but for one at the end and a warm boot's first. */
 bool bpv_curve_covers(const struct bpv_curve *curve, int points);
 

@@ -202,7 +202,7 @@ static void translate(struct bpv_evidence *borrowed, const struct bpv_shape *sha
 void bpv_evidence_borrow(struct bpv_evidence *borrowed, const struct bpv_shape *shape, int boots,
 			 const struct bpv_evidence *lent, int count, const struct bpv_shape *lender)
 {
-	g_autofree int *places = g_new(int, shape->count);
+	g_autofree int *places = g_new0(int, shape->count);
 	g_autofree float *column = g_new(float, count);
 	/* A mean of fewer boots is further from the next. */
 	float factor = sqrtf((1 + 1.0f / boots) / (1 + 1.0f / count));

@@ -174,7 +174,7 @@ static void learn_gain(struct bpv_level_limits *limits, const struct bpv_lessons
 /* How far a step may lie from where the anchors put it: more where their stage's length varies. */
 static float *find_slips(const struct bpv_shape *shape, const struct bpv_timing *timing)
 {
-	float *slips = g_new(float, shape->count);
+	float *slips = g_new0(float, shape->count);
 
 	for (int k = 0; k < shape->anchor_count; k++) {
 		bool last = k + 1 == shape->anchor_count;

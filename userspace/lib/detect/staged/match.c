@@ -64,7 +64,7 @@ static float anchor_cost(const struct bpv_match *match, const struct bpv_shape *
 static float refine_time(const struct bpv_match *match, const struct bpv_shape *shape,
 			 const struct bpv_anchor *anchor, int time)
 {
-	float storage[2 * MAX_SHIFT + 3], *costs = storage + MAX_SHIFT + 1, bend;
+	float storage[2 * MAX_SHIFT + 3] = { 0 }, *costs = storage + MAX_SHIFT + 1, bend;
 	int most = MIN(anchor->reach / 2 + 1, MAX_SHIFT), best = 0;
 
 	for (int shift = -most - 1; shift <= most + 1; shift++)
@@ -139,7 +139,7 @@ static void finish_on_time(struct bpv_match *match, const struct bpv_shape *shap
 	int rest = shape->count - shape->anchors[k].at;
 
 	bpv_spread_stage(match, shape, time, time + rest, shape->anchors[k].at, shape->count);
-	match->count = MIN((int)(time + rest + 0.5f), match->level.count);
+	match->count = MIN(bpv_nearest(time + rest), match->level.count);
 	match->passed = shape->anchor_count;
 }
 

@@ -177,7 +177,8 @@ static void tally_strays(float *missing, float *foreign, const struct bpv_match 
 {
 	bool last = k + 1 == shape->anchor_count, ended = k + 1 < match->passed;
 	int from = shape->anchors[k].at, to = last ? shape->count : shape->anchors[k + 1].at;
-	int start = match->times[k] + 0.5f, end = ended ? match->times[k + 1] + 0.5f : match->count;
+	int start = bpv_nearest(MAX(match->times[k], 0));
+	int end = ended ? bpv_nearest(match->times[k + 1]) : match->count;
 	float extra = last ? 0 : end - start - timing->spans[k].usual;
 
 	if (!last && extra < 3 * timing->spans[k].plain && extra > -3 * timing->spans[k].plain)

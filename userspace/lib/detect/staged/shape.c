@@ -177,7 +177,7 @@ void bpv_shape_learn(struct bpv_shape *shape, const struct bpv_curve *const *cur
 		     int points, double resolution_s)
 {
 	g_autofree struct bpv_match *matches = g_new(struct bpv_match, count);
-	g_autofree float *rows = g_new(float, count *points);
+	g_autofree float *rows = g_new0(float, count *points);
 	float noise = bpv_curve_noise(curves[0]);
 
 	bpv_shape_init(shape, curves[0], points, hypotf(G_SQRT2 * noise, STIFFNESS));

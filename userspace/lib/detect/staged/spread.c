@@ -15,7 +15,7 @@ static void place_point(struct bpv_match *match, const struct bpv_shape *shape, 
 	int left = MIN((int)within, shape->count - 2);
 	float share = within - left;
 
-	match->path[j] = within + 0.5f;
+	match->path[j] = bpv_nearest(within);
 	match->residual[j] = match->level.points[j] - shape->mean[left] -
 			     share * (shape->mean[left + 1] - shape->mean[left]);
 }
@@ -26,7 +26,7 @@ static void lay(struct bpv_match *match, const struct bpv_shape *shape, float st
 {
 	float stretch = shift / MAX(last - first, 1e-3f);
 
-	for (int j = start + 0.5f; j < (int)(end + 0.5f) && j < match->level.count; j++) {
+	for (int j = bpv_nearest(start); j < bpv_nearest(end) && j < match->level.count; j++) {
 		float since = j + 0.5f - start;
 
 		place_point(match, shape, j,
@@ -71,7 +71,7 @@ void bpv_spread_stage(struct bpv_match *match, const struct bpv_shape *shape, fl
 {
 	float length = end - start, shift = to - from - length;
 	float rigid = MIN(RIGID_POINTS, MIN(length, to - from) / 3), squares = 0;
-	int first = start + 0.5f, count = (int)(end + 0.5f) - first, place = 0;
+	int first = bpv_nearest(start), count = bpv_nearest(end) - first, place = 0;
 
 	lay(match, shape, start, end, from, shift, rigid, length - rigid);
 	if (fabsf(shift) < LEAST_BREAK || first + count > match->level.count)

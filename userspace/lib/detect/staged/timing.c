@@ -91,7 +91,7 @@ static float added_code_score(const struct bpv_timing *timing, const struct bpv_
 float bpv_timing_score(const struct bpv_timing *timing, const struct bpv_evidence *evidence,
 		       const struct bpv_findings *findings)
 {
-	g_autofree struct deviation *deviations = g_new(struct deviation, timing->count);
+	g_autofree struct deviation *deviations = g_new0(struct deviation, timing->count);
 	struct deviation chosen[JOINT_SPANS];
 	const struct bpv_span *spans[JOINT_SPANS];
 	float worst = 0, joint = 0;

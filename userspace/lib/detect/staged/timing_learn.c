@@ -242,13 +242,13 @@ void bpv_timing_learn(struct bpv_timing *timing, const struct bpv_shape *shape,
 		      const struct bpv_lessons *lessons)
 {
 	g_autofree float *scratch = g_new(float, lessons->count);
-	g_autofree struct allowance *allowances = g_new(struct allowance, shape->anchor_count);
+	g_autofree struct allowance *allowances = g_new0(struct allowance, shape->anchor_count);
 	g_autofree struct spread *spreads = NULL;
 	float margin = bpv_lessons_margin(lessons);
 	struct prior prior;
 
 	bpv_timing_init(timing, shape->anchor_count);
-	spreads = g_new(struct spread, timing->count);
+	spreads = g_new0(struct spread, timing->count);
 	for (int s = 0; s < timing->count; s++)
 		spreads[s] = measure_span(&timing->spans[s], shape, lessons, scratch);
 	learn_prior(&prior, timing, spreads);

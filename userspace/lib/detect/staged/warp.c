@@ -120,7 +120,7 @@ struct bpv_warp *bpv_warp_new(const float *mean, const float *noise, int count, 
 		warp->tables[HIGH][i] = quantize(high);
 		warp->tables[SCALE][i] = scale;
 		warp->tables[REACH][i] = INT16_MAX / scale * (i < idle_from ? 1 : IDLE_Z / MAX_Z);
-		warp->tables[STAY][i] = STRETCH_COST + MIN(NAT * vagueness, MAX_POINT_COST);
+		warp->tables[STAY][i] = STRETCH_COST + MIN((int)(NAT * vagueness), MAX_POINT_COST);
 	}
 	return warp;
 }
@@ -226,7 +226,7 @@ static inline void offer_end(struct sweep *sweep, const struct diagonal *now, in
 BPV_VECTORIZED static void fill_grid(struct sweep *sweep, int diagonals)
 {
 	int stride = sweep->width + 2 * VECTOR_CELLS, spent = 0;
-	g_autofree int16_t *cells = g_new(int16_t, 6 * stride);
+	g_autofree int16_t *cells = g_new0(int16_t, 6 * stride);
 	struct diagonal both[2];
 
 	for (int k = 0; k < 6 * stride; k++)
