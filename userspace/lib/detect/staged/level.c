@@ -16,7 +16,7 @@
 #define BURST_SHARE 0.008
 /* Temperature and ageing move a stage's level by less than this, and a short one's by more. */
 #define LEVEL_FLOOR 0.025
-#define SHORT_FLOOR 0.1
+#define SHORT_FLOOR 0.07
 /* A step may lie this many points from where the anchors put it. */
 #define SLIP 0.7
 /* Plus this many deviations of its stage's length, up to this share of its way from an anchor. */

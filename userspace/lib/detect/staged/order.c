@@ -26,7 +26,7 @@
 #define FINE_LEVELS 400
 #define FINE_REACH 2
 /* This share of all that is missing must turn up. */
-#define MOVED_SHARE 0.6
+#define MOVED_SHARE 0.75
 
 int bpv_tally_anchor(const struct bpv_shape *shape, enum bpv_tally tally)
 {

@@ -27,19 +27,19 @@ static const int leaps[] = { 1, 2, 3, 4, 6, 9, 13, 20 };
 #define WAITS_FROM_SHARE 0.3
 /* It may run over by this share of the boot, or fall short by this share of itself. */
 #define UNSEEN_WAIT_SHARE 0.03
-#define UNSEEN_SHORT 0.2
+#define UNSEEN_SHORT 0.1
 /* Quiet is flat to within this level, plus this much of the noise. */
 #define QUIET_STEP 0.015
 #define QUIET_NOISE 0.7
 /* And so for this share of the stage, but for at least and at most this many points. */
-#define QUIET_SHARE 0.4
-#define QUIET_POINTS 5
-#define QUIET_ENOUGH 12
+#define QUIET_SHARE 0.1
+#define QUIET_POINTS 3
+#define QUIET_ENOUGH 6
 /* Added code makes a stage longer by this many deviations, and this share of the boot. */
 #define EXTRA_Z 5
 #define EXTRA_SHARE 0.005
 /* And leaves a bump this many times the worst of the good boots', or of the noise, and the floor. */
-#define BUMP_TIMES 2.2
+#define BUMP_TIMES 1.9
 #define BUMP_NOISE 0.8
 #define BUMP_FLOOR 0.012
 /* An idle burst can hide the last step. */
