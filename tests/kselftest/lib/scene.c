@@ -17,7 +17,9 @@ static void delete_watches(void)
 	for (size_t i = 0; i < watches->len; i++) {
 		const char *name = g_array_index(watches, struct bpv_watch_status, i).name;
 
-		require(bpv_netlink_delete_watch(netlink, name, true, &error), &error);
+		/* The last test's verifier holds its claim until it has finished dying. */
+		if (!EVENTUALLY(bpv_netlink_delete_watch(netlink, name, true, NULL)))
+			require(bpv_netlink_delete_watch(netlink, name, true, &error), &error);
 	}
 }
 
