@@ -120,6 +120,8 @@ watchdog() {
 	local pid
 
 	test "$(systemctl show -P NRestarts bpvd)" = 0
+	# The upgrade reset that count.
+	refused grep 'Watchdog timeout' <(journalctl -q -u bpvd)
 	pid=$(main_pid)
 	kill -STOP "$pid"
 	eventually restarted_since "$pid"
