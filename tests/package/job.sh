@@ -144,7 +144,7 @@ suspend_and_resume() {
 removal() {
 	dpkg --remove bpv bpv-dkms bpv-dev
 	refused systemctl is-active bpvd
-	test -z "$(find /lib/modules/*/updates -name '*.ko' 2>/dev/null)"
+	test -z "$(find /lib/modules -path '*/updates/*.ko')"
 	test -e /etc/bpv/bpvd.conf -a -e /var/lib/bpv/store.db
 	dpkg --purge bpv bpv-dkms bpv-dev
 	test ! -e /etc/bpv -a ! -e /var/lib/bpv
