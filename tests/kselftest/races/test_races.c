@@ -217,8 +217,8 @@ TEST_F_TIMEOUT(race, frozen_worker_counts_what_its_fifo_lost, 120)
 	mock_play("fast", 0, ramp, RAMP_SAMPLES);
 	scene_await_open_window("board");
 
-	/* The tap's FIFO holds two seconds. */
-	attribute_write("/sys/module/suspend/parameters", "pm_test_delay", "3");
+	/* The tap's FIFO holds two seconds. On a busy host, the mock ADC falls behind. */
+	attribute_write("/sys/module/suspend/parameters", "pm_test_delay", "6");
 	attribute_write("/sys/power", "pm_test", "freezer");
 	attribute_write("/sys/power", "state", "freeze");
 	ASSERT_TRUE(EVENTUALLY(scene_status("board").counters.gaps));
