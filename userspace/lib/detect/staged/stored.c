@@ -166,6 +166,10 @@ bool bpv_staged_load(struct bpv_model *model, const json_t *json, GError **error
 		mode->shape.resolution_s = model->resolution_s;
 		if (!load_mode(mode, model->points, json_array_get(modes, m), error))
 			return false;
+		for (size_t i = 0; i < model->points; i++) {
+			if (!plausible(1 + fabsf(model->modes[m].mean[i]) / staged->grid.level))
+				return bpv_fail(error, "a mode's mean is far from its usual level");
+		}
 		bpv_staged_adopt_mean(&mode->shape, &model->modes[m], staged->grid.level);
 	}
 	return true;

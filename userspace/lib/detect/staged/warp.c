@@ -120,7 +120,7 @@ struct bpv_warp *bpv_warp_new(const float *mean, const float *noise, int count, 
 		warp->tables[HIGH][i] = quantize(high);
 		warp->tables[SCALE][i] = scale;
 		warp->tables[REACH][i] = INT16_MAX / scale * (i < idle_from ? 1 : IDLE_Z / MAX_Z);
-		warp->tables[STAY][i] = STRETCH_COST + MIN((int)(NAT * vagueness), MAX_POINT_COST);
+		warp->tables[STAY][i] = STRETCH_COST + NAT * MIN(vagueness, MAX_Z * MAX_Z / 2.0f);
 	}
 	return warp;
 }
