@@ -199,7 +199,24 @@ TEST_F_TIMEOUT(race, slow_verifier_gets_each_boot_once, 300)
 	EXPECT_EQ(BOOTS, counts.acknowledged);
 }
 
-/* The guest's files would not survive a whole suspend, so this stops after freezing its tasks. */
+/*
+ * The guest's files would not survive a whole suspend, so this stops after freezing its tasks. The
+ * kernel times that with a delay loop, which an emulator may run at any speed.
+ */
+static void freeze_for(double seconds)
+{
+	double frozen_s = 0;
+
+	attribute_write("/sys/power", "pm_test", "freezer");
+	for (int delay = 3; frozen_s < seconds; delay *= 2) {
+		int64_t start = g_get_monotonic_time();
+
+		attribute_write("/sys/module/suspend/parameters", "pm_test_delay", "%d", delay);
+		attribute_write("/sys/power", "state", "freeze");
+		frozen_s = (double)(g_get_monotonic_time() - start) / G_TIME_SPAN_SECOND;
+	}
+}
+
 TEST_F_TIMEOUT(race, frozen_worker_counts_what_its_fifo_lost, 120)
 {
 	struct bpv_watch_settings settings = { "fast", "voltage0", .length_s = 60 };
@@ -217,10 +234,8 @@ TEST_F_TIMEOUT(race, frozen_worker_counts_what_its_fifo_lost, 120)
 	mock_play("fast", 0, ramp, RAMP_SAMPLES);
 	scene_await_open_window("board");
 
-	/* The tap's FIFO holds two seconds. On a busy host, the mock ADC falls behind. */
-	attribute_write("/sys/module/suspend/parameters", "pm_test_delay", "6");
-	attribute_write("/sys/power", "pm_test", "freezer");
-	attribute_write("/sys/power", "state", "freeze");
+	/* The tap's FIFO holds two seconds. */
+	freeze_for(2.8);
 	ASSERT_TRUE(EVENTUALLY(scene_status("board").counters.gaps));
 	ASSERT_TRUE(bpv_netlink_stop_watch(scene_verifier(), "board", true, NULL));
 
