@@ -13,7 +13,7 @@ static const struct {
 } known_drivers[] = {
 	{ "ad760", BPV_QUIRK_WHOLE_SCAN },
 	{ "ad7616", BPV_QUIRK_WHOLE_SCAN },
-	{ "ina2", BPV_QUIRK_SHUNT_FIRST | BPV_QUIRK_MORTAL_THREAD },
+	{ "ina2", BPV_QUIRK_INA2XX },
 	{ "mcp391", BPV_QUIRK_CPU_ORDER },
 };
 

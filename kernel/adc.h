@@ -9,10 +9,13 @@
 #include <linux/netlink.h>
 
 enum bpv_quirk {
-	BPV_QUIRK_SHUNT_FIRST	= BIT(0), /* channel 0 is signed, and the current repeats it */
-	BPV_QUIRK_CPU_ORDER	= BIT(1), /* whatever the scan type says */
-	BPV_QUIRK_WHOLE_SCAN	= BIT(2), /* it pushes all channels, whatever the mask says */
-	BPV_QUIRK_MORTAL_THREAD	= BIT(3), /* its thread exits on a bus error, unreferenced */
+	BPV_QUIRK_CPU_ORDER	= BIT(0), /* whatever the scan type says */
+	BPV_QUIRK_WHOLE_SCAN	= BIT(1), /* it pushes all channels, whatever the mask says */
+	/*
+	 * Its buffer is not safe to use: the driver's thread exits at a bus error, and the driver
+	 * later stops that freed task. Its scan types call signed registers unsigned.
+	 */
+	BPV_QUIRK_INA2XX	= BIT(2),
 };
 
 /* Returns a reference, for iio_device_put(). */

@@ -50,15 +50,16 @@ static bool is_decodable(const struct iio_scan_type *type)
 	       type->realbits + type->shift <= type->storagebits;
 }
 
-static bool is_signed(const struct iio_chan_spec *spec, const struct iio_scan_type *type,
-		      unsigned int quirks)
+static bool is_signed(const struct bpv_channel *channel, const struct iio_scan_type *type)
 {
+	const struct iio_chan_spec *spec = channel->iio.channel;
+	bool shunt = spec->type == IIO_CURRENT || (spec->type == IIO_VOLTAGE && !spec->channel);
+
 	return type->sign == 's' || type->sign == 'S' ||
-	       (quirks & BPV_QUIRK_SHUNT_FIRST && spec->type == IIO_VOLTAGE && !spec->channel);
+	       (channel->quirks & BPV_QUIRK_INA2XX && shunt);
 }
 
-static void describe_scan(struct bpv_channel *channel, const struct iio_scan_type *type,
-			  unsigned int quirks)
+static void describe_scan(struct bpv_channel *channel, const struct iio_scan_type *type)
 {
 	enum iio_endian foreign = IS_ENABLED(CONFIG_CPU_BIG_ENDIAN) ? IIO_LE : IIO_BE;
 	unsigned int bits = min_t(unsigned int, type->realbits, BITS_PER_TYPE(s32));
@@ -67,10 +68,10 @@ static void describe_scan(struct bpv_channel *channel, const struct iio_scan_typ
 
 	format->shift = type->realbits - bits;
 	decoder->bytes = type->storagebits / BITS_PER_BYTE;
-	decoder->swapped = type->endianness == foreign && !(quirks & BPV_QUIRK_CPU_ORDER);
+	decoder->swapped = type->endianness == foreign && !(channel->quirks & BPV_QUIRK_CPU_ORDER);
 	decoder->shift = type->shift + format->shift;
 	decoder->mask = GENMASK(bits - 1, 0);
-	if (is_signed(channel->sampled.channel, type, quirks)) {
+	if (is_signed(channel, type)) {
 		decoder->sign = BIT(bits - 1);
 		decoder->bias = decoder->sign;
 	} else if (bits == BITS_PER_TYPE(s32)) {
@@ -95,18 +96,15 @@ static long describe(struct bpv_channel *channel, const char *name, bool *differ
 
 	channel->iio.channel = spec;
 	channel->format.quantity = types[spec->type].quantity;
-	/* If such a chip resets, it loses its calibration and its current reads 0, as if off. */
-	if (bpv_adc_quirks(adc) & BPV_QUIRK_SHUNT_FIRST && spec->type == IIO_CURRENT)
-		spec = find_spec(adc, "voltage0") ?: spec;
-	channel->sampled.channel = spec;
+	channel->quirks = bpv_adc_quirks(adc);
 	channel->scan_index = -1;
 	type = bpv_adc_scan_type(adc, spec);
 	if (!IS_ERR(type) && is_decodable(type)) {
-		describe_scan(channel, type, bpv_adc_quirks(adc));
-		if (adc->modes & (INDIO_BUFFER_TRIGGERED | INDIO_BUFFER_SOFTWARE))
+		describe_scan(channel, type);
+		if (adc->modes & (INDIO_BUFFER_TRIGGERED | INDIO_BUFFER_SOFTWARE) &&
+		    !(channel->quirks & BPV_QUIRK_INA2XX))
 			channel->scan_index = spec->scan_index;
 	}
-	spec = channel->iio.channel;
 	*differential = spec->differential;
 	return (spec->info_mask_separate | spec->info_mask_shared_by_type |
 		spec->info_mask_shared_by_dir | spec->info_mask_shared_by_all) & LONG_MAX;
@@ -159,7 +157,8 @@ static int read_format(struct bpv_channel *channel, long infos, bool differentia
 
 	format->scale = (struct bpv_ratio){ 1, 1 };
 	format->offset = (struct bpv_ratio){ 0, 1 };
-	if (infos & BIT(IIO_CHAN_INFO_OFFSET))
+	channel->has_offset = infos & BIT(IIO_CHAN_INFO_OFFSET);
+	if (channel->has_offset)
 		type = read_ratio(channel, IIO_CHAN_INFO_OFFSET, &format->offset);
 	if (type < 0)
 		return type;
@@ -188,7 +187,7 @@ int bpv_channel_init(struct bpv_channel *channel, struct iio_dev *adc, const cha
 	long infos;
 	int err;
 
-	*channel = (struct bpv_channel){ .iio.indio_dev = adc, .sampled.indio_dev = adc };
+	*channel = (struct bpv_channel){ .iio.indio_dev = adc };
 	infos = describe(channel, name, &differential);
 	if (infos < 0) {
 		NL_SET_ERR_MSG(extack, "the ADC has no such voltage, current or power input");
@@ -213,9 +212,12 @@ int bpv_channel_init(struct bpv_channel *channel, struct iio_dev *adc, const cha
 
 bool bpv_channel_rescaled(struct bpv_channel *channel)
 {
-	struct bpv_format now = channel->format;
+	struct bpv_ratio scale = channel->format.scale, offset = channel->format.offset;
 
-	read_ratio(channel, IIO_CHAN_INFO_SCALE, &now.scale);
-	read_ratio(channel, IIO_CHAN_INFO_OFFSET, &now.offset);
-	return memcmp(&now, &channel->format, sizeof(now));
+	read_ratio(channel, IIO_CHAN_INFO_SCALE, &scale);
+	if (channel->has_offset)
+		read_ratio(channel, IIO_CHAN_INFO_OFFSET, &offset);
+	channel->rescaled |= memcmp(&scale, &channel->format.scale, sizeof(scale)) ||
+			     memcmp(&offset, &channel->format.offset, sizeof(offset));
+	return channel->rescaled;
 }

@@ -12,10 +12,10 @@
 struct bpv_channel {
 	/* Only for iio_read_channel_*(), which check that the driver is still there. */
 	struct iio_channel iio;
-	struct iio_channel sampled; /* the same, or a steadier channel with the same raw values */
+	unsigned int quirks;
 
 	int scan_index; /* negative if it cannot be buffered */
-	bool pollable;
+	bool pollable, has_offset;
 	struct bpv_decoder scan_decoder;
 	struct bpv_format format;
 	u32 rate_millihz; /* what the driver declares, or 0 */
@@ -23,6 +23,7 @@ struct bpv_channel {
 	/* Where the running source puts it in a scan; NULL if nowhere. */
 	const struct bpv_decoder *decoder;
 	unsigned int offset;
+	bool rescaled;
 };
 
 /* Takes no reference on @adc. */
@@ -32,7 +33,7 @@ int bpv_channel_init(struct bpv_channel *channel, struct iio_dev *adc, const cha
 /* Writes the name that sysfs gives @spec. False if it is not a voltage, current or power input. */
 bool bpv_channel_name(const struct iio_chan_spec *spec, char name[BPV_NAME_SIZE]);
 
-/* Whether the driver now gives another scale or offset than it did at first. */
+/* Whether the driver gives another scale or offset than at first, or did at an earlier call. */
 bool bpv_channel_rescaled(struct bpv_channel *channel);
 
 #endif

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/bitmap.h>
 #include <linux/iio/buffer.h>
+#include <linux/slab.h>
 
 #include "layout.h"
 
@@ -39,7 +40,7 @@ static void add_wanted(const struct bpv_intake *intake, unsigned long *mask)
 			__set_bit(adc->channels[i].scan_index, mask);
 }
 
-bool bpv_layout_choose(const struct bpv_intake *intake, unsigned long *mask)
+static bool choose_mask(const struct bpv_intake *intake, unsigned long *mask)
 {
 	unsigned int bits = iio_get_masklength(intake->adc);
 
@@ -47,13 +48,6 @@ bool bpv_layout_choose(const struct bpv_intake *intake, unsigned long *mask)
 		if (intake->channels[i]->scan_index < 0 || intake->channels[i]->scan_index >= bits)
 			return false;
 
-	if (intake->shared_mask) {
-		bitmap_copy(mask, intake->shared_mask, bits);
-		add_wanted(intake, mask);
-		if (widen(intake->adc, mask))
-			return true;
-		bitmap_zero(mask, bits);
-	}
 	add_wanted(intake, mask);
 	return widen(intake->adc, mask);
 }
@@ -66,29 +60,13 @@ static unsigned int storage_bytes(struct iio_dev *adc, unsigned int scan_index)
 		if (adc->channels[i].scan_index != scan_index)
 			continue;
 		type = bpv_adc_scan_type(adc, &adc->channels[i]);
-		if (!IS_ERR(type))
+		if (!IS_ERR(type) && type->storagebits >= BITS_PER_BYTE)
 			return type->storagebits / BITS_PER_BYTE * max_t(u8, type->repeat, 1);
 	}
-	return 0;
+	return 1;
 }
 
-unsigned int bpv_layout_measure(struct iio_dev *adc, const unsigned long *mask, unsigned int last,
-				unsigned int *offsets)
-{
-	unsigned int index, end = 0;
-
-	for_each_set_bit(index, mask, last + 1) {
-		unsigned int bytes = storage_bytes(adc, index) ?: 1;
-
-		end = ALIGN(end, bytes);
-		if (offsets)
-			offsets[index] = end;
-		end += bytes;
-	}
-	return end;
-}
-
-bool bpv_layout_has_timestamp(const struct iio_dev *adc)
+static bool has_timestamp(const struct iio_dev *adc)
 {
 	for (int i = 0; i < adc->num_channels; i++)
 		if (adc->channels[i].type == IIO_TIMESTAMP && adc->channels[i].scan_index >= 0)
@@ -96,11 +74,41 @@ bool bpv_layout_has_timestamp(const struct iio_dev *adc)
 	return false;
 }
 
+int bpv_layout_init(struct bpv_layout *layout, const struct bpv_intake *intake)
+{
+	struct iio_dev *adc = intake->adc;
+	unsigned int index, bits = iio_get_masklength(adc);
+
+	layout->mask = bitmap_zalloc(bits, GFP_KERNEL);
+	layout->offsets = kcalloc(bits, sizeof(*layout->offsets), GFP_KERNEL);
+	layout->spans = kcalloc(bits, sizeof(*layout->spans), GFP_KERNEL);
+	if (!layout->mask || !layout->offsets || !layout->spans)
+		return -ENOMEM;
+	if (!choose_mask(intake, layout->mask))
+		return -EOPNOTSUPP;
+
+	for_each_set_bit(index, layout->mask, bits) {
+		unsigned int bytes = storage_bytes(adc, index);
+
+		layout->offsets[index] = ALIGN(layout->bytes, bytes);
+		layout->bytes = layout->offsets[index] + bytes;
+	}
+	layout->has_timestamp = has_timestamp(adc);
+	return 0;
+}
+
+void bpv_layout_free(struct bpv_layout *layout)
+{
+	bitmap_free(layout->mask);
+	kfree(layout->offsets);
+	kfree(layout->spans);
+}
+
 /*
  * The core never has the union of its buffers' masks validated. Drivers that take one channel at
  * a time then read the lowest.
  */
-bool bpv_layout_keeps_channels(struct iio_dev *adc, const unsigned long *mask)
+static bool keeps_channels(struct iio_dev *adc, const unsigned long *mask)
 {
 	unsigned int bits = iio_get_masklength(adc);
 
@@ -108,11 +116,32 @@ bool bpv_layout_keeps_channels(struct iio_dev *adc, const unsigned long *mask)
 	       find_last_bit(mask, bits) == find_first_bit(adc->active_scan_mask, bits);
 }
 
-/* The core looks for the timestamp right after a buffer's last channel, not after the scan's. */
-bool bpv_layout_keeps_timestamp(struct iio_dev *adc, const unsigned long *mask)
+static void add_span(struct bpv_layout *layout, struct bpv_span span)
 {
-	unsigned int last = find_last_bit(mask, iio_get_masklength(adc));
-	unsigned int end = bpv_layout_measure(adc, adc->active_scan_mask, last, NULL);
+	struct bpv_span *last = layout->span_count ? &layout->spans[layout->span_count - 1] : NULL;
 
-	return ALIGN(end, sizeof(s64)) == adc->scan_bytes - sizeof(s64);
+	if (last && span.from - last->from == span.to - last->to)
+		last->bytes = span.to + span.bytes - last->to;
+	else
+		layout->spans[layout->span_count++] = span;
+}
+
+bool bpv_layout_follow(struct bpv_layout *layout, struct iio_dev *adc)
+{
+	unsigned int index, end = 0;
+
+	layout->span_count = 0;
+	for_each_set_bit(index, adc->active_scan_mask, iio_get_masklength(adc)) {
+		unsigned int bytes = storage_bytes(adc, index);
+		struct bpv_span span = { ALIGN(end, bytes), layout->offsets[index], bytes };
+
+		end = span.from + bytes;
+		if (!test_bit(index, layout->mask))
+			continue;
+		/* Since Linux 6.11 a channel's scan type can change. */
+		if (span.to + bytes > layout->bytes || end > adc->scan_bytes)
+			return false;
+		add_span(layout, span);
+	}
+	return keeps_channels(adc, layout->mask);
 }

@@ -1,26 +1,41 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Which channels an ADC's scans hold, and where. All of these need the driver to be bound. */
+/* Which channels an ADC's scans hold, and where. */
 #ifndef BPV_LAYOUT_H
 #define BPV_LAYOUT_H
 
 #include "source.h"
 
+/* Bytes that go from the ADC's scan to the FIFO's. */
+struct bpv_span {
+	unsigned int from, to, bytes;
+};
+
+/* The FIFO's scans are those that the ADC makes for bpv alone, whoever else reads it. */
+struct bpv_layout {
+	unsigned long *mask;
+	unsigned int *offsets; /* by scan index */
+	unsigned int bytes;
+	bool has_timestamp;
+
+	struct bpv_span *spans;
+	unsigned int span_count;
+};
+
 /*
- * Fills the zeroed @mask with a scan that holds the intake's channels and, where it can be
- * foreseen, is the very scan that the ADC will make. False if the ADC can make none.
+ * Fills the zeroed @layout. Gives -EOPNOTSUPP if the ADC makes no scan that holds all the intake's
+ * channels. Needs the driver to be bound, and bpv_layout_free() even if it fails.
  */
-bool bpv_layout_choose(const struct bpv_intake *intake, unsigned long *mask);
+int bpv_layout_init(struct bpv_layout *layout, const struct bpv_intake *intake);
+void bpv_layout_free(struct bpv_layout *layout);
 
-/* The bytes that @mask's channels up to @last take. Fills @offsets, by scan index, unless NULL. */
-unsigned int bpv_layout_measure(struct iio_dev *adc, const unsigned long *mask, unsigned int last,
-				unsigned int *offsets);
+/* Finds the spans in the scan that @adc is about to make. False if it lacks some channel. */
+bool bpv_layout_follow(struct bpv_layout *layout, struct iio_dev *adc);
 
-bool bpv_layout_has_timestamp(const struct iio_dev *adc);
-
-/* Whether a buffer with @mask gets its own channels from the scan that the ADC now makes. */
-bool bpv_layout_keeps_channels(struct iio_dev *adc, const unsigned long *mask);
-
-/* And whether it gets the timestamp. */
-bool bpv_layout_keeps_timestamp(struct iio_dev *adc, const unsigned long *mask);
+static inline void bpv_layout_gather(const struct bpv_layout *layout, void *to, const void *from)
+{
+	for (unsigned int i = 0; i < layout->span_count; i++)
+		memcpy(to + layout->spans[i].to, from + layout->spans[i].from,
+		       layout->spans[i].bytes);
+}
 
 #endif

@@ -51,6 +51,7 @@ static bool put_counters(struct sk_buff *skb, const struct bpv_watch *watch)
 		.samples = watch->samples,
 		.gaps = watch->gaps,
 		.lost_samples = watch->lost_samples,
+		.resets = watch->resets,
 		.queue_bytes = queue->bytes,
 		.limit_bytes = watch->reserved_bytes,
 	};

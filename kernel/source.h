@@ -13,7 +13,7 @@
 #define BPV_DEFAULT_PACE_MILLIHZ (1000 * MILLI)
 #define BPV_MAX_PACE_MILLIHZ (20000 * MILLI)
 
-/* What a tap asks of its source. It outlives each source, which may leave a note for the next. */
+/* What a tap asks of its source. It outlives each source. */
 struct bpv_intake {
 	struct iio_dev *adc;
 	struct bpv_channel *channels[BPV_MAX_WATCHES];
@@ -22,9 +22,7 @@ struct bpv_intake {
 	u32 declared_millihz; /* by the driver, or 0 */
 	struct bpv_fifo fifo; /* a source allocates it, and the tap frees it */
 	struct delayed_work *supervisor; /* to be run on the FIFO's workqueue if health changes */
-
-	unsigned long *shared_mask; /* the scan that other readers had the ADC make */
-	bool must_poll;
+	atomic_t resets; /* of the chip, which a source has undone and the tap has yet to count */
 };
 
 enum bpv_health {

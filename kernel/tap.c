@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <linux/bitmap.h>
 #include <linux/moduleparam.h>
 #include <linux/slab.h>
 
@@ -50,6 +49,19 @@ static unsigned long next_tick;
 
 #define for_each_watch(watch, tap) list_for_each_entry(watch, &(tap)->watches, tap_node)
 
+/*
+ * IIO gives no notice of a new scale. If the old one still holds, it did for the scans that were
+ * counted before this call. If not, the channel's watch takes none of them, and is detached.
+ */
+static void check_scales(struct bpv_tap *tap)
+{
+	struct bpv_watch *watch;
+
+	for_each_watch(watch, tap)
+		if (bpv_channel_rescaled(&watch->channel))
+			mod_delayed_work(workqueue, &supervisor, 0);
+}
+
 void bpv_tap_drain(struct bpv_tap *tap)
 {
 	struct bpv_watch *watch;
@@ -59,11 +71,15 @@ void bpv_tap_drain(struct bpv_tap *tap)
 		return;
 	guard(mutex)(&tap->lock);
 	available = tap->flowing ? bpv_fifo_count(&tap->intake.fifo) : 0;
-	tap->heard |= available > 0;
+	if (available) {
+		tap->heard = true;
+		check_scales(tap);
+	}
 	while (available) {
 		bpv_timeline_take(&tap->timeline, &tap->intake.fifo, available, &tap->block);
 		for_each_watch(watch, tap)
-			bpv_watch_take(watch, &tap->block, &tap->scratch);
+			if (!watch->channel.rescaled)
+				bpv_watch_take(watch, &tap->block, &tap->scratch);
 		bpv_fifo_consume(&tap->intake.fifo, tap->block.count);
 		available -= tap->block.count;
 		cond_resched();
@@ -100,8 +116,8 @@ static void stop_source(struct bpv_tap *tap)
 /* Starts the ADC for all of the tap's watches. */
 static int start_source(struct bpv_tap *tap, struct netlink_ext_ack *extack)
 {
-	struct bpv_source *source = ERR_PTR(-EOPNOTSUPP);
 	struct bpv_intake *intake = &tap->intake;
+	struct bpv_source *source;
 	struct bpv_watch *watch;
 
 	intake->channel_count = 0;
@@ -113,8 +129,7 @@ static int start_source(struct bpv_tap *tap, struct netlink_ext_ack *extack)
 		intake->declared_millihz = watch->channel.rate_millihz;
 	}
 
-	if (!intake->must_poll)
-		source = bpv_stream_start(intake, extack);
+	source = bpv_stream_start(intake, extack);
 	if (source == ERR_PTR(-EOPNOTSUPP)) {
 		if (extack)
 			extack->_msg = NULL;
@@ -172,7 +187,6 @@ static void free_if_unused(struct bpv_tap *tap)
 	stop_source(tap);
 	cancel_delayed_work_sync(&tap->drain);
 	list_del(&tap->node);
-	bitmap_free(tap->intake.shared_mask);
 	iio_device_put(tap->intake.adc);
 	mutex_destroy(&tap->lock);
 	kvfree(tap);
@@ -302,11 +316,17 @@ int bpv_tap_join(struct bpv_watch *watch, struct iio_dev *adc, const struct bpv_
 	return err;
 }
 
+static bool is_rescaled(struct bpv_watch *watch)
+{
+	guard(mutex)(&watch->tap->lock);
+	return bpv_channel_rescaled(&watch->channel);
+}
+
 static void check_channel(struct bpv_watch *watch)
 {
 	if (!device_is_registered(&watch->tap->intake.adc->dev))
 		detach(watch, BPV_STATE_GONE);
-	else if (bpv_channel_rescaled(&watch->channel))
+	else if (is_rescaled(watch))
 		detach(watch, BPV_STATE_RESCALED);
 }
 
@@ -368,6 +388,20 @@ static bool should_restart(struct bpv_tap *tap, bool tick)
 	return !restart_would_spoil(tap, improvable ? BPV_WINDOW_WHOLE : BPV_WINDOW_SPOILT);
 }
 
+static void count_resets(struct bpv_tap *tap)
+{
+	unsigned int resets = atomic_xchg(&tap->intake.resets, 0);
+	struct bpv_watch *watch;
+
+	if (!resets)
+		return;
+	for_each_watch(watch, tap) {
+		guard(mutex)(&watch->lock);
+		watch->resets += resets;
+		watch->finder.changes |= BPV_CHANGE_STATE;
+	}
+}
+
 static void supervise(struct bpv_tap *tap, bool tick)
 {
 	struct bpv_watch *watch, *next;
@@ -379,6 +413,7 @@ static void supervise(struct bpv_tap *tap, bool tick)
 		tap->heard = false;
 	}
 
+	count_resets(tap);
 	list_for_each_entry_safe(watch, next, &tap->watches, tap_node)
 		check_channel(watch);
 	if (!list_empty(&tap->watches) && should_restart(tap, tick))

@@ -39,7 +39,7 @@ struct bpv_watch {
 	s64 mean_first_ns;
 	bool gap; /* before the next sample that goes into the ring */
 	bool flowing; /* samples have come since it was attached */
-	u64 samples, gaps, lost_samples;
+	u64 samples, gaps, lost_samples, resets;
 	size_t reserved_bytes;
 };
 

@@ -82,9 +82,9 @@ An event is a JSON object, the same on every output.
 	The off level has moved so far that boots may soon be missed.
 
 *sensor.reset* (warning)
-	The ADC's settings or pace changed by themselves. Open windows were cut
-	short, and the settings written again. A reset that changes neither cannot
-	be seen: an INA226 shows one only if it was set to more than 570 S/s.
+	The ADC lost its settings, and they were written again. A boot in progress
+	is inconclusive. An INA2xx is checked at every sample; the reset of another
+	chip shows only if it changes its attributes or its pace.
 
 # MODELS
 

@@ -103,9 +103,16 @@ GET\_WATCH and GET\_WINDOW.
 
 FEED says how the samples come. An ADC with a buffer is streamed. If it needs a trigger and has
 none, the module selects the ADC's own or else brings a timer. An ADC is polled if it has no buffer
-or cannot buffer the watched channels together, and an INA2xx is polled once a bus error has ended
-its driver's thread. The timer and polling run at RATE\_MILLIHZ, which by default is the ADC's
-sampling\_frequency up to 1 kHz. By default, an ADC above 25 kS/s is averaged by a whole factor.
+or cannot buffer the watched channels together. The timer and polling run at RATE\_MILLIHZ, which by
+default is the ADC's sampling\_frequency up to 1 kHz. By default, an ADC above 25 kS/s is averaged by
+a whole factor.
+
+An INA2xx is always polled, by default at its own rate, because its driver's buffer can crash the
+kernel after a bus error. Each reading is followed by a check that the chip has not been reset. If
+it has, the module restores its settings, leaves a gap, and adds to the counter _resets_.
+
+Scale and offset are read again before each batch of samples is used, so no window holds a sample
+from after a change. A change that is undone before the next batch goes unseen.
 
 Each sample has its own time on CLOCK\_BOOTTIME, so setting the wall clock changes nothing.
 TIME\_SOURCE says where the times come from, and that decides what counts as a gap:

@@ -28,6 +28,10 @@
 #define INA226_CURRENT_DIVISOR	2048
 #define INA226_POWER_DIVISOR	20000
 
+/* It has no client until a test adds one, and only its settings are modelled. */
+#define INA219_ADDRESS		0x41
+#define  INA219_CONFIG_DEFAULT	0x399f
+
 #define ADS1115_ADDRESS		0x48
 #define ADS1115_CONVERSION	0
 #define ADS1115_CONFIG		1
@@ -43,6 +47,7 @@
 struct chip {
 	struct mock_player player;
 	u16 (*read)(struct chip *chip);
+	u16 config_default;
 	u8 pointer;
 	u16 registers[REGISTERS];
 	u64 last_conversion;
@@ -50,7 +55,7 @@ struct chip {
 
 struct bus {
 	struct i2c_adapter adapter;
-	struct chip ina226, ads1115;
+	struct chip ina226, ina219, ads1115;
 };
 
 static s16 clip(s64 code)
@@ -99,15 +104,20 @@ static u16 ina226_read(struct chip *chip)
 	}
 }
 
-static void ina226_reset(struct chip *chip)
+static u16 ina219_read(struct chip *chip)
+{
+	return chip->registers[chip->pointer];
+}
+
+static void ina_reset(struct chip *chip)
 {
 	memset(chip->registers, 0, sizeof(chip->registers));
-	chip->registers[INA226_CONFIG] = INA226_CONFIG_DEFAULT;
+	chip->registers[INA226_CONFIG] = chip->config_default;
 }
 
 static int reset_set(void *chip, u64 value)
 {
-	ina226_reset(chip);
+	ina_reset(chip);
 	return 0;
 }
 DEFINE_DEBUGFS_ATTRIBUTE(reset_fops, NULL, reset_set, "%llu\n");
@@ -134,6 +144,7 @@ static u16 ads1115_read(struct chip *chip)
 static int exchange(struct bus *bus, struct i2c_msg *msg)
 {
 	struct chip *chip = msg->addr == INA226_ADDRESS ? &bus->ina226 :
+			    msg->addr == INA219_ADDRESS ? &bus->ina219 :
 			    msg->addr == ADS1115_ADDRESS ? &bus->ads1115 : NULL;
 	u16 value;
 
@@ -152,7 +163,7 @@ static int exchange(struct bus *bus, struct i2c_msg *msg)
 	if (msg->len > sizeof(value))
 		chip->registers[chip->pointer] = msg->buf[1] << 8 | msg->buf[2];
 	if (bus->ina226.registers[INA226_CONFIG] & INA226_RESET)
-		ina226_reset(&bus->ina226);
+		ina_reset(&bus->ina226);
 	return 0;
 }
 
@@ -184,6 +195,18 @@ static int add_clients(struct i2c_adapter *adapter)
 	       PTR_ERR_OR_ZERO(i2c_new_client_device(adapter, &ads1115));
 }
 
+static void set_up_ina(struct chip *chip, u16 (*read)(struct chip *chip), u16 config_default)
+{
+	struct dentry *dir = chip->player.dir;
+
+	chip->read = read;
+	chip->config_default = config_default;
+	ina_reset(chip);
+	debugfs_create_file_unsafe("reset", 0200, dir, chip, &reset_fops);
+	debugfs_create_u16("config", 0400, dir, &chip->registers[INA226_CONFIG]);
+	debugfs_create_u16("calibration", 0400, dir, &chip->registers[INA226_CALIBRATION]);
+}
+
 static int probe(struct platform_device *pdev)
 {
 	struct device *dev = &pdev->dev;
@@ -193,13 +216,12 @@ static int probe(struct platform_device *pdev)
 	if (!bus)
 		return -ENOMEM;
 	ret = devm_mock_player_init(dev, &bus->ina226.player, "ina226", 1) ?:
+	      devm_mock_player_init(dev, &bus->ina219.player, "ina219", 1) ?:
 	      devm_mock_player_init(dev, &bus->ads1115.player, "ads1115", ADS1115_INPUTS);
 	if (ret)
 		return ret;
-	bus->ina226.read = ina226_read;
-	ina226_reset(&bus->ina226);
-	debugfs_create_file_unsafe("reset", 0200, bus->ina226.player.dir, &bus->ina226,
-				   &reset_fops);
+	set_up_ina(&bus->ina226, ina226_read, INA226_CONFIG_DEFAULT);
+	set_up_ina(&bus->ina219, ina219_read, INA219_CONFIG_DEFAULT);
 	bus->ads1115.read = ads1115_read;
 	bus->ads1115.registers[ADS1115_CONFIG] = ADS1115_CONFIG_DEFAULT;
 

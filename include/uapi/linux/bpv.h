@@ -172,7 +172,7 @@ enum bpv_change {
 	BPV_CHANGE_QUEUED	= 1 << 1,	/* a window ended */
 	BPV_CHANGE_LOST		= 1 << 2,	/* a boot found no room */
 	BPV_CHANGE_POWER	= 1 << 3,
-	BPV_CHANGE_STATE	= 1 << 4,	/* STATE or WATCHING_SINCE_NS */
+	BPV_CHANGE_STATE	= 1 << 4,	/* STATE, WATCHING_SINCE_NS or the count of resets */
 	BPV_CHANGE_GAP		= 1 << 5,
 };
 
@@ -212,7 +212,7 @@ enum bpv_end {
 	BPV_END_REBOOTED,	/* by BPV_CMD_OPEN_WINDOW */
 	BPV_END_NO_SAMPLES,	/* the ADC fell silent, or the watch was detached */
 	BPV_END_NO_MEMORY,
-	BPV_END_RESCALED,	/* the last samples may not be in the window's format */
+	BPV_END_RESCALED,	/* it ends before the scale or offset changed */
 };
 
 enum bpv_quantity {
@@ -264,6 +264,7 @@ struct bpv_counters {
 	__u64 samples;		/* from the ADC, before averaging */
 	__u64 gaps;
 	__u64 lost_samples;	/* in those gaps, by their length in time */
+	__u64 resets;		/* of the chip, each undone by the module and marked by a gap */
 	__u64 queue_bytes;
 	__u64 limit_bytes;	/* the most that the ring and the queue can take */
 };

@@ -3,9 +3,14 @@
 #include <kselftest_harness.h>
 
 #include "kselftest/lib/scene.h"
+#include "reader.h"
 
 #define INA226_LSB_V 2.5e-6
 #define INA226_DEFAULT_SHUNT_OHMS 0.01
+#define INA226_CALIBRATION 2048
+#define INA219_CALIBRATION 4096
+/* The one that found it, and two while the chip settles. */
+#define SCANS_LOST_TO_A_RESET 3
 
 static void load_chips(const char *driver)
 {
@@ -39,11 +44,11 @@ FIXTURE_VARIANT(chip)
 	}
 
 CHIP(ina226_shunt, "ina2xx-adc", "ina226", "ina226", "voltage0", 0, 20000, 0.02, BPV_UNIT_VOLT,
-     BPV_FEED_BUFFER);
+     BPV_FEED_POLL);
 CHIP(ina226_current, "ina2xx-adc", "ina226", "ina226", "current3", 0, 20000, 2, BPV_UNIT_AMPERE,
-     BPV_FEED_BUFFER);
+     BPV_FEED_POLL);
 CHIP(ina226_power, "ina2xx-adc", "ina226", "ina226", "power2", 0, 20000, 10, BPV_UNIT_WATT,
-     BPV_FEED_BUFFER);
+     BPV_FEED_POLL);
 CHIP(ads1115, "ti-ads1015", "ads1115", "ads1015", "voltage2", 2, 800000, 0.8, BPV_UNIT_VOLT,
      BPV_FEED_TIMER);
 CHIP(ads1115_differential, "ti-ads1015", "ads1115", "ads1015", "voltage1-voltage3", 1, 800000, 0.8,
@@ -140,34 +145,61 @@ TEST_F(ina226, keeps_signs)
 }
 
 /* A reset clears the calibration, after which the chip's current register reads 0. */
-TEST_F(ina226, reset_does_not_look_like_power_loss)
+TEST_F(ina226, reset_is_undone_and_marks_the_window)
 {
+	int64_t config = mock_get("ina226", "config");
 	g_autoptr(bpv_boot) boot = NULL;
+	struct bpv_counters counts;
 
 	mock_play_level("ina226", 0, 20000, 1);
 	scene_await_open_window("device");
+	g_usleep(G_USEC_PER_SEC);
 	mock_set("ina226", "reset", 1);
 	boot = scene_take_boot("device");
 
+	EXPECT_EQ(config, mock_get("ina226", "config"));
+	EXPECT_EQ(INA226_CALIBRATION, mock_get("ina226", "calibration"));
+	counts = scene_status("device").counters;
+	EXPECT_EQ(1, counts.resets);
+	EXPECT_EQ(1, counts.found);
+	EXPECT_EQ(1, counts.gaps);
+	EXPECT_EQ(SCANS_LOST_TO_A_RESET, counts.lost_samples);
+	EXPECT_EQ(SCANS_LOST_TO_A_RESET, scene_count_missing(boot));
 	EXPECT_EQ(BPV_BOOT_FULL, boot->end);
-	EXPECT_NEAR(2, scene_level_at(boot, 2.9), 0.001);
+	for (size_t i = boot->edge + 1; i < boot->count; i++)
+		ASSERT_FALSE(fabs(boot->samples[i] - 2) > 0.001);
 }
 
-/* The driver's thread ends at the first error, and its buffer then stops a task that is gone. */
-TEST_F(ina226, survives_a_bus_error)
+/* The driver takes no settings while its buffer is on. */
+TEST_F(ina226, reset_under_another_reader_is_undone_when_it_leaves)
 {
-	g_autoptr(bpv_boot) boot = NULL;
-	uint64_t samples;
+	stalled_reader_start("ina226");
+	mock_set("ina226", "reset", 1);
+	ASSERT_TRUE(EVENTUALLY(scene_status("device").state == BPV_STATE_STARVED));
+	stalled_reader_stop("ina226");
+	ASSERT_TRUE(EVENTUALLY(scene_status("device").state == BPV_STATE_RUNNING));
+	EXPECT_EQ(1, scene_status("device").counters.resets);
+	EXPECT_EQ(INA226_CALIBRATION, mock_get("ina226", "calibration"));
+}
 
-	mock_set("ina226", "drop", 1);
-	ASSERT_TRUE(EVENTUALLY(!mock_get("ina226", "drop")));
-	samples = scene_status("device").counters.samples;
-	ASSERT_TRUE(EVENTUALLY(scene_status("device").counters.samples > samples + 100));
-	EXPECT_EQ(1, scene_status("device").counters.gaps);
+/* The driver's buffer would stop a freed task after any of these, which KASAN reports. */
+TEST_F(ina226, survives_a_bus_error_at_any_moment)
+{
+	for (int errors = 1; errors <= 4; errors++) {
+		uint64_t samples;
 
+		ASSERT_TRUE(bpv_netlink_stop_watch(scene_verifier(), "device", false, NULL));
+		mock_set("ina226", "drop", errors);
+		scene_watch("device", &self->settings, 0.5);
+		mock_set("ina226", "drop", errors);
+		samples = scene_status("device").counters.samples;
+		ASSERT_TRUE(EVENTUALLY(scene_status("device").counters.samples > samples + 20));
+		EXPECT_EQ(0, mock_get("ina226", "drop"));
+	}
 	mock_play_level("ina226", 0, 20000, 1);
-	boot = scene_take_boot("device");
-	EXPECT_NEAR(2, scene_level_at(boot, 1), 0.001);
+	scene_await_open_window("device");
+	EXPECT_EQ(1, scene_status("device").counters.found);
+	EXPECT_EQ(0, scene_status("device").counters.resets);
 }
 
 TEST_F(ina226, survives_a_loose_wire)
@@ -181,6 +213,28 @@ TEST_F(ina226, survives_a_loose_wire)
 	mock_set("ina226", "stop", 1);
 	ASSERT_TRUE(EVENTUALLY(scene_status("device").state == BPV_STATE_SILENT));
 	EXPECT_TRUE(bpv_netlink_delete_watch(scene_verifier(), "device", false, NULL));
+}
+
+TEST(ina219_that_was_reset_unwatched_gets_its_settings)
+{
+	struct bpv_watch_settings settings = { .adc = "ina219", .channel = "voltage0" };
+	g_autofree char *folder = NULL;
+	int64_t config;
+
+	load_chips("ina2xx-adc");
+	shell("echo ina219 0x41 >$(realpath /sys/bus/i2c/devices/*-0040)/../new_device");
+	folder = iio_folder("ina219");
+	attribute_write(folder, "in_voltage0_hardwaregain", "0.5");
+	attribute_write(folder, "in_voltage1_hardwaregain", "2");
+	attribute_write(folder, "in_voltage0_integration_time", "0.00213");
+	config = mock_get("ina219", "config");
+	mock_set("ina219", "reset", 1);
+	ASSERT_NE(config, mock_get("ina219", "config"));
+
+	scene_watch("device", &settings, 0.01);
+	EXPECT_TRUE(EVENTUALLY(scene_status("device").counters.resets == 1));
+	EXPECT_EQ(config, mock_get("ina219", "config"));
+	EXPECT_EQ(INA219_CALIBRATION, mock_get("ina219", "calibration"));
 }
 
 TEST(extreme_shunts_scale_or_are_refused)

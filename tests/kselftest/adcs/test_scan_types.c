@@ -154,8 +154,34 @@ TEST_F_TIMEOUT(padding, every_mask, 120)
 	}
 }
 
-/* IIO then hands bpv two samples of other channels in place of the timestamp. */
+/* The reader moves bpv's channels apart, and the timestamp away from them. */
 TEST(reader_widens_the_scan)
+{
+	static const unsigned int inputs[] = { 1, 3 };
+	int64_t codes[G_N_ELEMENTS(inputs)][SAMPLES];
+
+	scene_clear();
+	mock_adc_add("adc", "channels=8 type=le:u8/8>>0,le:u12/16>>1,be:s24/32>>4,le:s16/16>>0");
+	for (size_t i = 0; i < G_N_ELEMENTS(inputs); i++) {
+		struct bpv_watch_settings settings = { "adc", channels[inputs[i]],
+						       .length_s = LENGTH_S };
+
+		scene_watch(settings.channel, &settings, 0.02);
+	}
+	stalled_reader_start("adc");
+	g_usleep(G_USEC_PER_SEC);
+	for (size_t i = 0; i < G_N_ELEMENTS(inputs); i++)
+		play_codes(inputs[i], 30, 250, codes[i]);
+	for (size_t i = 0; i < G_N_ELEMENTS(inputs); i++)
+		expect_codes(_metadata, channels[inputs[i]], codes[i]);
+	EXPECT_EQ(BPV_TIME_DRIVER, scene_status("voltage1").time_source);
+
+	/* Nothing may leak although the core, and not bpv, takes the buffer away. */
+	mock_adc_remove("adc");
+	EXPECT_TRUE(EVENTUALLY(scene_status("voltage1").state == BPV_STATE_GONE));
+}
+
+TEST(reader_that_came_first_keeps_its_clock)
 {
 	struct bpv_watch_settings settings = { "adc", "voltage0", .length_s = LENGTH_S };
 	int64_t codes[SAMPLES];
@@ -166,7 +192,9 @@ TEST(reader_widens_the_scan)
 	scene_watch("device", &settings, 0.02);
 	play_codes(0, 30, 250, codes);
 	expect_codes(_metadata, "device", codes);
+	EXPECT_EQ(BPV_TIME_COUNTED, scene_status("device").time_source);
 	stalled_reader_stop("adc");
+	EXPECT_TRUE(EVENTUALLY(scene_status("device").time_source == BPV_TIME_DRIVER));
 }
 
 TEST_HARNESS_MAIN

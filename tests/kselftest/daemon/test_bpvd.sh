@@ -182,7 +182,7 @@ sets_up_real_drivers_and_restores_a_chip_that_was_reset() {
 	modprobe -a bpv bpv-mock ina2xx-adc ti-ads1015
 	STORE=$WORK/chips.db configure \
 		'[device ina]' 'adc = ina226' 'channel = current3' 'threshold = 1' \
-		"attributes = in_oversampling_ratio=1 $(echo in_voltage{0,1}_integration_time=0.000588)" \
+		'attributes = in_oversampling_ratio=1' \
 		'[device ads]' 'adc = ads1015' 'channel = voltage1' 'range = 0.5' 'rate = 32' \
 		'[device wide]' 'adc = ads1015' 'channel = voltage2' 'range = 50'
 	start
@@ -195,9 +195,13 @@ sets_up_real_drivers_and_restores_a_chip_that_was_reset() {
 	await 'ina: sensor.reset.*were restored'
 	pause 8
 	has 1 sensor.reset
-	# The chip is fast again, or another reset would not show.
+	[[ $(<$MOCKS/ina226/calibration) == 2048 ]]
 	echo 1 >$MOCKS/ina226/reset
 	await 'ina: sensor.reset' 2
+	# Another program's change is undone by bpvd.
+	echo 4 >"$(iio_folder ina226)/in_oversampling_ratio"
+	await 'ina: sensor.reset.*in_oversampling_ratio became 4.*were restored'
+	[[ $(<"$(iio_folder ina226)/in_oversampling_ratio") == 1 ]]
 }
 
 sixteen_devices_cost_little() {

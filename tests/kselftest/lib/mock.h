@@ -17,7 +17,9 @@
  *   starts        times that the buffer was started
  *
  * The module also has chips for mainline drivers, whose tapes hold microvolts at 1 kS/s:
- *   ina226        I2C 0x40; input 0 is across the shunt; writing to "reset" resets the chip
+ *   ina226        I2C 0x40; input 0 is across the shunt; writing to "reset" resets the chip,
+ *                 and "config" and "calibration" show those registers
+ *   ina219        I2C 0x41, once a test has added it; it has those three and measures nothing
  *   ads1115       I2C 0x48; four inputs
  *   mcp3008       SPI; eight inputs and a reference of 3.3 V
  */

@@ -2,7 +2,7 @@
 /*
  * A device's mark says how far it was watched: the module's "instance", the start of the unbroken
  * watch ("since_ns"), the last moment that bpvd knew it to go on ("seen_ns", "seen_us"), and the
- * count of "lost" boots. Where the kernel now says otherwise, something was missed.
+ * counts of "lost" boots and "resets". Where the kernel now says otherwise, something was missed.
  */
 #include "../capture.h"
 #include "../health.h"
@@ -68,18 +68,38 @@ static bool tell_absence(struct watch *watch)
 	return true;
 }
 
+/* By how much a counter of the kernel's has grown since this last returned more than 0. */
+static uint64_t count_news(struct watch *watch, const char *key, uint64_t count)
+{
+	g_autofree char *instance_key = g_strconcat(key, "_instance", NULL);
+	uint64_t told = mark_of(watch, key);
+
+	if (mark_of(watch, instance_key) != (int64_t)watch->status.instance || told > count)
+		told = 0;
+	if (count != told) {
+		kernel_set_mark(watch, instance_key, json_integer(watch->status.instance));
+		kernel_set_mark(watch, key, json_integer(count));
+	}
+	return count - told;
+}
+
 static bool tell_losses(struct watch *watch)
 {
-	uint64_t lost = watch->status.counters.lost, told = mark_of(watch, "lost");
+	uint64_t lost = count_news(watch, "lost", watch->status.counters.lost);
 
-	if (mark_of(watch, "lost_instance") != (int64_t)watch->status.instance || told > lost)
-		told = 0;
-	if (lost == told)
-		return false;
-	bpvd_health_lost(watch->device, lost - told, "the kernel's queue was full");
-	kernel_set_mark(watch, "lost_instance", json_integer(watch->status.instance));
-	kernel_set_mark(watch, "lost", json_integer(lost));
-	return true;
+	if (lost)
+		bpvd_health_lost(watch->device, lost, "the kernel's queue was full");
+	return lost;
+}
+
+static bool tell_resets(struct watch *watch)
+{
+	uint64_t resets = count_news(watch, "resets", watch->status.counters.resets);
+
+	if (resets)
+		bpvd_emit(watch->device, BPV_EVENT_SENSOR_RESET,
+			  "the ADC lost its settings (the chip was reset); they were restored");
+	return resets;
 }
 
 static bool tell_coverage(struct watch *watch)
@@ -113,6 +133,7 @@ void kernel_account(struct watch *watch)
 		return;
 	news = tell_coverage(watch);
 	news |= tell_losses(watch);
+	news |= tell_resets(watch);
 	if (status->watching_since_ns) {
 		kernel_set_mark(watch, "seen_ns", json_integer(status->newest_ns));
 		kernel_set_mark(watch, "seen_us",

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /*
  * A chip that browns out comes back with its default settings, and its driver may not know. Then
- * its attributes read as before, and only its pace has changed.
+ * its attributes read as before, and only its pace has changed. bpv.ko itself guards an INA2xx.
  */
 #include <math.h>
 #include <string.h>

@@ -28,8 +28,6 @@
 /* Fewer steps than this say less of the rate than the kernel does. */
 #define MIN_STEPS 8
 #define MAX_GAP_SLOTS (1 << 24)
-/* The kernel notices a new scale within this time. */
-#define RESCALE_DELAY_S 1.0
 
 struct timing {
 	const uint32_t *times_us;
@@ -226,11 +224,6 @@ struct bpv_boot *bpv_window_to_boot(const struct bpv_window *window)
 	struct bpv_boot *boot = window->values->len ?
 					resample(name, window) :
 					bpv_boot_new(name, 0, 1e9 / info->interval_ns);
-
-	if (info->end == BPV_END_RESCALED)
-		for (size_t i = fmax(boot->count - RESCALE_DELAY_S * boot->rate_hz, 0);
-		     i < boot->count; i++)
-			boot->samples[i] = NAN;
 
 	boot->start_s = boot->edge / boot->rate_hz;
 	boot->recorded_us = info->edge_unix_us;
