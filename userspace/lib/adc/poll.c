@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 #include <math.h>
 
+#include "adc/adc.h"
 #include "adc/sampler.h"
 #include "core/error.h"
 
@@ -46,11 +47,15 @@ struct bpv_sampler *bpv_poll_open(const struct iio_channel *channel, double rate
 	struct poll *poll;
 
 	if (rate_hz > MAX_RATE_HZ) {
-		(void)bpv_fail(error,
-			       "it has no buffer or no trigger, and polling is limited to %d Hz",
-			       MAX_RATE_HZ);
+		(void)bpv_fail(
+			error,
+			"it has no usable buffer or trigger, and polling is limited to %d Hz",
+			MAX_RATE_HZ);
 		return NULL;
 	}
+	/* It converts at its own rate, whether it is read or not. */
+	if (!rate_hz && bpv_is_ina2xx(channel))
+		rate_hz = fmin(bpv_adc_rate_hz(channel), MAX_RATE_HZ);
 	poll = g_new0(struct poll, 1);
 	poll->sampler =
 		(struct bpv_sampler){ poll_read, poll_free, true, rate_hz ?: DEFAULT_RATE_HZ };

@@ -23,13 +23,15 @@ struct bpv_sampler {
 	double rate_hz; /* nominal; 0 if only the times tell */
 };
 
-/* Whether the channel has a buffer and, if it needs one, a trigger. It selects the ADC's own. */
+/* Whether the channel has a safe buffer and, if it needs one, a trigger. It selects the ADC's own. */
 bool bpv_stream_prepare(const struct iio_channel *channel);
 struct bpv_sampler *bpv_stream_open(struct iio_channel *channel, double rate_hz, GError **error);
 
 /* @rate_hz may be 0. */
 struct bpv_sampler *bpv_poll_open(const struct iio_channel *channel, double rate_hz,
 				  GError **error);
+
+bool bpv_is_ina2xx(const struct iio_channel *channel);
 
 /* The channel's format, put right where its driver is known to misstate it. */
 struct iio_data_format bpv_channel_format(const struct iio_channel *channel);

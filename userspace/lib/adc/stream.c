@@ -34,12 +34,17 @@ static bool is_driven_by(const struct iio_channel *channel, const char *prefix)
 	return g_str_has_prefix(iio_device_get_name(iio_channel_get_device(channel)) ?: "", prefix);
 }
 
+bool bpv_is_ina2xx(const struct iio_channel *channel)
+{
+	return is_driven_by(channel, "ina2");
+}
+
 struct iio_data_format bpv_channel_format(const struct iio_channel *channel)
 {
 	struct iio_data_format format = *iio_channel_get_data_format(channel);
 
-	if (is_driven_by(channel, "ina2") && (iio_channel_get_type(channel) == IIO_CURRENT ||
-					      !strcmp(iio_channel_get_id(channel), "voltage0")))
+	if (bpv_is_ina2xx(channel) && (iio_channel_get_type(channel) == IIO_CURRENT ||
+				       !strcmp(iio_channel_get_id(channel), "voltage0")))
 		format.is_signed = true;
 	if (is_driven_by(channel, "mcp391"))
 		format.is_be = G_BYTE_ORDER == G_BIG_ENDIAN;
@@ -51,7 +56,8 @@ bool bpv_stream_prepare(const struct iio_channel *channel)
 	const struct iio_device *adc = iio_channel_get_device(channel), *trigger = NULL;
 	g_autofree char *own = NULL;
 
-	if (!iio_channel_is_scan_element(channel))
+	/* After a bus error, stopping an INA2xx's buffer makes its driver use a freed task. */
+	if (!iio_channel_is_scan_element(channel) || bpv_is_ina2xx(channel))
 		return false;
 	if (iio_device_get_trigger(adc, &trigger) == -ENOENT || trigger)
 		return true;
