@@ -7,6 +7,7 @@
 #include <kselftest_harness.h>
 
 #include "netlink/listener.h"
+#include "netlink/message.h"
 #include "ramp.h"
 
 #define DAY_S 86400
@@ -172,6 +173,38 @@ TEST_F(fault, range_changes_in_a_window)
 	EXPECT_COUNTS("ranged", 1, 0, 0, 0);
 }
 
+/* The new range doubles each code. The changes fall at several places between two checks. */
+TEST_F(fault, range_change_makes_no_boot_and_no_wrong_sample)
+{
+	struct bpv_watch_settings settings = { "ads1015", "voltage0", .length_s = 0.5 };
+	g_autofree char *folder = NULL;
+
+	load_module("ti-ads1015");
+	folder = iio_folder("ads1015");
+	for (int round = 0; round < 6; round++) {
+		bool booting = round % 2;
+		g_autoptr(bpv_boot) boot = NULL;
+
+		attribute_write(folder, "in_voltage0_scale", "0.0625");
+		mock_play_level("ads1115", 0, 400000, 1);
+		scene_watch("ranged", &settings, RAMP_THRESHOLD_V);
+		g_usleep(round * 70 * G_TIME_SPAN_MILLISECOND);
+		if (booting) {
+			mock_play_level("ads1115", 0, 900000, 1);
+			g_usleep(450 * G_TIME_SPAN_MILLISECOND);
+		}
+		attribute_write(folder, "in_voltage0_scale", "0.03125");
+		ASSERT_TRUE(EVENTUALLY(scene_status("ranged").state == BPV_STATE_RESCALED));
+		EXPECT_EQ((round + 1) / 2, scene_status("ranged").counters.found);
+		if (!booting)
+			continue;
+		boot = scene_take_boot("ranged");
+		EXPECT_EQ(BPV_BOOT_CUT, boot->end);
+		for (size_t i = 0; i < boot->count; i++)
+			ASSERT_TRUE(boot->samples[i] < 0.901);
+	}
+}
+
 static void step_wall_clock(int seconds)
 {
 	struct timespec now;
@@ -270,6 +303,24 @@ TEST_F_TIMEOUT(fault, flood_of_edges_pushes_out_no_other_boot, 120)
 	EXPECT_TRUE(overflowed);
 	windows = bpv_netlink_list_windows(self->netlink, NULL);
 	EXPECT_EQ(BPV_MAX_WINDOWS, windows->len);
+}
+
+TEST_F(fault, client_recovers_from_a_socket_full_of_answers)
+{
+	struct nl_sock *socket = bpv_netlink_raw_socket(self->netlink);
+	struct bpv_watch_status status;
+	int failures = 0;
+
+	for (int i = 0; i < 1000; i++) {
+		struct nl_msg *request =
+			bpv_request_new(self->netlink, BPV_CMD_GET_WATCH, 0, "board");
+
+		nl_send_auto(socket, request);
+		nlmsg_free(request);
+	}
+	for (int i = 0; i < 3; i++)
+		failures += !bpv_netlink_get_watch(self->netlink, "board", &status, NULL);
+	EXPECT_EQ(1, failures);
 }
 
 static uint64_t free_bytes(void)

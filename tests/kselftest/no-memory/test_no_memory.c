@@ -39,17 +39,20 @@ static bool disarm(int control)
 	return happened;
 }
 
-/* Calls @step with its first allocation failing, then its second, until it makes no more. */
-static unsigned int fail_each(bool (*step)(void), void (*undo)(void))
+/*
+ * Calls @step with its first allocation failing, then its second, until it makes no more. Each
+ * fails @repeats times in a row, so that whatever a failure leaves behind piles up.
+ */
+static unsigned int fail_each(bool (*step)(void), void (*undo)(void), unsigned int repeats)
 {
 	int control = open("/proc/self/fail-nth", O_RDWR);
 	unsigned int refusals = 0;
 	bool happened = true;
 
-	for (unsigned int nth = 1; happened; nth++) {
+	for (unsigned int round = 0; happened; round++) {
 		bool done;
 
-		dprintf(control, "%u", nth);
+		dprintf(control, "%u", 1 + round / repeats);
 		done = step();
 		happened = disarm(control);
 		if (!done && !happened)
@@ -132,7 +135,7 @@ FIXTURE_TEARDOWN(starved)
 
 TEST_F_TIMEOUT(starved, setting_a_watch, 300)
 {
-	EXPECT_GT(fail_each(set_watch, delete_watch), 0);
+	EXPECT_GT(fail_each(set_watch, delete_watch, 1), 0);
 	scene_watch("device", &settings, THRESHOLD_V);
 	expect_capture(_metadata);
 }
@@ -141,8 +144,8 @@ TEST_F_TIMEOUT(starved, reading_and_publishing, 300)
 {
 	scene_watch("device", &settings, THRESHOLD_V);
 	play_boot();
-	EXPECT_GT(fail_each(read_windows, NULL), 0);
-	EXPECT_GT(fail_each(publish, NULL), 0);
+	EXPECT_GT(fail_each(read_windows, NULL, 3), 0);
+	EXPECT_GT(fail_each(publish, NULL, 3), 0);
 	EXPECT_EQ(1, scene_status("device").counters.queued);
 }
 

@@ -49,6 +49,8 @@ struct bpv_netlink *bpv_netlink_open(GError **error)
 	netlink->socket = bpv_netlink_socket(error);
 	if (!netlink->socket)
 		return NULL;
+	/* The kernel answers within our own calls, so an answer that is not there never comes. */
+	nl_socket_set_nonblocking(netlink->socket);
 	netlink->family = genl_ctrl_resolve(netlink->socket, BPV_GENL_NAME);
 	if (netlink->family < 0) {
 		g_set_error(error, BPV_NETLINK_ERROR, ENOPKG, NO_MODULE);
@@ -116,8 +118,8 @@ static int receive(struct bpv_netlink *netlink, uint32_t sequence, struct exchan
 	struct sockaddr_nl sender;
 	int left = nl_recv(netlink->socket, &sender, &buffer, NULL);
 
-	if (left < 0)
-		return left;
+	if (left <= 0)
+		return left ?: -NLE_AGAIN;
 	for (struct nlmsghdr *header = (void *)buffer; !sender.nl_pid && nlmsg_ok(header, left);
 	     header = nlmsg_next(header, &left)) {
 		struct bpv_reply reply;
@@ -130,6 +132,13 @@ static int receive(struct bpv_netlink *netlink, uint32_t sequence, struct exchan
 			exchange->each(&reply, exchange->context);
 	}
 	return 0;
+}
+
+/* A dump that is left unread refuses the next, and a full socket drops answers without a word. */
+static void discard_answers(struct bpv_netlink *netlink)
+{
+	while (recv(nl_socket_get_fd(netlink->socket), NULL, 0, 0) >= 0 || errno == ENOBUFS)
+		;
 }
 
 static bool explain(int code, const char *reason, GError **error)
@@ -153,6 +162,8 @@ bool bpv_request_run(struct bpv_netlink *netlink, struct nl_msg *request, bpv_re
 	while (err >= 0 && !exchange.done)
 		err = receive(netlink, sequence, &exchange);
 	reason = exchange.reason;
+	if (err < 0 || exchange.code)
+		discard_answers(netlink);
 	if (err < 0)
 		return bpv_netlink_fail(error, EIO, "netlink: %s", nl_geterror(err));
 	return !exchange.code || explain(exchange.code, reason, error);
