@@ -113,6 +113,8 @@ set_up_amd64() {
 	qemu+=(-serial chardev:job -device "isa-serial,chardev=console,index=2,irq=5")
 	# On a busy host, the kernel's checks of one clock against another fail.
 	append+=" console=ttyS2 no_timer_check tsc=reliable"
+	# A busy host also spoils the TSC's calibration. The HPET needs none: it is the host's clock.
+	[ -v virtual_time ] || append+=" clocksource=hpet"
 }
 
 set_up_arm64() {
