@@ -114,7 +114,7 @@ set_up_amd64() {
 	# On a busy host, the kernel's checks of one clock against another fail.
 	append+=" console=ttyS2 no_timer_check tsc=reliable"
 	# A busy host also spoils the TSC's calibration. The HPET needs none: it is the host's clock.
-	[ -v virtual_time ] || append+=" clocksource=hpet"
+	[ -v virtual_time ] || append=" clocksource=hpet$append"
 }
 
 set_up_arm64() {
