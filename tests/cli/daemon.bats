@@ -75,6 +75,29 @@ teardown() { daemon_teardown; }
 	expect status '.learned == 0 and .model == null'
 }
 
+@test "a device that only ever runs gives no model, verdict or flood, until it really boots" {
+	local sim=(--profile pc --device 4 --rate 100)
+
+	start
+	play 60 1 "${sim[@]}" idle:8 busy:12 idle:1
+	play 1 100 "${sim[@]}" idle:20 busy:600 idle:20
+	expect device.unprotected '.message | contains("may be idle")'
+	[[ $(sql "SELECT count(*) FROM events WHERE code != 'boot.lost' AND code LIKE 'boot.%'") -lt 35 ]]
+	[[ $(sql "SELECT DISTINCT code FROM events WHERE final_of NOT NULL") == boot.candidate ]]
+	[[ -z $(events model.trained; events boot.loop; events device.off) ]]
+	play 11 1 "${sim[@]}"
+	expect status '.state == "verified"'
+}
+
+@test "the same job, again and again, is learned only once the operator calls it a boot" {
+	start
+	play 12 1 --standby 0.5 boot off:1
+	expect status '.learned == 0 and .model == null'
+	bpv accept router "$(last_boot)"
+	play 9 1 --standby 0.5 boot off:1
+	expect status '.learned == 10 and .provisional == false'
+}
+
 @test "a tiny first step gives way to real boots, and is not learned" {
 	start
 	awk 'BEGIN { print "time_s,current_A"

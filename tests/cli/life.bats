@@ -115,6 +115,31 @@ start_pdu() {
 	expect boot '.verdict == "anomalous"'
 }
 
+@test "a retired firmware is known by name after a rebase, and after that is reverted" {
+	local sensor=(--gain-error 0.3 --offset 0.05)
+
+	enrolled
+	bpv update router v2 --from v1
+	play 10 20 $NEW
+	bpv confirm router
+	play 1 21 "${sensor[@]}" $NEW
+	bpv rebase router "$(last_boot)"
+	play 1 2 "${sensor[@]}"
+	expect boot '.code == "boot.rollback"'
+	bpv revert router
+	play 1 2
+	expect boot '.code == "boot.rollback"'
+}
+
+@test "a report shows the verdict that was given, which the model alone would not" {
+	enrolled
+	bpv update router v2 --from v1
+	play 1 20 $NEW
+	bpv show "$(last_boot)" --report boot.html
+	grep -q '<span class="inconclusive">inconclusive</span> learning firmware v2' boot.html
+	run -1 grep '<span class="anomalous">' boot.html
+}
+
 @test "a planned update: both are known meanwhile, and then the old is a named rollback" {
 	enrolled
 	bpv update router v2 --from v1

@@ -74,6 +74,29 @@ code_of() {
 	grep -qE '^bpv_device_last_boot_timestamp_seconds\{.*\} [0-9]{10}$' scrape
 }
 
+# A limit on the size of files stands for a full disk.
+@test "status, page and metrics call nothing verified while the store cannot be written" {
+	cd "$BATS_TEST_TMPDIR"
+	configure_gateway gw pump < <(web_settings)
+	start_gateway gw
+	WEB=$(web_of gw)
+	learn gw
+	eventually has_final_verdict gw nominal
+	prlimit --pid "$(<gw.pid)" --fsize=0:
+	cp "$RECORDINGS/good-01.wav" gw.boots/again
+	mv gw.boots/again{,.wav}
+	eventually state_is gw unverified
+	[[ $(on gw status) == *"the store cannot be written"* ]]
+	fetch '/?state=unverified' | grep -q 'the store cannot be written'
+	fetch /metrics >scrape
+	grep -qxF 'bpv_devices{state="verified"} 0' scrape
+	grep -qF 'device="pump",state="unverified"' scrape
+
+	prlimit --pid "$(<gw.pid)" --fsize=unlimited:
+	eventually state_is gw verified
+	[ "$(sql gw 'SELECT count(final_of) FROM events')" = 12 ]
+}
+
 @test "page: a port that is taken is an alert, and the gateway carries on" {
 	configure_gateway second pump < <(sed -n '/^\[web\]/,$p' gw.conf)
 	learn second

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 #include "boots.h"
 
+#include "doubt.h"
 #include "health.h"
 #include "judge.h"
 #include "learn.h"
@@ -108,6 +109,8 @@ bool bpvd_take_boot(struct bpvd_device *device, const char *id, const struct bpv
 	}
 	if (known)
 		return known > 0;
+	if (bpvd_skip_candidate(device, boot))
+		return true;
 	if (bpvd_is_busy(device))
 		device->backlog = true;
 	else

@@ -4,6 +4,7 @@
 #include "boots.h"
 #include "capture.h"
 #include "core/error.h"
+#include "doubt.h"
 #include "learn.h"
 #include "replace.h"
 #include "retrain.h"
@@ -112,6 +113,9 @@ static bool attend(struct bpvd_order *order, GError **error)
 				device->name);
 		if (!enrol && !bpvd_device_model(device))
 			return bpv_fail(error, "%s has no model to verify it with", device->name);
+		/* Switching it off will show the true off level. */
+		if (bpvd_is_in_doubt(device))
+			bpvd_forget(device, true);
 		bpvd_audit(device, bpv_call_user(order->call), enrol ? "enrol" : "reboot",
 			   enrol ? "began to enrol the device" : "rebooted the device");
 	}

@@ -119,6 +119,8 @@ static void save_marks(struct bpvd *daemon, json_t *event)
 		bpv_outputs_wake(daemon->outputs);
 	} else {
 		bpvd_storage_failed(daemon, error, NULL);
+		if (json_object_get(event, "devices"))
+			json_object_set_new(event, "devices", all_statuses(daemon));
 		bpv_outputs_send_unstored(daemon->outputs, event);
 	}
 }
@@ -147,7 +149,7 @@ static void on_tick(evutil_socket_t fd, short what, void *data)
 		bpvd_catch_up(daemon->devices->pdata[i]);
 		bpvd_health_tick(daemon->devices->pdata[i]);
 	}
-	if (g_get_monotonic_time() >= daemon->heartbeat_due_us)
+	if (bpvd_storage_recover(daemon) || g_get_monotonic_time() >= daemon->heartbeat_due_us)
 		beat(daemon);
 	if (daemon->worked) {
 		daemon->worked = false;

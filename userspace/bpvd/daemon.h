@@ -26,7 +26,7 @@ struct bpvd {
 	int64_t heartbeat_due_us; /* monotonic */
 	bool worked; /* since the last tick: there may be memory to give back */
 	bool short_of_space;
-	int64_t store_failed_us; /* monotonic: when that was last told, or 0 */
+	int64_t store_failed_us, told_store_failed_us; /* monotonic: the last time, or 0 */
 	GHashTable *sent_unstored; /* the ids of alarms that went out while the store failed */
 };
 

@@ -38,6 +38,7 @@ struct bpvd_device {
 	bool backlog; /* stored boots wait to be judged */
 	int64_t attended_until_us; /* monotonic: the operator is switching its power */
 	char *silence; /* why no samples come, or NULL */
+	int64_t candidates_until_us; /* monotonic: how far stored candidates have used up their rate */
 	bool told_drift;
 	int64_t loop_start_us;
 	unsigned int loop_count;

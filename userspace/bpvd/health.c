@@ -6,6 +6,7 @@
 
 #include "capture.h"
 #include "detect/points.h"
+#include "doubt.h"
 #include "learn.h"
 #include "update.h"
 
@@ -30,6 +31,8 @@ void bpvd_health_power(struct bpvd_device *device, int64_t off_since_us)
 {
 	struct bpvd_record *record = &device->record;
 
+	if (bpvd_is_in_doubt(device))
+		off_since_us = 0;
 	if (!off_since_us == !record->off_since_us)
 		return;
 	record->off_since_us = off_since_us;
@@ -144,7 +147,8 @@ void bpvd_health_boot(struct bpvd_device *device, const struct bpv_boot *boot, c
 {
 	struct bpv_extraction extraction;
 
-	if (!bpvd_is_attended(device) && !bpv_flag_at(event, "collected"))
+	if (!bpvd_is_attended(device) && !bpvd_is_in_doubt(device) &&
+	    !bpv_flag_at(event, "collected"))
 		check_loop(device, boot->recorded_us ?: g_get_real_time());
 	if (bpvd_capture_extraction(device, &extraction))
 		check_off_level(device, bpv_lead_level(boot, &extraction));

@@ -3,8 +3,9 @@
 
 #include <math.h>
 
+#include "doubt.h"
 #include "learn.h"
-#include "lesson.h"
+#include "scale.h"
 #include "update.h"
 
 #define event_for(device, code, ...) \
@@ -87,14 +88,15 @@ static bool rule(const struct bpvd_device *device, int64_t number, const char *f
 static bool rule_retired(const struct bpvd_device *device, const json_t *retired,
 			 const struct bpv_boot *boot, struct ruling *ruling)
 {
-	g_autofree float *samples = g_memdup2(boot->samples, boot->count * sizeof(float));
-	double gain = bpv_number_at(retired, "gain", 1);
-	struct bpv_boot copy = *boot;
+	int64_t number = bpv_integer_at(retired, "model");
+	const struct bpvd_model *old = bpvd_device_find_model(device, number);
+	struct bpvd_scale now = bpvd_scale_from_json(device->record.scale);
+	struct bpvd_scale then =
+		bpvd_scale_from_json(old ? json_object_get(old->about, "scale") : NULL);
+	g_autoptr(bpv_boot) copy = bpv_boot_copy(boot);
 
-	copy.samples = samples;
-	bpvd_rescale_boot(&copy, 1 / gain, -bpv_number_at(retired, "offset", 0) / gain);
-	return rule(device, bpv_integer_at(retired, "model"), bpv_text_at(retired, "firmware"),
-		    &copy, ruling);
+	bpvd_scale_boot(copy, bpvd_scale_chain(bpvd_scale_invert(now), then));
+	return rule(device, number, bpv_text_at(retired, "firmware"), copy, ruling);
 }
 
 /* The mildest verdict of the firmwares that the device may run. */
@@ -187,6 +189,25 @@ static json_t *retired_event(const struct bpvd_device *device, const struct bpv_
 	return rollback_event(device, boot, &ruling);
 }
 
+static json_t *candidate_event(struct bpvd_device *device, const char *id,
+			       const struct bpv_boot *boot)
+{
+	json_t *event = event_for(device, BPV_EVENT_BOOT_CANDIDATE,
+				  "a rise from well above zero, which may be a step in the load; "
+				  "if it was a boot, `bpv accept` it");
+	struct bpv_finding fault;
+
+	if (device->record.doubt == BPVD_RESTLESS)
+		return event;
+	device->record.doubt = BPVD_CANDIDATES;
+	/* A device that has booted stays on, and a job ends. */
+	if (boot->end == BPV_BOOT_POWER_LOST)
+		bpvd_leave_to_operator(device, "the level soon fell back");
+	else if (!bpvd_find_unfit(device, boot, &fault))
+		collected(device, id, true, event);
+	return event;
+}
+
 /* @passed is the provisional model's ruling, or NULL. A half-trained model never says nominal. */
 static json_t *learn_from(struct bpvd_device *device, const char *id, const struct bpv_boot *boot,
 			  const struct ruling *passed)
@@ -196,14 +217,10 @@ static json_t *learn_from(struct bpvd_device *device, const char *id, const stru
 
 	if (event)
 		return event;
+	if (bpvd_is_candidate(device, boot))
+		return candidate_event(device, id, boot);
 	if ((!passed || boot->trigger == BPV_TRIGGER_WARM) && bpvd_find_unfit(device, boot, &fault))
 		return fault_event(device, &fault);
-	if (bpvd_is_doubtful(device, boot))
-		return collected(
-			device, id, true,
-			event_for(device, BPV_EVENT_BOOT_CANDIDATE,
-				  "a rise from well above zero, which may be a step in the load; "
-				  "it counts once several prove to be the same boot"));
 	event = event_for(device, BPV_EVENT_BOOT_TRAINING, "learning %zu of %u%s",
 			  bpvd_learned(device) + 1, device->settings->boots,
 			  passed ? "; it fits the provisional model" : "");

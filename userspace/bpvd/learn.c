@@ -5,9 +5,8 @@
 
 #include "capture.h"
 #include "core/error.h"
-#include "core/stats.h"
 #include "detect/detector.h"
-#include "detect/points.h"
+#include "doubt.h"
 #include "lesson.h"
 #include "model/fault.h"
 #include "models.h"
@@ -17,11 +16,6 @@
 /* Anything shorter is power that bounces. */
 #define MIN_BOOT_S 0.2
 #define MIN_BOOT_SAMPLES 8
-/* A device that draws more than this share of its usual level may be idle rather than off. */
-#define SURELY_OFF_SHARE 0.1
-/* Such rises are boots if each correlates so well with the one before, over so many points. */
-#define SAME_COURSE 0.6
-#define SHAPE_POINTS 32
 /* Up to this many examples, each renews the provisional model. Then each doubling does. */
 #define EAGER_EXAMPLES 10
 
@@ -72,18 +66,6 @@ bool bpvd_find_unfit(const struct bpvd_device *device, const struct bpv_boot *bo
 	       bpv_find_clipping(boot, set_s ?: seen_s, extraction.inverted, fault, &limit);
 }
 
-bool bpvd_is_doubtful(const struct bpvd_device *device, const struct bpv_boot *boot)
-{
-	double on = bpv_median(boot->samples + boot->edge, boot->count - boot->edge);
-	double off = bpvd_capture_off_level(device);
-
-	/* One true boot settles what the off level is. */
-	if (!isnan(device->settings->threshold) || bpvd_is_attended(device) ||
-	    bpvd_learned(device) || device->record.model)
-		return false;
-	return fabs(off) > SURELY_OFF_SHARE * fabs(on);
-}
-
 json_t *bpvd_add_example(struct bpvd_device *device, const char *id)
 {
 	struct bpvd_record *record = &device->record;
@@ -100,6 +82,7 @@ void bpvd_forget(struct bpvd_device *device, bool threshold)
 	struct bpvd_record *record = &device->record;
 
 	bpvd_replace(&record->examples, NULL);
+	record->doubt = BPVD_NO_DOUBT;
 	record->untried = false;
 	if (!threshold)
 		return;
@@ -120,10 +103,26 @@ static void drop_oldest(struct bpvd_device *device)
 	json_array_remove(device->record.examples, 0);
 }
 
+void bpvd_leave_to_operator(struct bpvd_device *device, const char *why)
+{
+	while (json_array_size(device->record.examples))
+		drop_oldest(device);
+	device->record.untried = false;
+	device->record.doubt = BPVD_RESTLESS;
+	bpvd_emit(device, BPV_EVENT_DEVICE_UNPROTECTED,
+		  "no rise from %.3g is learned from, as the device may be idle there and not off: "
+		  "%s. If it is off there, `bpv accept` one boot; or use `bpv enrol`",
+		  bpvd_capture_off_level(device), why);
+}
+
 static void fail(struct bpvd_device *device, struct bpvd_lesson *lesson)
 {
 	size_t count = json_array_size(device->record.examples);
 
+	if (bpvd_is_in_doubt(device)) {
+		bpvd_leave_to_operator(device, lesson->error->message);
+		return;
+	}
 	device->record.untried = false;
 	if (count >= device->settings->boots)
 		bpvd_emit(device, BPV_EVENT_MODEL_FAILED,
@@ -133,48 +132,10 @@ static void fail(struct bpvd_device *device, struct bpvd_lesson *lesson)
 		drop_oldest(device);
 }
 
-/* Fills @shape with the boot's coarse levels, less their mean and scaled to a length of 1. */
-static bool read_shape(const struct bpvd_device *device, const json_t *example,
-		       const struct bpv_model *model, float *shape)
-{
-	g_autoptr(bpv_boot) boot = bpv_store_boot(device->daemon->store, device->daemon->name,
-						  bpv_text_at(example, "boot"), NULL);
-	double mean, norm;
-
-	if (!boot)
-		return false;
-	bpv_points(model, boot, bpv_model_length_s(model) / SHAPE_POINTS, BPV_KEEP_IMPULSES, shape,
-		   SHAPE_POINTS);
-	mean = bpv_mean(shape, SHAPE_POINTS);
-	norm = bpv_deviation(shape, SHAPE_POINTS) * sqrt(SHAPE_POINTS - 1);
-	for (size_t i = 0; i < SHAPE_POINTS; i++)
-		shape[i] = isnan(shape[i]) || !(norm > 0) ? 0 : (shape[i] - mean) / norm;
-	return true;
-}
-
-/* Boots repeat one course, and loads do not. A detector would fit wide limits to either. */
-static bool share_a_course(const struct bpvd_device *device, const struct bpvd_lesson *lesson)
-{
-	size_t count = json_array_size(lesson->examples);
-	g_autofree float *correlations = g_new0(float, count);
-	float shapes[2][SHAPE_POINTS] = { 0 };
-
-	for (size_t i = 0; i < count; i++) {
-		if (!read_shape(device, json_array_get(lesson->examples, i), lesson->model,
-				shapes[i % 2]))
-			return false;
-		for (size_t k = 0; k < SHAPE_POINTS; k++)
-			correlations[i] += shapes[0][k] * shapes[1][k];
-	}
-	return bpv_median(correlations + 1, count - 1) >= SAME_COURSE;
-}
-
 static bool conclude(struct bpvd_device *device, struct bpvd_lesson *lesson, GError **error)
 {
-	if (!bpvd_learned(device) && !share_a_course(device, lesson))
-		return bpv_fail(
-			error,
-			"the rises look like changes in a running device's load; if they are boots, use `bpv enrol` or set the threshold");
+	if (bpvd_is_in_doubt(device) && !bpvd_share_a_course(device, lesson))
+		return bpv_fail(error, "the rises differ in their course");
 	if (device->record.update)
 		return bpvd_update_propose(device, lesson, error);
 	return bpvd_adopt_model(device, lesson->model, lesson->about, error);
@@ -184,6 +145,7 @@ static bool conclude(struct bpvd_device *device, struct bpvd_lesson *lesson, GEr
 static bool provisional_is_due(const struct bpvd_device *device, size_t count)
 {
 	return device->settings->provisional && !device->record.update &&
+	       !bpvd_is_in_doubt(device) &&
 	       bpv_detector_find(device->settings->detector, NULL)->calibrated &&
 	       count >= BPV_MIN_TRAINING_BOOTS &&
 	       (count <= EAGER_EXAMPLES || !(count & (count - 1)));

@@ -16,14 +16,14 @@ size_t bpvd_learned(const struct bpvd_device *device);
 bool bpvd_find_unfit(const struct bpvd_device *device, const struct bpv_boot *boot,
 		     struct bpv_finding *fault);
 
-/* Whether the rise may be only a step in the load of a device that was already running. */
-bool bpvd_is_doubtful(const struct bpvd_device *device, const struct bpv_boot *boot);
-
 /* Adds an example to the record, and returns it for the caller to add to. */
 json_t *bpvd_add_example(struct bpvd_device *device, const char *id);
 
 /* Empties the record's examples, and with @threshold, forgets the model and the threshold too. */
 void bpvd_forget(struct bpvd_device *device, bool threshold);
+
+/* Drops the candidates, and takes no more until the operator vouches for one. */
+void bpvd_leave_to_operator(struct bpvd_device *device, const char *why);
 
 /* Starts a lesson if one is due. */
 void bpvd_learn(struct bpvd_device *device);

@@ -9,6 +9,7 @@
 #include "core/error.h"
 #include "core/job.h"
 #include "core/stats.h"
+#include "scale.h"
 #include "store/pack.h"
 #include "store/query.h"
 
@@ -26,14 +27,6 @@ struct run {
 	double threshold, length_s, resolution_s;
 };
 
-void bpvd_rescale_boot(struct bpv_boot *boot, double gain, double offset)
-{
-	for (size_t i = 0; i < boot->count; i++)
-		boot->samples[i] = gain * boot->samples[i] + offset;
-	boot->clip_low = gain * boot->clip_low + offset;
-	boot->clip_high = gain * boot->clip_high + offset;
-}
-
 static bool unpack_boots(const struct run *run, GPtrArray *boots, GError **error)
 {
 	const json_t *example;
@@ -47,8 +40,7 @@ static bool unpack_boots(const struct run *run, GPtrArray *boots, GError **error
 			g_prefix_error(error, "boot %s: ", id);
 			return false;
 		}
-		bpvd_rescale_boot(boot, bpv_number_at(example, "gain", 1),
-				  bpv_number_at(example, "offset", 0));
+		bpvd_scale_boot(boot, bpvd_scale_from_json(example));
 		g_ptr_array_add(boots, boot);
 	}
 	return true;

@@ -30,7 +30,4 @@ void bpvd_lesson_start(struct bpvd_device *device, const struct bpvd_lesson *pla
 /* @lesson may be NULL. */
 void bpvd_lesson_abandon(struct bpvd_lesson *lesson);
 
-/* Multiplies the samples by @gain, and adds @offset. */
-void bpvd_rescale_boot(struct bpv_boot *boot, double gain, double offset);
-
 #endif

@@ -2,7 +2,7 @@
 #include "models.h"
 
 #include "detect/detector.h"
-#include "lesson.h"
+#include "scale.h"
 #include "store/query.h"
 
 static char *describe(const struct bpv_model *model, int64_t number, const json_t *about)
@@ -53,9 +53,10 @@ int64_t bpvd_add_model(struct bpvd_device *device, const struct bpv_model *model
 		json_array_append_new(modes, json_string(model->modes[i].name));
 	json_object_update_missing_new(
 		about,
-		json_pack("{so sI sO? sb ss sf so sb}", "time", bpv_json_time(g_get_real_time()),
-			  "previous", (json_int_t)device->record.last_full, "firmware",
-			  device->record.firmware, "provisional", false, "detector",
+		json_pack("{so sI sO? sO* sb ss sf so sb}", "time",
+			  bpv_json_time(g_get_real_time()), "previous",
+			  (json_int_t)device->record.last_full, "firmware", device->record.firmware,
+			  "scale", device->record.scale, "provisional", false, "detector",
 			  model->detector->name, "length_s", bpv_model_length_s(model), "modes",
 			  modes, "warm_reboots", !!model->opening));
 	bpvd_replace(&device->staged_model,
@@ -83,8 +84,7 @@ static bool example_passes(const struct bpvd_device *device, const char *id, con
 
 	if (!boot)
 		return false;
-	bpvd_rescale_boot(boot, bpv_number_at(example, "gain", 1),
-			  bpv_number_at(example, "offset", 0));
+	bpvd_scale_boot(boot, bpvd_scale_from_json(example));
 	bpv_judge(model, boot, &verdict);
 	return verdict.result == BPV_NOMINAL;
 }
@@ -118,6 +118,7 @@ void bpvd_use_model(struct bpvd_device *device, int64_t number, const struct bpv
 		record->last_full = number;
 	record->damaged = record->untried = false;
 	bpvd_replace(&record->firmware, firmware ? json_string(firmware) : NULL);
+	bpvd_replace(&record->scale, json_deep_copy(json_object_get(about, "scale")));
 	bpvd_replace(&record->examples,
 		     record->provisional ? json_deep_copy(json_object_get(about, "boots")) : NULL);
 	/* Should the model be damaged one day, boots are still found and reported. */

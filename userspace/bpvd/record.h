@@ -14,18 +14,27 @@ enum bpvd_trust {
 	BPVD_ANOMALOUS,
 };
 
+/* Whether the rises at the present threshold are boots: see doubt.h. These are stored. */
+enum bpvd_doubt {
+	BPVD_NO_DOUBT,
+	BPVD_CANDIDATES, /* they are collected, and may prove to be */
+	BPVD_RESTLESS, /* they have not, and only the operator can say */
+};
+
 /* Times are Unix times. A json_t that is NULL is not there. */
 struct bpvd_record {
 	int64_t model; /* the number of the one in use, or 0 */
 	bool provisional;
 	int64_t last_full; /* the last one in use that was not provisional, or 0 */
 	json_t *firmware; /* its name, if the operator gave one */
+	json_t *scale; /* that of the last model in use: see scale.h */
 	bool damaged; /* the record was lost: nothing is learned until the operator acts */
 	json_t *levels; /* found before there is a model: threshold, rearm, inverted, off */
 	json_t *examples; /* for the next model: boot, and perhaps mode, accepted, doubtful, gain */
+	int64_t doubt; /* an enum bpvd_doubt */
 	bool untried; /* there are examples that training has not seen */
 	json_t *update; /* firmware, deadline, candidate (a model), passed (the old model) */
-	json_t *retired; /* earlier firmware: model, firmware, valid_until, gain, offset */
+	json_t *retired; /* earlier firmware: model, firmware, valid_until */
 
 	int64_t trust; /* an enum bpvd_trust */
 	json_t *last; /* last_boot, last_boot_time and last_verdict */

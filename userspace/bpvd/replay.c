@@ -143,6 +143,8 @@ static bool find_threshold(struct player *player, GError **error)
 	off_level = bpv_lead_level(found.boots->pdata[0], &found.extraction);
 	if (isnan(off_level))
 		off_level = found.extraction.rearm;
+	if (bpvd_capture_is_below_off(player->device, off_level))
+		bpvd_health_off_level(player->device, off_level);
 	if (!bpvd_capture_is_tentative(player->device) ||
 	    bpvd_capture_is_dwarfed(player->device, found.extraction.threshold, off_level))
 		bpvd_capture_found(player->device, &found.extraction, off_level);

@@ -8,6 +8,7 @@
 #include "detect/points.h"
 #include "learn.h"
 #include "models.h"
+#include "scale.h"
 #include "store/query.h"
 #include "update.h"
 
@@ -138,6 +139,9 @@ static bool mark_boots(struct bpvd_order *order, bool accept, GError **error)
 		json_object_update_new(example,
 				       json_pack("{sb ss*}", "accepted", true, "mode", mode));
 		json_object_del(example, "doubtful");
+		/* It may be long until there are enough to train on. */
+		bpv_store_keep_boot(device->daemon->store, device->daemon->name,
+				    json_string_value(id), true, NULL);
 	}
 	text = join_ids(ids);
 	about = bpvd_order_about(order, "%s %s%s%s", accept ? "accepted" : "moved", text,
@@ -188,19 +192,13 @@ bool bpvd_retrain(struct bpvd_order *order, GError **error)
 	return bpvd_order_train(order, &plan);
 }
 
-/* A sample now is @gain * (a sample before) + @offset. */
-struct change {
-	double gain, offset;
-};
-
 /* Compares the levels in all, and lets the detector, which knows of stages, correct that. */
 static double fit_mode(const struct bpv_model *model, const struct bpv_mode *mode,
-		       const struct bpv_boot *boot, struct change *change)
+		       const struct bpv_boot *boot, struct bpvd_scale *change)
 {
-	g_autofree float *samples = g_memdup2(boot->samples, boot->count * sizeof(float));
+	g_autoptr(bpv_boot) before = bpv_boot_copy(boot);
 	g_autofree float *points = g_new(float, model->points);
 	double sum = 0, expected = 0, off = bpv_off_level(model, boot);
-	struct bpv_boot before = *boot;
 	struct bpv_verdict verdict;
 
 	bpv_points(model, boot, model->resolution_s, BPV_REMOVE_IMPULSES, points, model->points);
@@ -213,21 +211,20 @@ static double fit_mode(const struct bpv_model *model, const struct bpv_mode *mod
 	change->gain = sum / expected;
 	change->offset = off - change->gain * model->off_level;
 
-	before.samples = samples;
-	bpvd_rescale_boot(&before, 1 / change->gain, -change->offset / change->gain);
-	bpv_judge(model, &before, &verdict);
+	bpvd_scale_boot(before, bpvd_scale_invert(*change));
+	bpv_judge(model, before, &verdict);
 	change->gain *= verdict.gain;
 	change->offset = off - change->gain * model->off_level;
 	return verdict.score;
 }
 
 static bool fit_change(const struct bpv_model *model, const struct bpv_boot *boot,
-		       struct change *best, GError **error)
+		       struct bpvd_scale *best, GError **error)
 {
 	double best_score = INFINITY;
 
 	for (size_t i = 0; i < model->mode_count; i++) {
-		struct change change = { 1, 0 };
+		struct bpvd_scale change = { 1, 0 };
 		double score = fit_mode(model, &model->modes[i], boot, &change);
 
 		if (score < best_score) {
@@ -239,17 +236,10 @@ static bool fit_change(const struct bpv_model *model, const struct bpv_boot *boo
 	       bpv_fail(error, "boot %s cannot be compared with the model", boot->name);
 }
 
-static void apply_change(json_t *items, struct change change)
+/* A new object with the scale that @object has, and then @change. */
+static json_t *rescaled(const json_t *object, struct bpvd_scale change)
 {
-	json_t *item;
-	size_t i;
-
-	json_array_foreach(items, i, item)
-		json_object_update_new(
-			item,
-			json_pack("{sf sf}", "gain", change.gain * bpv_number_at(item, "gain", 1),
-				  "offset",
-				  change.gain * bpv_number_at(item, "offset", 0) + change.offset));
+	return bpvd_scale_to_json(bpvd_scale_chain(bpvd_scale_from_json(object), change));
 }
 
 static bool adopt_rebased(struct bpvd_device *device, struct bpvd_lesson *lesson, GError **error)
@@ -261,9 +251,6 @@ static bool adopt_rebased(struct bpvd_device *device, struct bpvd_lesson *lesson
 			error,
 			"boot %s differs in more than gain and offset; if it is good, use `bpv relearn`",
 			id);
-	apply_change(device->record.retired,
-		     (struct change){ bpv_number_at(lesson->about, "gain", 1),
-				      bpv_number_at(lesson->about, "offset", 0) });
 	return adopt(device, lesson, error);
 }
 
@@ -275,8 +262,10 @@ bool bpvd_rebase(struct bpvd_order *order, GError **error)
 	g_autoptr(json_t) ids = examples ? chosen_boots(order, NULL, error) : NULL;
 	const char *id = json_string_value(json_array_get(ids, 0));
 	g_autoptr(bpv_boot) boot = NULL;
-	struct change change = { 1, 0 };
+	struct bpvd_scale change = { 1, 0 };
 	struct bpvd_lesson plan;
+	json_t *example;
+	size_t i;
 
 	if (!ids)
 		return false;
@@ -285,16 +274,17 @@ bool bpvd_rebase(struct bpvd_order *order, GError **error)
 	boot = bpv_store_boot(device->daemon->store, device->daemon->name, id, error);
 	if (!boot || !fit_change(model, boot, &change, error))
 		return false;
-	apply_change(examples, change);
+	json_array_foreach(examples, i, example)
+		json_object_update_new(example, rescaled(example, change));
 	plan = plan_for(device, examples,
 			bpvd_order_about(order,
 					 "rebased the model on boot %s: gain %.3f, offset %.3g", id,
 					 change.gain, change.offset));
-	json_object_update_new(plan.about, json_pack("{ss sf sf}", "rebased_on", id, "gain",
-						     change.gain, "offset", change.offset));
+	json_object_update_new(plan.about, json_pack("{ss so}", "rebased_on", id, "scale",
+						     rescaled(device->record.scale, change)));
 	if (isnan(device->settings->threshold)) {
-		plan.extraction.threshold = change.gain * plan.extraction.threshold + change.offset;
-		plan.extraction.rearm = change.gain * plan.extraction.rearm + change.offset;
+		plan.extraction.threshold = bpvd_scale_apply(change, plan.extraction.threshold);
+		plan.extraction.rearm = bpvd_scale_apply(change, plan.extraction.rearm);
 	}
 	plan.conclude = adopt_rebased;
 	return bpvd_order_train(order, &plan);

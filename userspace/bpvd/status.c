@@ -24,6 +24,8 @@ static enum bpv_device_state state_of(const struct bpvd_device *device)
 		return BPV_DEVICE_UNVERIFIED;
 	if (bpvd_is_learning(device))
 		return BPV_DEVICE_LEARNING;
+	if (bpv_store_is_behind(device->daemon->store))
+		return BPV_DEVICE_UNVERIFIED;
 	if (record->off_since_us)
 		return BPV_DEVICE_OFF;
 	return record->trust == BPVD_VERIFIED ? BPV_DEVICE_VERIFIED : BPV_DEVICE_UNVERIFIED;
@@ -34,6 +36,8 @@ static json_t *summary_of(const struct bpvd_device *device, enum bpv_device_stat
 	const struct bpvd_record *record = &device->record;
 	g_autoptr(GString) text = g_string_new(bpv_device_state_name(state));
 
+	if (state == BPV_DEVICE_UNVERIFIED && bpv_store_is_behind(device->daemon->store))
+		return json_string(BPV_BEHIND_SUMMARY);
 	if (state == BPV_DEVICE_SILENT)
 		g_string_printf(text, "sensor silent: %s", device->silence);
 	else if (device->silence)

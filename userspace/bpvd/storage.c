@@ -12,6 +12,8 @@
 
 #define LOW_SPACE_BYTES (16 << 20)
 #define FAILURE_REPEAT_US (600 * (int64_t)G_USEC_PER_SEC)
+/* Whatever could not be written is tried again each second, so after this long nothing waits. */
+#define CALM_US (3 * (int64_t)G_USEC_PER_SEC)
 /* When the disk is full before the cap is reached, old samples make room for new boots. */
 #define SHRINK_SHARE 0.9
 
@@ -117,8 +119,11 @@ void bpvd_storage_failed(struct bpvd *daemon, const GError *cause, const json_t 
 	int64_t now_us = g_get_monotonic_time();
 	struct stat file;
 
-	if (!daemon->store_failed_us || now_us - daemon->store_failed_us > FAILURE_REPEAT_US) {
-		daemon->store_failed_us = now_us;
+	bpv_store_set_behind(daemon->store, true);
+	daemon->store_failed_us = now_us;
+	if (!daemon->told_store_failed_us ||
+	    now_us - daemon->told_store_failed_us > FAILURE_REPEAT_US) {
+		daemon->told_store_failed_us = now_us;
 		bpv_outputs_send_unstored(
 			daemon->outputs,
 			bpv_event_new(full ? BPV_EVENT_STORE_FULL : BPV_EVENT_STORE_FAILED,
@@ -128,4 +133,18 @@ void bpvd_storage_failed(struct bpvd *daemon, const GError *cause, const json_t 
 	send_alarms(daemon, events);
 	if (full && !stat(daemon->settings->store, &file))
 		bpv_store_trim(daemon->store, SHRINK_SHARE * file.st_size, &fits, NULL);
+}
+
+bool bpvd_storage_recover(struct bpvd *daemon)
+{
+	g_autoptr(json_t) now = NULL;
+
+	if (!bpv_store_is_behind(daemon->store) ||
+	    g_get_monotonic_time() - daemon->store_failed_us < CALM_US)
+		return false;
+	now = bpv_json_time(g_get_real_time());
+	if (!bpv_store_put_value(daemon->store, "recovered", now, NULL))
+		return false;
+	bpv_store_set_behind(daemon->store, false);
+	return true;
 }

@@ -6,7 +6,8 @@
 #include "core/error.h"
 #include "recording/writer.h"
 #include "remote.h"
-#include "report/report.h"
+#include "model/train.h"
+#include "report/event.h"
 #include "store/pack.h"
 
 /* A boot's final event, with "samples" if asked for and still kept. */
@@ -50,9 +51,9 @@ static int write_report(const struct bpv_remote *remote, json_t *event, const ch
 	g_autofree char *title = g_strdup_printf("%s: boot %s", device, bpv_text_at(event, "boot"));
 	g_autoptr(GError) error = NULL;
 	g_autoptr(bpv_boot) boot = take_samples(event, &error);
-	int64_t number = bpv_integer_at(event, "model");
+	int64_t number = bpv_event_model(event);
 	g_autoptr(bpv_model) model = NULL;
-	struct bpv_verdict verdict;
+	GString *page;
 
 	if (!boot || !bpv_check_output(path, BPV_OUTPUT_PAGE, &error))
 		return bpv_complain("%s", error->message);
@@ -60,10 +61,10 @@ static int write_report(const struct bpv_remote *remote, json_t *event, const ch
 		model = fetch_model(remote, bpv_text_at(event, "gateway"), device, number);
 		if (!model)
 			return BPV_EXIT_ERROR;
-		bpv_judge(model, boot, &verdict);
 	}
-	if (!bpv_write_page(path, bpv_boot_page(title, model, boot, model ? &verdict : NULL),
-			    &error))
+	page = bpv_page_new(title);
+	bpv_report_event(page, event, model, boot);
+	if (!bpv_write_page(path, bpv_page_finish(page), &error))
 		return bpv_complain("%s", error->message);
 	return BPV_EXIT_OK;
 }

@@ -24,6 +24,15 @@ struct bpv_boot *bpv_boot_new(const char *name, size_t count, double rate_hz)
 	return boot;
 }
 
+struct bpv_boot *bpv_boot_copy(const struct bpv_boot *boot)
+{
+	struct bpv_boot *copy = g_memdup2(boot, sizeof(*boot));
+
+	copy->name = g_strdup(boot->name);
+	copy->samples = g_memdup2(boot->samples, boot->count * sizeof(*boot->samples));
+	return copy;
+}
+
 void bpv_boot_free(struct bpv_boot *boot)
 {
 	if (!boot)

@@ -58,6 +58,7 @@ struct bpv_extraction {
 
 /* A boot of @count unset samples with unknown limits. Free it with bpv_boot_free(). */
 struct bpv_boot *bpv_boot_new(const char *name, size_t count, double rate_hz);
+struct bpv_boot *bpv_boot_copy(const struct bpv_boot *boot);
 void bpv_boot_free(struct bpv_boot *boot);
 
 typedef struct bpv_boot bpv_boot;

@@ -22,7 +22,7 @@ enum bpv_device_state {
 
 const char *bpv_device_state_name(enum bpv_device_state state);
 
-/* @name may be NULL. */
+/* @name may be NULL. One that is no state gives BPV_DEVICE_STATES. */
 bool bpv_device_state_parse(const char *name, enum bpv_device_state *state);
 
 #endif

@@ -57,10 +57,8 @@ struct bpv_boot *bpv_window_close(struct bpv_window *window, uint64_t count, enu
 
 struct bpv_boot *bpv_window_peek(const struct bpv_window *window)
 {
-	struct bpv_boot *copy = g_memdup2(window->boot, sizeof(*copy));
+	struct bpv_boot *copy = bpv_boot_copy(window->boot);
 
-	copy->name = g_strdup(copy->name);
-	copy->samples = g_memdup2(copy->samples, copy->count * sizeof(*copy->samples));
 	copy->end = BPV_BOOT_OPEN;
 	return copy;
 }

@@ -164,8 +164,10 @@ static void append_verdict(GString *page, const struct bpv_model *model,
 	g_string_append(page, "</dl>\n");
 }
 
-static void append_findings(GString *page, const struct bpv_verdict *verdict)
+void bpv_page_findings(GString *page, const struct bpv_verdict *verdict)
 {
+	if (!verdict->finding_count)
+		return;
 	g_string_append(page, "<table><tr><th>Finding<th>Kind<th class=\"number\">Score\n");
 	for (size_t i = 0; i < verdict->finding_count; i++) {
 		const struct bpv_finding *finding = &verdict->findings[i];
@@ -183,18 +185,7 @@ void bpv_report_boot(GString *page, const struct bpv_model *model, const struct 
 {
 	g_autofree char *svg = bpv_boot_svg(model, boot, verdict);
 
-	if (verdict)
-		append_verdict(page, model, boot, verdict);
+	append_verdict(page, model, boot, verdict);
 	g_string_append(page, svg);
-	if (verdict && verdict->finding_count)
-		append_findings(page, verdict);
-}
-
-char *bpv_boot_page(const char *title, const struct bpv_model *model, const struct bpv_boot *boot,
-		    const struct bpv_verdict *verdict)
-{
-	GString *page = bpv_page_new(title);
-
-	bpv_report_boot(page, model, boot, verdict);
-	return bpv_page_finish(page);
+	bpv_page_findings(page, verdict);
 }

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 #include "report/page.h"
 
-const char bpv_page_style[] =
+static const char style[] =
 	"body{font:15px/1.5 system-ui,sans-serif;color:#1c2430;background:#fff;"
 	"max-width:960px;margin:2em auto;padding:0 1em;overflow-wrap:anywhere}"
 	"h1{font-size:1.6em;margin:0 0 .5em}"
@@ -12,12 +12,14 @@ const char bpv_page_style[] =
 	"border-bottom:1px solid #e9edf1}"
 	"th,dt,.quiet{color:#5a6675;font-weight:400}th{white-space:nowrap}"
 	".number{text-align:right;font-variant-numeric:tabular-nums;white-space:nowrap}"
+	".number:not(:last-child){padding-right:1.5em}"
 	".facts{display:flex;flex-wrap:wrap;gap:.5em 2.2em;margin:1em 0}"
 	"dt{font-size:.85em}dd{margin:0;font-weight:600}"
-	".nominal,.anomalous,.inconclusive{padding:.1em .55em;border-radius:.3em;"
+	".nominal,.anomalous,.inconclusive,.plain{padding:.1em .55em;border-radius:.3em;"
 	"font-weight:600;white-space:nowrap}"
 	".nominal{color:#14602e;background:#dcf3e3}.anomalous{color:#a31515;background:#fde2e0}"
-	".inconclusive{color:#714c00;background:#fdf0c9}";
+	".inconclusive{color:#714c00;background:#fdf0c9}.plain{color:#3d4856;background:#e9edf1}"
+	"p.anomalous,p.inconclusive{white-space:normal;padding:.5em .8em;font-weight:400}";
 
 GString *bpv_page_new(const char *title)
 {
@@ -28,7 +30,7 @@ GString *bpv_page_new(const char *title)
 		"<meta http-equiv=\"Content-Security-Policy\" "
 		"content=\"default-src 'none'; style-src 'unsafe-inline'\">\n");
 
-	g_string_append_printf(page, "<style>%s</style>\n", bpv_page_style);
+	g_string_append_printf(page, "<style>%s</style>\n", style);
 	bpv_markup(page, "<title>%s</title>\n<h1>%s</h1>\n", title, title);
 	return page;
 }

@@ -9,10 +9,10 @@
 #define BPV_PAGE_DOCTYPE "<!DOCTYPE html>"
 #define BPV_PAGE_GENERATOR "<meta name=\"generator\" content=\"bpv\">"
 
-/* The CSS. Its classes: nominal, anomalous and inconclusive for a badge; number; quiet; facts. */
-extern const char bpv_page_style[];
-
-/* A page up to its heading. bpv_page_finish() turns it into a string, which the caller frees. */
+/*
+ * A page up to its heading. bpv_page_finish() turns it into a string, which the caller frees. Its
+ * classes are nominal, anomalous, inconclusive and plain for a badge; number; quiet; and facts.
+ */
 GString *bpv_page_new(const char *title);
 char *bpv_page_finish(GString *page);
 

@@ -39,6 +39,9 @@ static inline struct bpv_axis bpv_time_axis(double from_s, double to_s)
 /* Appends the finished @plot. */
 void bpv_page_figure(GString *page, struct bpv_plot *plot, const char *description);
 
+/* Appends a table of them, if there are any. */
+void bpv_page_findings(GString *page, const struct bpv_verdict *verdict);
+
 /* Appends one item of a <dl class="facts">. */
 void bpv_page_fact(GString *page, const char *name, const char *format, ...) G_GNUC_PRINTF(3, 4);
 

@@ -18,10 +18,6 @@ char *bpv_boot_svg(const struct bpv_model *model, const struct bpv_boot *boot,
 void bpv_report_boot(GString *page, const struct bpv_model *model, const struct bpv_boot *boot,
 		     const struct bpv_verdict *verdict);
 
-/* A whole page of that. */
-char *bpv_boot_page(const char *title, const struct bpv_model *model, const struct bpv_boot *boot,
-		    const struct bpv_verdict *verdict);
-
 /*
  * A page with each mode's mean above, and its boots' scores and the threshold below. @examples
  * and @training, which add the boots' names and the notes, may both be NULL.

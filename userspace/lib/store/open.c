@@ -21,6 +21,8 @@ static const char schema[] =
 	"CREATE INDEX events_by_code ON events (code, gateway);"
 	"CREATE TABLE statuses (gateway TEXT, device TEXT, rank INTEGER NOT NULL,"
 	"  json TEXT NOT NULL, PRIMARY KEY (gateway, device)) WITHOUT ROWID;"
+	"CREATE INDEX statuses_by_device ON statuses (device);"
+	"CREATE INDEX statuses_by_rank ON statuses (rank);"
 	"CREATE TABLE boots (seq INTEGER PRIMARY KEY, gateway TEXT NOT NULL, id TEXT NOT NULL,"
 	"  device TEXT NOT NULL, worth INTEGER NOT NULL, UNIQUE (id, gateway));"
 	"CREATE INDEX boots_by_worth ON boots (worth);"
@@ -28,10 +30,7 @@ static const char schema[] =
 	"  packed BLOB NOT NULL);"
 	"CREATE TABLE models (gateway TEXT, device TEXT, number INTEGER, about TEXT NOT NULL,"
 	"  packed BLOB NOT NULL, PRIMARY KEY (gateway, device, number));"
-	"CREATE TABLE vals (key TEXT PRIMARY KEY, packed BLOB NOT NULL);"
-	"PRAGMA application_id = " G_STRINGIFY(APPLICATION_ID) ";"
-							       "PRAGMA user_version = " G_STRINGIFY(
-								       STORE_VERSION) ";";
+	"CREATE TABLE vals (key TEXT PRIMARY KEY, packed BLOB NOT NULL);";
 
 static const char write_settings[] =
 	"PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
@@ -55,6 +54,16 @@ static bool check_version(struct bpv_store *store, GError **error)
 	return true;
 }
 
+static bool create(struct bpv_store *store, GError **error)
+{
+	g_autofree char *sql =
+		g_strdup_printf("%s PRAGMA application_id = %d; PRAGMA user_version = %d", schema,
+				APPLICATION_ID, STORE_VERSION);
+
+	return bpv_store_begin(store, error) &&
+	       bpv_store_end(store, bpv_sql_script(store, sql, error), error);
+}
+
 static bool set_up(struct bpv_store *store, enum bpv_store_access access, GError **error)
 {
 	int64_t tables = bpv_sql_count(store, error, "SELECT count(*) FROM sqlite_schema", "");
@@ -63,10 +72,7 @@ static bool set_up(struct bpv_store *store, enum bpv_store_access access, GError
 		return false;
 	if (access == BPV_STORE_READ)
 		return true;
-	if (!bpv_sql_script(store, write_settings, error))
-		return false;
-	return tables || (bpv_store_begin(store, error) &&
-			  bpv_store_end(store, bpv_sql_script(store, schema, error), error));
+	return bpv_sql_script(store, write_settings, error) && (tables || create(store, error));
 }
 
 static void finalize(void *statement)

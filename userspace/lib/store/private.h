@@ -12,6 +12,7 @@ struct bpv_store {
 	sqlite3 *db;
 	GHashTable *statements; /* by their text */
 	unsigned int depth; /* of transactions */
+	bool behind;
 };
 
 /* The size cap drops the least worth first, and nothing from UNJUDGED on. These are stored. */
@@ -31,5 +32,13 @@ enum bpv_worth {
 
 /* Sets @error from SQLite's last failure. Always false. */
 bool bpv_sql_fail(struct bpv_store *store, GError **error);
+
+static inline int64_t bpv_sql_limit(const struct bpv_filter *filter)
+{
+	return filter->limit ? (int64_t)filter->limit : -1;
+}
+
+/* Stores the statuses that come with an event. */
+bool bpv_store_take_statuses(struct bpv_store *store, const json_t *event, GError **error);
 
 #endif

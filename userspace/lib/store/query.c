@@ -5,20 +5,6 @@
 
 #define missing(error, ...) g_set_error((error), BPV_STORE_ERROR, BPV_STORE_MISSING, __VA_ARGS__)
 
-static int64_t row_limit(const struct bpv_filter *filter)
-{
-	return filter->limit ? (int64_t)filter->limit : -1;
-}
-
-json_t *bpv_store_statuses(struct bpv_store *store, const struct bpv_filter *filter, GError **error)
-{
-	return bpv_sql_rows(store, error,
-			    "SELECT gateway, device, json FROM statuses"
-			    " WHERE (?1 IS NULL OR gateway = ?1) AND (?2 IS NULL OR device = ?2)"
-			    " ORDER BY rank, gateway, device LIMIT ?3",
-			    "ssi", filter->gateway, filter->device, row_limit(filter));
-}
-
 json_t *bpv_store_events(struct bpv_store *store, const struct bpv_filter *filter, GError **error)
 {
 	/* Only the conditions that apply are in the text, so that SQLite can choose an index. */
@@ -31,7 +17,7 @@ json_t *bpv_store_events(struct bpv_store *store, const struct bpv_filter *filte
 
 	return bpv_sql_rows(store, error, sql, "sssiii", filter->gateway, filter->device,
 			    filter->code, filter->after_seq, filter->before_seq ?: INT64_MAX,
-			    row_limit(filter));
+			    bpv_sql_limit(filter));
 }
 
 int64_t bpv_store_last_seq(struct bpv_store *store, GError **error)

@@ -3,6 +3,7 @@
 #ifndef BPV_STORE_QUERY_H
 #define BPV_STORE_QUERY_H
 
+#include "event/status.h"
 #include "model/model.h"
 #include "store/store.h"
 
@@ -10,6 +11,10 @@
 struct bpv_filter {
 	const char *gateway, *device;
 	size_t limit;
+	/* For statuses only: */
+	const char *state;
+	const char *search; /* a part of "GATEWAY DEVICE", in either case */
+	int64_t skip;
 	/* For events only: */
 	const char *code;
 	bool boots_only; /* each boot's final event */
@@ -20,6 +25,13 @@ struct bpv_filter {
 /* An array of statuses, trouble first, each with its gateway and device. */
 json_t *bpv_store_statuses(struct bpv_store *store, const struct bpv_filter *filter,
 			   GError **error);
+
+/* Quicker for a whole fleet: each gateway, device and state, and when it "booted" in Unix seconds. */
+json_t *bpv_store_states(struct bpv_store *store, GError **error);
+
+/* How many devices are in each state. @gateway may be NULL. */
+bool bpv_store_count_devices(struct bpv_store *store, const char *gateway,
+			     int64_t counts[BPV_DEVICE_STATES], GError **error);
 
 /* An array of events, newest first, each with its "seq": the order in which they were stored. */
 json_t *bpv_store_events(struct bpv_store *store, const struct bpv_filter *filter, GError **error);

@@ -40,6 +40,14 @@ bool bpv_store_add_event(struct bpv_store *store, const json_t *event, GError **
 bool bpv_store_put_status(struct bpv_store *store, const char *gateway, const char *device,
 			  const json_t *status, GError **error);
 
+/*
+ * Says that news could not be written, or that all of it has been since. Meanwhile this handle
+ * reads a device that was verified or off as unverified: it may have booted.
+ */
+#define BPV_BEHIND_SUMMARY "unverified, the store cannot be written"
+void bpv_store_set_behind(struct bpv_store *store, bool behind);
+bool bpv_store_is_behind(const struct bpv_store *store);
+
 /* @packed is from bpv_boot_pack(). It may come before or after its events, and twice. */
 bool bpv_store_put_boot(struct bpv_store *store, const char *gateway, const char *device,
 			const char *id, GBytes *packed, GError **error);

@@ -1,53 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 #include "event/event.h"
-#include "event/status.h"
 #include "store/pack.h"
 #include "store/private.h"
-
-bool bpv_store_put_status(struct bpv_store *store, const char *gateway, const char *device,
-			  const json_t *status, GError **error)
-{
-	enum bpv_device_state state;
-
-	if (!device || !bpv_device_state_parse(bpv_text_at(status, "state"), &state))
-		return bpv_store_fail(store, error, BPV_STORE_FAILED,
-				      "a status needs a device and a known state");
-	return bpv_sql_run(store, error, "REPLACE INTO statuses VALUES (?, ?, ?, ?)", "ssij",
-			   gateway, device, (int64_t)state, status);
-}
-
-/* A heartbeat lists all of its gateway's devices. */
-static bool take_heartbeat(struct bpv_store *store, const json_t *event, GError **error)
-{
-	const char *gateway = bpv_text_at(event, "gateway");
-	const json_t *status;
-	size_t i;
-
-	if (!bpv_sql_run(store, error,
-			 "DELETE FROM events WHERE code = ? AND gateway = ? AND id != ?", "sss",
-			 bpv_text_at(event, "code"), gateway, bpv_text_at(event, "id")) ||
-	    !bpv_sql_run(store, error, "DELETE FROM statuses WHERE gateway = ?", "s", gateway))
-		return false;
-	json_array_foreach(json_object_get(event, "devices"), i, status)
-		if (!bpv_store_put_status(store, gateway, bpv_text_at(status, "device"), status,
-					  error))
-			return false;
-	return true;
-}
-
-static bool take_statuses(struct bpv_store *store, const json_t *event, GError **error)
-{
-	const char *gateway = bpv_text_at(event, "gateway"), *device = bpv_text_at(event, "device");
-	const json_t *status = json_object_get(event, "status");
-
-	if (bpv_event_is(event, BPV_EVENT_GATEWAY_HEARTBEAT))
-		return take_heartbeat(store, event, error);
-	if (bpv_event_is(event, BPV_EVENT_DEVICE_REMOVED))
-		return bpv_sql_run(store, error,
-				   "DELETE FROM statuses WHERE gateway = ? AND device = ?", "ss",
-				   gateway, device);
-	return !status || bpv_store_put_status(store, gateway, device, status, error);
-}
 
 static enum bpv_worth worth_of(const json_t *final_event)
 {
@@ -85,7 +39,12 @@ static bool add_event(struct bpv_store *store, const json_t *event, GError **err
 		return false;
 	if (!sqlite3_changes(store->db))
 		return true;
-	return take_statuses(store, event, error) &&
+	if (bpv_event_is(event, BPV_EVENT_GATEWAY_HEARTBEAT) &&
+	    !bpv_sql_run(store, error,
+			 "DELETE FROM events WHERE code = ? AND gateway = ? AND id != ?", "sss",
+			 code, gateway, id))
+		return false;
+	return bpv_store_take_statuses(store, event, error) &&
 	       (!boot || set_worth(store, gateway, boot, worth_of(event), error));
 }
 

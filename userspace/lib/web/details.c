@@ -1,34 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /* The pages of one device and of one boot. */
-#include "report/report.h"
 #include "web/parts.h"
 
 #define EVENTS_A_PAGE 50
-
-static void add_fact(GString *page, const char *name, const char *text)
-{
-	if (text && *text)
-		bpv_markup(page, "<div><dt>%s<dd>%s</div>\n", name, text);
-}
-
-static void add_model_fact(GString *page, const json_t *row)
-{
-	if (bpv_integer_at(row, "model"))
-		bpv_markup(page, "<div><dt>Model<dd>%" G_GINT64_FORMAT "</div>\n",
-			   bpv_integer_at(row, "model"));
-}
 
 static void add_status(GString *page, const json_t *status)
 {
 	const char *summary = bpv_field(status, "summary");
 
 	g_string_append(page, "<p>");
-	bpv_web_badge(page, bpv_field(status, "state"));
+	bpv_page_badge(page, bpv_field(status, "state"));
 	bpv_markup(page, " %s</p>\n<dl class=\"facts\">",
 		   g_str_equal(summary, bpv_field(status, "state")) ? "" : summary);
-	add_fact(page, "Gateway", bpv_text_at(status, "gateway"));
-	add_model_fact(page, status);
-	add_fact(page, "Firmware", bpv_text_at(status, "firmware"));
+	bpv_page_field(page, "Gateway", status, "gateway");
+	bpv_page_model_field(page, status);
+	bpv_page_field(page, "Firmware", status, "firmware");
 	g_string_append(page, "</dl>\n");
 }
 
@@ -73,66 +59,21 @@ char *bpv_view_device(struct bpv_view *view, GError **error)
 	return bpv_page_finish(page);
 }
 
-/* The words are the event's: what the gateway said at the time. Only the picture is made anew. */
-static void add_outcome(GString *page, const json_t *event)
-{
-	g_autofree char *time = bpv_web_time(json_object_get(event, "boot_time"));
-	const json_t *score = json_object_get(event, "score");
-
-	g_string_append(page, "<p>");
-	bpv_web_badge(page, bpv_web_outcome(event));
-	bpv_markup(page, " %s</p>\n<dl class=\"facts\">", bpv_web_story(event));
-	add_fact(page, "Time (UTC)", time);
-	if (json_is_number(score))
-		bpv_markup(page, "<div><dt>Score (1 is the threshold)<dd>%.2f</div>\n",
-			   json_number_value(score));
-	add_fact(page, "Mode", bpv_text_at(event, "mode"));
-	add_model_fact(page, event);
-	add_fact(page, "Trigger", bpv_text_at(event, "trigger"));
-	add_fact(page, "Gateway", bpv_text_at(event, "gateway"));
-	add_fact(page, "Boot", bpv_text_at(event, "boot"));
-	g_string_append(page, "</dl>\n");
-}
-
-static void add_picture(GString *page, struct bpv_store *store, const json_t *event)
+static void add_boot(GString *page, struct bpv_store *store, const json_t *event)
 {
 	const char *gateway = bpv_field(event, "gateway");
-	int64_t number = bpv_text_at(event, "verdict") ? bpv_integer_at(event, "model") : 0;
 	g_autoptr(GError) error = NULL;
 	g_autoptr(bpv_boot) boot = bpv_store_boot(store, gateway, bpv_field(event, "boot"), &error);
 	g_autoptr(bpv_model) model = NULL;
-	g_autofree char *picture = NULL;
-	struct bpv_verdict verdict;
 
-	if (boot && number)
-		model = bpv_store_model(store, gateway, bpv_field(event, "device"), number, &error);
+	if (boot && bpv_event_model(event))
+		model = bpv_store_model(store, gateway, bpv_field(event, "device"),
+					bpv_event_model(event), &error);
+	bpv_report_event(page, event, model, boot);
 	if (error)
 		bpv_markup(page, "<p class=\"inconclusive\">%s: %s.</p>\n",
 			   boot ? "The picture lacks the model" : "There is no picture",
 			   error->message);
-	if (!boot)
-		return;
-	if (model)
-		bpv_judge(model, boot, &verdict);
-	picture = bpv_boot_svg(model, boot, model ? &verdict : NULL);
-	g_string_append(page, picture);
-}
-
-static void add_findings(GString *page, const json_t *findings)
-{
-	const json_t *finding;
-	size_t i;
-
-	if (!json_array_size(findings))
-		return;
-	g_string_append(page, "<table><tr><th class=\"number\">From (s)<th class=\"number\">To (s)"
-			      "<th>Kind<th>Finding\n");
-	json_array_foreach(findings, i, finding)
-		bpv_markup(page,
-			   "<tr><td class=\"number\">%.3f<td class=\"number\">%.3f<td>%s<td>%s\n",
-			   bpv_number_at(finding, "from_s", 0), bpv_number_at(finding, "to_s", 0),
-			   bpv_field(finding, "kind"), bpv_field(finding, "text"));
-	g_string_append(page, "</table>\n");
 }
 
 char *bpv_view_boot(struct bpv_view *view, GError **error)
@@ -150,8 +91,6 @@ char *bpv_view_boot(struct bpv_view *view, GError **error)
 	g_string_append(page, "<p><a href=\"./\">All devices</a> &middot; ");
 	bpv_web_device_link(page, event);
 	g_string_append(page, "</p>\n");
-	add_outcome(page, event);
-	add_picture(page, view->store, event);
-	add_findings(page, json_object_get(event, "findings"));
+	add_boot(page, view->store, event);
 	return bpv_page_finish(page);
 }

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /* Prometheus's text format. */
-#include <string.h>
-
 #include "event/event.h"
 #include "store/sql.h"
 #include "web/view.h"
@@ -47,31 +45,11 @@ G_GNUC_NULL_TERMINATED static void sample(GString *text, const char *name, int64
 	g_string_append_printf(text, "} %" G_GINT64_FORMAT "\n", value);
 }
 
-bool bpv_count_devices(struct bpv_store *store, const char *gateway,
-		       int64_t counts[BPV_DEVICE_STATES], GError **error)
-{
-	g_autoptr(json_t) rows = bpv_sql_rows(store, error,
-					      "SELECT rank, count(*) AS count FROM statuses"
-					      " WHERE ?1 IS NULL OR gateway = ?1 GROUP BY rank",
-					      "s", gateway);
-	const json_t *row;
-	size_t i;
-
-	memset(counts, 0, BPV_DEVICE_STATES * sizeof(*counts));
-	json_array_foreach(rows, i, row) {
-		uint64_t state = bpv_integer_at(row, "rank");
-
-		if (state < BPV_DEVICE_STATES)
-			counts[state] = bpv_integer_at(row, "count");
-	}
-	return rows;
-}
-
 static bool add_totals(GString *text, struct bpv_store *store, GError **error)
 {
 	int64_t counts[BPV_DEVICE_STATES];
 
-	if (!bpv_count_devices(store, NULL, counts, error))
+	if (!bpv_store_count_devices(store, NULL, counts, error))
 		return false;
 	family(text, "bpv_devices", "gauge", "Devices in each state.");
 	for (int state = 0; state < BPV_DEVICE_STATES; state++)
@@ -84,11 +62,7 @@ static bool add_devices(GString *text, struct bpv_store *store, GError **error)
 {
 	static const char state[] = "bpv_device_state";
 	static const char last_boot[] = "bpv_device_last_boot_timestamp_seconds";
-	g_autoptr(json_t) rows =
-		bpv_sql_rows(store, error,
-			     "SELECT gateway, device, json ->> 'state' AS state,"
-			     " unixepoch(json ->> 'last_boot_time') AS booted FROM statuses",
-			     "");
+	g_autoptr(json_t) rows = bpv_store_states(store, error);
 	const json_t *row;
 	size_t i;
 

@@ -7,13 +7,7 @@
 #define DEVICES_A_PAGE 100
 #define RECENT_BOOTS 15
 #define RECENT_NOTICES 10
-#define NOTICE_SEARCH_DEPTH 2000 /* events; older notices are in `bpv events` */
-
-/* What the URL asks for. Each string may be NULL. */
-struct selection {
-	const char *gateway, *state, *search;
-	int64_t skip;
-};
+#define NOTICE_SEARCH_DEPTH 2000 /* events; older notices are in `bpv history --events` */
 
 static void add_failing_outputs(GString *page, const json_t *outputs)
 {
@@ -26,23 +20,23 @@ static void add_failing_outputs(GString *page, const json_t *outputs)
 				   bpv_field(output, "output"), bpv_field(output, "problem"));
 }
 
-static void add_tile(GString *page, const struct selection *selection, const char *state,
+static void add_tile(GString *page, const struct bpv_filter *selection, const char *state,
 		     int64_t count)
 {
 	bpv_markup(page, "<div class=\"%s %s\"><b>%" G_GINT64_FORMAT "</b>",
 		   g_strcmp0(state, selection->state) ? "" : "chosen",
-		   count ? bpv_web_colour(state ?: "") : "none", count);
+		   count ? bpv_page_colour(state ?: "") : "none", count);
 	bpv_web_link(page, state ?: "all devices", "./", "gateway", selection->gateway, "state",
 		     state, NULL);
 	g_string_append(page, "</div>\n");
 }
 
-static bool add_counts(GString *page, struct bpv_view *view, const struct selection *selection,
+static bool add_counts(GString *page, struct bpv_view *view, const struct bpv_filter *selection,
 		       GError **error)
 {
 	int64_t counts[BPV_DEVICE_STATES], total = 0;
 
-	if (!bpv_count_devices(view->store, selection->gateway, counts, error))
+	if (!bpv_store_count_devices(view->store, selection->gateway, counts, error))
 		return false;
 	for (int state = 0; state < BPV_DEVICE_STATES; state++)
 		total += counts[state];
@@ -71,11 +65,11 @@ static void add_details(GString *page, struct bpv_store *store, const json_t *st
 
 static void add_device(GString *page, const struct bpv_view *view, const json_t *status)
 {
-	g_autofree char *time = bpv_web_time(json_object_get(status, "last_boot_time"));
+	g_autofree char *time = bpv_page_time(json_object_get(status, "last_boot_time"));
 	const char *gateway = bpv_field(status, "gateway");
 
 	g_string_append(page, "<tr><td>");
-	bpv_web_badge(page, bpv_field(status, "state"));
+	bpv_page_badge(page, bpv_field(status, "state"));
 	if (view->fleet) {
 		g_string_append(page, "<td>");
 		bpv_web_link(page, gateway, "./", "gateway", gateway, NULL);
@@ -91,7 +85,7 @@ static void add_device(GString *page, const struct bpv_view *view, const json_t 
 	g_string_append_c(page, '\n');
 }
 
-static void add_paging(GString *page, const struct selection *selection, const char *text,
+static void add_paging(GString *page, const struct bpv_filter *selection, const char *text,
 		       int64_t skip)
 {
 	g_autofree char *number = g_strdup_printf("%" G_GINT64_FORMAT, MAX(skip, 0));
@@ -101,26 +95,10 @@ static void add_paging(GString *page, const struct selection *selection, const c
 	g_string_append(page, " &ensp;");
 }
 
-/* One more than fits, to tell whether there is a next page. */
-static json_t *select_devices(struct bpv_store *store, const struct selection *selection,
-			      GError **error)
-{
-	enum bpv_device_state state = BPV_DEVICE_STATES;
-
-	bpv_device_state_parse(selection->state, &state);
-	return bpv_sql_rows(store, error,
-			    "SELECT gateway, device, json FROM statuses"
-			    " WHERE (?1 IS NULL OR gateway = ?1) AND (?2 IS NULL OR rank = ?3)"
-			    " AND (?4 IS NULL OR instr(lower(gateway || ' ' || device), lower(?4)))"
-			    " ORDER BY rank, gateway, device LIMIT ?5 OFFSET ?6",
-			    "ssisii", selection->gateway, selection->state, (int64_t)state,
-			    selection->search, (int64_t)DEVICES_A_PAGE + 1, selection->skip);
-}
-
-static bool add_devices(GString *page, struct bpv_view *view, const struct selection *selection,
+static bool add_devices(GString *page, struct bpv_view *view, const struct bpv_filter *selection,
 			GError **error)
 {
-	g_autoptr(json_t) statuses = select_devices(view->store, selection, error);
+	g_autoptr(json_t) statuses = bpv_store_statuses(view->store, selection, error);
 	size_t count = json_array_size(statuses);
 
 	if (view->fleet)
@@ -180,19 +158,20 @@ static bool add_notices(GString *page, struct bpv_view *view, const char *gatewa
 
 char *bpv_view_overview(struct bpv_view *view, GError **error)
 {
-	struct selection selection = {
+	struct bpv_filter selection = {
 		.gateway = bpv_text_at(view->parameters, "gateway"),
 		.state = bpv_text_at(view->parameters, "state"),
 		.search = bpv_text_at(view->parameters, "search"),
 		.skip = MIN(g_ascii_strtoull(bpv_field(view->parameters, "skip"), NULL, 10),
 			    G_MAXINT),
+		.limit = DEVICES_A_PAGE + 1, /* to tell whether there is a next page */
 	};
 	const char *gateway = view->fleet ? selection.gateway : view->name;
 	g_autofree char *title =
 		gateway ? g_strconcat("Gateway ", gateway, NULL) : g_strdup("Fleet");
 	g_autoptr(GString) page = bpv_web_page(title, true);
 	g_autoptr(json_t) now = bpv_json_time(g_get_real_time());
-	g_autofree char *time = bpv_web_time(now);
+	g_autofree char *time = bpv_page_time(now);
 
 	g_string_append(page, "<p class=\"quiet\">");
 	if (view->fleet && gateway)

@@ -7,17 +7,14 @@
 
 static const char style[] =
 	"<style>body{max-width:1100px}"
-	".plain{padding:.1em .55em;border-radius:.3em;font-weight:600;white-space:nowrap;"
-	"color:#3d4856;background:#e9edf1}"
 	"nav{display:flex;flex-wrap:wrap;gap:.6em;margin:1em 0}"
 	"nav>div[class]{flex:1 0 6em;border:2px solid #fff;border-radius:.5em;padding:.5em .7em}"
 	"nav>div.chosen{border-color:#1c2430}nav b{display:block;font-size:1.7em;line-height:1.3}"
 	"nav a{color:inherit;font-weight:400}nav .none{color:#6b7685;background:#f6f8fa}"
-	"p.anomalous,p.inconclusive{white-space:normal;padding:.5em .8em;font-weight:400}"
 	"input,button{font:inherit;padding:.2em .6em}"
 	".wide{overflow-x:auto}.wide table{min-width:40em}"
 	"td a,.time{overflow-wrap:break-word}.time{white-space:nowrap;"
-	"font-variant-numeric:tabular-nums}td.text{width:40%}.number{padding-right:1.5em}</style>\n";
+	"font-variant-numeric:tabular-nums}td.text{width:40%}</style>\n";
 
 GString *bpv_web_page(const char *title, bool live)
 {
@@ -60,59 +57,11 @@ void bpv_web_device_link(GString *page, const json_t *row)
 			     "device", device, NULL);
 }
 
-const char *bpv_web_colour(const char *word)
-{
-	static const char *const good[] = { "nominal", "verified", NULL };
-	static const char *const bad[] = { "anomalous", "silent", "critical", NULL };
-	static const char *const unsure[] = { "inconclusive", "unverified", "warning", NULL };
-
-	if (g_strv_contains(good, word))
-		return "nominal";
-	if (g_strv_contains(bad, word))
-		return "anomalous";
-	return g_strv_contains(unsure, word) ? "inconclusive" : "plain";
-}
-
-void bpv_web_badge(GString *page, const char *word)
-{
-	bpv_markup(page, "<span class=\"%s\">%s</span>", bpv_web_colour(word), word);
-}
-
-char *bpv_web_time(const json_t *time)
-{
-	int64_t time_us = bpv_json_time_us(time);
-	g_autoptr(GDateTime) date = g_date_time_new_from_unix_utc(time_us / G_USEC_PER_SEC);
-
-	return time_us && date ? g_date_time_format(date, "%F %T") : g_strdup("");
-}
-
-const char *bpv_web_outcome(const json_t *event)
-{
-	if (bpv_event_is(event, BPV_EVENT_BOOT_TRAINING))
-		return "training";
-	if (bpv_event_is(event, BPV_EVENT_BOOT_CANDIDATE))
-		return "candidate";
-	return bpv_text_at(event, "verdict") ?: bpv_field(event, "severity");
-}
-
-const char *bpv_web_story(const json_t *event)
-{
-	const char *message = bpv_field(event, "message"), *outcome = bpv_web_outcome(event);
-	const char *rest;
-
-	if (!g_str_has_prefix(message, outcome))
-		return message;
-	rest = message + strlen(outcome);
-	if (g_str_has_prefix(rest, " (score ") && strchr(rest, ')'))
-		rest = strchr(rest, ')') + 1;
-	return strchr(":,", *rest) ? rest + strspn(rest, ":, ") : message;
-}
-
 static void event_row(GString *page, const struct bpv_view *view, const json_t *event,
 		      bool names_device)
 {
 	bool final = bpv_flag_at(event, "final");
-	g_autofree char *time = bpv_web_time(json_object_get(event, final ? "boot_time" : "time"));
+	g_autofree char *time = bpv_page_time(json_object_get(event, final ? "boot_time" : "time"));
 	const json_t *score = json_object_get(event, "score");
 
 	g_string_append(page, "<tr><td class=\"time\">");
@@ -128,11 +77,11 @@ static void event_row(GString *page, const struct bpv_view *view, const json_t *
 		bpv_web_device_link(page, event);
 	}
 	g_string_append(page, "<td>");
-	bpv_web_badge(page, bpv_web_outcome(event));
+	bpv_page_badge(page, bpv_event_outcome(event));
 	g_string_append(page, "<td class=\"number\">");
 	if (json_is_number(score))
 		bpv_markup(page, "%.2f", json_number_value(score));
-	bpv_markup(page, "<td class=\"text\">%s\n", bpv_web_story(event));
+	bpv_markup(page, "<td class=\"text\">%s\n", bpv_event_story(event));
 }
 
 void bpv_web_events(GString *page, const struct bpv_view *view, const json_t *events,

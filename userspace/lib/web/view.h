@@ -3,7 +3,6 @@
 #ifndef BPV_WEB_VIEW_H
 #define BPV_WEB_VIEW_H
 
-#include "event/status.h"
 #include "store/query.h"
 
 struct bpv_view {
@@ -20,9 +19,5 @@ struct bpv_view {
 typedef char *bpv_view_fn(struct bpv_view *view, GError **error);
 
 bpv_view_fn bpv_view_overview, bpv_view_device, bpv_view_boot, bpv_view_metrics;
-
-/* How many devices are in each state. @gateway may be NULL. */
-bool bpv_count_devices(struct bpv_store *store, const char *gateway,
-		       int64_t counts[BPV_DEVICE_STATES], GError **error);
 
 #endif

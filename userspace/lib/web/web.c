@@ -60,6 +60,7 @@ struct bpv_web {
 struct answer {
 	const struct route *route;
 	char *store_path;
+	bool store_behind;
 	struct bpv_view view;
 	char *body;
 	GError *error;
@@ -114,9 +115,11 @@ static void answer_make(void *data)
 	g_autoptr(bpv_store) store =
 		bpv_store_open(answer->store_path, BPV_STORE_READ, &answer->error);
 
+	if (!store)
+		return;
+	bpv_store_set_behind(store, answer->store_behind);
 	answer->view.store = store;
-	if (store)
-		answer->body = answer->route->render(&answer->view, &answer->error);
+	answer->body = answer->route->render(&answer->view, &answer->error);
 }
 
 static void serve_next(struct bpv_web *web);
@@ -160,6 +163,7 @@ static struct answer *answer_new(struct bpv_web *web, struct evhttp_request *req
 	answer->web = web;
 	answer->route = route_of(request);
 	answer->store_path = g_strdup(bpv_store_path(web->host->store));
+	answer->store_behind = bpv_store_is_behind(web->host->store);
 	answer->view = (struct bpv_view){
 		.fleet = web->fleet,
 		.name = g_strdup(web->host->name),
