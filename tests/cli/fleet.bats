@@ -79,6 +79,24 @@ has_all_samples() {
 	[[ $output = *'no gateway "north"'* ]]
 }
 
+@test "fleet: a gateway beyond its quota keeps its events, and costs the others nothing" {
+	configure_mosquitto hub north south
+	start_mosquitto
+	start_hub hub hub 'gateway_size = 20k' 'silent_after = 3'
+	join_fleet north
+	learn north
+	eventually grep -q 'north: gateway.refused: .*gateway_size' hub.log
+	eventually state_is hub silent
+	join_fleet south
+	eventually on south alert test
+
+	stop hub
+	sed -i /gateway_size/d hub.conf
+	start_hub hub
+	eventually has_final_verdict hub nominal
+	[ "$(sql hub 'SELECT count(final_of) FROM events')" = 11 ]
+}
+
 # publish USER TOPIC sends a message that is no use to the hub.
 publish() {
 	mosquitto_pub -h 127.0.0.1 -p "${BROKERS##*:}" --cafile authority.crt -u "$1" \

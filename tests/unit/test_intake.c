@@ -11,9 +11,9 @@
 #include "event/event.h"
 #include "fleet/intake.h"
 #include "fleet/message.h"
+#include "fleet/quota.h"
 #include "store/pack.h"
-#include "store/query.h"
-#include "store/sql.h"
+#include "store/private.h"
 
 static struct bpv_store *store;
 static json_t *ack;
@@ -21,7 +21,7 @@ static json_t *ack;
 static int set_up(void **state)
 {
 	store = bpv_store_open(":memory:", BPV_STORE_WRITE, NULL);
-	return !bpv_intake_prepare(store, NULL);
+	return !bpv_intake_prepare(store, NULL) || !bpv_quota_prepare(store, NULL);
 }
 
 static int tear_down(void **state)
@@ -206,6 +206,89 @@ static void test_nothing_is_acknowledged_while_the_store_fails(void **state)
 	assert_null(ack);
 }
 
+static int64_t used_bytes(const char *gateway)
+{
+	return bpv_sql_count(store, NULL, "SELECT bytes FROM usage WHERE gateway = ?", "s",
+			     gateway);
+}
+
+static json_t *heartbeat(int devices, const char *state)
+{
+	json_t *event = bpv_event_new(BPV_EVENT_GATEWAY_HEARTBEAT, "north", NULL, "alive");
+	json_t *statuses = json_array();
+
+	for (int i = 0; i < devices; i++)
+		json_array_append_new(statuses, json_pack("{so ss}", "device",
+							  json_sprintf("d%d", i), "state", state));
+	json_object_set_new(event, "devices", statuses);
+	return json_pack("[o]", event);
+}
+
+static void test_a_quota_takes_only_that_gateways_samples(void **state)
+{
+	g_autoptr(GBytes) packed = packed_boot(10000, true);
+	int64_t without_samples;
+	bool fits;
+
+	take_events("south", json_pack("[o]", verdict("b1")));
+	assert_true(bpv_store_put_boot(store, "south", "pump", "b1", packed, NULL));
+	take_events("north", json_pack("[oo]", verdict("b1"), verdict("b2")));
+	without_samples = used_bytes("north");
+	take_piece("b1", packed, 0);
+	take_piece("b2", packed, 0);
+
+	assert_true(bpv_quota_trim(store, "north", used_bytes("north") - 1, &fits, NULL) && fits);
+	assert_int_equal(count("boots WHERE gateway = 'north' AND id = 'b2'"), 1);
+	assert_int_equal(count("samples"), 2);
+	assert_true(bpv_quota_trim(store, "north", without_samples - 1, &fits, NULL) && !fits);
+	assert_int_equal(used_bytes("north"), without_samples);
+	assert_int_equal(count("boots WHERE gateway = 'south'"), 1);
+	assert_int_equal(count("events"), 3);
+}
+
+static void test_what_is_replaced_counts_once(void **state)
+{
+	int64_t first;
+
+	take_events("north", heartbeat(2, "off"));
+	first = used_bytes("north");
+	take_events("north", heartbeat(9, "verified"));
+	assert_true(used_bytes("north") > first);
+	take_events("north", heartbeat(2, "off"));
+	assert_int_equal(count("statuses"), 2);
+	assert_int_equal(used_bytes("north"), first);
+}
+
+/* SQLite counts the rows that it passes over without an index. */
+static int rows_scanned(void)
+{
+	int rows = 0;
+
+	for (sqlite3_stmt *at = NULL; (at = sqlite3_next_stmt(store->db, at));)
+		rows += sqlite3_stmt_status(at, SQLITE_STMTSTATUS_FULLSCAN_STEP, true);
+	return rows;
+}
+
+static void test_a_few_statuses_are_found_without_reading_all(void **state)
+{
+	const struct bpv_filter filters[] = {
+		{ .device = "d7" },
+		{ .gateway = "south" },
+		{ .state = "anomalous" },
+		{ .limit = 1 },
+	};
+
+	take_events("north", heartbeat(1000, "verified"));
+	take_events("south", heartbeat(1, "anomalous"));
+	rows_scanned();
+	for (size_t i = 0; i < G_N_ELEMENTS(filters); i++) {
+		g_autoptr(json_t) statuses = bpv_store_statuses(store, &filters[i], NULL);
+
+		assert_int_equal(json_array_size(statuses), 1);
+		assert_in_range(rows_scanned(), 0, 1);
+	}
+}
+
 #define TEST(function) cmocka_unit_test_setup_teardown(function, set_up, tear_down)
 
 int main(void)
@@ -218,6 +301,9 @@ int main(void)
 		TEST(test_no_gateway_can_supply_the_samples_of_another),
 		TEST(test_a_newer_version_is_named_and_left_with_the_gateway),
 		TEST(test_nothing_is_acknowledged_while_the_store_fails),
+		TEST(test_a_quota_takes_only_that_gateways_samples),
+		TEST(test_what_is_replaced_counts_once),
+		TEST(test_a_few_statuses_are_found_without_reading_all),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

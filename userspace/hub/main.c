@@ -12,11 +12,12 @@
 
 #define EXIT_ERROR 2
 #define DRAIN_LIMIT_S 2
+#define DEFAULT_GATEWAY_SHARE 0.1 /* of store_size */
 
 struct hub_values {
 	struct bpv_endpoint_values endpoint;
 	const char *name, *sites, *store, *socket, *group;
-	double store_bytes, silent_after_s;
+	double store_bytes, gateway_bytes, silent_after_s;
 };
 
 #define AT(member) offsetof(struct hub_values, member)
@@ -27,6 +28,7 @@ static const struct bpv_setting settings[] = {
 	{ "sites", BPV_SETTING_TEXT, .offset = AT(sites) },
 	{ "store", BPV_SETTING_TEXT, AT(store), .preset = "/var/lib/bpv-hub/store.db" },
 	{ "store_size", BPV_SETTING_BYTES, AT(store_bytes), "20G", .min = 1 << 20, .max = 1e18 },
+	{ "gateway_size", BPV_SETTING_BYTES, AT(gateway_bytes), .min = 1 << 10, .max = 1e18 },
 	{ "socket", BPV_SETTING_TEXT, AT(socket), .preset = "/run/bpv-hub/control" },
 	{ "group", BPV_SETTING_TEXT, AT(group), .preset = "bpv" },
 	{ "silent_after", BPV_SETTING_SECONDS, AT(silent_after_s), "5min", .min = 1, .max = 1e7 },
@@ -93,6 +95,8 @@ static bool start(struct hub *hub, GError **error)
 	bpv_control_add_queries(host->control, host->store);
 	setup->host = host;
 	setup->cap_bytes = hub->values.store_bytes;
+	setup->quota_bytes =
+		hub->values.gateway_bytes ?: DEFAULT_GATEWAY_SHARE * hub->values.store_bytes;
 	setup->roster = roster_new(host, setup->outputs, hub->values.silent_after_s, error);
 	if (setup->roster)
 		hub->receiver = receiver_new(setup, error);

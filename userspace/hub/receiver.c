@@ -7,6 +7,7 @@
 #include "event/event.h"
 #include "fleet/intake.h"
 #include "fleet/message.h"
+#include "fleet/quota.h"
 #include "output/mqtt.h"
 #include "store/query.h"
 
@@ -54,14 +55,20 @@ static void arrival_clear(void *data)
 	json_decref(arrival->ack);
 }
 
+/* A gateway that is over its quota does not count as heard, so its devices do not stay verified. */
 static bool take(const struct receiver_setup *setup, struct arrival *arrival, GError **error)
 {
 	const char *gateway = arrival->levels[LEVEL_GATEWAY];
+	struct bpv_store *store = setup->host->store;
 	const char *fault;
+	bool fits;
 
-	if (!roster_heard(setup->roster, gateway, error))
+	if (!bpv_quota_trim(store, gateway, setup->quota_bytes, &fits, error) ||
+	    (fits && !roster_heard(setup->roster, gateway, error)))
 		return false;
-	arrival->ack = bpv_intake_take(setup->host->store, gateway, arrival->message, error);
+	arrival->ack = fits ? bpv_intake_take(store, gateway, arrival->message, error) :
+			      bpv_intake_decline(arrival->message,
+						 "more than gateway_size from this gateway");
 	fault = bpv_text_at(arrival->ack, "refused") ?: bpv_text_at(arrival->ack, "error");
 	return arrival->ack && (!fault || roster_complain(setup->roster, gateway, fault, error));
 }
@@ -113,6 +120,7 @@ static void on_commit(evutil_socket_t fd, short what, void *data)
 		     fits ? NULL : "what must be kept is more than store_size",
 		     BPV_EVENT_STORE_FULL);
 	}
+	bpv_store_set_behind(store, error);
 	note(receiver, &receiver->store_failing, error ? error->message : NULL,
 	     g_error_matches(error, BPV_STORE_ERROR, BPV_STORE_FULL) ? BPV_EVENT_STORE_FULL :
 								       BPV_EVENT_STORE_FAILED);
@@ -181,7 +189,8 @@ struct receiver *receiver_new(const struct receiver_setup *setup, GError **error
 {
 	struct receiver *receiver;
 
-	if (!bpv_intake_prepare(setup->host->store, error))
+	if (!bpv_intake_prepare(setup->host->store, error) ||
+	    !bpv_quota_prepare(setup->host->store, error))
 		return NULL;
 	receiver = g_new0(struct receiver, 1);
 	receiver->setup = *setup;

@@ -15,7 +15,7 @@ struct receiver_setup {
 	struct roster *roster;
 	struct bpv_endpoint *brokers;
 	char **sites; /* "+" stands for all */
-	uint64_t cap_bytes;
+	uint64_t cap_bytes, quota_bytes; /* of the store, and of each gateway in it */
 };
 
 struct receiver *receiver_new(const struct receiver_setup *setup, GError **error);

@@ -11,7 +11,9 @@
 #define CHECKS_A_PERIOD 10
 #define MISSED_HEARTBEATS 3
 #define LONGEST_HEARTBEAT_S 3600 /* that bpvd allows */
-#define COMPLAINT_PAUSE_S 60 /* for each gateway, so that junk cannot flood the alerts */
+/* For each gateway. It doubles while the trouble lasts, so that junk floods no alerts or disk. */
+#define SHORTEST_COMPLAINT_PAUSE_S 60
+#define LONGEST_COMPLAINT_PAUSE_S 86400
 
 struct roster {
 	const struct bpv_output_host *host;
@@ -23,7 +25,7 @@ struct roster {
 
 /* Who is known and who is silent is in the store alone, so that it follows a rollback. */
 struct gateway {
-	double heard_s, next_complaint_s;
+	double heard_s, next_complaint_s, complaint_pause_s;
 };
 
 static struct gateway *find(struct roster *roster, const char *name)
@@ -100,10 +102,15 @@ bool roster_heard(struct roster *roster, const char *name, GError **error)
 bool roster_complain(struct roster *roster, const char *name, const char *fault, GError **error)
 {
 	struct gateway *gateway = find(roster, name);
+	double overdue_s = bpv_now_s() - gateway->next_complaint_s;
 
-	if (bpv_now_s() < gateway->next_complaint_s)
+	if (overdue_s < 0)
 		return true;
-	gateway->next_complaint_s = bpv_now_s() + COMPLAINT_PAUSE_S;
+	if (overdue_s > gateway->complaint_pause_s)
+		gateway->complaint_pause_s = 0;
+	gateway->complaint_pause_s = CLAMP(2 * gateway->complaint_pause_s,
+					   SHORTEST_COMPLAINT_PAUSE_S, LONGEST_COMPLAINT_PAUSE_S);
+	gateway->next_complaint_s = bpv_now_s() + gateway->complaint_pause_s;
 	return store_event(roster->host->store,
 			   bpv_event_new(BPV_EVENT_GATEWAY_REFUSED, name, NULL,
 					 "the hub did not take %s", fault),

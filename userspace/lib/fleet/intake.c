@@ -93,9 +93,9 @@ static bool check_event(const json_t *event, GError **error)
 	const json_t *status = json_object_get(event, "status");
 	bool about_boot = present(event, "boot") || bpv_flag_at(event, "final");
 
-	if (!bpv_fleet_id_valid(bpv_text_at(event, "id")) || !bpv_text_at(event, "code") ||
-	    !bpv_text_at(event, "severity") || !bpv_text_at(event, "message") ||
-	    !bpv_json_time_us(json_object_get(event, "time")))
+	if (!bpv_fleet_id_valid(bpv_text_at(event, "id")) ||
+	    !bpv_name_check(bpv_text_at(event, "code"), NULL) || !bpv_text_at(event, "severity") ||
+	    !bpv_text_at(event, "message") || !bpv_json_time_us(json_object_get(event, "time")))
 		return bpv_fail(error, "it lacks its id, time, code, severity or message");
 	if (about_boot && !bpv_fleet_id_valid(bpv_text_at(event, "boot")))
 		return bpv_fail(error, "a boot's id must be " BPV_ID_RULE);
@@ -230,10 +230,11 @@ static bool take_model(struct message *message, GError **error)
 		return bpv_fail(error, "it lacks its number or description");
 	if (!check_device(message->header, error) || !take_piece(message, item, &packed, error))
 		return false;
-	return !packed ||
-	       (check_frame(packed, BPV_MAX_MODEL_BYTES, error) &&
-		bpv_sql_run(message->store, error, "REPLACE INTO models VALUES (?, ?, ?, ?, ?)",
-			    "ssijb", message->gateway, device, number, about, packed));
+	return !packed || (check_frame(packed, BPV_MAX_MODEL_BYTES, error) &&
+			   bpv_sql_run(message->store, error,
+				       "INSERT INTO models VALUES (?1, ?2, ?3, ?4, ?5)"
+				       " ON CONFLICT DO UPDATE SET about = ?4, packed = ?5",
+				       "ssijb", message->gateway, device, number, about, packed));
 }
 
 static const struct kind {
@@ -284,4 +285,12 @@ json_t *bpv_intake_take(struct bpv_store *store, const char *gateway, GBytes *by
 	}
 	refuse(&message, kind->what, fault);
 	return g_steal_pointer(&ack);
+}
+
+json_t *bpv_intake_decline(GBytes *bytes, const char *reason)
+{
+	g_autoptr(GBytes) body = NULL;
+	g_autoptr(json_t) header = bpv_message_split(bytes, &body, NULL);
+
+	return json_pack("{ss* ss}", "id", bpv_text_at(header, "id"), "error", reason);
 }

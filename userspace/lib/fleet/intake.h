@@ -16,6 +16,9 @@ bool bpv_intake_prepare(struct bpv_store *store, GError **error);
 json_t *bpv_intake_take(struct bpv_store *store, const char *gateway, GBytes *message,
 			GError **error);
 
+/* A new acknowledgement that leaves @message with its gateway, for that @reason. */
+json_t *bpv_intake_decline(GBytes *message, const char *reason);
+
 /* Drops the pieces that @gateway has sent of an item that is not whole yet. */
 bool bpv_intake_forget(struct bpv_store *store, const char *gateway, GError **error);
 
