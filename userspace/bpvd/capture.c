@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "detect/staged/grid.h"
+#include "doubt.h"
 #include "edge.h"
 #include "learn.h"
 
@@ -87,6 +88,10 @@ bool bpvd_capture_is_below_off(const struct bpvd_device *device, double level)
 	double off = bpvd_capture_off_level(device);
 	struct bpv_extraction extraction;
 
+	/* A drop in load can pass for a start on a reversed sensor. Zero then lies on the on side. */
+	if (device->record.doubt == BPVD_RESTLESS && bpvd_is_in_doubt(device) &&
+	    fabs(level) < BPVD_SURELY_OFF_SHARE * fabs(off))
+		return true;
 	return bpvd_capture_extraction(device, &extraction) &&
 	       (level - off) / (extraction.threshold - off) < -0.5 && fabs(level) < fabs(off) / 2;
 }

@@ -9,9 +9,7 @@
 #include "learn.h"
 #include "store/query.h"
 
-/* A device that draws more than this share of its usual level may be idle rather than off. */
-#define SURELY_OFF_SHARE 0.1
-/* Such rises are boots if most correlate so well with the one before, over so many points. */
+/* Candidates are boots if most correlate so well with the one before, over so many points. */
 #define SAME_COURSE 0.6
 #define SHAPE_POINTS 32
 /* Of those that are not learned from, so many are stored at once, and then one each interval. */
@@ -35,8 +33,8 @@ bool bpvd_is_candidate(const struct bpvd_device *device, const struct bpv_boot *
 		return false;
 	return bpvd_is_in_doubt(device) ||
 	       fabs(bpvd_capture_off_level(device)) >
-		       SURELY_OFF_SHARE * fabs(bpv_median(boot->samples + boot->edge,
-							  boot->count - boot->edge));
+		       BPVD_SURELY_OFF_SHARE * fabs(bpv_median(boot->samples + boot->edge,
+							       boot->count - boot->edge));
 }
 
 bool bpvd_skip_candidate(struct bpvd_device *device, const struct bpv_boot *boot)

@@ -9,6 +9,9 @@
 
 #include "lesson.h"
 
+/* A device that draws more than this share of its usual level may be idle rather than off. */
+#define BPVD_SURELY_OFF_SHARE 0.1
+
 /* Whether there have been candidates, and nothing has settled them. */
 bool bpvd_is_in_doubt(const struct bpvd_device *device);
 
