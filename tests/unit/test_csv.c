@@ -215,6 +215,8 @@ static void faults_name_their_line_and_cause(void **state)
 		{ HEAD "0.0,NaN\n0.1,0.2\n0.2,0.2\n", "line 2: 'NaN' is not a number" },
 		{ HEAD "#DIV/0!,0.2\n0.1,0.2\n0.2,0.2\n", "line 2: '#DIV/0!' is not a time" },
 		{ HEAD "\uff10,0.2\n0.1,0.2\n0.2,0.2\n", "line 2: '\uff10' is not a time" },
+		{ HEAD "about 0.0,0.2\n0.1,0.2\n0.2,0.2\n", "line 2: 'about 0.0' is not a time" },
+		{ "time,U (V),I (mA)\n0.0,5.0,\n0.1,5.1,\n", "line 2: 'I (mA)' is empty" },
 		{ "#\n1 \n2 \n", "--rate" },
 		{ GOOD "0.3,open\n0.4,0.1\n", "line 5: 'open' is not a number" },
 		{ GOOD "0.3,inf\n", "line 5: 'inf' is not a number" },

@@ -116,7 +116,8 @@ static bool check_length(const struct wav *wav, sf_count_t frames, GError **erro
 	if (frames < wav->frames_promised)
 		return bpv_fail(error, "the file is cut short: it holds %lld of %lld samples",
 				(long long)frames, (long long)wav->frames_promised);
-	return frames || bpv_fail(error, "the file holds no samples");
+	return frames ||
+	       bpv_fail(error, "the file holds no samples, or its header was left unfinished");
 }
 
 static bool wav_read(struct bpv_source *source, struct bpv_readings *readings, GError **error)

@@ -143,6 +143,22 @@ static bool repeats_time(const struct bpv_layout *layout, const struct bpv_table
 	return place + 1 < table->width;
 }
 
+/* A voltage must not quietly stand in for a current or a power that was not recorded. */
+static bool check_none_empty(const struct bpv_table *table, GError **error)
+{
+	for (size_t i = 0; table->names && i < table->names->count; i++) {
+		const char *name = table->names->cells[i];
+		enum bpv_quantity quantity = bpv_quantity_of_name(name);
+
+		if ((quantity == BPV_CURRENT || quantity == BPV_POWER) &&
+		    !*bpv_table_sample(table, 0, i))
+			return bpv_fail(error,
+					"line %zu: '%s' is empty; choose another with --channel",
+					table->first + 1, name);
+	}
+	return true;
+}
+
 static bool choose_value(struct bpv_layout *layout, const struct bpv_table *table,
 			 struct bpv_column *columns, const char *wanted, GError **error)
 {
@@ -166,6 +182,9 @@ static bool choose_value(struct bpv_layout *layout, const struct bpv_table *tabl
 		return false;
 
 	value = values->pdata[chosen];
+	if (!wanted && value->quantity != BPV_CURRENT && value->quantity != BPV_POWER &&
+	    !check_none_empty(table, error))
+		return false;
 	layout->value = value->field;
 	layout->unit_column = value->unit_column;
 	layout->channel = *value->name ? g_strdup(value->name) : g_strdup_printf("%zu", chosen + 1);

@@ -231,11 +231,25 @@ static bool holds_names(const struct bpv_table *table, const struct bpv_row *row
 	return row->count >= table->width;
 }
 
+/* Whether @row has a number last, and lies right under a header such as "time,current". */
+static bool follows_header(const struct bpv_table *table, const struct bpv_row *row)
+{
+	const struct bpv_row *above = row_above(table, row - table->rows);
+	enum bpv_quantity last;
+
+	if (!above || above->count != table->width || row->count != table->width ||
+	    !strpbrk(row->cells[0], DIGITS) ||
+	    cell_kind(row->cells[row->count - 1]) != BPV_CELL_NUMBER)
+		return false;
+	last = bpv_quantity_of_name(above->cells[above->count - 1]);
+	return bpv_quantity_of_name(above->cells[0]) == BPV_TIME && last && last < BPV_TIME;
+}
+
 static void find_header(struct bpv_table *table)
 {
 	struct bpv_row *row = row_above(table, table->first);
 
-	while (row && is_faulty_sample(table, row)) {
+	while (row && (is_faulty_sample(table, row) || follows_header(table, row))) {
 		table->first = row - table->rows;
 		row = row_above(table, table->first);
 	}
@@ -268,8 +282,7 @@ static bool pair_cells(struct bpv_table *table, const struct bpv_line *lines, si
 	if (table->dialect.separator != ',' || !header || header->count >= table->width ||
 	    !all_whole(table))
 		return true;
-	if (header->count == 1 && !bpv_unit_in_name(header->cells[0]).quantity &&
-	    !bpv_quantity_in_name(header->cells[0]))
+	if (header->count == 1 && !bpv_quantity_of_name(header->cells[0]))
 		return true;
 	if (2 * header->count != table->width || strchr(table->shape, BPV_CELL_OTHER))
 		return bpv_fail(error,
@@ -297,9 +310,12 @@ bool bpv_table_find(struct bpv_table *table, const struct bpv_line *lines, size_
 				     .samples = g_ptr_array_new() };
 	choose_separator(table, lines, count);
 	if (!table->shape)
-		return bpv_fail(error, "no samples: %s a row of numbers",
-				count < BPV_HEAD_LINES ? "no line is" :
-							 "none of its first lines is");
+		return count < BPV_HEAD_LINES ?
+			       bpv_fail(error, "no samples: no line is a row of numbers") :
+			       bpv_fail(
+				       error,
+				       "no samples: none of its first %d lines is a row of numbers",
+				       BPV_HEAD_LINES);
 	split_rows(table, lines, count);
 	if (table->width >= BPV_MAX_COLUMNS)
 		return bpv_fail(error, "line %zu: more than %d columns; each sample needs a line",

@@ -31,6 +31,12 @@ struct bpv_measure bpv_unit_in_name(const char *name);
 /* What a name means without a unit: "Timestamp" is a time, "I" a current. */
 enum bpv_quantity bpv_quantity_in_name(const char *name);
 
+/* By its unit, or else by its meaning. */
+static inline enum bpv_quantity bpv_quantity_of_name(const char *name)
+{
+	return bpv_unit_in_name(name).quantity ?: bpv_quantity_in_name(name);
+}
+
 /* Whether @text, with only its letters and digits in lower case, is one of @words, "like this". */
 bool bpv_is_one_of(const char *text, const char *words);
 
