@@ -13,10 +13,11 @@ bench:
 	$(MAKE) -j$(JOBS) bench-programs
 	$(MAKE) -j1 bench-peers bench-scaling bench-guest
 
-bench-programs: $(BUILD)/bpv $(BUILD)/bpv-sim $(BUILD)/bpv-bench
+bench-programs: all $(BUILD)/bpv-sim $(BUILD)/bpv-bench
 
 bench-peers: bench-programs
 	@$(BENCH_PYTHON) tests/bench/ratios.py $(if $(AEON_PYTHON),--aeon-python "$(AEON_PYTHON)")
 
 bench-scaling: bench-programs
 	@$(BENCH_PYTHON) tests/bench/scaling.py
+	@$(BENCH_PYTHON) tests/bench/services.py

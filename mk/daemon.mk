@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0 OR MIT
-# What bpvd's tests need, and its benchmark: make bench-daemon.
+# What bpvd's tests need.
 
 test-programs: $(BUILD)/fail-io.so
 
@@ -12,7 +12,3 @@ test-programs: $(BUILD)/tapes/model
 $(BUILD)/tapes/model: tests/daemon/make-tapes.sh $(BUILD)/bpv $(BUILD)/bpv-sim
 	@mkdir -p $(@D)
 	$(call quiet,GEN) PATH="$(abspath $(BUILD)):$$PATH" $< $(@D)
-
-.PHONY: bench-daemon
-bench-daemon: all $(BUILD)/bpv-sim
-	@PATH="$(abspath $(BUILD)):$$PATH" tests/daemon/bench.sh

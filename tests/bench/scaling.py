@@ -1,15 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0 OR MIT
-"""Times each command on a usual input and on one ten times as large, and prints the table."""
+"""Times each command for files on a usual input, and on one ten times as large."""
 import tempfile
 from functools import cache
 from pathlib import Path
 from typing import Callable
 
-from timing import print_head, print_row, run, simulate, spell, time_command
+from timing import FACTOR, MOST_GROWTH, print_head, print_row, run, simulate, spell, time_command
 
-FACTOR = 10
-# Caches make a larger job somewhat slower for each sample, even where its growth is linear.
-MOST_GROWTH = 15
 LEAST_TOTAL_S = 0.2
 # Profiles whose boots last 15 s and 120 s.
 USUAL, LONG = "sbc", "server"
@@ -69,6 +66,8 @@ def cases(inputs: Inputs) -> list[tuple[str, str, Callable[[int], Command]]]:
     report = ("--report", inputs.path(".html"))
     return [
         ("inspect", "1,000 s of running", lambda size: ("inspect", running(size))),
+        ("probe", "1,000 s of running", lambda size: ("probe", running(size))),
+        ("record", "1,000 s of running", lambda size: ("record", running(size))),
         ("extract", "1,000 s of running", lambda size: ("extract", running(size))),
         ("extract", "20 boots in a file", lambda size: ("extract", restarting(size))),
         ("train", "10 boots", lambda size: (*train, inputs.boots(10 * size))),

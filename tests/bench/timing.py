@@ -6,6 +6,9 @@ import time
 from pathlib import Path
 from typing import Any, Callable, NamedTuple
 
+FACTOR = 10
+# Caches make a larger job somewhat slower for each sample, even where its growth is linear.
+MOST_GROWTH = 15
 LEAST_RUNS = 3
 LEAST_TOTAL_S = 1.0
 
