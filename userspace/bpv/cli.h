@@ -4,12 +4,13 @@
 #define BPV_CLI_H
 
 #include "commands.h"
+#include "core/error.h"
 #include "extract/collect.h"
 
 enum bpv_exit {
 	BPV_EXIT_OK = 0,
 	BPV_EXIT_ANOMALOUS = 1,
-	BPV_EXIT_ERROR = 2,
+	BPV_EXIT_ERROR = BPV_ERROR_STATUS,
 	BPV_EXIT_INCONCLUSIVE = 3, /* also a recording without a boot */
 };
 

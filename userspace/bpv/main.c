@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "cli.h"
+#include "core/memory.h"
 
 static const struct command {
 	const char *name;
@@ -65,6 +66,7 @@ int main(int argc, char **argv)
 {
 	int status;
 
+	bpv_handle_no_memory();
 	/* Text is UTF-8 and numbers have a point, whatever the user's locale. */
 	setlocale(LC_CTYPE, "C.UTF-8");
 	status = run(argc, argv);

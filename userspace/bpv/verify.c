@@ -3,11 +3,12 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "adc/live.h"
 #include "cli.h"
 #include "core/error.h"
+#include "core/memory.h"
 #include "extract/extractor.h"
 #include "paths.h"
-#include "adc/live.h"
 #include "report/verdicts.h"
 
 static struct {
@@ -234,8 +235,8 @@ static enum bpv_exit judge_all(struct bpv_model *model, const GPtrArray *names,
 {
 	size_t count = given.read.continuous ? MIN(names->len, 1) : names->len, started = 0;
 	/* Workers keep only so far ahead of the output, which bounds what waits in memory. */
-	size_t workers = g_get_num_processors(), ahead = 4 * workers;
-	GThreadPool *pool = g_thread_pool_new(run_job, model, workers, FALSE, NULL);
+	size_t ahead = 4 * (size_t)g_get_num_processors();
+	GThreadPool *pool = bpv_pool_new(run_job, model, count);
 	g_autofree struct job *jobs = g_new0(struct job, count);
 	enum bpv_exit status = BPV_EXIT_OK;
 

@@ -10,11 +10,11 @@
 #include <systemd/sd-daemon.h>
 
 #include "core/error.h"
+#include "core/memory.h"
 #include "core/text.h"
 #include "daemon.h"
 
 #define DEFAULT_CONFIG "/etc/bpv/bpvd.conf"
-#define EXIT_ERROR 2
 
 static char *config_path;
 static gboolean check, once, version;
@@ -121,6 +121,7 @@ int main(int argc, char **argv)
 	g_autoptr(GError) error = NULL;
 	g_autofree char *message = NULL;
 
+	bpv_handle_no_memory();
 	umask(0027); /* power traces leak what a device does */
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
@@ -131,5 +132,5 @@ int main(int argc, char **argv)
 		return EXIT_SUCCESS;
 	message = bpv_printable(error ? error->message : "cannot write");
 	fprintf(stderr, "bpvd: %s\n", message);
-	return EXIT_ERROR;
+	return BPV_ERROR_STATUS;
 }

@@ -5,12 +5,13 @@
 
 #include <systemd/sd-daemon.h>
 
+#include "core/error.h"
+#include "core/memory.h"
 #include "core/text.h"
 #include "core/timer.h"
 #include "fleet/message.h"
 #include "receiver.h"
 
-#define EXIT_ERROR 2
 #define DRAIN_LIMIT_S 2
 #define DEFAULT_GATEWAY_SHARE 0.1 /* of store_size */
 
@@ -151,7 +152,7 @@ static int complain(const char *problem)
 	g_autofree char *text = bpv_printable(problem);
 
 	fprintf(stderr, "bpv-hub: %s\n", text);
-	return EXIT_ERROR;
+	return BPV_ERROR_STATUS;
 }
 
 int main(int argc, char **argv)
@@ -170,6 +171,7 @@ int main(int argc, char **argv)
 		{},
 	};
 
+	bpv_handle_no_memory();
 	g_option_context_set_summary(context, "Collects the events and boots of many gateways.");
 	g_option_context_add_main_entries(context, entries, NULL);
 	if (!g_option_context_parse(context, &argc, &argv, &error))

@@ -75,10 +75,9 @@ static json_t *attend(const struct cycle *cycle, bool first, double seconds)
 
 static bool read_events(struct cycle *cycle)
 {
-	g_autoptr(json_t) events =
-		bpv_remote_ask(&cycle->remote, json_pack("{ss ss sb sI}", "command", "events",
-							 "device", cycle->device, "oldest_first",
-							 true, "after", (json_int_t)cycle->seq));
+	g_autoptr(json_t) events = bpv_remote_ask(
+		&cycle->remote, json_pack("{ss ss sI}", "command", "events", "device",
+					  cycle->device, "after", (json_int_t)cycle->seq));
 	json_t *event;
 	size_t i;
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /* bpv status, history and models. */
+#include "control/client.h"
 #include "remote.h"
 
 #define DEFAULT_HISTORY 20
@@ -33,10 +34,19 @@ static json_t *time_cell(const json_t *row, const char *key)
 
 #define MAX_COLUMNS 8
 
+typedef json_t *line_fn(const json_t *row, bool fleet);
+
+/* Rows may come in several pages. Columns only ever widen. */
+struct table {
+	const char *heading; /* with commas between; NULL once it is printed */
+	line_fn *line;
+	bool fleet;
+	long widths[MAX_COLUMNS];
+};
+
 /* @lines is an array of arrays of strings. */
-static void print_columns(const json_t *lines)
+static void print_columns(const json_t *lines, long *widths)
 {
-	long widths[MAX_COLUMNS] = { 0 };
 	const json_t *line, *cell;
 	size_t i, column;
 
@@ -56,30 +66,35 @@ static void print_columns(const json_t *lines)
 	}
 }
 
-typedef json_t *line_fn(const json_t *row, bool fleet);
-
-/* Takes over @rows, which is NULL after an error. */
-static int print_rows(const struct bpv_remote *remote, json_t *rows, const char *heading,
-		      line_fn *line)
+static json_t *heading_line(const char *heading)
 {
 	g_auto(GStrv) titles = g_strsplit(heading, ",", MAX_COLUMNS);
-	g_autoptr(json_t) lines = json_pack("[[]]");
-	bool fleet = has_several_gateways(rows);
+	json_t *line = json_array();
+
+	for (size_t i = 0; titles[i]; i++)
+		json_array_append_new(line, json_string(titles[i]));
+	return line;
+}
+
+/* Takes over @rows, which is NULL after an error. */
+static int print_rows(const struct bpv_remote *remote, json_t *rows, struct table *table)
+{
+	g_autoptr(json_t) lines = json_array();
 	const json_t *row;
 	size_t i;
 
 	if (!rows)
 		return BPV_EXIT_ERROR;
-	for (i = 0; titles[i]; i++)
-		json_array_append_new(json_array_get(lines, 0), json_string(titles[i]));
+	if (table->heading && !remote->json)
+		json_array_append_new(lines, heading_line(g_steal_pointer(&table->heading)));
+	table->fleet |= has_several_gateways(rows);
 	json_array_foreach(rows, i, row) {
 		if (remote->json)
 			bpv_json_print(row);
 		else
-			json_array_append_new(lines, line(row, fleet));
+			json_array_append_new(lines, table->line(row, table->fleet));
 	}
-	if (!remote->json)
-		print_columns(lines);
+	print_columns(lines, table->widths);
 	json_decref(rows);
 	return BPV_EXIT_OK;
 }
@@ -110,7 +125,8 @@ int bpv_status_main(int argc, char **argv)
 	return print_rows(&remote,
 			  bpv_remote_ask(&remote, json_pack("{ss ss*}", "command", "status",
 							    "device", device)),
-			  "DEVICE,FIRMWARE,LAST BOOT,BOOT ID,STATE", status_line);
+			  &(struct table){ .heading = "DEVICE,FIRMWARE,LAST BOOT,BOOT ID,STATE",
+					   .line = status_line });
 }
 
 static json_t *boot_line(const json_t *row, bool fleet)
@@ -127,28 +143,23 @@ static json_t *event_line(const json_t *row, bool fleet)
 			 text_or_dash(row, "code"), text_or_dash(row, "message"));
 }
 
-/* The newest @limit events, or all if it is 0, oldest first. They come a page at a time. */
-static json_t *fetch_history(const struct bpv_remote *remote, json_t *request, size_t limit)
+/* Prints a page at a time, so a year takes no more memory than a day. */
+static int print_history(const struct bpv_remote *remote, json_t *request, struct table *table)
 {
-	g_autoptr(json_t) newest = json_array();
-	json_t *events;
+	for (bool more = true; more;) {
+		json_t *page = bpv_remote_ask(remote, json_incref(request));
+		size_t count = json_array_size(page);
 
-	for (size_t had = SIZE_MAX;
-	     had != json_array_size(newest) && (!limit || json_array_size(newest) < limit);) {
-		g_autoptr(json_t) page = NULL;
-
-		had = json_array_size(newest);
-		json_object_set_new(request, "limit", json_integer(limit ? limit - had : 0));
-		json_object_set(request, "before",
-				json_object_get(json_array_get(newest, had - 1), "seq"));
-		page = bpv_remote_ask(remote, json_incref(request));
-		if (json_array_extend(newest, page))
-			return NULL;
+		more = count == BPV_EVENTS_A_REPLY;
+		if (more) {
+			json_object_set(request, "after",
+					json_object_get(json_array_get(page, count - 1), "seq"));
+			json_object_del(request, "newest");
+		}
+		if (print_rows(remote, page, table))
+			return BPV_EXIT_ERROR;
 	}
-	events = json_array();
-	for (size_t i = json_array_size(newest); i--;)
-		json_array_append(events, json_array_get(newest, i));
-	return events;
+	return BPV_EXIT_OK;
 }
 
 int bpv_history_main(int argc, char **argv)
@@ -181,13 +192,18 @@ int bpv_history_main(int argc, char **argv)
 	const char *device = *bpv_parse_arguments(&usage, argc, argv);
 	bool boots = !events && !changes;
 	g_autoptr(json_t) request = json_pack(
-		"{ss ss* sb ss*}", "command", "events", "device", device, "boots_only", boots,
-		"code", changes ? bpv_event_code_name(BPV_EVENT_OPERATOR_CHANGE) : NULL);
+		"{ss ss* sb ss* sI}", "command", "events", "device", device, "boots_only", boots,
+		"code", changes ? bpv_event_code_name(BPV_EVENT_OPERATOR_CHANGE) : NULL, "newest",
+		(json_int_t)limit);
+	struct table table = {
+		.heading =
+			boots ? "TIME,DEVICE,BOOT ID,TRIGGER,OUTCOME" : "TIME,DEVICE,CODE,MESSAGE",
+		.line = boots ? boot_line : event_line,
+	};
 
-	return print_rows(&remote, fetch_history(&remote, request, limit),
-			  boots ? "TIME,DEVICE,BOOT ID,TRIGGER,OUTCOME" :
-				  "TIME,DEVICE,CODE,MESSAGE",
-			  boots ? boot_line : event_line);
+	if (!request)
+		return bpv_complain("the device's name is not UTF-8");
+	return print_history(&remote, request, &table);
 }
 
 static json_t *model_line(const json_t *row, bool fleet)
@@ -225,5 +241,6 @@ int bpv_models_main(int argc, char **argv)
 	return print_rows(&remote,
 			  bpv_remote_ask(&remote, json_pack("{ss ss}", "command", "models",
 							    "device", device)),
-			  "MODEL,MADE,FIRMWARE,BOOTS,MODES,BY,HOW", model_line);
+			  &(struct table){ .heading = "MODEL,MADE,FIRMWARE,BOOTS,MODES,BY,HOW",
+					   .line = model_line });
 }

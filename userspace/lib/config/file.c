@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /* From the file's text to sections and entries. */
-#include <errno.h>
 #include <string.h>
 
 #include <ini.h>
 
 #include "config/private.h"
 #include "core/error.h"
+#include "core/file.h"
 
 #define MAX_FILE_BYTES (256 << 10)
 #define MAX_LINE_BYTES 4096
@@ -14,7 +14,6 @@
 #define MAX_ENTRIES 64 /* in a section */
 #define NO_BREAK_SPACE "\xc2\xa0" /* comes with text that is copied from a page */
 #define TRAILING_COMMENT "^([^\"']*|\"[^\"]*\"\\s*)\\s[#;]"
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 struct parser {
 	struct bpv_config *config;
@@ -194,8 +193,6 @@ static bool parse(struct bpv_config *config, const char *text, GError **error)
 {
 	struct parser parser = { .config = config, .rest = text };
 
-	if (g_str_has_prefix(text, BYTE_ORDER_MARK))
-		parser.rest += strlen(BYTE_ORDER_MARK);
 	ini_max_line = MAX_LINE_BYTES;
 	ini_allow_inline_comments = false; /* commands and passwords may hold any character */
 	ini_stop_on_first_error = true;
@@ -207,23 +204,14 @@ static bool parse(struct bpv_config *config, const char *text, GError **error)
 	return !parser.error;
 }
 
-static bool read_text(const char *path, char *text, GError **error)
+static bool check_text(const char *path, const GString *text, GError **error)
 {
-	FILE *file = fopen(path, "re");
-	size_t size = file ? fread(text, 1, MAX_FILE_BYTES + 1, file) : 0;
-	int cause = !file || ferror(file) ? errno : 0, line = 1;
 	const char *end;
+	int line = 1;
 
-	if (file)
-		fclose(file);
-	if (cause)
-		return bpv_fail(error, "%s: %s", path, g_strerror(cause));
-	if (size > MAX_FILE_BYTES)
-		return bpv_fail(error, "%s: larger than %d KiB", path, MAX_FILE_BYTES >> 10);
-	text[size] = '\0';
-	if (g_utf8_validate(text, size, &end))
+	if (g_utf8_validate_len(text->str, text->len, &end))
 		return true;
-	for (const char *at = text; (at = memchr(at, '\n', end - at)); at++)
+	for (const char *at = text->str; (at = memchr(at, '\n', end - at)); at++)
 		line++;
 	return bpv_fail(error, "%s:%d: the text is not UTF-8", path, line);
 }
@@ -231,11 +219,11 @@ static bool read_text(const char *path, char *text, GError **error)
 struct bpv_config *bpv_config_read(const char *path, GError **error)
 {
 	g_autoptr(bpv_config) config = g_new0(struct bpv_config, 1);
-	g_autofree char *text = g_malloc(MAX_FILE_BYTES + 1);
+	g_autoptr(GString) text = bpv_read_file(path, MAX_FILE_BYTES, error);
 
 	config->path = g_strdup(path);
 	config->sections = g_ptr_array_new_with_free_func(free_section);
-	if (!read_text(path, text, error) || !parse(config, text, error))
+	if (!text || !check_text(path, text, error) || !parse(config, text->str, error))
 		return NULL;
 	return g_steal_pointer(&config);
 }

@@ -6,6 +6,9 @@
 
 #define BPV_CONTROL_SOCKET "/run/bpv/control"
 
+/* A client that wants more asks again from the last seq, so no call holds up the loop. */
+#define BPV_EVENTS_A_REPLY 1000
+
 /*
  * Sends @request, which it takes over, and returns a new array of the reply's rows. A NULL @path
  * means $BPV_SOCKET, or else the default.

@@ -1,13 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /* The commands that only read the store. A gateway and a hub offer the same. */
+#include "control/client.h"
 #include "control/server.h"
 #include "core/error.h"
 #include "event/event.h"
 #include "store/pack.h"
 #include "store/query.h"
-
-/* A client that wants more asks again from the last seq, so no call holds up the loop. */
-#define MAX_EVENTS 1000
 
 typedef json_t *query_fn(struct bpv_store *store, struct bpv_filter *filter, const json_t *request,
 			 GError **error);
@@ -45,6 +43,7 @@ static bool find_gateway(struct bpv_store *store, struct bpv_filter *filter, jso
 	       (filter->gateway || bpv_fail(error, "there is no device \"%s\"", filter->device));
 }
 
+/* Oldest first, from the seq "after" or so that only so many of the "newest" remain. */
 static json_t *query_events(struct bpv_store *store, struct bpv_filter *filter,
 			    const json_t *request, GError **error)
 {
@@ -52,7 +51,13 @@ static json_t *query_events(struct bpv_store *store, struct bpv_filter *filter,
 
 	if (filter->device && !find_gateway(store, filter, &owner, error))
 		return NULL;
-	filter->limit = MIN(filter->limit ?: MAX_EVENTS, MAX_EVENTS);
+	filter->limit = bpv_integer_at(request, "newest");
+	if (filter->limit)
+		filter->after_seq = bpv_store_seq_before(store, filter, error);
+	if (filter->after_seq < 0)
+		return NULL;
+	filter->limit = BPV_EVENTS_A_REPLY;
+	filter->oldest_first = true;
 	return bpv_store_events(store, filter, error);
 }
 
@@ -127,12 +132,9 @@ static void answer(struct bpv_call *call, const json_t *request, void *store)
 	struct bpv_filter filter = {
 		.gateway = bpv_text_at(request, "gateway"),
 		.device = bpv_text_at(request, "device"),
-		.limit = bpv_integer_at(request, "limit"),
 		.code = bpv_text_at(request, "code"),
 		.boots_only = bpv_flag_at(request, "boots_only"),
-		.oldest_first = bpv_flag_at(request, "oldest_first"),
 		.after_seq = bpv_integer_at(request, "after"),
-		.before_seq = bpv_integer_at(request, "before"),
 	};
 	g_autoptr(GError) error = NULL;
 	g_autoptr(json_t) rows = NULL;

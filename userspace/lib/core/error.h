@@ -8,6 +8,9 @@
 
 #define BPV_ERROR g_quark_from_static_string("bpv")
 
+/* With which every program exits after an error. */
+#define BPV_ERROR_STATUS 2
+
 /* Sets @error to a message for the user, which names the cause. Always false. */
 #define bpv_fail(error, ...) (g_set_error((error), BPV_ERROR, 0, __VA_ARGS__), false)
 

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "core/error.h"
+#include "core/memory.h"
 #include "core/stats.h"
 #include "model/verdict.h"
 
@@ -186,8 +187,7 @@ void bpv_evaluate(const struct bpv_protocol *protocol, const struct bpv_labelled
 	g_autofree char **refusals = g_new0(char *, repeats);
 	g_autofree float *f1 = g_new(float, repeats);
 	struct run run = { protocol, boots, options, f1, refusals, tallies };
-	GThreadPool *pool =
-		g_thread_pool_new(run_repeat, &run, g_get_num_processors(), FALSE, NULL);
+	GThreadPool *pool = bpv_pool_new(run_repeat, &run, protocol->repeats);
 
 	/* A pool takes no NULL, so the numbers start at 1. */
 	for (size_t number = 1; number <= repeats; number++)

@@ -2,19 +2,18 @@
 /* A model's life and its stored form. */
 #include "model/model.h"
 
-#include <errno.h>
 #include <math.h>
-#include <stdio.h>
-#include <sys/stat.h>
+#include <string.h>
 
 #include "core/error.h"
+#include "core/file.h"
 #include "detect/detector.h"
 #include "warm/opening.h"
 
 #define FORMAT "bpv-model"
 #define VERSION 1
-/* Above the largest model: every mode at the most points. */
-#define MAX_FILE_MB 256
+/* What the store takes. A usual model has 100 kB. */
+#define MAX_FILE_BYTES (32 << 20)
 
 void bpv_model_free(struct bpv_model *model)
 {
@@ -218,35 +217,21 @@ struct bpv_model *bpv_model_from_json(const json_t *json, GError **error)
 	return g_steal_pointer(&model);
 }
 
-static bool read_json(FILE *file, json_t **json, GError **error)
-{
-	json_error_t problem;
-	struct stat status;
-
-	if (!fstat(fileno(file), &status) && status.st_size > (off_t)MAX_FILE_MB << 20)
-		return bpv_fail(error, "not a bpv model: it is larger than %d MB", MAX_FILE_MB);
-	*json = json_loadf(file, JSON_REJECT_DUPLICATES, &problem);
-	if (ferror(file))
-		return bpv_fail(error, "%s", g_strerror(errno));
-	if (!*json)
-		return bpv_fail(error, "line %d: not a bpv model, or a damaged one: %s",
-				problem.line, problem.text);
-	return true;
-}
-
 struct bpv_model *bpv_model_load(const char *path, GError **error)
 {
+	g_autoptr(GString) text = bpv_read_file(path, MAX_FILE_BYTES, error);
 	struct bpv_model *model = NULL;
 	g_autoptr(json_t) json = NULL;
-	FILE *file = fopen(path, "re");
+	json_error_t problem;
 
-	if (!file) {
-		g_set_error(error, BPV_ERROR, 0, "%s: %s", path, g_strerror(errno));
+	if (!text)
 		return NULL;
-	}
-	if (read_json(file, &json, error))
+	json = json_loadb(text->str, text->len, JSON_REJECT_DUPLICATES, &problem);
+	if (json)
 		model = bpv_model_from_json(json, error);
-	fclose(file);
+	else
+		g_set_error(error, BPV_ERROR, 0, "line %d: not a bpv model, or a damaged one: %s",
+			    problem.line, problem.text);
 	if (!model)
 		g_prefix_error(error, "%s: ", path);
 	return model;
@@ -260,6 +245,10 @@ bool bpv_model_save(const struct bpv_model *model, const char *path, GError **er
 
 	if (!text)
 		return bpv_fail(error, "%s: the model holds values that cannot be stored", path);
+	if (strlen(line) > MAX_FILE_BYTES)
+		return bpv_fail(error,
+				"%s: the model would be larger than %d MiB; raise --resolution",
+				path, MAX_FILE_BYTES >> 20);
 	return g_file_set_contents_full(
 		path, line, -1, G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_DURABLE, 0666,
 		error);

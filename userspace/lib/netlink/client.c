@@ -6,6 +6,7 @@
 
 #include <netlink/genl/ctrl.h>
 
+#include "core/memory.h"
 #include "netlink/message.h"
 
 #define NO_MODULE "the kernel module bpv is not loaded"
@@ -91,7 +92,7 @@ struct nl_msg *bpv_request_new(struct bpv_netlink *netlink, enum bpv_cmd command
 					 1024);
 
 	if (!request)
-		g_error("out of memory");
+		bpv_no_memory();
 	genlmsg_put(request, NL_AUTO_PORT, NL_AUTO_SEQ, netlink->family, 0, flags, command,
 		    BPV_GENL_VERSION);
 	if (name)

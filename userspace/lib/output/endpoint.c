@@ -6,6 +6,10 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "core/file.h"
+
+#define MAX_SECRET_BYTES (16 << 10)
+
 static const struct protocol {
 	const char *key;
 	const char *plain_scheme, *tls_scheme;
@@ -32,6 +36,7 @@ bool bpv_secret_read(const struct bpv_section *section, const char *key, const c
 {
 	g_autofree char *file_key = g_strconcat(key, "_file", NULL);
 	g_autoptr(GError) cause = NULL;
+	GString *contents;
 
 	if (!file) {
 		*secret = g_strdup(text);
@@ -40,9 +45,10 @@ bool bpv_secret_read(const struct bpv_section *section, const char *key, const c
 	if (text)
 		return bpv_section_fail(section, file_key, error, "give %s or %s, not both", key,
 					file_key);
-	if (!g_file_get_contents(file, secret, NULL, &cause))
+	contents = bpv_read_file(file, MAX_SECRET_BYTES, &cause);
+	if (!contents)
 		return bpv_section_fail(section, file_key, error, "%s", cause->message);
-	g_strchomp(*secret);
+	*secret = g_strchomp(g_string_free(contents, FALSE));
 	return (**secret && !strpbrk(*secret, "\r\n")) ||
 	       bpv_section_fail(section, file_key, error, "%s must hold one line", file);
 }

@@ -13,6 +13,7 @@
 #include <zstd.h>
 
 #include "core/error.h"
+#include "core/memory.h"
 #include "store/palette.h"
 
 #define PACK_VERSION 1
@@ -27,11 +28,14 @@ static GBytes *compress(const void *data, size_t size)
 	size_t length = ZSTD_compressBound(size);
 	void *packed = g_malloc(length);
 
+	if (!context)
+		bpv_no_memory();
 	ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel, COMPRESSION_LEVEL);
 	ZSTD_CCtx_setParameter(context, ZSTD_c_checksumFlag, 1);
 	length = ZSTD_compress2(context, packed, length, data, size);
+	/* With room for the worst case, nothing else can go wrong. */
 	if (ZSTD_isError(length))
-		g_error("zstd: %s", ZSTD_getErrorName(length));
+		bpv_no_memory();
 	ZSTD_freeCCtx(context);
 	return g_bytes_new_take(g_realloc(packed, length), length);
 }

@@ -5,19 +5,38 @@
 
 #define missing(error, ...) g_set_error((error), BPV_STORE_ERROR, BPV_STORE_MISSING, __VA_ARGS__)
 
+/* Only the conditions that apply are in the text, so that SQLite can choose an index. */
+static char *select_events(const char *columns, const struct bpv_filter *filter, const char *ending)
+{
+	/* A code is rarer than a device's or a gateway's events. The + rules out their indexes. */
+	const char *and = filter->code ? " AND +" : " AND ";
+
+	return g_strconcat("SELECT ", columns, " FROM events WHERE seq > ?4 AND seq < ?5",
+			   filter->gateway ? and : "", filter->gateway ? "gateway = ?1" : "",
+			   filter->device ? and : "", filter->device ? "device = ?2" : "",
+			   filter->code ? " AND code = ?3" : "",
+			   filter->boots_only ? " AND +final_of IS NOT NULL" : "", " ORDER BY seq",
+			   ending, NULL);
+}
+
 json_t *bpv_store_events(struct bpv_store *store, const struct bpv_filter *filter, GError **error)
 {
-	/* Only the conditions that apply are in the text, so that SQLite can choose an index. */
-	g_autofree char *sql = g_strconcat(
-		"SELECT seq, gateway, json FROM events WHERE seq > ?4 AND seq < ?5",
-		filter->gateway ? " AND gateway = ?1" : "",
-		filter->device ? " AND device = ?2" : "", filter->code ? " AND code = ?3" : "",
-		filter->boots_only ? " AND +final_of IS NOT NULL" : "", " ORDER BY seq",
-		filter->oldest_first ? "" : " DESC", " LIMIT ?6", NULL);
+	g_autofree char *sql = select_events("seq, gateway, json", filter,
+					     filter->oldest_first ? " LIMIT ?6" : " DESC LIMIT ?6");
 
 	return bpv_sql_rows(store, error, sql, "sssiii", filter->gateway, filter->device,
 			    filter->code, filter->after_seq, filter->before_seq ?: INT64_MAX,
 			    bpv_sql_limit(filter));
+}
+
+int64_t bpv_store_seq_before(struct bpv_store *store, const struct bpv_filter *filter,
+			     GError **error)
+{
+	g_autofree char *sql = select_events("seq", filter, " DESC LIMIT 1 OFFSET ?6");
+
+	return bpv_sql_count(store, error, sql, "sssiii", filter->gateway, filter->device,
+			     filter->code, filter->after_seq, filter->before_seq ?: INT64_MAX,
+			     (int64_t)filter->limit);
 }
 
 int64_t bpv_store_last_seq(struct bpv_store *store, GError **error)

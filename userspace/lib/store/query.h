@@ -36,6 +36,10 @@ bool bpv_store_count_devices(struct bpv_store *store, const char *gateway,
 /* An array of events, newest first, each with its "seq": the order in which they were stored. */
 json_t *bpv_store_events(struct bpv_store *store, const struct bpv_filter *filter, GError **error);
 
+/* The seq after which only the filter's limit of its events remain: 0 if there are no more, or -1. */
+int64_t bpv_store_seq_before(struct bpv_store *store, const struct bpv_filter *filter,
+			     GError **error);
+
 /* The newest event's seq, 0 if there is none, or -1. */
 int64_t bpv_store_last_seq(struct bpv_store *store, GError **error);
 

@@ -1,0 +1,53 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+#include "core/memory.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include <jansson.h>
+
+#include "core/error.h"
+
+/* Other threads may still run, so no handler of exit() may. */
+void bpv_no_memory(void)
+{
+	fflush(stdout);
+	fprintf(stderr, "%s: out of memory\n", program_invocation_short_name);
+	_exit(BPV_ERROR_STATUS);
+}
+
+static void *allocate(size_t size)
+{
+	void *memory = malloc(size);
+
+	if (!memory)
+		bpv_no_memory();
+	return memory;
+}
+
+static void on_fatal(const char *domain, GLogLevelFlags level, const char *message, void *data)
+{
+	if (strstr(message, "failed to allocate"))
+		bpv_no_memory();
+	g_log_default_handler(domain, level, message, data);
+}
+
+void bpv_handle_no_memory(void)
+{
+	json_set_alloc_funcs(allocate, free);
+	g_log_set_handler("GLib", G_LOG_LEVEL_ERROR | G_LOG_FLAG_FATAL, on_fatal, NULL);
+}
+
+/* An exclusive pool starts its threads now. A shared one that cannot would wait for ever. */
+GThreadPool *bpv_pool_new(GFunc run, void *data, size_t jobs)
+{
+	GThreadPool *pool =
+		g_thread_pool_new(run, data, CLAMP(jobs, 1, g_get_num_processors()), TRUE, NULL);
+
+	if (!pool || !g_thread_pool_get_num_threads(pool))
+		bpv_no_memory();
+	return pool;
+}
