@@ -163,10 +163,13 @@ static GOptionGroup *new_option_group(const struct bpv_usage *usage)
 	GArray *numbers = g_array_new(FALSE, FALSE, sizeof(struct bpv_number_option));
 	GOptionGroup *group =
 		g_option_group_new("", "", "", numbers, (GDestroyNotify)g_array_unref);
-	const GOptionEntry json[] = {
+	const GOptionEntry shared[] = {
+		{ "socket", 0, 0, G_OPTION_ARG_FILENAME, usage->socket, "The control socket",
+		  "PATH" },
+		{ "gateway", 0, 0, G_OPTION_ARG_FILENAME, usage->gateway,
+		  "At a hub: only this gateway", "NAME" },
 		{ "json", 0, 0, G_OPTION_ARG_NONE, usage->json, "Print one JSON object a line",
 		  NULL },
-		{ 0 },
 	};
 
 	if (usage->entries)
@@ -176,8 +179,9 @@ static GOptionGroup *new_option_group(const struct bpv_usage *usage)
 		add_extract_options(group, numbers, usage->extract);
 	if (usage->read)
 		add_read_options(group, numbers, usage->read);
-	if (usage->json)
-		g_option_group_add_entries(group, json);
+	for (size_t i = 0; i < G_N_ELEMENTS(shared); i++)
+		if (shared[i].arg_data)
+			g_option_group_add_entries(group, (GOptionEntry[]){ shared[i], { 0 } });
 	return group;
 }
 

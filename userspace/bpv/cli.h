@@ -36,6 +36,7 @@ struct bpv_usage {
 	const GOptionEntry *entries; /* ends in an empty entry */
 	const struct bpv_number_option *numbers; /* likewise */
 	gboolean *json; /* --json */
+	char **socket, **gateway; /* --socket, --gateway */
 	struct bpv_read_options *read; /* --channel, --rate, --duration and --continuous */
 	struct bpv_extract_options *extract; /* --threshold, --length */
 };

@@ -67,9 +67,10 @@ static void print_boot(const struct job *job, const struct bpv_boot *boot, const
 		return;
 	}
 	line = json_pack("{so sf sb ss sf ss sb so*}", "file", bpv_json_text(boot->name), "start_s",
-			 boot->start_s, "complete", complete, "trigger", warm ? "warm" : "edge",
-			 "length_s", bpv_boot_length_s(boot), "end", ends[boot->end][0], "gap", gap,
-			 "output", path ? bpv_json_text(path) : NULL);
+			 boot->start_s, "complete", complete, "trigger",
+			 bpv_trigger_name(boot->trigger), "length_s", bpv_boot_length_s(boot),
+			 "end", ends[boot->end][0], "gap", gap, "output",
+			 path ? bpv_json_text(path) : NULL);
 	bpv_json_print(line);
 }
 
@@ -108,10 +109,9 @@ static enum bpv_exit choose_extraction(const struct job *job, const char *name,
 
 	if (job->model) {
 		*extraction = job->model->extraction;
-		if (unit == job->model->unit)
+		if (bpv_model_check_unit(job->model, name, unit, &error))
 			return BPV_EXIT_OK;
-		return bpv_complain("%s: the recording is in %s, but the model is in %s", name,
-				    bpv_unit_words(unit), bpv_unit_words(job->model->unit));
+		return bpv_complain("%s", error->message);
 	}
 	survey = bpv_survey_new(&job->extract);
 	if (!bpv_survey_add(survey, recording, &error))

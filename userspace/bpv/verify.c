@@ -108,10 +108,8 @@ static bool judge_recording(const struct job *job, const struct bpv_model *model
 	if (!recording)
 		return false;
 	signal = bpv_recording_signal(recording);
-	if (signal->unit != model->unit)
-		return bpv_fail(error, "%s: the recording is in %s, but the model is in %s",
-				job->names[0], bpv_unit_words(signal->unit),
-				bpv_unit_words(model->unit));
+	if (!bpv_model_check_unit(model, job->names[0], signal->unit, error))
+		return false;
 	extractor = bpv_extractor_new(recording, &model->extraction);
 	bpv_extractor_find_warm(extractor, model->opening);
 	if (signal->live || given.early)
@@ -144,12 +142,12 @@ static void print_json(const struct bpv_model *model, const struct message *mess
 					   "start_s", bpv_json_number(message->start_s));
 
 	json_object_update_new(line, bpv_verdict_to_json(&message->verdict, model));
-	json_object_update_new(line, json_pack("{ss? so sb}", "trigger",
-					       message->kind == NO_BOOT		    ? NULL :
-					       message->trigger == BPV_TRIGGER_WARM ? "warm" :
-										      "edge",
-					       "decided_s", bpv_json_number(message->decided_s),
-					       "final", message->kind != EARLY_ALARM));
+	json_object_update_new(
+		line,
+		json_pack("{ss? so sb}", "trigger",
+			  message->kind == NO_BOOT ? NULL : bpv_trigger_name(message->trigger),
+			  "decided_s", bpv_json_number(message->decided_s), "final",
+			  message->kind != EARLY_ALARM));
 	if (message->kind == NO_BOOT)
 		json_object_set_new(line, "reason", json_string(message->verdict.findings[0].text));
 	bpv_json_print(line);

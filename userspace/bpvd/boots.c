@@ -29,8 +29,7 @@ void bpvd_describe_boot(json_t *event, const char *id, const struct bpv_boot *bo
 		return;
 	json_object_set_new(event, "boot_time",
 			    bpv_json_time(boot->recorded_us ?: g_get_real_time()));
-	json_object_set_new(event, "trigger",
-			    json_string(boot->trigger == BPV_TRIGGER_WARM ? "warm" : "edge"));
+	json_object_set_new(event, "trigger", json_string(bpv_trigger_name(boot->trigger)));
 	if (!g_str_equal(boot->name, id))
 		json_object_update_new(event,
 				       json_pack("{so so}", "file", bpv_json_text(boot->name),

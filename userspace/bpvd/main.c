@@ -2,44 +2,14 @@
 #include <link.h>
 #include <malloc.h>
 #include <signal.h>
-#include <stdlib.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <systemd/sd-daemon.h>
 
+#include "config/service.h"
 #include "core/error.h"
-#include "core/memory.h"
-#include "core/text.h"
 #include "daemon.h"
-
-#define DEFAULT_CONFIG "/etc/bpv/bpvd.conf"
-
-static char *config_path;
-static gboolean check, once, version;
-
-static bool parse_arguments(int argc, char **argv, GError **error)
-{
-	const GOptionEntry entries[] = {
-		{ "config", 'c', 0, G_OPTION_ARG_FILENAME, &config_path,
-		  "The configuration (" DEFAULT_CONFIG ")", "FILE" },
-		{ "check", 0, 0, G_OPTION_ARG_NONE, &check, "Check and print the configuration",
-		  NULL },
-		{ "once", 0, 0, G_OPTION_ARG_NONE, &once, "Exit when all recordings are replayed",
-		  NULL },
-		{ "version", 0, 0, G_OPTION_ARG_NONE, &version, "Print the version", NULL },
-		{ 0 },
-	};
-	g_autoptr(GOptionContext) context = g_option_context_new(NULL);
-
-	g_option_context_set_summary(context,
-				     "Learn how devices boot, and verify each later boot.");
-	g_option_context_set_description(context, "Example: bpvd --check -c bpvd.conf\n");
-	g_option_context_add_main_entries(context, entries, NULL);
-	return g_option_context_parse(context, &argc, &argv, error) &&
-	       (argc == 1 || bpv_fail(error, "unexpected \"%s\"; see --help", argv[1]));
-}
 
 static void on_signal(evutil_socket_t number, short what, void *data)
 {
@@ -99,38 +69,37 @@ static bool run(struct bpvd *daemon, GError **error)
 	return started;
 }
 
-static bool configure_and_run(GError **error)
+int main(int argc, char **argv)
 {
-	struct bpvd daemon = {
-		.config_path = config_path ?: DEFAULT_CONFIG,
+	gboolean once = FALSE;
+	const GOptionEntry entries[] = {
+		{ "once", 0, 0, G_OPTION_ARG_NONE, &once, "Exit when all recordings are replayed",
+		  NULL },
+		{ 0 },
+	};
+	struct bpv_service service = {
+		.name = "bpvd",
+		.summary = "Learn how devices boot, and verify each later boot.",
+		.entries = entries,
+		.config_path = "/etc/bpv/bpvd.conf",
+	};
+	g_autoptr(GError) error = NULL;
+	struct bpvd daemon;
+
+	mallopt(M_ARENA_MAX, 1); /* so that what a worker used can be given back */
+	bpv_service_start(&service, argc, argv);
+	daemon = (struct bpvd){
+		.config_path = service.config_path,
 		.once = once,
 		.base = event_base_new(),
 	};
-	bool ok = bpvd_configure(&daemon, error) &&
-		  (check ? bpvd_check(&daemon, error) : run(&daemon, error));
-
-	if (ok && check)
-		bpv_config_print(daemon.settings->config, stdout);
+	if (bpvd_configure(&daemon, &error)) {
+		if (!service.check)
+			run(&daemon, &error);
+		else if (bpvd_check(&daemon, &error))
+			bpv_config_print(daemon.settings->config, stdout);
+	}
 	bpvd_clear(&daemon);
 	event_base_free(daemon.base);
-	return ok;
-}
-
-int main(int argc, char **argv)
-{
-	g_autoptr(GError) error = NULL;
-	g_autofree char *message = NULL;
-
-	bpv_handle_no_memory();
-	umask(0027); /* power traces leak what a device does */
-	signal(SIGPIPE, SIG_IGN);
-	signal(SIGXFSZ, SIG_IGN);
-	mallopt(M_ARENA_MAX, 1); /* so that what a worker used can be given back */
-
-	if (parse_arguments(argc, argv, &error) &&
-	    (version ? puts("bpvd " BPV_VERSION) != EOF : configure_and_run(&error)))
-		return EXIT_SUCCESS;
-	message = bpv_printable(error ? error->message : "cannot write");
-	fprintf(stderr, "bpvd: %s\n", message);
-	return BPV_ERROR_STATUS;
+	return bpv_service_end(error);
 }

@@ -5,9 +5,7 @@
 
 #include <systemd/sd-daemon.h>
 
-#include "core/error.h"
-#include "core/memory.h"
-#include "core/text.h"
+#include "config/service.h"
 #include "core/timer.h"
 #include "fleet/message.h"
 #include "receiver.h"
@@ -83,7 +81,6 @@ static bool start(struct hub *hub, GError **error)
 	struct receiver_setup *setup = &hub->setup;
 	g_autofree char *folder = g_path_get_dirname(hub->values.store);
 
-	umask(S_IWGRP | S_IRWXO); /* power traces leak what a device does */
 	host->name = hub->values.name;
 	host->base = event_base_new();
 	host->control = bpv_control_new(host->base, hub->values.socket, hub->values.group, error);
@@ -147,45 +144,23 @@ static void stop(struct hub *hub)
 	g_clear_pointer(&hub->config, bpv_config_free);
 }
 
-static int complain(const char *problem)
-{
-	g_autofree char *text = bpv_printable(problem);
-
-	fprintf(stderr, "bpv-hub: %s\n", text);
-	return BPV_ERROR_STATUS;
-}
-
 int main(int argc, char **argv)
 {
-	g_autoptr(GOptionContext) context = g_option_context_new(NULL);
-	gboolean check = false, version = false;
-	g_autoptr(GError) error = NULL;
-	g_autofree char *path = NULL;
-	struct hub hub = {};
-	const GOptionEntry entries[] = {
-		{ "config", 'c', 0, G_OPTION_ARG_FILENAME, &path,
-		  "Read this file, not /etc/bpv/bpv-hub.conf", "FILE" },
-		{ "check", 0, 0, G_OPTION_ARG_NONE, &check, "Check and print the configuration",
-		  NULL },
-		{ "version", 0, 0, G_OPTION_ARG_NONE, &version, "Print the version", NULL },
-		{},
+	struct bpv_service service = {
+		.name = "bpv-hub",
+		.summary = "Collect the events and boots of many gateways.",
+		.config_path = "/etc/bpv/bpv-hub.conf",
 	};
+	g_autoptr(GError) error = NULL;
+	struct hub hub = {};
 
-	bpv_handle_no_memory();
-	g_option_context_set_summary(context, "Collects the events and boots of many gateways.");
-	g_option_context_add_main_entries(context, entries, NULL);
-	if (!g_option_context_parse(context, &argc, &argv, &error))
-		return complain(error->message);
-	if (argc > 1)
-		return complain("it takes only options; see --help");
-	if (version)
-		return puts("bpv-hub " BPV_VERSION) < 0;
-	if (configure(&hub, path ?: "/etc/bpv/bpv-hub.conf", &error)) {
-		if (check)
+	bpv_service_start(&service, argc, argv);
+	if (configure(&hub, service.config_path, &error)) {
+		if (service.check)
 			bpv_config_print(hub.config, stdout);
 		else if (start(&hub, &error))
 			run(&hub);
 	}
 	stop(&hub);
-	return error ? complain(error->message) : 0;
+	return bpv_service_end(error);
 }

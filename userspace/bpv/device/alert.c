@@ -45,7 +45,6 @@ static int ask(const struct bpv_remote *remote, const char *command, row_fn *sho
 int bpv_alert_main(int argc, char **argv)
 {
 	g_auto(bpv_remote) remote = { 0 };
-	const GOptionEntry entries[] = { BPV_SOCKET_OPTION(remote), { 0 } };
 	const struct bpv_usage usage = {
 		.operands = "test|status",
 		.summary =
@@ -55,8 +54,7 @@ int bpv_alert_main(int argc, char **argv)
 		.example = "bpv alert test",
 		.min_operands = 1,
 		.max_operands = 1,
-		.entries = entries,
-		.json = &remote.json,
+		BPV_REMOTE_OPTIONS(remote),
 	};
 	const char *action = *bpv_parse_arguments(&usage, argc, argv);
 

@@ -21,11 +21,10 @@ static int change_boots(const struct bpv_remote *remote, json_t *request, const 
 static int run_plain(const char *command, struct bpv_usage usage, int argc, char **argv)
 {
 	g_auto(bpv_remote) remote = { 0 };
-	const GOptionEntry entries[] = { BPV_SOCKET_OPTION(remote), { 0 } };
 	char **operands;
 
-	usage.entries = entries;
 	usage.json = &remote.json;
+	usage.socket = &remote.socket;
 	operands = bpv_parse_arguments(&usage, argc, argv);
 	if (!operands[0])
 		return bpv_remote_change(&remote, json_pack("{ss}", "command", command));
@@ -40,7 +39,6 @@ int bpv_accept_main(int argc, char **argv)
 	const GOptionEntry entries[] = {
 		{ "mode", 0, 0, G_OPTION_ARG_FILENAME, &mode, "Put the boots in this mode",
 		  "NAME" },
-		BPV_SOCKET_OPTION(remote),
 		{ 0 },
 	};
 	const struct bpv_usage usage = {
@@ -50,7 +48,7 @@ int bpv_accept_main(int argc, char **argv)
 		.min_operands = 2,
 		.max_operands = BPV_MANY,
 		.entries = entries,
-		.json = &remote.json,
+		BPV_REMOTE_OPTIONS(remote),
 	};
 	char **operands = bpv_parse_arguments(&usage, argc, argv);
 
@@ -61,15 +59,13 @@ int bpv_accept_main(int argc, char **argv)
 int bpv_split_main(int argc, char **argv)
 {
 	g_auto(bpv_remote) remote = { 0 };
-	const GOptionEntry entries[] = { BPV_SOCKET_OPTION(remote), { 0 } };
 	const struct bpv_usage usage = {
 		.operands = "DEVICE MODE BOOT...",
 		.summary = "Moves training boots into a mode of that name, and retrains.",
 		.example = "bpv split router fsck 7f3a9c01d2e4b856 7f3a9c01d2e4b859",
 		.min_operands = 3,
 		.max_operands = BPV_MANY,
-		.entries = entries,
-		.json = &remote.json,
+		BPV_REMOTE_OPTIONS(remote),
 	};
 	char **operands = bpv_parse_arguments(&usage, argc, argv);
 
@@ -88,7 +84,6 @@ int bpv_retrain_main(int argc, char **argv)
 		{ "merge", 0, 0, G_OPTION_ARG_NONE, &merge, "Undo `bpv split`", NULL },
 		{ "dated-modes", 0, 0, G_OPTION_ARG_NONE, &dated, "Allow modes that split by date",
 		  NULL },
-		BPV_SOCKET_OPTION(remote),
 		{ 0 },
 	};
 	const struct bpv_usage usage = {
@@ -98,7 +93,7 @@ int bpv_retrain_main(int argc, char **argv)
 		.min_operands = 1,
 		.max_operands = 1,
 		.entries = entries,
-		.json = &remote.json,
+		BPV_REMOTE_OPTIONS(remote),
 	};
 	const char *device = *bpv_parse_arguments(&usage, argc, argv);
 
@@ -140,7 +135,6 @@ int bpv_relearn_main(int argc, char **argv)
 int bpv_revert_main(int argc, char **argv)
 {
 	g_auto(bpv_remote) remote = { 0 };
-	const GOptionEntry entries[] = { BPV_SOCKET_OPTION(remote), { 0 } };
 	const struct bpv_usage usage = {
 		.operands = "DEVICE [NUMBER]",
 		.summary =
@@ -148,8 +142,7 @@ int bpv_revert_main(int argc, char **argv)
 		.example = "bpv revert router 7",
 		.min_operands = 1,
 		.max_operands = 2,
-		.entries = entries,
-		.json = &remote.json,
+		BPV_REMOTE_OPTIONS(remote),
 	};
 	char **operands = bpv_parse_arguments(&usage, argc, argv);
 	int64_t number = 0;
@@ -169,7 +162,6 @@ int bpv_update_main(int argc, char **argv)
 		  "Confirm it within this (" DEFAULT_DEADLINE ")", "TIME" },
 		{ "from", 0, 0, G_OPTION_ARG_FILENAME, &old, "The name of the present firmware",
 		  "NAME" },
-		BPV_SOCKET_OPTION(remote),
 		{ 0 },
 	};
 	const struct bpv_usage usage = {
@@ -180,7 +172,7 @@ int bpv_update_main(int argc, char **argv)
 		.min_operands = 2,
 		.max_operands = 2,
 		.entries = entries,
-		.json = &remote.json,
+		BPV_REMOTE_OPTIONS(remote),
 	};
 	char **operands = bpv_parse_arguments(&usage, argc, argv);
 	double deadline_s;
@@ -199,7 +191,6 @@ int bpv_confirm_main(int argc, char **argv)
 	const GOptionEntry entries[] = {
 		{ "grace", 0, 0, G_OPTION_ARG_STRING, &grace,
 		  "Let the old firmware pass for so long", "TIME" },
-		BPV_SOCKET_OPTION(remote),
 		{ 0 },
 	};
 	const struct bpv_usage usage = {
@@ -210,7 +201,7 @@ int bpv_confirm_main(int argc, char **argv)
 		.min_operands = 1,
 		.max_operands = 1,
 		.entries = entries,
-		.json = &remote.json,
+		BPV_REMOTE_OPTIONS(remote),
 	};
 	const char *device = *bpv_parse_arguments(&usage, argc, argv);
 	double grace_s = 0;

@@ -229,7 +229,6 @@ static int cycle_main(struct bpv_usage usage, bool enrolling, int argc, char **a
 		{ "on", 0, 0, G_OPTION_ARG_FILENAME, &cycle.on, "Switches the device on",
 		  "COMMAND" },
 		{ "off", 0, 0, G_OPTION_ARG_FILENAME, &cycle.off, "Switches it off", "COMMAND" },
-		BPV_SOCKET_OPTION(cycle.remote),
 		{ 0 },
 	};
 	const struct bpv_number_option numbers[] = {
@@ -248,6 +247,7 @@ static int cycle_main(struct bpv_usage usage, bool enrolling, int argc, char **a
 	usage.entries = entries;
 	usage.numbers = numbers;
 	usage.json = &cycle.remote.json;
+	usage.socket = &cycle.remote.socket;
 	cycle.device = *bpv_parse_arguments(&usage, argc, argv);
 	result = run(&cycle, count);
 	json_decref(cycle.outcome);

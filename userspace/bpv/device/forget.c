@@ -4,7 +4,6 @@
 int bpv_forget_main(int argc, char **argv)
 {
 	g_auto(bpv_remote) remote = { 0 };
-	const GOptionEntry entries[] = { BPV_SOCKET_OPTION(remote), { 0 } };
 	const struct bpv_usage usage = {
 		.operands = "GATEWAY",
 		.summary =
@@ -12,8 +11,7 @@ int bpv_forget_main(int argc, char **argv)
 		.example = "bpv forget --socket /run/bpv-hub/control north",
 		.min_operands = 1,
 		.max_operands = 1,
-		.entries = entries,
-		.json = &remote.json,
+		BPV_REMOTE_OPTIONS(remote),
 	};
 
 	remote.gateway = g_strdup(*bpv_parse_arguments(&usage, argc, argv));

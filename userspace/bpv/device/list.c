@@ -109,16 +109,12 @@ static json_t *status_line(const json_t *row, bool fleet)
 int bpv_status_main(int argc, char **argv)
 {
 	g_auto(bpv_remote) remote = { 0 };
-	const GOptionEntry entries[] = { BPV_SOCKET_OPTION(remote),
-					 BPV_GATEWAY_OPTION(remote),
-					 { 0 } };
 	const struct bpv_usage usage = {
 		.operands = "[DEVICE]",
 		.summary = "Shows the state of each device, trouble first.",
 		.example = "bpv status",
 		.max_operands = 1,
-		.entries = entries,
-		.json = &remote.json,
+		BPV_HUB_OPTIONS(remote),
 	};
 	const char *device = *bpv_parse_arguments(&usage, argc, argv);
 
@@ -172,8 +168,6 @@ int bpv_history_main(int argc, char **argv)
 		  NULL },
 		{ "changes", 0, 0, G_OPTION_ARG_NONE, &changes, "Who changed what, and when",
 		  NULL },
-		BPV_SOCKET_OPTION(remote),
-		BPV_GATEWAY_OPTION(remote),
 		{ 0 },
 	};
 	const struct bpv_number_option numbers[] = {
@@ -187,7 +181,7 @@ int bpv_history_main(int argc, char **argv)
 		.max_operands = 1,
 		.entries = entries,
 		.numbers = numbers,
-		.json = &remote.json,
+		BPV_HUB_OPTIONS(remote),
 	};
 	const char *device = *bpv_parse_arguments(&usage, argc, argv);
 	bool boots = !events && !changes;
@@ -224,17 +218,13 @@ static json_t *model_line(const json_t *row, bool fleet)
 int bpv_models_main(int argc, char **argv)
 {
 	g_auto(bpv_remote) remote = { 0 };
-	const GOptionEntry entries[] = { BPV_SOCKET_OPTION(remote),
-					 BPV_GATEWAY_OPTION(remote),
-					 { 0 } };
 	const struct bpv_usage usage = {
 		.operands = "DEVICE",
 		.summary = "Lists every model that a device has had. A star marks the one in use.",
 		.example = "bpv models router",
 		.min_operands = 1,
 		.max_operands = 1,
-		.entries = entries,
-		.json = &remote.json,
+		BPV_HUB_OPTIONS(remote),
 	};
 	const char *device = *bpv_parse_arguments(&usage, argc, argv);
 

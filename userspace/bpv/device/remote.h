@@ -11,17 +11,9 @@ struct bpv_remote {
 	gboolean json;
 };
 
-/* The options of every such command. One that only reads also serves a hub, with --gateway. */
-#define BPV_SOCKET_OPTION(remote)                                                              \
-	{                                                                                      \
-		"socket", 0, 0, G_OPTION_ARG_FILENAME, &(remote).socket, "The control socket", \
-			"PATH"                                                                 \
-	}
-#define BPV_GATEWAY_OPTION(remote)                                         \
-	{                                                                  \
-		"gateway", 0, 0, G_OPTION_ARG_FILENAME, &(remote).gateway, \
-			"At a hub: only this gateway", "NAME"              \
-	}
+/* For a struct bpv_usage. A command that only reads also serves a hub. */
+#define BPV_REMOTE_OPTIONS(remote) .json = &(remote).json, .socket = &(remote).socket
+#define BPV_HUB_OPTIONS(remote) BPV_REMOTE_OPTIONS(remote), .gateway = &(remote).gateway
 
 static inline void bpv_remote_clear(struct bpv_remote *remote)
 {

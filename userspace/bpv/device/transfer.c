@@ -94,8 +94,6 @@ int bpv_show_main(int argc, char **argv)
 	const GOptionEntry entries[] = {
 		{ "report", 0, 0, G_OPTION_ARG_FILENAME, &report, "Draw the boot over its model",
 		  "FILE.html" },
-		BPV_SOCKET_OPTION(remote),
-		BPV_GATEWAY_OPTION(remote),
 		{ 0 },
 	};
 	const struct bpv_usage usage = {
@@ -105,7 +103,7 @@ int bpv_show_main(int argc, char **argv)
 		.min_operands = 1,
 		.max_operands = 1,
 		.entries = entries,
-		.json = &remote.json,
+		BPV_HUB_OPTIONS(remote),
 	};
 	const char *id = *bpv_parse_arguments(&usage, argc, argv);
 	g_autoptr(json_t) event = fetch_boot(&remote, id, report);
@@ -181,8 +179,6 @@ int bpv_export_main(int argc, char **argv)
 		{ "model", 0, 0, G_OPTION_ARG_NONE, &model, "Save a device's model", NULL },
 		{ "output", 'o', 0, G_OPTION_ARG_FILENAME, &output,
 		  "The boots' folder (.), or the model's file", "PATH" },
-		BPV_SOCKET_OPTION(remote),
-		BPV_GATEWAY_OPTION(remote),
 		{ 0 },
 	};
 	const struct bpv_usage usage = {
@@ -192,7 +188,7 @@ int bpv_export_main(int argc, char **argv)
 		.min_operands = 1,
 		.max_operands = BPV_MANY,
 		.entries = entries,
-		.json = &remote.json,
+		BPV_HUB_OPTIONS(remote),
 	};
 	char **operands = bpv_parse_arguments(&usage, argc, argv);
 	enum bpv_exit status = BPV_EXIT_OK;
@@ -259,7 +255,6 @@ int bpv_import_main(int argc, char **argv)
 	const GOptionEntry entries[] = {
 		{ "model", 'm', 0, G_OPTION_ARG_FILENAME, &model, "A model from `bpv train`",
 		  "FILE" },
-		BPV_SOCKET_OPTION(remote),
 		{ 0 },
 	};
 	const struct bpv_usage usage = {
@@ -270,7 +265,7 @@ int bpv_import_main(int argc, char **argv)
 		.min_operands = 1,
 		.max_operands = BPV_MANY,
 		.entries = entries,
-		.json = &remote.json,
+		BPV_REMOTE_OPTIONS(remote),
 		.read = &read,
 		.extract = &extract,
 	};

@@ -68,9 +68,8 @@ bool bpv_config_finish(const struct bpv_config *config, GError **error);
 /* Prints what was taken, with the defaults and without the secrets. */
 void bpv_config_print(const struct bpv_config *config, FILE *stream);
 
-/* These read a setting's value, and serve command lines too. */
+/* Reads a time as a setting has it. It serves command lines too. */
 bool bpv_parse_seconds(const char *text, double *seconds);
-bool bpv_parse_bytes(const char *text, double *bytes);
 
 /* Whether @name can name a device, gateway, mode or firmware: short text without controls. */
 #define BPV_MAX_NAME_BYTES 63

@@ -40,7 +40,7 @@ bool bpv_parse_seconds(const char *text, double *seconds)
 	return parse_quantity(text, time_units, seconds) && *seconds >= 0;
 }
 
-bool bpv_parse_bytes(const char *text, double *bytes)
+static bool parse_bytes(const char *text, double *bytes)
 {
 	return parse_quantity(text, size_units, bytes) && *bytes >= 0;
 }
@@ -77,7 +77,7 @@ static bool parse_number(enum bpv_setting_type type, const char *text, double *n
 		return bpv_parse_seconds(text, number) ||
 		       bpv_fail(error, "\"%s\" is not a time such as 90s, 15min, 2h or 7d", text);
 	case BPV_SETTING_BYTES:
-		return bpv_parse_bytes(text, number) ||
+		return parse_bytes(text, number) ||
 		       bpv_fail(error, "\"%s\" is not a size such as 500M or 2G", text);
 	case BPV_SETTING_COUNT:
 		return (parse_quantity(text, no_units, number) && *number == floor(*number) &&

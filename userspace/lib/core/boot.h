@@ -70,6 +70,11 @@ static inline double bpv_boot_length_s(const struct bpv_boot *boot)
 	return (boot->count - boot->edge) / boot->rate_hz;
 }
 
+static inline const char *bpv_trigger_name(enum bpv_trigger trigger)
+{
+	return trigger == BPV_TRIGGER_WARM ? "warm" : "edge";
+}
+
 /* "A", "V", "W" or "". */
 const char *bpv_unit_name(enum bpv_unit unit);
 bool bpv_unit_parse(const char *name, enum bpv_unit *unit);

@@ -44,6 +44,14 @@ bool bpv_check_unit(const struct bpv_boot *boot, const char *other, enum bpv_uni
 			bpv_unit_words(boot->unit), other, bpv_unit_words(unit));
 }
 
+bool bpv_model_check_unit(const struct bpv_model *model, const char *name, enum bpv_unit unit,
+			  GError **error)
+{
+	return unit == model->unit ||
+	       bpv_fail(error, "%s: the recording is in %s, but the model is in %s", name,
+			bpv_unit_words(unit), bpv_unit_words(model->unit));
+}
+
 /* Depends on the values alone, so that a model survives being indented or having its keys sorted. */
 static uint32_t digest(const json_t *json)
 {

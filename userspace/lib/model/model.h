@@ -61,6 +61,10 @@ const char *bpv_unit_words(enum bpv_unit unit);
 bool bpv_check_unit(const struct bpv_boot *boot, const char *other, enum bpv_unit unit,
 		    GError **error);
 
+/* The same, for the recording of that @name and the model. */
+bool bpv_model_check_unit(const struct bpv_model *model, const char *name, enum bpv_unit unit,
+			  GError **error);
+
 /* Replaces @path atomically and durably. */
 bool bpv_model_save(const struct bpv_model *model, const char *path, GError **error);
 
