@@ -11,9 +11,10 @@
 
 /* Each tick of the sample clock puts a row in the FIFO: one word from each ADC. */
 #define AIO_MAX_ROW_HZ			1000000
-#define AIO_MAX_BLOCK_ROWS		1024
-/* The vendor's sources give depths of 2047 and 4095 rows. */
+/* The vendor's sources give depths, and allow thresholds, of 2047 and 4095 rows. */
 #define AIO_MIN_FIFO_ROWS		2047
+/* If DMA waits for the threshold, this leaves it 0.4 ms to begin at the top rate. */
+#define AIO_MAX_BLOCK_ROWS		1600
 
 #define AIO_DMA_BAR			0
 

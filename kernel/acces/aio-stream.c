@@ -176,12 +176,11 @@ static void aio_count_gap(struct aio_stream *stream, s64 resumed_ns)
 	stream->lost_scans += DIV64_U64_ROUND_CLOSEST(jump_ns, scan_ns) - 1;
 }
 
-/* Returns false if a word is invalid, or if rows are missing and have shifted the sequence. */
-static bool aio_unpack_scan(struct aio_stream *stream, const __le32 *words)
+/* Both of these return all the words that they took, ORed together. */
+static u32 aio_unpack_some(struct aio_stream *stream, const __le32 *words)
 {
 	unsigned int i, channels = stream->channels;
-	u32 first = le32_to_cpu(words[0]);
-	u32 flags = first;
+	u32 flags = 0;
 
 	for (i = 0; i < channels; i++) {
 		u32 word = le32_to_cpu(words[stream->word_of[i]]);
@@ -190,9 +189,45 @@ static bool aio_unpack_scan(struct aio_stream *stream, const __le32 *words)
 		flags |= word;
 	}
 
-	return !(flags & AIO_WORD_INVALID) && FIELD_GET(AIO_WORD_CHANNEL, first) == 0 &&
-	       FIELD_GET(AIO_WORD_CHANNEL, le32_to_cpu(words[stream->scan_rows * AIO_ADCS - 1])) ==
-			AIO_ADC_INPUTS + stream->scan_rows - 1;
+	return flags;
+}
+
+/* Whole rows take half the reads, and on many machines DMA memory is not cached. */
+static u32 aio_unpack_all(struct aio_stream *stream, const __le64 *rows)
+{
+	u16 *values = stream->scan.values;
+	unsigned int i;
+	u64 flags = 0;
+
+#pragma GCC unroll 8
+	for (i = 0; i < AIO_ADC_INPUTS; i++) {
+		u64 row = le64_to_cpu(rows[i]);
+
+		values[i] = FIELD_GET(AIO_WORD_VALUE, lower_32_bits(row));
+		values[AIO_ADC_INPUTS + i] = FIELD_GET(AIO_WORD_VALUE, upper_32_bits(row));
+		flags |= row;
+	}
+
+	return lower_32_bits(flags) | upper_32_bits(flags);
+}
+
+/* Returns false if a word is invalid, or if rows are missing and have shifted the sequence. */
+static bool aio_unpack_scan(struct aio_stream *stream, const __le32 *words)
+{
+	u32 last = le32_to_cpu(words[stream->scan_rows * AIO_ADCS - 1]);
+	u32 first = le32_to_cpu(words[0]);
+	u32 flags;
+
+	if (first & (AIO_WORD_INVALID | AIO_WORD_CHANNEL) ||
+	    FIELD_GET(AIO_WORD_CHANNEL, last) != AIO_ADC_INPUTS + stream->scan_rows - 1)
+		return false;
+
+	if (stream->channels == AIO_CHANNELS)
+		flags = aio_unpack_all(stream, (const __le64 *)words);
+	else
+		flags = aio_unpack_some(stream, words);
+
+	return !(flags & AIO_WORD_INVALID);
 }
 
 static bool aio_push_block(struct aio_board *board, const __le32 *words)
@@ -280,11 +315,11 @@ static bool aio_serve(struct aio_board *board)
 	return true;
 }
 
-/* Half a block late is early enough to find the FIFO with room to spare. */
+/* A quarter of a block late is early enough to find the FIFO with room to spare. */
 static void aio_feed_watchdog(struct aio_stream *stream)
 {
 	mod_delayed_work(system_highpri_wq, &stream->watchdog,
-			 nsecs_to_jiffies(stream->block_ns * 3 / 2) + 1);
+			 nsecs_to_jiffies(stream->block_ns * 5 / 4) + 1);
 }
 
 static irqreturn_t aio_interrupt(int irq, void *data)
