@@ -87,24 +87,30 @@ enum bpv_edge_event bpv_edge_vote(struct bpv_edge *edge, bool vote)
 	return BPV_EDGE_NONE;
 }
 
-/* How many samples, in whole batches, come before the first vote. */
+/* A loop for each direction saves flipping every sample. */
+static inline bool has_vote(const int32_t *samples, size_t count, int32_t flip, int32_t limit)
+{
+	int32_t bound = limit ^ flip, extreme = bound;
+
+	if (flip)
+		for (size_t i = 0; i < count; i++)
+			extreme = samples[i] < extreme ? samples[i] : extreme;
+	else
+		for (size_t i = 0; i < count; i++)
+			extreme = samples[i] > extreme ? samples[i] : extreme;
+	return extreme != bound;
+}
+
+/* How many samples come before the first batch with a vote. */
 static BPV_VECTORIZED size_t count_quiet(const int32_t *samples, size_t count, int32_t flip,
 					 int32_t limit)
 {
 	size_t done;
 
-	for (done = 0; count - done >= BATCH; done += BATCH) {
-		int32_t most = limit;
-
-		for (size_t i = 0; i < BATCH; i++) {
-			int32_t sample = samples[done + i] ^ flip;
-
-			most = sample > most ? sample : most;
-		}
-		if (most > limit)
-			break;
-	}
-	return done;
+	for (done = 0; count - done >= BATCH; done += BATCH)
+		if (has_vote(samples + done, BATCH, flip, limit))
+			return done;
+	return has_vote(samples + done, count - done, flip, limit) ? done : count;
 }
 
 /* Enters @count samples in the history at once, unless they might hold an event. */
