@@ -1,10 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Every sample passes through here. Inlining with constants gives common words tight loops. */
+#include <linux/kernel.h>
 #include <linux/limits.h>
 #include <linux/math64.h>
 #include <linux/swab.h>
 
 #include "decode.h"
+
+/* Means that are summed side by side, so that they share a loop and wait for no load. */
+#define LANES 4
+/* Up to here, one multiplication divides any sum of 16-bit values exactly. */
+#define MAX_LANE_FACTOR 256
 
 void bpv_mean_init(struct bpv_mean *mean, u32 factor)
 {
@@ -60,8 +66,8 @@ static __always_inline u32 decode_as(struct bpv_decoder decoder, struct bpv_mean
 	return sample - samples;
 }
 
-u32 bpv_decode(const struct bpv_decoder *decoder, struct bpv_mean *mean, const void *words,
-	       size_t stride, u32 count, s32 *samples)
+static noinline u32 decode_any(const struct bpv_decoder *decoder, struct bpv_mean *mean,
+			       const void *words, size_t stride, u32 count, s32 *samples)
 {
 	struct bpv_decoder common = *decoder;
 
@@ -76,4 +82,55 @@ u32 bpv_decode(const struct bpv_decoder *decoder, struct bpv_mean *mean, const v
 	common.shift = 0;
 	common.mask = U16_MAX;
 	return decode_as(common, mean, words, stride, count, samples);
+}
+
+static bool is_s16(const struct bpv_decoder *decoder)
+{
+	return decoder->bytes == sizeof(s16) && !decoder->swapped && !decoder->shift &&
+	       decoder->mask == U16_MAX && decoder->sign == -S16_MIN && decoder->bias == -S16_MIN;
+}
+
+/* Makes @count whole means, a multiple of LANES. */
+static noinline void average_s16(const void *word, size_t stride, u32 factor, u32 count,
+				 s32 *sample)
+{
+	u32 start = factor * -S16_MIN + factor / 2, inverse = U32_MAX / factor + 1;
+	size_t apart = factor * stride;
+
+	for (const s32 *last = sample + count; sample < last; sample += LANES) {
+		u32 a = start, b = start, c = start, d = start;
+		const void *end = word + apart;
+
+		do {
+			a += *(const s16 *)word;
+			b += *(const s16 *)(word + apart);
+			c += *(const s16 *)(word + 2 * apart);
+			d += *(const s16 *)(word + 3 * apart);
+			word += stride;
+		} while (word < end);
+		word += (LANES - 1) * apart;
+
+		sample[0] = reciprocal_scale(a, inverse) + S16_MIN;
+		sample[1] = reciprocal_scale(b, inverse) + S16_MIN;
+		sample[2] = reciprocal_scale(c, inverse) + S16_MIN;
+		sample[3] = reciprocal_scale(d, inverse) + S16_MIN;
+	}
+}
+
+u32 bpv_decode(const struct bpv_decoder *decoder, struct bpv_mean *mean, const void *words,
+	       size_t stride, u32 count, s32 *samples)
+{
+	u32 factor = mean->factor, done = 0;
+
+	if (factor > 1 && factor <= MAX_LANE_FACTOR && count > LANES * factor && is_s16(decoder)) {
+		u32 begun = factor - mean->count;
+		u32 whole = round_down((count - begun) / factor, LANES);
+
+		done = decode_any(decoder, mean, words, stride, begun, samples);
+		average_s16(words + begun * stride, stride, factor, whole, samples + done);
+		done += whole;
+		words += (begun + whole * factor) * stride;
+		count -= begun + whole * factor;
+	}
+	return done + decode_any(decoder, mean, words, stride, count, samples + done);
 }

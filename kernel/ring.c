@@ -84,22 +84,11 @@ static s64 round_up_to(s64 time_ns, s64 period_ns)
 	return DIV64_U64_ROUND_UP(time_ns, period_ns) * period_ns;
 }
 
-/*
- * The level from *@index up to @until_ns, which is no later than the newest sample. If the period
- * holds @least samples, their times need not be looked at.
- */
-static s64 next_level(const struct bpv_ring *ring, u64 *index, s64 until_ns, u32 least)
+/* The level from *@index up to @until_ns, which is no later than the newest sample. */
+static s64 next_level(const struct bpv_ring *ring, u64 *index, s64 until_ns)
 {
 	u32 mask = ring->size - 1, slot = *index & mask, count = 0;
 	s64 sum = 0, marks = 0, time_ns;
-
-	if (least && *index > ring->last_gap && least < bpv_ring_run(ring, *index, ring->end) &&
-	    ring->times_ns[slot + least - 1] < until_ns) {
-		for (const s32 *value = ring->values + slot, *end = value + least; value < end;)
-			sum += *value++;
-		slot += least;
-		count = least;
-	}
 
 	/* Periods are whole microseconds, so the gap mark cannot change the comparison. */
 	while ((time_ns = ring->times_ns[slot]) < until_ns) {
@@ -118,12 +107,41 @@ static s64 next_level(const struct bpv_ring *ring, u64 *index, s64 until_ns, u32
 	return (s64)ring->values[*index > ring->first ? (slot - 1) & mask : slot] * BPV_LEVEL_ONE;
 }
 
+/* As next_level(), for as long as there is no gap, no empty period and no end of the arrays. */
+static noinline u32 plain_levels(const struct bpv_ring *ring, u64 *index, s64 from_ns,
+				 s64 period_ns, void *levels, u32 room)
+{
+	u32 first = bpv_ring_slot(ring, *index), run = bpv_ring_run(ring, *index, ring->end);
+	const s64 *times_ns = ring->times_ns + first;
+	const s32 *values = ring->values + first;
+	s64 until_ns = from_ns + period_ns, last_ns;
+	void *next = levels;
+	size_t taken = 0;
+
+	if (*index <= ring->last_gap)
+		return 0;
+	last_ns = min(times_ns[run - 1], from_ns + room * period_ns);
+	for (; until_ns <= last_ns && times_ns[taken] < until_ns; until_ns += period_ns) {
+		size_t begun = taken;
+		s64 level = 0;
+
+		do
+			level += values[taken];
+		while (times_ns[++taken] < until_ns);
+		level = div_s64(level * BPV_LEVEL_ONE, taken - begun);
+		memcpy(next, &level, sizeof(level));
+		next += sizeof(level);
+	}
+	*index += taken;
+	return (next - levels) / sizeof(s64);
+}
+
 u32 bpv_ring_levels(const struct bpv_ring *ring, s64 *start_ns, s64 period_ns, void *levels,
 		    u32 room)
 {
 	s64 newest_ns = bpv_ring_newest_ns(ring);
 	s64 from_ns = max(*start_ns, bpv_ring_oldest_ns(ring));
-	u32 count, least = 0;
+	u32 count = 0;
 	u64 index;
 
 	if (from_ns >= newest_ns)
@@ -135,15 +153,19 @@ u32 bpv_ring_levels(const struct bpv_ring *ring, s64 *start_ns, s64 period_ns, v
 	*start_ns = from_ns;
 
 	index = bpv_ring_find(ring, from_ns);
-	for (count = 0; count < room && from_ns + period_ns <= newest_ns; count++) {
-		u64 first = index;
-		s64 level = next_level(ring, &index, from_ns + period_ns, least);
+	while (count < room && from_ns + period_ns <= newest_ns) {
+		void *next = levels + count * sizeof(s64);
+		u32 plain = plain_levels(ring, &index, from_ns, period_ns, next, room - count);
+		s64 level = 0;
 
-		least = count ? min_t(u64, least, index - first) : index - first;
-		memcpy(levels + count * sizeof(level), &level, sizeof(level));
-		from_ns += period_ns;
+		if (!plain) {
+			level = next_level(ring, &index, from_ns + period_ns);
+			memcpy(next, &level, sizeof(level));
+		}
+		count += plain ?: 1;
+		from_ns += (plain ?: 1) * period_ns;
 		if (level == BPV_LEVEL_GAP && is_long_gap(ring, index, from_ns, period_ns))
-			return count + 1;
+			break;
 	}
 	return count;
 }

@@ -18,6 +18,8 @@
 /* A timestamp is compared with the clock after a jump, and must then be this near to it. */
 #define STAMP_JUMP_NS NSEC_PER_SEC
 #define STAMP_DOUBT_NS (60LL * NSEC_PER_SEC)
+/* Any positive result of store_to(). */
+#define WAKE_NOBODY 1
 
 struct stream {
 	struct bpv_source source;
@@ -76,7 +78,10 @@ static s64 scan_time_ns(struct stream *stream, const void *data)
 	return ktime_get_boottime_ns();
 }
 
-/* Runs in any context. It never fails, as that would keep the scan from the buffers after it. */
+/*
+ * Runs in any context. It never fails, as that would keep the scan from the buffers after it. On 0
+ * the core would take a lock to wake those who poll the buffer, and nobody can poll this one.
+ */
 static int stream_store_to(struct iio_buffer *buffer, const void *data)
 {
 	struct stream *stream = from_buffer(buffer);
@@ -86,11 +91,11 @@ static int stream_store_to(struct iio_buffer *buffer, const void *data)
 
 	scan = stream->usable ? bpv_fifo_reserve(fifo) : NULL;
 	if (unlikely(!scan))
-		return 0;
+		return WAKE_NOBODY;
 	bpv_layout_gather(&stream->layout, scan->data, data);
 	time_ns = scan_time_ns(stream, data);
 	bpv_fifo_commit(fifo, scan, time_ns, stream->time_source);
-	return 0;
+	return WAKE_NOBODY;
 }
 
 /*

@@ -5,6 +5,7 @@
 #include "source.h"
 #include "tap.h"
 
+/* Scans are taken at each tick, and this often while a boot is under way or can come at once. */
 #define DRAIN_MS 50
 #define TICK_MS 250
 #define SILENT_INTERVALS 10
@@ -62,6 +63,17 @@ static void check_scales(struct bpv_tap *tap)
 			mod_delayed_work(workqueue, &supervisor, 0);
 }
 
+/* Counted scans are dated batch by batch, so theirs must stay short. */
+static bool can_wait_for_tick(struct bpv_tap *tap)
+{
+	struct bpv_watch *watch;
+
+	for_each_watch(watch, tap)
+		if (tap->block.time_source == BPV_TIME_COUNTED || !bpv_watch_is_calm(watch))
+			return false;
+	return true;
+}
+
 void bpv_tap_drain(struct bpv_tap *tap)
 {
 	struct bpv_watch *watch;
@@ -86,14 +98,13 @@ void bpv_tap_drain(struct bpv_tap *tap)
 	}
 	for_each_watch(watch, tap)
 		bpv_watch_announce(watch);
+	if (!can_wait_for_tick(tap))
+		queue_delayed_work(workqueue, &tap->drain, msecs_to_jiffies(DRAIN_MS));
 }
 
 static void drain_work(struct work_struct *work)
 {
-	struct bpv_tap *tap = container_of(to_delayed_work(work), struct bpv_tap, drain);
-
-	queue_delayed_work(workqueue, &tap->drain, msecs_to_jiffies(DRAIN_MS));
-	bpv_tap_drain(tap);
+	bpv_tap_drain(container_of(to_delayed_work(work), struct bpv_tap, drain));
 }
 
 static void stop_source(struct bpv_tap *tap)

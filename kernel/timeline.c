@@ -72,27 +72,46 @@ static bool is_gap(const struct bpv_timeline *timeline, const struct bpv_scan *s
 	return is_exact(timeline) && 2 * step_ns > 3 * timeline->step_ns;
 }
 
+/* Takes the scans that keep the last step, as nearly all from a sample clock do. */
+static void take_alike(struct bpv_timeline *timeline, const struct bpv_fifo *fifo,
+		       unsigned int limit, struct bpv_block *block)
+{
+	const struct bpv_scan *scan = bpv_fifo_peek(fifo, block->count);
+	s64 slack_ns = ALIKE_NS + (timeline->step_ns >> ALIKE_SHIFT);
+	s64 least_ns = timeline->step_ns - slack_ns, last_ns = timeline->last_ns;
+	size_t count = block->count, stride = fifo->stride;
+
+	for (; count < limit; scan = (const void *)scan + stride) {
+		s64 time_ns = max_t(s64, scan->time_ns, last_ns);
+
+		if ((u64)(time_ns - last_ns - least_ns) > 2 * slack_ns || scan->after_gap)
+			break;
+		block->times_ns[count++] = time_ns & ~1LL;
+		last_ns = time_ns;
+	}
+	timeline->exactness = min_t(int, timeline->exactness + count - block->count, EXACTNESS_MAX);
+	timeline->last_ns = last_ns;
+	block->count = count;
+}
+
 static void take_stamped(struct bpv_timeline *timeline, const struct bpv_fifo *fifo,
 			 unsigned int limit, struct bpv_block *block)
 {
+	take_alike(timeline, fifo, limit, block);
 	while (block->count < limit) {
 		const struct bpv_scan *scan = bpv_fifo_peek(fifo, block->count);
 		s64 time_ns = max_t(s64, scan->time_ns, timeline->last_ns);
 		s64 step_ns = time_ns - timeline->last_ns;
-		bool alike = abs(step_ns - timeline->step_ns) <= ALIKE_NS + (step_ns >> ALIKE_SHIFT);
 
-		if (likely(alike && !scan->after_gap)) {
-			timeline->exactness += timeline->exactness < EXACTNESS_MAX;
-		} else {
-			if (!is_gap(timeline, scan, step_ns))
-				timeline->step_ns = step_ns;
-			else if (!block->count)
-				mark_gap(timeline, block, time_ns);
-			else
-				return;
-			timeline->exactness = max(timeline->exactness - EXACTNESS_PENALTY, 0);
-		}
+		if (!is_gap(timeline, scan, step_ns))
+			timeline->step_ns = step_ns;
+		else if (!block->count)
+			mark_gap(timeline, block, time_ns);
+		else
+			return;
+		timeline->exactness = max(timeline->exactness - EXACTNESS_PENALTY, 0);
 		append(timeline, block, time_ns);
+		take_alike(timeline, fifo, limit, block);
 	}
 }
 
@@ -163,25 +182,36 @@ static void conclude(struct bpv_timeline *timeline)
 	*now = (struct bpv_measurement){ .last_stamp_ns = now->last_stamp_ns };
 }
 
+static s64 next_step_ns(struct bpv_measurement *now, const struct bpv_scan *scan)
+{
+	s64 step_ns = max_t(s64, (s64)scan->time_ns - now->last_stamp_ns, 0);
+
+	now->longest_ns = max(now->longest_ns, step_ns);
+	now->last_stamp_ns = scan->time_ns;
+	return step_ns;
+}
+
 static void measure(struct bpv_timeline *timeline, const struct bpv_fifo *fifo,
 		    const struct bpv_block *block)
 {
+	const struct bpv_scan *scan = bpv_fifo_peek(fifo, 0);
+	const struct bpv_scan *end = (const void *)scan + block->count * fifo->stride;
 	s64 bunched_ns = timeline->interval_ns >> BUNCHED_SHIFT;
 	struct bpv_measurement now = timeline->measuring;
 
-	for (unsigned int i = 0; i < block->count; i++) {
-		s64 stamp_ns = bpv_fifo_peek(fifo, i)->time_ns;
-		s64 step_ns = now.last_stamp_ns ? max(stamp_ns - now.last_stamp_ns, 0LL) : 0;
+	now.last_stamp_ns = now.last_stamp_ns ?: scan->time_ns;
+	if (block->after_gap) {
+		s64 step_ns = next_step_ns(&now, scan);
 
-		if (!i && block->after_gap) {
-			now.gaps++;
-			now.gaps_ns += min(step_ns, hole_ns(timeline, MEASURE_NS / MEASURE_MIN_SCANS));
-		} else {
-			now.sum_ns += step_ns;
-			now.bunched += step_ns <= bunched_ns;
-		}
-		now.longest_ns = max(now.longest_ns, step_ns);
-		now.last_stamp_ns = stamp_ns;
+		now.gaps++;
+		now.gaps_ns += min(step_ns, hole_ns(timeline, MEASURE_NS / MEASURE_MIN_SCANS));
+		scan = (const void *)scan + fifo->stride;
+	}
+	for (; scan < end; scan = (const void *)scan + fifo->stride) {
+		s64 step_ns = next_step_ns(&now, scan);
+
+		now.sum_ns += step_ns;
+		now.bunched += step_ns <= bunched_ns;
 	}
 	now.count += block->count;
 

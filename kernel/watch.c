@@ -141,20 +141,26 @@ void bpv_watch_set_state(struct bpv_watch *watch, enum bpv_state state)
 	}
 }
 
+static s64 middle_ns(s64 first_ns, s64 last_ns)
+{
+	return (first_ns + last_ns) >> 1 & ~(s64)BPV_RING_GAP;
+}
+
 /* Dates each mean that @block completes by its middle. Call it before decoding the block. */
 static const s64 *date_means(struct bpv_watch *watch, const struct bpv_block *block, s64 *means_ns)
 {
-	u32 factor = watch->mean.factor, last = factor - watch->mean.count - 1;
 	s64 first_ns = watch->mean.count ? watch->mean_first_ns : block->times_ns[0];
+	size_t factor = watch->mean.factor, count = block->count, next;
 	s64 *mean_ns = means_ns;
 
 	if (factor == 1)
 		return block->times_ns;
-	for (; last < block->count; last += factor) {
-		*mean_ns++ = (first_ns + block->times_ns[last]) >> 1 & ~(s64)BPV_RING_GAP;
-		if (last + 1 < block->count)
-			first_ns = block->times_ns[last + 1];
+	for (next = factor - watch->mean.count; next < count; next += factor) {
+		*mean_ns++ = middle_ns(first_ns, block->times_ns[next - 1]);
+		first_ns = block->times_ns[next];
 	}
+	if (next == count)
+		*mean_ns = middle_ns(first_ns, block->times_ns[next - 1]);
 	watch->mean_first_ns = first_ns;
 	return means_ns;
 }
@@ -201,6 +207,12 @@ enum bpv_window_state bpv_watch_window_state(struct bpv_watch *watch)
 	if (!watch->finder.queue.open)
 		return BPV_WINDOW_NONE;
 	return watch->finder.queue.open->has_gap ? BPV_WINDOW_SPOILT : BPV_WINDOW_WHOLE;
+}
+
+bool bpv_watch_is_calm(struct bpv_watch *watch)
+{
+	guard(mutex)(&watch->lock);
+	return watch->finder.power == BPV_POWER_ON && !watch->finder.queue.open;
 }
 
 bool bpv_watch_acknowledge(struct bpv_watch *watch, struct bpv_window *window)

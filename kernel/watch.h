@@ -72,6 +72,9 @@ enum bpv_window_state {
 
 enum bpv_window_state bpv_watch_window_state(struct bpv_watch *watch);
 
+/* The device is on and its boot is over, so the next edge must wait for a drop. */
+bool bpv_watch_is_calm(struct bpv_watch *watch);
+
 /* Frees @window. False if it is still open. */
 bool bpv_watch_acknowledge(struct bpv_watch *watch, struct bpv_window *window);
 
