@@ -18,7 +18,8 @@ from timing import Result, best
 POINTS = 600
 BLOCKS_PER_S = 20
 # Whole arrays would be slower: their intermediate results do not fit the cache.
-CHUNK_BLOCKS = 256
+MEDIAN_CHUNK_BLOCKS = 256
+COUNT_CHUNK_BLOCKS = 1024
 
 
 def read_wav(path: str, count: int) -> tuple[np.ndarray, int]:
@@ -29,8 +30,8 @@ def read_wav(path: str, count: int) -> tuple[np.ndarray, int]:
     return samples.reshape(-1, block), block
 
 
-def chunks(blocks: np.ndarray) -> list[np.ndarray]:
-    return [blocks[i:i + CHUNK_BLOCKS] for i in range(0, len(blocks), CHUNK_BLOCKS)]
+def chunks(blocks: np.ndarray, size: int) -> list[np.ndarray]:
+    return [blocks[i:i + size] for i in range(0, len(blocks), size)]
 
 
 def count_rises(on: list[np.ndarray]) -> int:
@@ -41,17 +42,16 @@ def count_rises(on: list[np.ndarray]) -> int:
 def median(path: str, count: str, threshold: str) -> Result:
     blocks, _ = read_wav(path, int(count))
     limit = float(threshold) * 2**15
-    return best(lambda: count_rises([np.median(part, axis=1) > limit for part in chunks(blocks)]))
+    return best(lambda: count_rises([np.median(part, axis=1) > limit
+                                     for part in chunks(blocks, MEDIAN_CHUNK_BLOCKS)]))
 
 
 def count_above(path: str, count: str, threshold: str) -> Result:
-    """On 32-bit samples, as the edge code takes."""
     blocks, block = read_wav(path, int(count))
-    blocks = blocks.astype(np.int32)
     limit = int(float(threshold) * 2**15)
     return best(lambda: count_rises([
         (part > limit).view(np.uint8).sum(axis=1, dtype=np.uint16) > block // 2
-        for part in chunks(blocks)]))
+        for part in chunks(blocks, COUNT_CHUNK_BLOCKS)]))
 
 
 def read_boot(path: Path, threshold: float, length_s: float) -> np.ndarray:

@@ -14,7 +14,8 @@ LENGTH_S = 15
 WAV_RATE_HZ = 10_000
 WAV_BOOTS = 100
 WAV_SAMPLES = 200_000_000
-EDGE_SAMPLES = 20_000_000
+# The first fit the processor's cache.
+EDGE_SAMPLES = (2_000_000, 20_000_000)
 CHANNELS = 16
 
 
@@ -63,8 +64,10 @@ def bench_edges(bench: Bench) -> None:
             time_command(*extract, "--threshold", threshold, wav), "numpy median", median, 10)
     compare("the same, finding the threshold too", time_command(*extract, wav),
             "numpy median", median)
-    compare("the edge code, 20 million samples", native("edge", wav, EDGE_SAMPLES, threshold),
-            "numpy count", bench.peer("count_above", wav, EDGE_SAMPLES, threshold), 2)
+    for count in EDGE_SAMPLES:
+        compare(f"the edge code, {count // 10**6} million samples",
+                native("edge", wav, count, threshold),
+                "numpy count", bench.peer("count_above", wav, count, threshold), 2)
     wav.unlink()
 
 

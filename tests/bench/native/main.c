@@ -6,6 +6,7 @@
 
 #include <sndfile.h>
 
+#include "core/vector.h"
 #include "detect/staged/grid.h"
 #include "edge.h"
 #include "extract/collect.h"
@@ -17,6 +18,8 @@
 /* As in timing.py. */
 #define LEAST_RUNS 3
 #define LEAST_TOTAL_S 1.0
+/* As the extractor gives them to the edge code. */
+#define SLICE 2048
 
 static const char usage[] = "usage: bpv-bench edge WAV SAMPLES THRESHOLD\n"
 			    "       bpv-bench train LENGTH POINTS RECORDING...\n"
@@ -44,11 +47,17 @@ static void report(size_t (*work)(const void *data), const void *data, size_t it
 }
 
 struct codes {
-	int32_t *samples;
+	int16_t *samples;
 	size_t count;
 	uint32_t span;
 	int32_t threshold;
 };
+
+static BPV_VECTORIZED void widen(int32_t *restrict to, const int16_t *restrict from, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		to[i] = from[i];
+}
 
 static size_t count_edges(const void *data)
 {
@@ -60,21 +69,27 @@ static size_t count_edges(const void *data)
 
 	bpv_edge_init(&edge, history, codes->span);
 	bpv_edge_set_levels(&edge, codes->threshold, codes->threshold, false);
-	for (size_t i = 0; i < codes->count;) {
-		i += bpv_edge_scan(&edge, &codes->samples[i], codes->count - i, &event);
-		rises += event == BPV_EDGE_RISE;
+	for (size_t first = 0; first < codes->count; first += SLICE) {
+		size_t count = MIN(SLICE, codes->count - first);
+		int32_t slice[SLICE];
+
+		widen(slice, &codes->samples[first], count);
+		for (size_t i = 0; i < count;) {
+			i += bpv_edge_scan(&edge, &slice[i], count - i, &event);
+			rises += event == BPV_EDGE_RISE;
+		}
 	}
 	return rises;
 }
 
 static void bench_edge(const char *path, size_t count, double threshold)
 {
-	g_autofree int32_t *samples = g_new(int32_t, count);
-	struct codes codes = { samples, count, 0, (int32_t)(threshold * INT32_MAX) };
+	g_autofree int16_t *samples = g_new(int16_t, count);
+	struct codes codes = { samples, count, 0, (int32_t)(threshold * -INT16_MIN) };
 	SF_INFO info = {};
 	SNDFILE *file = sf_open(path, SFM_READ, &info);
 
-	if (!file || sf_read_int(file, samples, (sf_count_t)count) != (sf_count_t)count)
+	if (!file || sf_read_short(file, samples, (sf_count_t)count) != (sf_count_t)count)
 		errx(EXIT_ERROR, "%s: cannot read %zu samples", path, count);
 	sf_close(file);
 	codes.span = bpv_edge_span(info.samplerate);
