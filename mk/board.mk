@@ -11,17 +11,21 @@ $(BOARD_KSELFTESTS): $(call objects,tests/boardctl/client.c)
 .PHONY: bench-guest bench-watch-cost bench-top-rate bench-guest-programs
 
 $(eval $(call program,bpv-iio-watch,tests/bench/guest/iio-watch,test-programs))
+$(eval $(call program,bpv-top-rate,tests/bench/guest/top-rate,test-programs))
+$(BUILD)/bpv-top-rate: $(call objects,tests/kselftest/board/board.c tests/kselftest/lib/system.c \
+	tests/boardctl/client.c)
 
 BENCH_OUT := $(BUILD)/bench-guest
+# Reading the TSC is cheap, as on real machines. The HPET is an emulated device.
 BENCH_GUEST := BUILD="$(abspath $(BUILD))" scripts/guest.sh --board --cpus 1 --memory 1G \
-	--timeout 1200 --out $(BENCH_OUT) --
+	--append clocksource=tsc --timeout 1200 --out $(BENCH_OUT) --
 
 bench-guest:
 	scripts/setup.sh build guest
 	$(MAKE) -j$(JOBS) bench-guest-programs
 	$(MAKE) -j1 bench-watch-cost bench-top-rate
 
-bench-guest-programs: demo-programs $(BUILD)/bpv-iio-watch
+bench-guest-programs: demo-programs $(BUILD)/bpv-iio-watch $(BUILD)/bpv-top-rate
 
 bench-watch-cost: bench-guest-programs
 	@rm -rf $(BENCH_OUT) && mkdir -p $(BENCH_OUT)
@@ -31,4 +35,4 @@ bench-watch-cost: bench-guest-programs
 	@$(BENCH_GUEST) tests/bench/guest/watch-cost.sh
 
 bench-top-rate: bench-guest-programs
-	@$(BENCH_GUEST) tests/bench/guest/top-rate.sh
+	@$(BENCH_GUEST) bpv-top-rate

@@ -5,9 +5,6 @@
 # /out holds their model.json, and running.wav: a boot and then minutes of running.
 set -euo pipefail
 
-# shellcheck source=tests/bench/guest/common.sh
-. "$(dirname "$0")/common.sh"
-
 CHANNELS=16 RATE_HZ=10000
 VOLTS_PER_AMPERE=10
 THRESHOLD_CODE=3200
@@ -35,11 +32,40 @@ wake_ups() {
 	cat /proc/"$bpvd"/task/*/status | awk '/^voluntary_ctxt/ { sum += $2 } END { print sum }'
 }
 
+start_bpvd() {
+	local channel
+
+	mkdir -p /run/bpv /var/lib/bpv
+	for ((channel = 0; channel < CHANNELS; channel++)); do
+		printf '%s\n' "[device input$channel]" "adc = mpcie-aio16-16f" \
+			"channel = voltage$channel" "rate = $RATE_HZ" "shunt = $VOLTS_PER_AMPERE"
+	done >/run/bpvd.conf
+	bpvd --config /run/bpvd.conf >/out/bpvd.log 2>&1 &
+	bpvd=$!
+	until [ "$(bpv status 2>/dev/null | grep -c '^input')" = $CHANNELS ]; do
+		kill -0 $bpvd
+		sleep 0.5
+	done
+}
+
+start_reader() {
+	bpv-iio-watch $RATE_HZ $THRESHOLD_CODE "$1" >/dev/null 2>>/out/reader.log &
+	reader=$!
+}
+
+# It must have run until now.
+stop_reader() {
+	kill $reader
+	kill -CONT $reader 2>/dev/null || :
+	wait $reader || [ $? = $((128 + $(kill -l TERM))) ]
+}
+
+modprobe -a acces-aio bpv
 # This also sets the serial line up.
 bpv-boardctl defaults
 idle=$(cost)
 
-start_bpvd $CHANNELS $RATE_HZ "shunt = $VOLTS_PER_AMPERE"
+start_bpvd
 for ((channel = 0; channel < CHANNELS; channel++)); do
 	bpv import --model /out/model.json "input$channel" >/dev/null
 done
@@ -56,26 +82,35 @@ woken=$(($(wake_ups) - woken)) until=$EPOCHREALTIME
 kill -STOP $bpvd
 kernel=$(cost)
 kill -CONT $bpvd
-stop_bpvd
+kill $bpvd
+wait $bpvd
+# The watches outlive bpvd.
+rmmod bpv
 
-bpv-iio-watch $RATE_HZ $THRESHOLD_CODE >/dev/null &
+start_reader sleep
+sleeper=$(cost)
+stop_reader
+
+start_reader block
 peer=$(cost)
-# With its buffer full, the stopped reader costs next to nothing.
-kill -STOP $!
+# With its buffer full, the stopped reader is not woken and nothing is copied.
+kill -STOP $reader
 driver=$(cost)
-disown
-kill -KILL $!
+stop_reader
 
 awk -v idle="$idle" -v ours="$ours" -v kernel="$kernel" -v peer="$peer" -v driver="$driver" \
-	-v woken="$woken" -v since="$since" -v until="$until" 'BEGIN {
-	print "Processor time to watch 16 channels at 10 kS/s, in ms for each second:"
-	printf "  the idle guest, taken off the rest %6.1f\n", idle
-	printf "  the board driver alone             %6.1f\n", driver - idle
-	printf "  driver and bpv.ko                  %6.1f\n", kernel - idle
-	printf "  driver, bpv.ko and bpvd            %6.1f\n", ours - idle
-	printf "  driver and a libiio reader         %6.1f\n", peer - idle
-	printf "bpv takes %.2f of the time of the reader (target: 0.5 or less)\n",
-		(ours - idle) / (peer - idle)
-	printf "beyond the driver, which both need, it takes %.2f\n", (ours - driver) / (peer - driver)
-	printf "bpvd wakes %.1f times a second (target: 20 or less)\n", woken / (until - since)
+	-v sleeper="$sleeper" -v woken="$woken" -v since="$since" -v until="$until" '
+function row(name, ms) {
+	printf "| %s | %.1f | %.2f |\n", name, ms - idle, (ms - idle) / (peer - idle)
+}
+BEGIN {
+	print "\n| Running | ms a second | Share of the reader\047s |\n|---|---|---|"
+	row("The board driver, pushing to a full buffer", driver)
+	row("Driver and `bpv.ko`", kernel)
+	row("**Driver, `bpv.ko` and `bpvd`**", ours)
+	row("Driver and the libiio reader", peer)
+	row("The same, sleeping between reads", sleeper)
+	printf "\nThe target of 0.5 is %s. ", ours - idle <= (peer - idle) / 2 ? "met" : "missed"
+	printf "`bpvd` wakes %.1f times a second, against a limit of 20.\n", woken / (until - since)
+	printf "The idle guest takes %.1f ms a second, which is left out.\n", idle
 }'
