@@ -158,7 +158,7 @@ static int start_source(struct bpv_tap *tap, struct netlink_ext_ack *extack)
 	tap->doubts = 0;
 
 	guard(mutex)(&tap->lock);
-	bpv_timeline_expect(&tap->timeline, tap->interval_ns);
+	bpv_timeline_expect(&tap->timeline, tap->interval_ns, source->feed == BPV_FEED_BUFFER);
 	for_each_watch(watch, tap)
 		source->ops->place(source, &watch->channel);
 	tap->flowing = true;

@@ -30,10 +30,11 @@
 /* A stamp is bunched with the last if it comes within 1/8 of an interval. */
 #define BUNCHED_SHIFT 3
 
-void bpv_timeline_expect(struct bpv_timeline *timeline, s64 interval_ns)
+void bpv_timeline_expect(struct bpv_timeline *timeline, s64 interval_ns, bool clocked)
 {
 	*timeline = (struct bpv_timeline){
 		.last_ns = timeline->last_ns,
+		.clocked = clocked,
 		.step_ns = interval_ns,
 		.interval_ns = interval_ns,
 		.last_longest_ns = S64_MAX,
@@ -47,7 +48,7 @@ static s64 hole_ns(const struct bpv_timeline *timeline, s64 least_ns)
 
 static bool is_exact(const struct bpv_timeline *timeline)
 {
-	return timeline->exactness >= EXACTNESS_NEEDED && timeline->step_ns;
+	return timeline->clocked && timeline->exactness >= EXACTNESS_NEEDED && timeline->step_ns;
 }
 
 static void mark_gap(struct bpv_timeline *timeline, struct bpv_block *block, s64 resumed_ns)

@@ -27,6 +27,7 @@ struct bpv_measurement {
 
 struct bpv_timeline {
 	s64 last_ns; /* the time given to the last scan, or 0 */
+	bool clocked; /* the ADC sets the pace, and no timer that may be late */
 	s64 step_ns; /* the last interval that was no gap */
 	int exactness; /* high while intervals are alike, as only a sample clock makes them */
 	unsigned int paced; /* scans still to be given times @step_ns apart */
@@ -40,7 +41,7 @@ struct bpv_timeline {
 	struct bpv_measurement measuring;
 };
 
-void bpv_timeline_expect(struct bpv_timeline *timeline, s64 interval_ns);
+void bpv_timeline_expect(struct bpv_timeline *timeline, s64 interval_ns, bool clocked);
 
 /* Fills @block with one or more of the FIFO's first @available scans. */
 void bpv_timeline_take(struct bpv_timeline *timeline, const struct bpv_fifo *fifo,
