@@ -12,7 +12,7 @@ UDEVDIR ?= $(PREFIX)/lib/udev/rules.d
 # DKMS looks nowhere else.
 DKMSDIR := /usr/src/bpv-$(VERSION)
 
-.PHONY: man install install-files uninstall deb check-packages
+.PHONY: man install install-files uninstall uninstall-files deb check-packages
 
 MANUALS := $(patsubst docs/%.scd,$(BUILD)/%,$(wildcard docs/man/*.scd))
 man: $(MANUALS)
@@ -56,16 +56,24 @@ install-files:
 	@test -e "$(DESTDIR)/etc/bpv/bpvd.conf" || \
 		install -D -m 644 userspace/bpvd/bpvd.conf "$(DESTDIR)/etc/bpv/bpvd.conf"
 
+# Only the copying is done as root, so that build/ stays the user's.
+AS_ROOT = $(if $(DESTDIR)$(filter 0,$(shell id -u)),,sudo)
+MAKE_AS_ROOT = $(AS_ROOT) $(MAKE) $(MAKEOVERRIDES) PREFIX="$(PREFIX)" BUILD="$(BUILD)"
+
 install:
 	$(if $(DESTDIR),,scripts/setup.sh build install)
-	$(MAKE) -j$(JOBS) install-files
-	$(if $(DESTDIR),,packaging/activate.sh $(VERSION))
+	$(MAKE) -j$(JOBS) all man
+	$(MAKE_AS_ROOT) install-files
+	$(if $(DESTDIR),,$(AS_ROOT) packaging/activate.sh $(VERSION))
 
 uninstall:
+	$(MAKE_AS_ROOT) uninstall-files
+
+uninstall-files:
 	$(if $(DESTDIR),,-systemctl disable --now bpvd bpv-hub)
 	$(if $(DESTDIR),,-dkms remove bpv/$(VERSION) --all)
 	@rm -f $(foreach file,$(INSTALLED),"$(DESTDIR)$(file)")
-	@rm -rf "$(DESTDIR)$(DKMSDIR)" "$(DESTDIR)$(LIBEXECDIR)/bpv"
+	@rm -rf "$(DESTDIR)$(DKMSDIR)" "$(DESTDIR)$(LIBEXECDIR)/bpv" "$(DESTDIR)$(PREFIX)/share/bpv"
 
 # dpkg builds in the source tree and writes beside it, so it gets a copy.
 DEB_TREE := $(BUILD)/deb/bpv-$(VERSION)
