@@ -71,6 +71,12 @@ has_all_samples() {
 	eventually state_is hub verified
 	has_event hub gateway.returned
 
+	# Nor while the hub cannot store what it hears.
+	prlimit --pid "$(<hub.pid)" --fsize=0:
+	eventually state_is hub unverified
+	prlimit --pid "$(<hub.pid)" --fsize=unlimited:
+	eventually state_is hub verified
+
 	stop north
 	on hub forget north
 	[ -z "$(on hub status --json)" ]

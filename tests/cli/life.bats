@@ -56,6 +56,15 @@ start_pdu() {
 	run -3 bpv reboot router "${HOOKS[@]}"
 }
 
+@test "enrol learns a device on a standing load, and none of the load steps before" {
+	start
+	play 3 1 --standby 0.5 --scale 2 boot:replaced off:1
+	expect device.unprotected '.message | contains("may be idle")'
+	start_pdu '--standby 0.5 boot'
+	run -0 bpv enrol router "${HOOKS[@]}"
+	[[ $output == *"found the off level"*"learning 1 of 10"*"from 10 boots"* ]]
+}
+
 @test "an error, a missing boot or Ctrl-C leaves the device on" {
 	start
 	start_pdu off:1

@@ -30,7 +30,7 @@ hub_totals() {
 		$(sql hub 'SELECT page_count * 4096 FROM pragma_page_count')]"
 }
 
-# report_cost WHAT COUNT COMMAND... prints the figures for docs/fleet.md.
+# report_cost WHAT COUNT COMMAND... prints the figures for docs/performance.md.
 report_cost() {
 	local before
 

@@ -7,13 +7,15 @@
 
 #include "recording/formats.h"
 
-/* Seven digits read well, and nine always give the same float back. */
-static int digits(float value)
-{
-	char text[32];
+#define VALUE_BYTES 32
 
-	snprintf(text, sizeof(text), "%.7g", value);
-	return strtof(text, NULL) == value ? 7 : 9;
+/* Seven digits read well, and nine always give the same float back. Returns @text. */
+static const char *spell(float value, char text[VALUE_BYTES])
+{
+	snprintf(text, VALUE_BYTES, "%.7g", value);
+	if (strtof(text, NULL) != value)
+		snprintf(text, VALUE_BYTES, "%.9g", value);
+	return text;
 }
 
 void bpv_write_header(FILE *stream, const struct bpv_signal *signal)
@@ -26,6 +28,7 @@ void bpv_write_header(FILE *stream, const struct bpv_signal *signal)
 	};
 	g_autoptr(GDateTime) second =
 		g_date_time_new_from_unix_utc(signal->epoch_us / G_USEC_PER_SEC);
+	char low[VALUE_BYTES], high[VALUE_BYTES];
 
 	if (signal->epoch_us > 0 && second) {
 		g_autofree char *text = g_date_time_format(second, "%FT%T");
@@ -34,9 +37,8 @@ void bpv_write_header(FILE *stream, const struct bpv_signal *signal)
 			(int)(signal->epoch_us % G_USEC_PER_SEC));
 	}
 	if (!isnan(signal->clip_low) && !isnan(signal->clip_high))
-		fprintf(stream, "# clips below: %.*g\n# clips above: %.*g\n",
-			digits(signal->clip_low), signal->clip_low, digits(signal->clip_high),
-			signal->clip_high);
+		fprintf(stream, "# clips below: %s\n# clips above: %s\n",
+			spell(signal->clip_low, low), spell(signal->clip_high, high));
 	fprintf(stream, "time_s,%s\n", names[signal->unit]);
 }
 
@@ -44,8 +46,9 @@ void bpv_write_sample(FILE *stream, double time_s, double rate_hz, float value)
 {
 	/* To a hundredth of an interval. */
 	int decimals = rate_hz <= 1e4 ? 6 : (int)ceil(log10(rate_hz)) + 2;
+	char text[VALUE_BYTES];
 
-	fprintf(stream, "%.*f,%.*g\n", decimals, time_s, digits(value), value);
+	fprintf(stream, "%.*f,%s\n", decimals, time_s, spell(value, text));
 }
 
 void bpv_write_gap(FILE *stream, uint64_t lost)
