@@ -30,7 +30,7 @@ or enough of its start to be unique. A _TIME_ is seconds, or ends in *min*, *h* 
 	- *anomalous*: an anomalous boot, and no nominal one since.
 	- *silent*: no samples come. The line says why.
 	- *unverified*: the running boot was inconclusive, may have been missed, or
-	  has no verdict yet.
+	  has no verdict yet. Or the store cannot be written.
 	- *off*
 	- *learning*: there is no final model yet.
 	- *verified*: the running boot is nominal.
@@ -40,7 +40,8 @@ or enough of its start to be unique. A _TIME_ is seconds, or ends in *min*, *h* 
 	of 0 gives all.
 
 *bpv show* _BOOT_ [*--report* _FILE.html_]
-	The verdict and the findings, and a picture of the boot over its model.
+	The verdict and the findings as they were given, and a picture of the boot over
+	its model.
 
 *bpv models* _DEVICE_
 	Every model that the device has had. A star marks the one in use.
@@ -55,7 +56,7 @@ or enough of its start to be unique. A _TIME_ is seconds, or ends in *min*, *h* 
 *bpv enrol* _DEVICE_ *--on* _COMMAND_ *--off* _COMMAND_ [*--boot-time* _S_] [*--count* _N_]
 	Switch the device off and on until it has a model, or an update has one, or
 	for _N_ boots. You vouch for these boots, so the provisional model does not
-	judge them. Each lasts the whole window, which is 3 minutes for the first
+	judge them. Each lasts the whole window, which is *max_length* for the first
 	four, unless *--boot-time* says when it is surely over.
 
 *bpv reboot* _DEVICE_ *--on* _COMMAND_ *--off* _COMMAND_
@@ -68,7 +69,7 @@ stays off (5). *--timeout* _S_ is how long to wait for a boot (the window and 30
 # CHANGING A MODEL
 
 *bpv accept* _DEVICE_ _BOOT_... [*--mode* _NAME_]
-	Take flagged boots as good, and retrain.
+	Take flagged boots or candidates as good, and retrain.
 
 *bpv split* _DEVICE_ _MODE_ _BOOT_...
 	Move training boots into a mode of that name, and retrain.
@@ -102,7 +103,8 @@ stays off (5). *--timeout* _S_ is how long to wait for a boot (the window and 30
 *bpv update* _DEVICE_ _FIRMWARE_ [*--from* _NAME_] [*--deadline* _TIME_]
 	Plan an update; *--from* names the present firmware. Its boots stay nominal.
 	Others are inconclusive, raise no early alarm, and are learned as _FIRMWARE_.
-	After the deadline (7d) the plan lapses. Run it again to move the deadline.
+	After the deadline (7d, at most a year) the plan lapses. Run it again to move
+	the deadline.
 
 *bpv confirm* _DEVICE_ [*--grace* _TIME_]
 	Put the new model in use; it needs at least four boots. The old firmware's
@@ -122,7 +124,7 @@ stays off (5). *--timeout* _S_ is how long to wait for a boot (the window and 30
 	fail. The exit status is 2 if any does. See *bpv-outputs.conf*(5).
 
 *bpv forget* _GATEWAY_
-	At a hub, stop expecting a gateway. See *bpv-hub*(8).
+	At a hub, take a gateway that is gone for good off the status. Its history stays.
 
 # EXIT STATUS
 

@@ -66,7 +66,7 @@ An event is a JSON object, the same on every output.
 	Its draw is at the off level.
 
 *device.unprotected* (warning)
-	A reminder that it has no final model.
+	A reminder that it has no final model, or that its candidates are not learned.
 
 *device.unwatched* (warning)
 	It was not watched *from* one time *to* another, for *span_s*. If it
@@ -142,7 +142,7 @@ An event is a JSON object, the same on every output.
 	A gateway's heartbeat has stopped, or is back.
 
 *gateway.refused* (warning)
-	A gateway sent something that the hub does not take.
+	A gateway sent something that the hub does not take, or is over its quota.
 
 # SEE ALSO
 

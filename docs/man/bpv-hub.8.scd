@@ -21,8 +21,8 @@ Point *bpv*(1) at it with *--socket* or *BPV_SOCKET*, and choose among devices o
 one name with *--gateway*.
 
 A gateway that sends nothing for *silent_after* raises _gateway.silent_. Its
-devices then show as silent, unless they are anomalous. *bpv forget* _GATEWAY_
-takes a gateway that is gone for good off the status, and keeps its history.
+devices then show as silent, unless they are anomalous. While the hub cannot write its
+store, no device shows as verified.
 
 To change the configuration, restart the hub. Gateways keep whatever it has not
 acknowledged.
@@ -70,6 +70,12 @@ The file has one section [hub], and any of the sections in
 	Above this, the samples of old boots are dropped, nominal ones first.
 	Events, models and training boots are kept. The default is 20G.
 
+*gateway_size*
+	Each gateway's quota in the store. The default is a tenth of *store_size*.
+	Above it, that gateway's samples are dropped, training boots last. If its
+	events and models alone exceed it, its messages wait at the gateway, and it
+	raises _gateway.refused_ and then _gateway.silent_. Raise it, and they arrive.
+
 *socket*, *group*
 	The control socket, and the group that may use it besides root. The
 	defaults are /run/bpv-hub/control and bpv.
@@ -90,9 +96,10 @@ The file has one section [hub], and any of the sections in
 :  8 MiB
 
 An event other than a heartbeat has at most 64 KiB. What is larger or malformed
-is refused and raises _gateway.refused_, at most once a minute for each gateway.
-The gateway logs it and goes on to its next item. A message of a newer version
-is not refused: it waits at the gateway until the hub is upgraded.
+is refused and raises _gateway.refused_. While a gateway keeps at it, the pause
+between these alerts doubles from a minute to a day. The gateway logs the refusal
+and goes on to its next item. A message of a newer version is not refused: it waits
+at the gateway until the hub is upgraded.
 
 # EXIT STATUS
 
@@ -105,4 +112,4 @@ is not refused: it waits at the gateway until the hub is upgraded.
 
 # SEE ALSO
 
-*bpv*(1), *bpv-outputs.conf*(5), *bpv-events*(7), *bpvd*(8)
+*bpv-devices*(1), *bpv-outputs.conf*(5), *bpv-events*(7), *bpvd*(8)

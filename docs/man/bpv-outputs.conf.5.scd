@@ -17,9 +17,6 @@ a pause that grows from half a second to 30 seconds. A new destination begins
 with the events that follow its first start. It is known by its section's name,
 so a renamed one is new.
 
-*bpv alert test* tries every destination, and *bpv alert status* shows those
-that fail.
-
 # COMMON SETTINGS
 
 *severity* = info|warning|critical

@@ -265,16 +265,27 @@ lists the codes, and *bpv-netlink*(7) describes the protocol.
 
 ## A gateway's commands
 
-These talk to *bpvd*(8), and are described in *bpv-devices*(1):
+*bpv-devices*(1) has the commands that talk to *bpvd*(8) or *bpv-hub*(8).
 
-- *status*, *history*, *show*, *models* and *export* show what it has seen.
-- *enrol* and *reboot* switch a device's power.
-- *import*, *accept*, *split*, *retrain*, *rebase*, *relearn* and *revert*
-  change a device's model.
-- *update*, *confirm* and *cancel* handle a planned firmware update.
-- *reload* rereads the configuration.
+# LIMITS
 
-For *alert*, see *bpv-outputs.conf*(5). For *forget*, see *bpv-hub*(8).
+Input beyond one of these is an error that names it. So is running out of memory.
+
+[[ *What*
+:[ *Limit*
+|  A CSV file
+:  255 columns, 64 KiB a line, and samples that start within 450 lines
+|  *--length*
+:  3,600 s
+|  Boots in one training
+:  10,000
+|  A model
+:  20,000 points, 32 modes and 32 MiB
+|  *--repeats*
+:  10,000
+
+A boot keeps at most 4 million samples, and one training 64 million in all. Beyond
+that they are averaged by a whole factor.
 
 # EXIT STATUS
 
@@ -296,13 +307,6 @@ A model is one JSON file with a version and a checksum. It may be indented or
 have its keys sorted. If a value in it changes, bpv refuses it as damaged.
 
 # EXAMPLES
-
-Learn from a folder of exports, and judge another:
-
-```
-bpv train -o router.model --report router.html good/
-bpv verify -m router.model --report today.html today/
-```
 
 Name two modes, and let the other boots join the closer:
 

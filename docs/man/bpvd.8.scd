@@ -49,10 +49,16 @@ starts, says so on its other outputs, and keeps trying.
 . At *boots* boots the model is final, and the window narrows to fit it. Nothing
   is learned after that without the operator.
 
-A rise from more than a tenth of the level that follows may be a step in a
-running device's load. It is a _candidate_, and counts once at least four repeat
-the same course. If the level later falls far below what was taken for off,
-learning starts again. *bpv enrol* or a *threshold* settles the doubt at once.
+A rise from more than a tenth of the level that follows may be a step in a running
+device's load. It is a _candidate_, and is not judged. If the first *boots* of them
+all stay up for the whole window and repeat one course, they are learned. Otherwise
+none is, and only one in 10 minutes is stored after the first 20, until *bpv enrol*,
+*bpv accept* of one true boot, or a *threshold* settles the doubt. If the level falls
+far below what was taken for off, learning starts again.
+
+Power alone cannot tell two things from a boot: a job on a device that idles below
+a tenth of its load, and a long job that is the same each time and the device's only
+one. Enrol such a device as soon as it is added.
 
 Until there is a model, a rise over 20 times as high as the one that set the
 threshold replaces it, and what the old threshold caught is not learned.
@@ -78,7 +84,7 @@ anomalous ones last. Models, their training boots and events are never dropped.
 
 While the store cannot be written, boots wait in the kernel. The failure is sent
 from memory, and so is an alarm for the first boot that waits on each device.
-The status, the page and the metrics show the last state that was stored.
+Until a few seconds after the last failure, no device shows as verified or off.
 
 A damaged model makes its device's boots inconclusive until *bpv revert*, *bpv
 import* or *bpv relearn*. If the store cannot be opened, *bpvd* reports that on its

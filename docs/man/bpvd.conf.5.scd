@@ -21,8 +21,7 @@ change that restarts an ADC waits until no boot is under way on it.
 
 # [device NAME]
 
-The name is up to 63 bytes. Models and history belong to it. There can be 64
-devices. This is a whole configuration:
+Models and history belong to the name. This is a whole configuration:
 
 ```
 [device router]
@@ -72,7 +71,7 @@ needs no *adc* or *channel*, and gives it other settings.
 ## Learning
 
 *boots* (10)
-	How many to learn from: 4 to 1000.
+	How many to learn from.
 
 *provisional* (yes)
 	Judge from the fourth boot on. Only the *staged* detector does.
@@ -124,6 +123,25 @@ needs no *adc* or *channel*, and gives it other settings.
 
 *device_tree* (yes)
 	Watch the device tree's sensors.
+
+# LIMITS
+
+[[ *What*
+:[ *Limit*
+|  The file
+:  256 KiB, 512 sections, and 4,094 bytes a line
+|  Devices
+:  64
+|  The name of a section, gateway, mode or firmware
+:  63 bytes
+|  *boots*
+:  4 to 1,000
+|  *length*, *max_length*
+:  1,800 s
+|  A file with a password or token
+:  16 KiB
+
+*bpv-netlink*(7) has the kernel's.
 
 # SEE ALSO
 
