@@ -20,6 +20,7 @@
 #define LEAST_TOTAL_S 1.0
 /* As the extractor gives them to the edge code. */
 #define SLICE 2048
+#define CACHE_LINE_BYTES 64
 
 static const char usage[] = "usage: bpv-bench edge WAV SAMPLES THRESHOLD\n"
 			    "       bpv-bench train LENGTH POINTS RECORDING...\n"
@@ -71,7 +72,7 @@ static size_t count_edges(const void *data)
 	bpv_edge_set_levels(&edge, codes->threshold, codes->threshold, false);
 	for (size_t first = 0; first < codes->count; first += SLICE) {
 		size_t count = MIN(SLICE, codes->count - first);
-		int32_t slice[SLICE];
+		_Alignas(CACHE_LINE_BYTES) int32_t slice[SLICE];
 
 		widen(slice, &codes->samples[first], count);
 		for (size_t i = 0; i < count;) {
