@@ -103,6 +103,11 @@ capture fault is always left out. A file that is named twice counts once.
 	Keep these boots even if they are unlike the rest, as a mode of their own
 	if need be.
 
+*--reset* _RECORDING_
+	Learn warm boots that open unlike cold ones, and so are not found. Give at
+	least three good ones, each in a recording that starts at its reset. They
+	become a mode, and their opening is looked for too.
+
 *--anomalous* _RECORDING_
 	Put the threshold in the widest margin between these known bad boots and
 	the good ones. For *staged*, the threshold can only fall.
@@ -122,8 +127,8 @@ capture fault is always left out. A file that is named twice counts once.
 	Write an HTML page with each mode's mean and each boot's score. An existing
 	file is replaced only if it is a page that bpv wrote.
 
-*--mode*, *--accept* and *--anomalous* may be repeated. Each takes one argument,
-so put a pattern in quotes.
+*--mode*, *--accept*, *--reset* and *--anomalous* may be repeated. Each takes one
+argument, so put a pattern in quotes.
 
 The JSON object has _model_, _detector_, _boots_, _unit_, _threshold_,
 _inverted_, _off\_level_, _length\_s_, _resolution\_s_, _points_, _modes_ (each

@@ -69,7 +69,7 @@ A final model judges a window while it is open, and raises an early alarm once
 the evidence is enough. The final event has the same boot id, and is anomalous
 too, even if the power was cut in between.
 
-Where the model's opening is distinct, *bpvd* also finds reboots that have no edge,
+Where the model has an opening, *bpvd* also finds reboots that have no edge,
 from the level stream. The kernel keeps 30 s of samples for this. If *bpvd* is away
 for longer, it reports the time as not watched for warm reboots.
 

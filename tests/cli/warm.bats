@@ -20,8 +20,11 @@ fields() {
 	jq -r "$1" <<<"$output" | xargs
 }
 
-@test "train says that the opening is distinct" {
-	grep 'The opening is distinct: warm reboots will be found' training
+@test "train says how much of the boot a match needs, and whether the ROM may be shorter" {
+	grep 'only partly distinct: warm reboots will be found by .* s. .* may be missed' training
+	bpv-sim -d 2 -n 10 -o simple.csv
+	run -0 bpv train -o simple simple-*.csv
+	[[ $output == *"The opening is distinct: warm reboots will be found by the boot's first"* ]]
 }
 
 @test "verify judges warm reboots by a model of cold boots" {
@@ -82,6 +85,22 @@ fields() {
 	[ "$(fields '.modes[].boots, (.left_out | length)')" = "10 5 0" ]
 	run -0 bpv verify -m both like.csv good-01.csv
 	run -1 bpv verify -m both unlike.csv
+}
+
+# Another device's warm boots stand for ones that share nothing with the cold boots.
+@test "warm boots unlike the cold ones are found once their resets are given" {
+	bpv-sim -d 3 -s 60 -n 5 -o reset.csv warm
+	bpv-sim -d 3 -s 70 -o other.csv busy:2 warm busy:2 warm:replaced
+	run -3 bpv verify -m model other.csv
+
+	run -0 bpv train -o two --json --reset 'reset-*.csv' good-*.csv
+	[ "$(fields '.modes[].boots, (.left_out | length)')" = "10 5 0" ]
+	run -1 bpv verify -m two --json other.csv day.csv
+	[ "$(fields .trigger)" = "warm warm edge warm warm edge" ]
+	[ "$(fields .verdict)" = "nominal anomalous nominal nominal anomalous nominal" ]
+
+	run -0 bpv train -o few --reset reset-01.csv good-*.csv
+	[[ $output == *"Warm reboots like the given resets will not be found: there are too few"* ]]
 }
 
 @test "extract takes a model or settings, not both" {

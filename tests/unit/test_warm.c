@@ -2,13 +2,15 @@
 /* What the matcher does with each kind of stream, and the opening's stored form. */
 #include "unit/warm.h"
 
+#include "warm/stages.h"
+
 #define ON_TIME_S 0.005
 
 static const struct sim_start warm = { .reset = SIM_WARM };
 
 static int set_up(void **state)
 {
-	struct subject subject = subject_new("demo", 1, (struct sim_sensor){});
+	struct subject subject = subject_new("demo", 2, (struct sim_sensor){});
 
 	assert_true(subject.distinct);
 	*state = g_memdup2(&subject, sizeof(subject));
@@ -230,8 +232,8 @@ static struct bpv_model *train_changed(const struct subject *subject,
 
 static void flatten_opening(struct bpv_boot *boot)
 {
-	for (size_t i = boot->edge; i < boot->count / 3; i++)
-		boot->samples[i] = boot->samples[boot->count / 3];
+	for (size_t i = boot->edge; i < boot->count / 2; i++)
+		boot->samples[i] = boot->samples[boot->count / 2];
 }
 
 static void repeat_opening_at(struct bpv_boot *boot, size_t at)
@@ -269,6 +271,112 @@ static void a_reset_that_every_boot_has_is_no_match(void **state)
 	repeat_in_boot(boot);
 	feed(matcher, boot->samples, boot->count, matches);
 	assert_int_equal(matches->len, 0);
+}
+
+/* Its own code gives part of the evidence for nothing. */
+static void repeat_a_little(struct bpv_boot *boot)
+{
+	memcpy(&boot->samples[boot->count - 550], &boot->samples[boot->edge + 5],
+	       150 * sizeof(float));
+}
+
+static void code_like_the_opening_raises_the_goal(void **state)
+{
+	const struct subject *subject = *state;
+	g_autoptr(bpv_model) model = train_changed(subject, repeat_a_little, "will be found");
+
+	assert_true(bpv_goal(model->opening) > bpv_goal(subject->model->opening) + 2);
+}
+
+static void add_impulses(struct bpv_boot *boot)
+{
+	g_autoptr(GRand) rand = g_rand_new_with_seed(g_str_hash(boot->name));
+
+	for (size_t i = 0; i < boot->count; i += g_rand_int_range(rand, 5, 200))
+		boot->samples[i] *= 3;
+}
+
+static void impulses_are_removed_where_training_shows_them(void **state)
+{
+	const struct subject *subject = *state;
+	g_autoptr(bpv_model) model = train_changed(subject, add_impulses, "will be found");
+	struct sim_start start = { .reset = SIM_WARM, .attack = SIM_REPLACED };
+
+	assert_false(subject->model->opening->impulses);
+	assert_true(model->opening->impulses);
+	for (uint32_t seed = 60; seed < 65; seed++) {
+		g_autoptr(bpv_boot) boot = sim_boot(subject->device, NULL, &start, seed, NULL);
+		g_autoptr(bpv_matcher) matcher = bpv_matcher_new(model->opening, boot->rate_hz);
+		g_autoptr(GArray) matches = matches_new();
+
+		add_impulses(boot);
+		feed(matcher, boot->samples, boot->count, matches);
+		assert_one_match(matches, boot->start_s);
+	}
+}
+
+/* Whether a cold boot is found in the running device when it lacks its first @skipped_s. */
+static bool finds_cut_boot(const struct subject *subject, double skipped_s)
+{
+	g_autoptr(bpv_boot) boot = sim_boot(subject->device, NULL, NULL, 58, NULL);
+	g_autoptr(bpv_matcher) matcher = bpv_matcher_new(subject->model->opening, boot->rate_hz);
+	size_t running = boot->count / 4, from = boot->edge + (size_t)(skipped_s * boot->rate_hz);
+	double edge_s = (double)running / boot->rate_hz - skipped_s;
+	g_autoptr(GArray) matches = matches_new();
+
+	feed(matcher, &boot->samples[boot->count - running], running, matches);
+	feed(matcher, &boot->samples[from], boot->count - from, matches);
+	return matches->len == 1 &&
+	       fabs(match_at(matches, 0)->edge_s - edge_s) < subject->length_s / 50 &&
+	       match_at(matches, 0)->skipped_s >= skipped_s - subject->length_s / 100;
+}
+
+static void a_warm_boot_may_skip_early_stages(void **state)
+{
+	static const struct {
+		double skipped, found;
+	} shares[] = { { 0.04, 0.9 }, { 0.08, 0.8 }, { 0.12, 0.3 } };
+	unsigned int devices = 0, found[G_N_ELEMENTS(shares)] = {};
+
+	for (size_t profile = 0; sim_profile_name(profile); profile++) {
+		for (uint32_t seed = 10; seed < 13; seed++, devices++) {
+			g_auto(warm_subject) subject =
+				subject_new(sim_profile_name(profile), seed, (struct sim_sensor){});
+
+			for (size_t i = 0; i < G_N_ELEMENTS(shares); i++)
+				found[i] += finds_cut_boot(&subject,
+							   shares[i].skipped * subject.length_s);
+		}
+	}
+	for (size_t i = 0; i < G_N_ELEMENTS(shares); i++)
+		assert_in_range(found[i], ceil(shares[i].found * devices), devices);
+}
+
+/* The evidence at which a reboot is found, after @busy_s of work and then @still_s of none. */
+static double evidence_after(const struct subject *subject, double busy_s, double still_s)
+{
+	g_autoptr(sim_recording) recording = sim_recording_new(subject->device, NULL, 59);
+	double rate_hz = sim_rate_hz(recording);
+	g_autoptr(bpv_matcher) matcher = bpv_matcher_new(subject->model->opening, rate_hz);
+	g_autoptr(GArray) matches = matches_new();
+
+	sim_busy(recording, busy_s);
+	feed_recording(matcher, recording, matches);
+	bpv_matcher_skip(matcher, (uint64_t)(still_s * rate_hz));
+	sim_idle(recording, 0.1);
+	sim_play(recording, &warm, 0);
+	feed_recording(matcher, recording, matches);
+	assert_int_equal(matches->len, 1);
+	return match_at(matches, 0)->evidence;
+}
+
+static void only_a_device_that_was_still_needs_less_evidence(void **state)
+{
+	const struct subject *subject = *state;
+	double goal = bpv_goal(subject->model->opening);
+
+	assert_true(evidence_after(subject, 400, 0) >= goal);
+	assert_true(evidence_after(subject, 400, 7 * 86400) < goal);
 }
 
 static void the_opening_is_stored_with_the_model(void **state)
@@ -313,6 +421,17 @@ static void a_damaged_opening_is_an_error(void **state)
 		json_object_set_new(json, positive[i], json_real(0));
 		assert_damaged(json);
 	}
+	json_object_set_new(good, "other", json_object());
+	assert_damaged(good);
+	json_object_del(good, "other");
+
+	value = json_array_get(json_object_get(good, "stages"), 1);
+	json_array_append_new(json_object_get(value, "parts"), json_pack("[iiii]", 0, 2, 1, 1));
+	assert_damaged(good);
+	json_array_clear(json_object_get(value, "parts"));
+	assert_damaged(good);
+	json_array_remove(json_object_get(good, "stages"), 1);
+
 	value = json_array_get(json_object_get(good, "stages"), 0);
 	json_object_set_new(value, "seconds", json_real(1e12));
 	assert_damaged(good);
@@ -332,6 +451,10 @@ int main(void)
 		cmocka_unit_test(gaps_and_wild_samples_leave_no_trace),
 		cmocka_unit_test(an_opening_that_cannot_be_told_is_refused),
 		cmocka_unit_test(a_reset_that_every_boot_has_is_no_match),
+		cmocka_unit_test(code_like_the_opening_raises_the_goal),
+		cmocka_unit_test(impulses_are_removed_where_training_shows_them),
+		cmocka_unit_test(a_warm_boot_may_skip_early_stages),
+		cmocka_unit_test(only_a_device_that_was_still_needs_less_evidence),
 		cmocka_unit_test(the_opening_is_stored_with_the_model),
 		cmocka_unit_test(a_damaged_opening_is_an_error),
 	};

@@ -103,7 +103,8 @@ static void append_boots(struct bpv_examples *examples, const GPtrArray *boots)
 		g_autofree char *identity = bpv_file_identity(boot->name);
 		const struct role *role =
 			g_hash_table_lookup(examples->roles, identity) ?: &(struct role){ 0 };
-		struct bpv_example example = { boot, role->mode, role->accepted, role->anomalous };
+		struct bpv_example example = { boot, role->mode, role->accepted, role->anomalous,
+					       false };
 
 		g_array_append_val(examples->list, example);
 	}
@@ -124,6 +125,29 @@ static void sort_if_dated(GPtrArray *boots)
 			return;
 	}
 	g_ptr_array_sort(boots, compare_dates);
+}
+
+static bool add_resets(struct bpv_examples *examples, char **arguments,
+		       const struct bpv_read_options *read, GError **error)
+{
+	g_autoptr(GPtrArray) names = bpv_names_new();
+
+	for (; *arguments; arguments++) {
+		if (!bpv_names_add(names, *arguments, error))
+			return false;
+	}
+	if (!bpv_collect_resets((char **)names->pdata, read, &examples->good.extraction,
+				&examples->resets, error))
+		return false;
+	for (size_t i = 0; i < examples->resets.boots->len; i++) {
+		struct bpv_example example = { .boot = examples->resets.boots->pdata[i],
+					       .accepted = true,
+					       .from_reset = true };
+
+		if (example.boot->trigger == BPV_TRIGGER_WARM)
+			g_array_append_val(examples->list, example);
+	}
+	return true;
 }
 
 bool bpv_examples_read(struct bpv_examples *examples, const struct bpv_example_sources *sources,
@@ -150,6 +174,8 @@ bool bpv_examples_read(struct bpv_examples *examples, const struct bpv_example_s
 		return false;
 	sort_if_dated(examples->good.boots);
 	append_boots(examples, examples->good.boots);
+	if (sources->resets && !add_resets(examples, sources->resets, read, error))
+		return false;
 	if (!examples->anomalous_names->len)
 		return true;
 	if (!collect(examples->anomalous_names, read, NULL, &examples->good.extraction,
@@ -237,6 +263,7 @@ void bpv_examples_clear(struct bpv_examples *examples)
 	bpv_collection_clear(&examples->good);
 	bpv_collection_clear(&examples->anomalous);
 	bpv_collection_clear(&examples->warm);
+	bpv_collection_clear(&examples->resets);
 	g_array_unref(examples->list);
 	g_ptr_array_unref(examples->good_names);
 	g_ptr_array_unref(examples->anomalous_names);

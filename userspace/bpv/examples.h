@@ -12,11 +12,12 @@ struct bpv_example_sources {
 	char **modes; /* each NAME=RECORDING */
 	char **accepted;
 	char **anomalous;
+	char **resets; /* each starts at the reset of a good warm boot */
 };
 
 struct bpv_examples {
 	GArray *list; /* of struct bpv_example */
-	struct bpv_collection good, anomalous, warm;
+	struct bpv_collection good, anomalous, warm, resets;
 	GPtrArray *good_names, *anomalous_names;
 	GHashTable *roles;
 };

@@ -31,6 +31,8 @@ static const GOptionEntry entries[] = {
 	  "Keep modes that split by date, as a firmware change would", NULL },
 	{ "accept", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &given.sources.accepted,
 	  "Keep these boots even if they are unlike the rest", "RECORDING" },
+	{ "reset", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &given.sources.resets,
+	  "Learn warm boots unlike cold ones; each starts at its reset", "RECORDING" },
 	{ "anomalous", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &given.sources.anomalous,
 	  "Place the threshold with these known bad boots", "RECORDING" },
 	BPV_TUNING_ENTRIES(given.tuning),

@@ -15,6 +15,7 @@ struct collector {
 	GHashTable
 		*pipes; /* surveyed recordings that cannot be opened again, by their first name */
 	const struct bpv_opening *opening;
+	bool from_reset;
 	const char *first_name;
 	enum bpv_unit unit;
 	size_t samples;
@@ -96,6 +97,8 @@ static bool cut_all(struct collector *collector, char *const *names, GError **er
 			return false;
 		extractor = bpv_extractor_new(recording, &collection->extraction);
 		bpv_extractor_find_warm(extractor, collector->opening);
+		if (collector->from_reset)
+			bpv_extractor_start_warm(extractor);
 		do {
 			if (!bpv_extractor_next(extractor, &boot, error) ||
 			    (boot && !keep(collector, boot, error)))
@@ -153,6 +156,18 @@ bool bpv_collect_with(char *const *names, const struct bpv_read_options *read,
 
 	start(&collector, collection, read);
 	collector.opening = opening;
+	collection->extraction = *extraction;
+	return cut_all(&collector, names, error);
+}
+
+bool bpv_collect_resets(char *const *names, const struct bpv_read_options *read,
+			const struct bpv_extraction *extraction, struct bpv_collection *collection,
+			GError **error)
+{
+	struct collector collector;
+
+	start(&collector, collection, read);
+	collector.from_reset = true;
 	collection->extraction = *extraction;
 	return cut_all(&collector, names, error);
 }

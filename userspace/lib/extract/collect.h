@@ -42,6 +42,11 @@ bool bpv_collect_with(char *const *names, const struct bpv_read_options *read,
 		      const struct bpv_extraction *extraction, const struct bpv_opening *opening,
 		      struct bpv_collection *collection, GError **error);
 
+/* As bpv_collect_with(), for recordings that each start at the reset of a warm boot. */
+bool bpv_collect_resets(char *const *names, const struct bpv_read_options *read,
+			const struct bpv_extraction *extraction, struct bpv_collection *collection,
+			GError **error);
+
 void bpv_collection_clear(struct bpv_collection *collection);
 
 typedef struct bpv_collection bpv_collection;

@@ -175,6 +175,11 @@ static struct bpv_boot *open_window(struct bpv_extractor *extractor, uint64_t pl
 	return boot;
 }
 
+void bpv_extractor_start_warm(struct bpv_extractor *extractor)
+{
+	open_window(extractor, 0, 0)->trigger = BPV_TRIGGER_WARM;
+}
+
 static void handle(struct bpv_extractor *extractor, enum bpv_edge_event event)
 {
 	uint64_t place = extractor->now - 1 - bpv_edge_delay(&extractor->edge);

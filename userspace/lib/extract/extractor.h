@@ -21,6 +21,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(bpv_extractor, bpv_extractor_free)
 /* Also finds warm reboots by a model's @opening, which may be NULL. Call it before reading. */
 void bpv_extractor_find_warm(struct bpv_extractor *extractor, const struct bpv_opening *opening);
 
+/* Takes the first sample for the edge of a warm boot. Call it before reading. */
+void bpv_extractor_start_warm(struct bpv_extractor *extractor);
+
 /* Also gives a copy of the boot so far, ending in BPV_BOOT_OPEN, each time it has grown so much. */
 void bpv_extractor_show_open(struct bpv_extractor *extractor, double interval_s);
 

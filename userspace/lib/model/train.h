@@ -12,6 +12,7 @@ struct bpv_example {
 	const char *mode; /* the operator's choice, or NULL */
 	bool accepted; /* the operator vouches for it: it is never left out as unlike the rest */
 	bool anomalous; /* known to be bad: it only places the threshold */
+	bool from_reset; /* a warm boot whose edge is its reset: it has an opening of its own */
 };
 
 /* Zero means that training chooses. */

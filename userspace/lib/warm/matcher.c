@@ -1,22 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /*
  * Nothing tells where a warm boot joins a cold one, or where the boot ROM ends. So each step in
- * the stream is tried as the end of each stage, and the stages before it are followed back for
- * as long as they match. Between steps, the cost is a few additions a bin.
+ * the stream starts a chain at each early step of the opening that is as high, and the first chain
+ * with enough evidence is the match. Between steps, the cost is a few additions a bin.
  */
 #include "warm/matcher.h"
 
 #include <math.h>
 
-#include "warm/steps.h"
+#include "warm/chain.h"
 
-/*
- * A warm boot may skip this share of a cold one. Beyond the usual share it must show more, since
- * a running device may well run those later stages' code.
- */
-#define LATEST_JOIN 0.2
-#define USUAL_JOIN 0.03
-#define LATE_JOIN_EVIDENCE 14.0
 /*
  * While a boot is under way, a later part of it that was delayed would look like a warm boot that
  * skipped the part before. A reboot must then show the very first stages.
@@ -24,38 +17,39 @@
 #define LATEST_JOIN_IN_BOOT 0.05
 /* A stream may be this much slower than the opening's period. */
 #define MOST_BIN_PERIODS 1.5
-/* Drift moves a level by about this much, and a changed peripheral by up to the larger share. */
-#define USUAL_OFFSET 0.04
-#define USUAL_OFFSET_EVIDENCE 1.5
-#define RARE_OFFSET_EVIDENCE (-1.0)
-#define MOST_OFFSET 0.3
-/* What it costs when noise hides a step. */
-#define MISSED_STEP_EVIDENCE (-2.0)
-#define MOST_TIMING_SPREADS 6
-/* The worst of a stage's parts is often this far off. */
-#define SHAPE_SPREADS 2.5
-/* A chain that has fallen this far below its best is given up. */
-#define GIVE_UP_EVIDENCE 4.0
-/* What came before the reset must not be judged, so a stage counts as the boot's only on this. */
-#define SURE_EVIDENCE 5.0
+/* With more chains than this, the weakest gives way. */
+#define MOST_CHAINS 64
 
-struct bpv_matcher {
+/*
+ * The opening's own goal allows for a device that is always busy. One that seldom draws anything
+ * like the opening risks far fewer false alerts than it may, so the rest is saved up and staked on
+ * the few chains that reach a mark. Each goes on to gain evidence E at most once in e^E, so the
+ * false alerts do not outnumber the stakes. Busy or hostile running can use up the savings, but
+ * cannot raise the goal. The low mark serves a still device, and the high one a livelier one.
+ */
+static const double marks[] = { 5, 9 };
+#define MARKS G_N_ELEMENTS(marks)
+/* In false alerts, for each mark. The low one starts with some hours', and each keeps a week's. */
+#define YEARLY_SAVINGS 0.1
+#define FIRST_SAVINGS 0.0001
+#define MOST_SAVINGS 0.002
+#define STAKE_SHARE 0.25
+
+/* The search for one opening. */
+struct search {
 	const struct bpv_opening *opening;
 	struct bpv_steps steps;
+	double *last_edge_s; /* the matcher's */
+	struct bpv_chain chains[MOST_CHAINS];
+	size_t count;
+	double due_s; /* of the first chain that is due */
+	double savings[MARKS], saved_s[MARKS]; /* and until when they were added to */
+};
+
+struct bpv_matcher {
 	double last_edge_s; /* matched, or told of */
-};
-
-/* A run of stages, followed from its end towards the edge. */
-struct chain {
-	uint64_t step; /* the first at or after @at_s */
-	double at_s;
-	double offset; /* of the last stage's level from the opening's */
-	double evidence;
-};
-
-struct candidate {
-	struct bpv_match match;
-	double joined_s; /* the start of its first stage, which may match by chance */
+	size_t count;
+	struct search searches[];
 };
 
 struct bpv_matcher *bpv_matcher_new(const struct bpv_opening *opening, double rate_hz)
@@ -64,187 +58,173 @@ struct bpv_matcher *bpv_matcher_new(const struct bpv_opening *opening, double ra
 
 	if (!opening || !(rate_hz * opening->period_s * MOST_BIN_PERIODS >= 1))
 		return NULL;
-	matcher = g_new0(struct bpv_matcher, 1);
-	matcher->opening = opening;
+	matcher = g_malloc0(sizeof(*matcher) + (opening->other ? 2 : 1) * sizeof(struct search));
 	matcher->last_edge_s = -INFINITY;
-	bpv_steps_init(&matcher->steps, opening, rate_hz, bpv_opening_delay_s(opening));
+	for (; opening; opening = opening->other) {
+		struct search *search = &matcher->searches[matcher->count++];
+
+		search->opening = opening;
+		search->last_edge_s = &matcher->last_edge_s;
+		search->due_s = INFINITY;
+		search->savings[0] = FIRST_SAVINGS;
+		bpv_steps_init(&search->steps, opening, rate_hz, bpv_opening_delay_s(opening));
+	}
 	return matcher;
 }
 
 void bpv_matcher_free(struct bpv_matcher *matcher)
 {
-	if (!matcher)
-		return;
-	bpv_steps_clear(&matcher->steps);
+	for (size_t i = 0; matcher && i < matcher->count; i++)
+		bpv_steps_clear(&matcher->searches[i].steps);
 	g_free(matcher);
 }
 
-/* The evidence lost to an error of @spreads. The tails are longer than a Gaussian's. */
-static double misfit(double spreads)
-{
-	spreads = fabs(spreads);
-	return spreads < 2 ? spreads * spreads / 2 : 2 * spreads - 2;
-}
-
-/* Moves @chain to the step that begins @stage, or where that should be. False in that case. */
-static bool step_back(const struct bpv_steps *steps, const struct bpv_stage *stage,
-		      struct chain *chain)
-{
-	uint64_t oldest = steps->count - MIN(steps->count, steps->mask);
-	double due_s = chain->at_s - stage->seconds;
-	double error_s = MIN(MOST_TIMING_SPREADS * stage->seconds_spread, stage->seconds / 2);
-	bool found = false;
-
-	chain->at_s = due_s;
-	while (chain->step > oldest) {
-		double at_s = bpv_step(steps, chain->step - 1)->at_s;
-
-		if (at_s <= due_s - error_s)
-			break;
-		chain->step--;
-		if (at_s < due_s + error_s) {
-			error_s = fabs(at_s - due_s);
-			chain->at_s = at_s;
-			found = true;
-		}
-	}
-	return found;
-}
-
-static double shape_evidence(const struct bpv_stage *stage, const double *parts, double level)
-{
-	double tilt_error = bpv_tilt(parts) - bpv_tilt(stage->shape);
-	double worst = 0, evidence = 0;
-
-	if (stage->tilt_evidence)
-		evidence =
-			stage->tilt_evidence - misfit(tilt_error / (G_SQRT2 * stage->shape_spread));
-	for (int i = 0; i < BPV_STAGE_PARTS; i++)
-		worst = MAX(worst, fabs(parts[i] - level - stage->shape[i]));
-	return evidence - MAX(0, misfit(worst / stage->shape_spread) - misfit(SHAPE_SPREADS));
-}
-
-/* A gain or an offset moves two neighbouring levels alike, so only their difference counts. */
-static double level_evidence(const struct bpv_stage *stage, double error)
-{
-	return MIN(stage->level_evidence - misfit(error / stage->level_spread),
-		   stage->most_level_evidence);
-}
-
-static double seconds_evidence(const struct bpv_stage *stage, double seconds)
-{
-	double lost = misfit((seconds - stage->seconds) / stage->seconds_spread);
-
-	return MAX(stage->seconds_evidence - lost, MISSED_STEP_EVIDENCE);
-}
-
-static double offset_evidence(double offset)
-{
-	if (fabs(offset) > MOST_OFFSET)
-		return -INFINITY;
-	return MAX(USUAL_OFFSET_EVIDENCE - misfit(offset / USUAL_OFFSET), RARE_OFFSET_EVIDENCE);
-}
-
-/* Adds @stage to the front of @chain. Returns whether a step began it. */
-static bool extend(const struct bpv_steps *steps, const struct bpv_stage *stage, bool last,
-		   struct chain *chain)
-{
-	double end_s = chain->at_s, parts[BPV_STAGE_PARTS];
-	bool stepped = step_back(steps, stage, chain);
-	double evidence, level, offset;
-
-	if (chain->at_s < 0 || (last && !stepped)) {
-		chain->evidence = -INFINITY;
-		return false;
-	}
-	level = bpv_steps_measure(steps, chain->at_s, end_s, parts);
-	offset = level - stage->level;
-	evidence = stepped ? seconds_evidence(stage, end_s - chain->at_s) : MISSED_STEP_EVIDENCE;
-	evidence += shape_evidence(stage, parts, level);
-	chain->evidence += MIN(evidence, evidence / stage->turns);
-	chain->evidence +=
-		last ? offset_evidence(offset) : level_evidence(stage, offset - chain->offset);
-	chain->offset = offset;
-	return stepped;
-}
-
-static double join_evidence(const struct bpv_opening *opening, double skipped_s)
-{
-	double share = skipped_s / opening->length_s;
-
-	if (share > LATEST_JOIN)
-		return -INFINITY;
-	return -LATE_JOIN_EVIDENCE * MAX(0, share - USUAL_JOIN) / (LATEST_JOIN - USUAL_JOIN);
-}
-
-/* The best match, however weak, in which the newest step ends the stage @last. */
-static struct candidate follow_back(const struct bpv_matcher *matcher, size_t last)
-{
-	const struct bpv_opening *opening = matcher->opening;
-	const struct bpv_steps *steps = &matcher->steps;
-	struct chain chain = { .step = steps->count - 1 };
-	struct candidate best = {}, tried = { .match = { .found = true, .edge_s = NAN } };
-	double peak = 0, sure = -INFINITY;
-
-	chain.at_s = bpv_step(steps, chain.step)->at_s;
-	for (size_t i = last + 1; i-- && chain.evidence > peak - GIVE_UP_EVIDENCE;) {
-		const struct bpv_stage *stage = &opening->stages[i];
-		double end_s = chain.at_s;
-		bool stepped = extend(steps, stage, i == last, &chain);
-
-		if (stepped)
-			tried.joined_s = stage->start_s;
-		if (stepped && chain.evidence > sure + SURE_EVIDENCE &&
-		    !bpv_is_cold_only(opening, stage)) {
-			sure = chain.evidence;
-			/* Its start may be the reset itself, so its end dates the boot. */
-			tried.match.edge_s = end_s - stage->seconds - stage->start_s;
-			tried.match.skipped_s =
-				MAX(stage->start_s, chain.at_s - tried.match.edge_s);
-		}
-		peak = MAX(peak, chain.evidence);
-		/* No step need begin the first stage: the device may have drawn as much before. */
-		tried.match.evidence = chain.evidence - (stepped ? 0 : MISSED_STEP_EVIDENCE) +
-				       join_evidence(opening, tried.joined_s);
-		if (tried.match.evidence > best.match.evidence)
-			best = tried;
-	}
-	return best;
-}
-
 /* Whether this is another boot than the last one, which had an edge or was matched before. */
-static bool is_new(const struct bpv_matcher *matcher, const struct candidate *candidate)
+static bool is_new(const struct search *search, const struct bpv_chain *chain)
 {
-	const struct bpv_opening *opening = matcher->opening;
-	double since_s =
-		candidate->match.edge_s - MAX(matcher->steps.on_since_s, matcher->last_edge_s);
+	const struct bpv_opening *opening = search->opening;
+	const struct bpv_steps *steps = &search->steps;
+	double on_since_s = steps->on_since ? (double)steps->on_since * steps->bin_s : -INFINITY;
+	double since_s = chain->edge_s - MAX(on_since_s, *search->last_edge_s);
 
 	return since_s > opening->quiet_s &&
 	       (since_s > opening->length_s ||
-		candidate->joined_s <= LATEST_JOIN_IN_BOOT * opening->length_s);
+		chain->joined_s <= LATEST_JOIN_IN_BOOT * opening->length_s);
 }
 
-static void try_newest_step(struct bpv_matcher *matcher, struct bpv_match *match)
+static bool is_remembered(const struct search *search, const struct bpv_chain *chain)
 {
-	const struct bpv_opening *opening = matcher->opening;
-	const struct bpv_steps *steps = &matcher->steps;
-	double oldest_s = (double)steps->bins * steps->bin_s - bpv_opening_delay_s(opening);
+	return bpv_steps_now_s(&search->steps) - chain->edge_s <=
+	       bpv_opening_delay_s(search->opening);
+}
 
-	match->evidence = opening->needed_evidence;
-	for (size_t last = 1; last < opening->count; last++) {
-		struct candidate tried = follow_back(matcher, last);
+static void report(struct search *search, const struct bpv_chain *chain, struct bpv_match *match)
+{
+	const struct bpv_opening *opening = search->opening;
 
-		if (tried.match.evidence > match->evidence && tried.match.edge_s >= oldest_s &&
-		    is_new(matcher, &tried))
-			*match = tried.match;
+	*search->last_edge_s = chain->edge_s;
+	*match = (struct bpv_match){
+		/* A boot that began before the stream did was not seen. */
+		.found = chain->edge_s >= 0,
+		.edge_s = chain->edge_s,
+		/* The step out of the reset is not a cold boot's. */
+		.skipped_s = chain->sure_s + opening->step_width_s + opening->period_s,
+		.evidence = chain->peak,
+	};
+}
+
+static void keep(struct search *search, const struct bpv_chain *chain)
+{
+	struct bpv_chain *place = search->chains;
+
+	if (search->count < MOST_CHAINS) {
+		place += search->count++;
+	} else {
+		for (size_t i = 1; i < MOST_CHAINS; i++) {
+			struct bpv_chain *other = &search->chains[i];
+
+			if (other->evidence - other->handicap < place->evidence - place->handicap)
+				place = other;
+		}
 	}
-	if (!match->found)
+	*place = *chain;
+	search->due_s = MIN(search->due_s, chain->due_s);
+}
+
+static double take_stake(struct search *search, size_t mark)
+{
+	double now_s = bpv_steps_now_s(&search->steps);
+	double earned = YEARLY_SAVINGS * (now_s - search->saved_s[mark]) / BPV_YEAR_S;
+	double savings = MIN(search->savings[mark] + earned, MOST_SAVINGS);
+
+	search->savings[mark] = (1 - STAKE_SHARE) * savings;
+	search->saved_s[mark] = now_s;
+	return STAKE_SHARE * savings;
+}
+
+/* Lowers the goal for each mark that @chain has newly passed. Returns whether it now meets that. */
+static bool stake_on(struct search *search, struct bpv_chain *chain)
+{
+	bool met = false;
+
+	while (!chain->handicap && chain->marks < MARKS && chain->peak >= marks[chain->marks]) {
+		double goal = marks[chain->marks] - log(take_stake(search, chain->marks)) +
+			      search->opening->likeness;
+
+		chain->marks++;
+		chain->goal = MIN(chain->goal, goal);
+		met |= chain->peak >= goal;
+	}
+	return met;
+}
+
+static void settle(struct search *search, struct bpv_chain *chain, enum bpv_chain_state state,
+		   struct bpv_match *match)
+{
+	if ((state == BPV_CHAIN_BROKEN && chain->peak < marks[0]) || !is_new(search, chain))
 		return;
-	matcher->last_edge_s = match->edge_s;
-	/* The step out of the reset is not a cold boot's. */
-	match->skipped_s += opening->step_width_s + opening->period_s;
-	/* A boot that began before the stream did was not seen. */
-	match->found = match->edge_s >= 0;
+	if (state == BPV_CHAIN_MATCHED || stake_on(search, chain)) {
+		if (!match->found)
+			report(search, chain, match);
+	} else if (state == BPV_CHAIN_WAITING) {
+		keep(search, chain);
+	}
+}
+
+static void start_chains(struct search *search, struct bpv_match *match)
+{
+	const struct bpv_opening *opening = search->opening;
+	const struct bpv_step *step = bpv_step(&search->steps, search->steps.count - 1);
+
+	for (size_t i = 0; i < opening->joinable; i++) {
+		enum bpv_chain_state state;
+		struct bpv_chain chain;
+
+		if (!bpv_chain_may_start(opening, i, step))
+			continue;
+		state = bpv_chain_start(&chain, &search->steps, i, step->at_s, bpv_goal(opening));
+		settle(search, &chain, state, match);
+	}
+}
+
+/* The oldest go first: of two chains in one boot, the older shows more of it. */
+static void follow_chains(struct search *search, struct bpv_match *match)
+{
+	double now_s = bpv_steps_now_s(&search->steps);
+	size_t count = search->count;
+
+	search->count = 0;
+	search->due_s = INFINITY;
+	for (size_t i = 0; i < count; i++) {
+		struct bpv_chain *chain = &search->chains[i];
+
+		if (chain->due_s > now_s)
+			keep(search, chain);
+		else if (is_remembered(search, chain))
+			settle(search, chain, bpv_chain_follow(chain, &search->steps), match);
+	}
+}
+
+static size_t feed(struct search *search, const float *samples, size_t count,
+		   struct bpv_match *match)
+{
+	struct bpv_steps *steps = &search->steps;
+	size_t taken = 0;
+
+	do {
+		uint64_t due =
+			search->count ? (uint64_t)(search->due_s / steps->bin_s) + 1 : UINT64_MAX;
+		uint64_t steps_before = steps->count;
+
+		/* A gap may have passed that already. */
+		due = MAX(due, steps->bins + 1);
+		taken += bpv_steps_feed(steps, &samples[taken], count - taken, due);
+		if (steps->bins >= due)
+			follow_chains(search, match);
+		if (steps->count != steps_before)
+			start_chains(search, match);
+	} while (taken < count && !match->found);
+	return taken;
 }
 
 size_t bpv_matcher_feed(struct bpv_matcher *matcher, const float *samples, size_t count,
@@ -253,12 +233,16 @@ size_t bpv_matcher_feed(struct bpv_matcher *matcher, const float *samples, size_
 	size_t taken = 0;
 
 	match->found = false;
+	if (matcher->count == 1)
+		return feed(matcher->searches, samples, count, match);
+	/* Two searches go in step, so that neither gets past the other's match. */
 	while (taken < count && !match->found) {
-		uint64_t steps_before = matcher->steps.count;
+		const struct bpv_steps *steps = &matcher->searches->steps;
+		size_t bin = MIN(count - taken, steps->per_bin - steps->filled);
 
-		taken += bpv_steps_feed(&matcher->steps, &samples[taken], count - taken);
-		if (matcher->steps.count != steps_before)
-			try_newest_step(matcher, match);
+		for (size_t i = 0; i < matcher->count; i++)
+			feed(&matcher->searches[i], &samples[taken], bin, match);
+		taken += bin;
 	}
 	return taken;
 }
@@ -270,5 +254,6 @@ void bpv_matcher_edge(struct bpv_matcher *matcher, double edge_s)
 
 void bpv_matcher_skip(struct bpv_matcher *matcher, uint64_t count)
 {
-	bpv_steps_skip(&matcher->steps, count);
+	for (size_t i = 0; i < matcher->count; i++)
+		bpv_steps_skip(&matcher->searches[i].steps, count);
 }

@@ -1,57 +1,79 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
-/* Inside an opening. Levels are shares of its usual draw above the off level. */
+/*
+ * Inside an opening. Levels are shares of its usual draw above the off level, spreads are standard
+ * deviations, and evidence is in nats.
+ */
 #ifndef BPV_WARM_STAGES_H
 #define BPV_WARM_STAGES_H
 
 #include "warm/opening.h"
 
-#define BPV_MAX_STAGES 48
-#define BPV_STAGE_PARTS 4
+#define BPV_YEAR_S (365.25 * 86400)
+#define BPV_SQRT_2_PI 2.5066282746310002
+#define BPV_MAX_STAGES 64
+#define BPV_MAX_PARTS 256
 /* The share of a boot that only a cold one has, at least. */
 #define BPV_COLD_SHARE 0.005
+/* The share that a warm boot may skip, at most. */
+#define BPV_LATEST_JOIN 0.2
+/* What training cannot show: a year's drift in the sensor's gain. */
+#define BPV_GAIN_SPREAD 0.03
 /* Bounds on a stored opening, which keep a matcher's memory small. */
 #define BPV_LEAST_PERIOD_S 0.0005
 #define BPV_MAX_OPENING_BINS 4096
 
-/* What lies between two steps that good boots show. Spreads are standard deviations. */
-struct bpv_stage {
-	double seconds, seconds_spread;
-	double level, level_spread; /* the spread is of its difference from the next stage */
-	double shape[BPV_STAGE_PARTS], shape_spread; /* each part, less the level */
-	double turns; /* how often a boot shows its like: all turns of a loop count as one */
+/* A stretch of a stage in which good boots draw about one level. */
+struct bpv_part {
+	size_t stage;
+	double from, to; /* shares of the stage */
+	double level, spread;
 
-	/* Derived by bpv_opening_weigh(). Evidence is in nats, for a perfect match. */
-	double start_s;
-	double seconds_evidence, tilt_evidence;
-	double level_evidence, most_level_evidence;
+	/* Derived. */
+	double jump_range; /* one over the density of a running device's jump to this level */
+	double most_evidence; /* infinite for a new level, little for one in a pattern */
 };
 
-static inline double bpv_tilt(const double parts[BPV_STAGE_PARTS])
-{
-	return parts[BPV_STAGE_PARTS - 1] - parts[0];
-}
+/* What lies between two steps that good boots show. */
+struct bpv_stage {
+	double seconds, seconds_spread;
+	double height, height_spread; /* of the step that ends it; 0 if the opening just ends */
+	double commonness; /* the share of the device's later stages that are as long */
+	size_t first_part, end_part;
+
+	/* Derived. */
+	double start_s;
+	double most_seconds_evidence;
+};
 
 struct bpv_opening {
 	double off_level, usual_draw; /* in the model's unit, with the sensor's sign */
 	double rearm; /* the device is off below this level */
 	double length_s; /* of the whole boot */
 	double period_s; /* of a bin */
+	bool impulses; /* lone spikes come at random, and are removed */
 	double step_width_s, least_step; /* a step is this much between two means this wide */
 	double quiet_s; /* after a boot's edge, in which no other boot is looked for */
-	size_t count;
+	double likeness; /* the evidence that the device's own code gives, beyond chance */
+	size_t count, part_count;
 	struct bpv_stage stages[BPV_MAX_STAGES];
+	struct bpv_part parts[BPV_MAX_PARTS];
+	struct bpv_opening *other; /* of warm boots that are unlike cold ones, or NULL */
 
-	/* Derived by bpv_opening_weigh(). */
+	/* Derived. */
 	double span_s;
+	size_t joinable; /* the stages in which a warm boot may start */
 	double needed_evidence;
 };
 
-static inline bool bpv_is_cold_only(const struct bpv_opening *opening,
-				    const struct bpv_stage *stage)
+static inline double bpv_goal(const struct bpv_opening *opening)
 {
-	return stage->start_s < BPV_COLD_SHARE * opening->length_s;
+	return opening->needed_evidence + opening->likeness;
 }
 
+/* What it shows that @stage is on time to within @spread, if the running device has no habit. */
+double bpv_seconds_evidence(const struct bpv_stage *stage, double spread);
+
+/* Sets all that is derived. */
 void bpv_opening_weigh(struct bpv_opening *opening);
 
 #endif
