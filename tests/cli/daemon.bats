@@ -160,6 +160,27 @@ teardown() { daemon_teardown; }
 		"edge:nominal warm:nominal warm:anomalous" ]]
 }
 
+@test "an accepted warm boot that skips a stage becomes a mode" {
+	enrolled
+	play 1 20 busy:1 warm:fast
+	expect boot '.trigger == "warm" and .verdict == "anomalous"'
+	bpv accept router "$(last_boot)"
+	play 1 21 busy:1 warm:fast
+	expect boot '.trigger == "warm" and .verdict == "nominal"'
+	play 1 22 busy:1 warm:fast,replaced
+	expect boot '.trigger == "warm" and .verdict == "anomalous"'
+}
+
+@test "an imported model finds warm boots with an opening of their own" {
+	bpv-sim -n 10 -o cold.wav
+	bpv-sim -d 3 -s 60 -n 5 -o reset.wav warm
+	bpv train -o two.model --reset 'reset-*.wav' cold-*.wav
+	start
+	bpv import router -m two.model
+	play 1 70 -d 3 busy:2 warm
+	expect boot '.trigger == "warm" and .verdict == "nominal"'
+}
+
 @test "bpvd tells of a device that is unprotected, goes off, stays off or loops" {
 	GATEWAY='heartbeat = 1' configure 'remind = 1' 'stays_off = 1' 'loop_boots = 3'
 	start
