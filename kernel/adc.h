@@ -21,14 +21,14 @@ enum bpv_quirk {
 /* Returns a reference, for iio_device_put(). */
 struct iio_dev *bpv_adc_find(const char *name, struct netlink_ext_ack *extack);
 
-/* A name for bpv_adc_find() that does not depend on the order of probing. */
-const char *bpv_adc_stable_name(struct iio_dev *adc);
-
-/* The rest need the driver's tables, which go when it unbinds: hold this, and check ->info. */
+/* The rest need the driver's tables or the parent, which can go: hold this, and check ->info. */
 static inline struct mutex *bpv_adc_driver_lock(struct iio_dev *adc)
 {
 	return &to_iio_dev_opaque(adc)->info_exist_lock;
 }
+
+/* A name for bpv_adc_find() that does not depend on the order of probing. */
+const char *bpv_adc_stable_name(struct iio_dev *adc);
 
 unsigned int bpv_adc_quirks(const struct iio_dev *adc);
 const struct iio_scan_type *bpv_adc_scan_type(const struct iio_dev *adc,

@@ -28,6 +28,15 @@ static struct bpv_watch **find_slot(const struct bpv_watch *watch)
 	return NULL;
 }
 
+static bool copy_stable_name(struct iio_dev *adc, struct bpv_input *input)
+{
+	guard(mutex)(bpv_adc_driver_lock(adc));
+	if (!adc->info)
+		return false;
+	strscpy_pad(input->adc, bpv_adc_stable_name(adc), sizeof(input->adc));
+	return true;
+}
+
 /*
  * Completes @input, in which what is not given takes its default, so that no earlier shunt or rate
  * lingers. Returns a reference to its ADC.
@@ -50,8 +59,12 @@ static struct iio_dev *resolve(const struct bpv_watch *watch, struct bpv_input *
 	adc = bpv_adc_find(input->adc, extack);
 	if (IS_ERR(adc))
 		return adc;
+	if (!copy_stable_name(adc, input)) {
+		iio_device_put(adc);
+		NL_SET_ERR_MSG(extack, "the ADC was removed");
+		return ERR_PTR(-ENXIO);
+	}
 
-	strscpy_pad(input->adc, bpv_adc_stable_name(adc), sizeof(input->adc));
 	if (!strcmp(input->adc, wired.adc) && !strcmp(input->channel, wired.channel)) {
 		input->shunt_uohm = input->shunt_uohm ?: wired.shunt_uohm;
 		if (!input->gain.denominator)
