@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/math64.h>
+#include <linux/sched.h>
 #include <linux/sizes.h>
 #include <linux/slab.h>
 #include <linux/time64.h>
@@ -28,6 +29,7 @@ static void truncate(struct bpv_queue *queue, struct bpv_window *window, u32 cou
 	while (window->chunk_count > DIV_ROUND_UP(count, BPV_CHUNK_SAMPLES)) {
 		kfree(xa_erase(&window->chunks, --window->chunk_count));
 		queue->bytes -= CHUNK_BYTES;
+		cond_resched();
 	}
 }
 
