@@ -7,6 +7,7 @@
 #define THRESHOLD_V 0.5
 /* Scans with no stamp are timed by the kernel's tick. */
 #define TICK_S 0.004
+#define DEBUG_KERNEL_MAX_HZ 100000
 
 /* A boot of three equal stages, at 1, 3 and 2 V. */
 static void play_stages(double stage_s, unsigned int rate_hz)
@@ -84,6 +85,8 @@ TEST_F(pace, keeps_time)
 	g_autoptr(bpv_window) window = NULL;
 	g_autoptr(bpv_boot) boot = NULL;
 
+	if (variant->rate_hz > DEBUG_KERNEL_MAX_HZ && g_str_has_prefix(getenv("KERNEL"), "debug"))
+		SKIP(return, "with lockdep, the mock takes longer to make a scan than it may");
 	mock_adc_add("adc", options);
 	mock_set("adc", "error_ppm", variant->error_ppm);
 	mock_set("adc", "jitter_ns", variant->jitter_ns);

@@ -85,13 +85,14 @@ TEST_F(shared, stalled_reader_in_a_window_is_noticed)
 	stalled_reader_start("adc");
 	boot = scene_take_boot("first");
 
-	/* Either bpv got ahead of the reader in time, or the window shows what it lacks. */
-	if (boot->end == BPV_BOOT_FULL)
-		EXPECT_NEAR(2, bpv_boot_length_s(boot), 0.002);
+	/* bpv gets ahead of the reader again, and the window shows what it lacks. */
+	EXPECT_EQ(BPV_BOOT_FULL, boot->end);
+	EXPECT_NEAR(2, bpv_boot_length_s(boot), 0.002);
+	EXPECT_LT(0, scene_count_missing(boot));
 	mock_play_level("adc", 0, 0, 1);
 	scene_await_off("first");
 	status = scene_status("first");
-	EXPECT_GE(status.counters.gaps, 1);
+	EXPECT_EQ(2, status.counters.gaps); /* the reader's restart, and bpv's */
 	EXPECT_EQ(1, status.counters.found);
 	stalled_reader_stop("adc");
 }

@@ -70,6 +70,24 @@ TEST_F(fault, each_lost_sample_is_counted)
 	EXPECT_COUNTS("board", 1, 0, 0, 0);
 }
 
+TEST_F(fault, gap_stays_a_gap_through_averaging)
+{
+	struct bpv_watch_settings settings = { "adc", "voltage1", .average = 4, .length_s = 2 };
+	g_autoptr(bpv_boot) boot = NULL;
+
+	scene_watch("averaged", &settings, RAMP_THRESHOLD_V);
+	mock_wait_until("adc", mock_play_level("adc", 1, RAMP_START, 1) + 500);
+	mock_set("adc", "drop", 200);
+	boot = scene_take_boot("averaged");
+	EXPECT_EQ(BPV_BOOT_FULL, boot->end);
+	/* The mean that the gap cuts short is dropped too. */
+	EXPECT_NEAR(50.5, scene_count_missing(boot), 0.5);
+	for (size_t i = boot->edge + 1; i < boot->count; i++)
+		ASSERT_FALSE(fabs(boot->samples[i] - 1) > 1e-6);
+	EXPECT_EQ(200, scene_status("averaged").counters.lost_samples);
+	EXPECT_COUNTS("averaged", 1, 0, 0, 0);
+}
+
 TEST_F(fault, boot_that_begins_in_a_gap_is_found)
 {
 	int64_t watching_ns = scene_status("board").watching_since_ns;
@@ -94,6 +112,8 @@ TEST_F(fault, adc_stops_and_resumes)
 	scene_await_open_window("board");
 	mock_set("adc", "stop", 1);
 	ASSERT_TRUE(EVENTUALLY(scene_status("board").state == BPV_STATE_SILENT));
+	/* The module's silence_ms, and up to three of its ticks. */
+	EXPECT_NEAR(2.4e9, bpv_boottime_ns() - scene_status("board").newest_ns, 0.4e9);
 	EXPECT_EQ(0, scene_status("board").watching_since_ns);
 	expect_cut(_metadata, BPV_END_NO_SAMPLES);
 
