@@ -138,7 +138,9 @@ FIXTURE_SETUP(upset)
 
 TEST_F(upset, lost_samples_stay_a_gap)
 {
-	int unsure = scene_status("device").time_source == BPV_TIME_COUNTED ? 3 : 0;
+	struct bpv_watch_status status = scene_status("device");
+	/* Only a stamped sample clock tells the length of a gap to the sample. */
+	int unsure = status.time_source == BPV_TIME_COUNTED ? 3 : status.feed != BPV_FEED_BUFFER;
 	g_autoptr(bpv_boot) boot = NULL;
 
 	mock_set("adc", "drop", 100);
