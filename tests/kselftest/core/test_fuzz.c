@@ -7,6 +7,7 @@
 
 #define ROUNDS 20000
 #define MAX_REQUEST_BYTES 200000
+#define LASTING_RATE_HZ 2000
 
 struct fuzzer {
 	GRand *random;
@@ -203,6 +204,20 @@ static void add_adcs(void)
 	}
 }
 
+/* Fast timers and polls run for a few rounds each. Left running, they take nearly all the time. */
+static void delete_fast_watches(void)
+{
+	g_autoptr(GArray) watches = bpv_netlink_list_watches(scene_verifier(), NULL);
+
+	for (size_t i = 0; i < watches->len; i++) {
+		struct bpv_watch_status *status =
+			&g_array_index(watches, struct bpv_watch_status, i);
+
+		if (status->feed != BPV_FEED_BUFFER && status->rate_hz > LASTING_RATE_HZ)
+			bpv_netlink_delete_watch(scene_verifier(), status->name, true, NULL);
+	}
+}
+
 FIXTURE(fuzz){};
 FIXTURE_SETUP(fuzz)
 {
@@ -236,6 +251,8 @@ TEST_F_TIMEOUT(fuzz, every_request_is_answered, 600)
 		ASSERT_LE(0, code) TH_LOG("no answer in round %d", round);
 		done[command] += !code;
 		refused += !!code;
+		if (round % 10 == 0)
+			delete_fast_watches();
 		if (round % 50 == 0)
 			g_usleep(20 * G_TIME_SPAN_MILLISECOND);
 	}
