@@ -8,8 +8,6 @@
 #include "ina2xx.h"
 #include "source.h"
 
-/* However slow the bus, the thread sleeps for this part of each interval. */
-#define REST_DIVISOR 8
 /* A restored chip ends the conversion that it had begun, and then makes a whole one. */
 #define SETTLING_CONVERSIONS 2
 
@@ -77,8 +75,11 @@ static int poll_thread(void *data)
 	set_freezable();
 	set_user_nice(current, MIN_NICE);
 	while (!kthread_freezable_should_stop(NULL)) {
+		ktime_t begun = ktime_get(), now;
+
 		read_scan(poller);
-		next = max(next + interval_ns, ktime_get() + interval_ns / REST_DIVISOR);
+		now = ktime_get();
+		next = max(next + interval_ns, now + bpv_rest_ns(now - begun));
 		set_current_state(TASK_INTERRUPTIBLE);
 		if (!kthread_should_stop() && !freezing(current))
 			schedule_hrtimeout(&next, HRTIMER_MODE_ABS);

@@ -59,6 +59,15 @@ static inline u32 bpv_intake_pace_millihz(const struct bpv_intake *intake)
 	return min_not_zero(intake->declared_millihz, (u32)BPV_DEFAULT_PACE_MILLIHZ);
 }
 
+/*
+ * How long a source that sets the pace rests after a scan that took @busy_ns, so that no rate can
+ * take a slow processor from all else. A scan that takes longer than this limit waits for its bus.
+ */
+static inline s64 bpv_rest_ns(s64 busy_ns)
+{
+	return min_t(s64, busy_ns, 200 * NSEC_PER_USEC);
+}
+
 /* Turns a rate in mHz into an interval in ns, or the reverse. */
 static inline u64 bpv_reciprocal(u64 value)
 {

@@ -89,6 +89,8 @@ static int stream_store_to(struct iio_buffer *buffer, const void *data)
 	struct bpv_scan *scan;
 	s64 time_ns;
 
+	if (unlikely(stream->trigger.timed))
+		bpv_trigger_rest(&stream->trigger);
 	scan = stream->usable ? bpv_fifo_reserve(fifo) : NULL;
 	if (unlikely(!scan))
 		return WAKE_NOBODY;

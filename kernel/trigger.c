@@ -8,7 +8,7 @@
 #include <linux/suspend.h>
 #include <linux/version.h>
 
-#include "adc.h"
+#include "source.h"
 #include "trigger.h"
 
 #define TIMER_NAME "bpv-timer"
@@ -26,11 +26,24 @@ static bool buses_may_sleep(void)
 static enum hrtimer_restart tick(struct hrtimer *timer)
 {
 	struct bpv_trigger *trigger = container_of(timer, struct bpv_trigger, timer);
+	s64 now_ns = ktime_get_ns(), rested_ns = atomic64_read(&trigger->rested_ns);
+	bool busy = atomic_read(&trigger->selected->use_count);
 
-	if (!buses_may_sleep())
+	if (!busy && now_ns >= rested_ns && !buses_may_sleep()) {
+		atomic64_set(&trigger->fired_ns, now_ns);
 		iio_trigger_poll(trigger->selected);
-	hrtimer_forward_now(timer, trigger->interval_ns);
+	}
+	hrtimer_forward(timer, max(now_ns, rested_ns), trigger->interval_ns);
 	return HRTIMER_RESTART;
+}
+
+/* The ADC is read by a real-time thread, to which the scheduler sets next to no limit. */
+void bpv_trigger_rest(struct bpv_trigger *trigger)
+{
+	s64 now_ns = ktime_get_ns();
+
+	atomic64_set(&trigger->rested_ns,
+		     now_ns + bpv_rest_ns(now_ns - atomic64_read(&trigger->fired_ns)));
 }
 
 static bool accepts(struct iio_dev *adc, struct iio_trigger *trig)

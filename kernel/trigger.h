@@ -11,6 +11,7 @@ struct bpv_trigger {
 	bool timed;
 	struct hrtimer timer;
 	u64 interval_ns;
+	atomic64_t fired_ns, rested_ns;
 };
 
 /* Gives -EOPNOTSUPP if the ADC takes no trigger that bpv can give it. */
@@ -20,5 +21,8 @@ void bpv_trigger_deselect(struct bpv_trigger *trigger, struct iio_dev *adc);
 /* For a buffer's enable and disable. */
 void bpv_trigger_start(struct bpv_trigger *trigger);
 void bpv_trigger_stop(struct bpv_trigger *trigger);
+
+/* For each scan that the timer brought, in any context. */
+void bpv_trigger_rest(struct bpv_trigger *trigger);
 
 #endif

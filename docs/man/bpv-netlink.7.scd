@@ -108,6 +108,9 @@ or cannot buffer the watched channels together. The timer and polling run at RAT
 default is the ADC's sampling\_frequency up to 1 kHz. By default, an ADC above 25 kS/s is averaged by
 a whole factor.
 
+After each scan the timer and polling rest for as long as it took, up to 200 µs. A rate that the
+gateway cannot keep therefore comes out lower, and does not starve its programs.
+
 An INA2xx is always polled, by default at its own rate, because its driver's buffer can crash the
 kernel after a bus error. Each reading is followed by a check that the chip has not been reset. If
 it has, the module restores its settings, leaves a gap, and adds to the counter _resets_.

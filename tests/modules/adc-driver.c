@@ -109,11 +109,20 @@ static enum hrtimer_restart tick(struct hrtimer *timer)
 	return HRTIMER_RESTART;
 }
 
+static void keep_busy(struct mock_adc *adc)
+{
+	u64 end_ns = ktime_get_ns() + READ_ONCE(adc->busy_ns);
+
+	while (ktime_get_ns() < end_ns)
+		barrier();
+}
+
 static irqreturn_t handle_trigger(int irq, void *data)
 {
 	struct iio_poll_func *pf = data;
 	struct mock_adc_state *state = iio_priv(pf->indio_dev);
 
+	keep_busy(state->adc);
 	push_scan(state, mock_player_position(&state->adc->player), pf->timestamp);
 	iio_trigger_notify_done(pf->indio_dev->trig);
 	return IRQ_HANDLED;
@@ -164,6 +173,7 @@ static int read_raw(struct iio_dev *indio_dev, const struct iio_chan_spec *spec,
 
 	switch (mask) {
 	case IIO_CHAN_INFO_RAW:
+		keep_busy(adc);
 		if (iio_buffer_enabled(indio_dev))
 			return -EBUSY;
 		if (mock_player_fails(&adc->player))

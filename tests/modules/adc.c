@@ -158,6 +158,7 @@ static int add(char *text)
 	mock_player_init(&adc->player, adc->name, adc->channels, description.rate_hz);
 	debugfs_create_bool("refuse_start", 0600, adc->player.dir, &adc->refuse_start);
 	debugfs_create_u32("jitter_ns", 0600, adc->player.dir, &adc->jitter_ns);
+	debugfs_create_u32("busy_ns", 0600, adc->player.dir, &adc->busy_ns);
 	debugfs_create_u64("pushed", 0400, adc->player.dir, &adc->pushed);
 	debugfs_create_u64("starts", 0400, adc->player.dir, &adc->starts);
 

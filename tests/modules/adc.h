@@ -32,7 +32,7 @@ struct mock_adc {
 	int offset[2];
 
 	bool refuse_start;
-	u32 jitter_ns;
+	u32 jitter_ns, busy_ns;
 	u64 pushed;
 	u64 starts;
 };

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /* However an ADC is paced and stamped, a boot comes out on an even grid and in true time. */
+#include <time.h>
+
 #include <kselftest_harness.h>
 
 #include "kselftest/lib/scene.h"
@@ -165,6 +167,29 @@ TEST(slowing_is_a_capture_fault)
 
 	EXPECT_TRUE(boot->rate_changed);
 	EXPECT_TRUE(EVENTUALLY(fabs(scene_status("device").measured_hz - 312.5) < 1));
+}
+
+/* As on a slow gateway, a reading takes more of the processor than the rate leaves for it. */
+TEST(impossible_pace_leaves_time_for_programs)
+{
+	static const char *const modes[] = { "mode=trigger", "mode=poll" };
+	struct bpv_watch_settings settings = { "adc", "voltage0", .rate_hz = 20000 };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(modes); i++) {
+		int64_t end_us;
+		clock_t begun;
+
+		scene_clear();
+		mock_adc_add("adc", modes[i]);
+		mock_set("adc", "busy_ns", 100000);
+		scene_watch("device", &settings, THRESHOLD_V);
+		begun = clock();
+		for (end_us = g_get_monotonic_time() + G_USEC_PER_SEC / 10;
+		     g_get_monotonic_time() < end_us;)
+			;
+		EXPECT_LT(CLOCKS_PER_SEC / 50, clock() - begun) TH_LOG("with %s", modes[i]);
+		ASSERT_TRUE(bpv_netlink_delete_watch(scene_verifier(), "device", false, NULL));
+	}
 }
 
 TEST_HARNESS_MAIN

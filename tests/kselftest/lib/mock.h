@@ -12,6 +12,7 @@
  *   drop          lose so many scans, or fail so many reads
  * An ADC from mock_adc_add() also has:
  *   jitter_ns     each timestamp is late by up to this
+ *   busy_ns       each triggered or single reading takes this much of the processor
  *   refuse_start  while 1, enabling the buffer fails
  *   pushed        scans delivered
  *   starts        times that the buffer was started
