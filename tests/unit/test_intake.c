@@ -153,7 +153,12 @@ static void test_sizes_are_capped_also_after_decompression(void **state)
 	take("north", json_pack("{ss ss si}", "kind", "boot", "boot", "b1", "size", 1 << 30),
 	     padding, BPV_PIECE_BYTES);
 	assert_says("refused", "the limit is 33554432");
-	assert_int_equal(count("samples") + count("pieces"), 0);
+	take("north",
+	     json_pack("{ss ss si s{} sI}", "kind", "model", "device", "pump", "number", 1, "about",
+		       "size", (json_int_t)g_bytes_get_size(flat)),
+	     g_bytes_get_data(flat, NULL), g_bytes_get_size(flat));
+	assert_says("refused", "the limit is 8388608");
+	assert_int_equal(count("samples") + count("pieces") + count("models"), 0);
 }
 
 static void test_pieces_may_be_repeated_skipped_or_abandoned(void **state)
