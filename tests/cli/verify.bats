@@ -119,7 +119,7 @@ load bench
 	[[ $output != *$'\e'* ]]
 	grep -q '&lt;img src=x&gt;' page.html
 	run -1 grep '<img' page.html
-	iconv -f UTF-8 page.html >/dev/null
+	iconv -f UTF-8 -t UTF-8 page.html >/dev/null
 	run -0 bpv verify -m model --json "$name"
 	lines_satisfy '.[0].file | startswith("<img src=x>")'
 }
