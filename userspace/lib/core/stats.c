@@ -52,8 +52,8 @@ static size_t partition(float *values, size_t count, float bound)
 static void select_rank(float *values, size_t count, size_t rank)
 {
 	while (count > 1) {
-		float a = values[count / 4], b = values[count / 2], c = values[count - 1];
-		float pivot = MAX(MIN(a, b), MIN(MAX(a, b), c));
+		float pivot = bpv_median_of_three(values[count / 4], values[count / 2],
+						  values[count - 1]);
 		size_t split = partition(values, count, pivot);
 
 		if (!split) {

@@ -21,4 +21,14 @@ static inline double bpv_median(const float *values, size_t count)
 	return bpv_quantile(values, count, 0.5);
 }
 
+/* A NaN @value stays NaN, and a NaN neighbour does not spread. */
+static inline float bpv_median_of_three(float before, float value, float after)
+{
+	float low = before < after ? before : after;
+	float high = before > after ? before : after;
+
+	value = low > value ? low : value;
+	return high < value ? high : value;
+}
+
 #endif

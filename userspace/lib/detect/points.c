@@ -12,19 +12,9 @@
 /* The lead's level is the median of this many means, so a spike or a ramp does not move it. */
 #define LEAD_BLOCKS 15
 
-static inline float median_of_three(float before, float value, float after)
-{
-	float low = before < after ? before : after;
-	float high = before > after ? before : after;
-
-	/* In this order of operands, a NaN @value stays NaN and a NaN neighbour does not spread. */
-	value = low > value ? low : value;
-	return high < value ? high : value;
-}
-
 static inline float inner_sample(const float *at, bool smooth)
 {
-	return smooth ? median_of_three(at[-1], at[0], at[1]) : at[0];
+	return smooth ? bpv_median_of_three(at[-1], at[0], at[1]) : at[0];
 }
 
 static inline float any_sample(const struct bpv_boot *boot, size_t index, bool smooth)

@@ -51,11 +51,6 @@ struct reading {
 	bool clear; /* the rises are starts from off */
 };
 
-static float median3(float a, float b, float c)
-{
-	return MAX(MIN(a, b), MIN(MAX(a, b), c));
-}
-
 static double quantile(const GArray *values, double share)
 {
 	return bpv_quantile((float *)values->data, values->len, share);
@@ -75,7 +70,9 @@ static void join(struct series *series, const struct bpv_stretch *stretches, siz
 			bool inner = i && i + 1 < stretch->count &&
 				     !isnan(from[i - 1] + from[i] + from[i + 1]);
 
-			*to = sign * (inner ? median3(from[i - 1], from[i], from[i + 1]) : from[i]);
+			*to = sign *
+			      (inner ? bpv_median_of_three(from[i - 1], from[i], from[i + 1]) :
+				       from[i]);
 			/* A level lasts through a gap, so that a start within one counts. */
 			if (i && isnan(*to))
 				*to = to[-1];
@@ -181,7 +178,8 @@ static float lowest_steady(const float *values, size_t count, double off)
 		float most = MAX(MAX(values[i], values[i + 1]), values[i + 2]);
 
 		if (most - least <= STEADY_SHARE * (most - off))
-			lowest = MIN(lowest, median3(values[i], values[i + 1], values[i + 2]));
+			lowest = MIN(lowest,
+				     bpv_median_of_three(values[i], values[i + 1], values[i + 2]));
 	}
 	return isinf(lowest) ? bpv_quantile(values + first, end - first, 0) : lowest;
 }

@@ -5,6 +5,8 @@
 #include "model/model.h"
 
 #define BPV_MIN_TRAINING_BOOTS 4
+/* A boot may run this share longer than the model, so that much more of it is kept. */
+#define BPV_SLACK 0.25
 
 /* One boot offered for training. Examples come in the order in which they were recorded. */
 struct bpv_example {

@@ -19,13 +19,33 @@
 #define WAIT_LAG 0.04
 #define LAG_WEIGHT 2.5
 #define LAG_QUANTILE 0.75
+/* A late stage that one mode lacks shows as a cut, longer than this share that a wait may make. */
+#define USUAL_CUT 0.055
+#define CUT_SPLIT 1.4
 #define MAX_GROUPS 6
+
+/* The largest share of the shape that the boot lacks within @size points, but for its own level. */
+static float largest_cut(const struct bpv_match *match, const struct bpv_shape *shape, int size)
+{
+	g_autofree int *lacking = g_new0(int, match->count + 1);
+	int most = 0;
+
+	for (int j = 1; j < match->count; j++) {
+		lacking[j] = lacking[j - 1];
+		for (int i = match->path[j - 1] + 1; i < match->path[j]; i++)
+			lacking[j] +=
+				fabsf(shape->mean[i] - match->level.points[j - 1]) > MIN_APART &&
+				fabsf(shape->mean[i] - match->level.points[j]) > MIN_APART;
+		most = MAX(most, lacking[j] - lacking[MAX(j - size, 0)]);
+	}
+	return (float)most / shape->count;
+}
 
 static void compare(struct bpv_distances *distances, int a, int b, const struct bpv_shape *shape,
 		    const struct bpv_curve *curve)
 {
 	int size = MAX(WINDOW_SHARE * shape->count, 3);
-	float early = 0, whole = 0, lag = 0, shifted;
+	float early = 0, whole = 0, lag = 0, cut, shifted;
 	g_autofree float *lags = g_new(float, curve->count);
 	g_autofree float *sums = g_new(float, curve->count + 1);
 	g_auto(bpv_match) match;
@@ -43,6 +63,7 @@ static void compare(struct bpv_distances *distances, int a, int b, const struct 
 		lags[j] = abs(match.path[j] - j);
 		lag += lags[j];
 	}
+	cut = MAX(largest_cut(&match, shape, size), USUAL_CUT);
 	/* A stage that one boot lacks may have its neighbour's level. It still delays the rest. */
 	shifted =
 		LAG_WEIGHT *
@@ -51,9 +72,11 @@ static void compare(struct bpv_distances *distances, int a, int b, const struct 
 	whole = fmaxf(whole, shifted);
 	distances->early[a][b] = MAX(distances->early[a][b], early + MISMATCH_FLOOR);
 	distances->whole[a][b] = MAX(distances->whole[a][b], whole + MISMATCH_FLOOR);
+	distances->cut[a][b] = MAX(distances->cut[a][b], cut);
 	distances->lag[a][b] += lag;
 	distances->early[b][a] = distances->early[a][b];
 	distances->whole[b][a] = distances->whole[a][b];
+	distances->cut[b][a] = distances->cut[a][b];
 	distances->lag[b][a] = distances->lag[a][b];
 }
 
@@ -141,8 +164,9 @@ static int split(const float (*distance)[BPV_CORE_BOOTS], int count, float times
 
 void bpv_cluster(const struct bpv_distances *distances, int *labels)
 {
-	if (split(distances->early, distances->count, EARLY_SPLIT, MAX_GROUPS, labels) == 1)
-		split(distances->whole, distances->count, LATE_SPLIT, 2, labels);
+	if (split(distances->early, distances->count, EARLY_SPLIT, MAX_GROUPS, labels) == 1 &&
+	    split(distances->whole, distances->count, LATE_SPLIT, 2, labels) == 1)
+		split(distances->cut, distances->count, CUT_SPLIT, 2, labels);
 }
 
 int bpv_group_members(const struct bpv_distances *distances, const int *labels, int label,

@@ -52,7 +52,7 @@ static inline float median_of_five(const float *at)
 	float low = MAX(MIN(at[-2], at[-1]), MIN(at[1], at[2]));
 	float high = MIN(MAX(at[-2], at[-1]), MAX(at[1], at[2]));
 
-	return MAX(MIN(low, high), MIN(MAX(low, high), at[0]));
+	return bpv_median_of_three(low, at[0], high);
 }
 
 BPV_VECTORIZED void bpv_cumulate_steady(const float *at, int count, float *restrict sums)

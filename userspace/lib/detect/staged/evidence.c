@@ -3,13 +3,12 @@
 
 #include "core/stats.h"
 #include "detect/staged/ending.h"
-#include "detect/staged/order.h"
+#include "detect/staged/insertion.h"
+#include "detect/staged/kin.h"
+#include "detect/staged/tally.h"
 
-/* Two modes share a stretch if their levels agree this well, besides noise, and their lengths. */
-#define SHARED_LEVEL 0.03
+/* Two modes share a stage if its lengths differ by less than this share. */
 #define SHARED_LENGTH 0.5
-/* A bump is a mean over this many points. */
-#define BUMP_POINTS 7
 
 int bpv_first_cell(int points, int scale)
 {
@@ -24,11 +23,12 @@ static void allocate(struct bpv_evidence *evidence, const struct bpv_shape *shap
 {
 	int cells = bpv_first_cell(shape->count, BPV_SCALES);
 
-	evidence->peaks = g_new(float, cells + 3 * shape->anchor_count);
+	evidence->peaks = g_new(float, cells + 4 * shape->anchor_count);
 	evidence->times = evidence->peaks + cells;
 	evidence->drawn = evidence->times + shape->anchor_count;
 	evidence->bumps = evidence->drawn + shape->anchor_count;
-	for (int i = 0; i < cells + 3 * shape->anchor_count; i++)
+	evidence->insertions = evidence->bumps + shape->anchor_count;
+	for (int i = 0; i < cells + 4 * shape->anchor_count; i++)
 		evidence->peaks[i] = NAN;
 }
 
@@ -37,21 +37,12 @@ static void find_peaks(float *peaks, const struct bpv_match *match, const float 
 	int size = bpv_scale_points(scale), stride = bpv_scale_stride(scale);
 
 	for (int j = 0; j < match->count; j += stride) {
-		int from = MAX(j - size / 2, 0), to = MIN(j + size / 2, match->count);
-		float peak = fabsf(sums[to] - sums[from]) / size;
+		struct bpv_stretch window = bpv_stretch_around(match, j, size);
+		float peak = fabsf(sums[window.to] - sums[window.from]) / size;
 		float *cell = &peaks[match->path[j] >> (scale + 1)];
 
 		*cell = *cell > peak ? *cell : peak;
 	}
-}
-
-static float find_bump(const float *sums, int from, int to)
-{
-	float most = 0, whole = (sums[to] - sums[from]) / (to - from);
-
-	for (int j = from; j + BUMP_POINTS <= to; j++)
-		most = MAX(most, fabsf((sums[j + BUMP_POINTS] - sums[j]) / BUMP_POINTS - whole));
-	return most;
 }
 
 void bpv_evidence_gather(struct bpv_evidence *evidence, const struct bpv_shape *shape,
@@ -76,12 +67,7 @@ void bpv_evidence_gather(struct bpv_evidence *evidence, const struct bpv_shape *
 		if (!isnan(match->times[k]))
 			evidence->drawn[k] = sums[CLAMP((int)match->times[k], 0, match->count)];
 	}
-	for (int k = 0; k + 1 < match->passed; k++) {
-		if (match->times[k] >= 0 && match->times[k + 1] > match->times[k] + 2 &&
-		    match->times[k + 1] <= match->count)
-			evidence->bumps[k] =
-				find_bump(sums, match->times[k] + 1, match->times[k + 1]);
-	}
+	bpv_insertion_measure(evidence, shape, match);
 	bpv_ending_measure(evidence, shape, match);
 	bpv_tally_measure(evidence, shape, match);
 }
@@ -99,6 +85,7 @@ void bpv_evidence_before(struct bpv_evidence *early, const struct bpv_evidence *
 	}
 	memcpy(early->times, evidence->times, (k + 1) * sizeof(float));
 	memcpy(early->drawn, evidence->drawn, (k + 1) * sizeof(float));
+	memcpy(early->insertions, evidence->insertions, k * sizeof(float));
 	memcpy(early->bumps, evidence->bumps, k * sizeof(float));
 	if (early->passed > k)
 		early->passed = shape->anchor_count;
@@ -118,23 +105,6 @@ void bpv_evidence_discount_own(struct bpv_evidence *evidence, const struct bpv_s
 		evidence->peaks[cell] *= factor;
 	for (int k = 0; k < shape->anchor_count; k++)
 		evidence->drawn[k] *= factor;
-}
-
-/* Fills @places with the lender's point for each of the shape's, or -1 where the two differ. */
-static void map_shapes(const struct bpv_shape *shape, const struct bpv_shape *lender, int *places)
-{
-	g_autofree float *unlike = g_new(float, shape->count);
-	g_auto(bpv_match) match;
-
-	bpv_match_freely(&match, lender,
-			 &(struct bpv_curve){ .points = shape->mean, .count = shape->count });
-	for (int i = 0; i < shape->count; i++)
-		unlike[i] =
-			i >= match.count ||
-			fabsf(match.residual[i]) > SHARED_LEVEL + 3 * lender->noise[match.path[i]];
-	bpv_smooth(unlike, shape->count, 3);
-	for (int i = 0; i < shape->count; i++)
-		places[i] = i < match.count && unlike[i] < 0.5f ? match.path[i] : -1;
 }
 
 /* The value at the point @at, between the @values of the anchors around it. */
@@ -202,13 +172,12 @@ static void translate(struct bpv_evidence *borrowed, const struct bpv_shape *sha
 void bpv_evidence_borrow(struct bpv_evidence *borrowed, const struct bpv_shape *shape, int boots,
 			 const struct bpv_evidence *lent, int count, const struct bpv_shape *lender)
 {
-	g_autofree int *places = g_new0(int, shape->count);
+	g_autofree int *places = bpv_shape_map(shape, lender);
 	g_autofree float *column = g_new(float, count);
 	/* A mean of fewer boots is further from the next. */
 	float factor = sqrtf((1 + 1.0f / boots) / (1 + 1.0f / count));
 	float usual = 0;
 
-	map_shapes(shape, lender, places);
 	for (int b = 0; b < count; b++)
 		translate(&borrowed[b], shape, factor, &lent[b], lender, places);
 

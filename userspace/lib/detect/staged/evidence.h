@@ -25,6 +25,18 @@ static inline int bpv_scale_cells(int points, int scale)
 	return (points - 1) / bpv_scale_points(scale) + 1;
 }
 
+struct bpv_stretch {
+	int from, to;
+};
+
+/* What follows the last anchor varies more, so windows before it stop there. */
+static inline struct bpv_stretch bpv_stretch_around(const struct bpv_match *match, int j, int size)
+{
+	int end = j < match->tail ? match->tail : match->count;
+
+	return (struct bpv_stretch){ MAX(j - size / 2, 0), MIN(j + size / 2, end) };
+}
+
 /* Where a scale's cells start among those of all scales. BPV_SCALES gives their number. */
 int bpv_first_cell(int points, int scale);
 
@@ -43,7 +55,8 @@ struct bpv_evidence {
 	float *peaks; /* for each cell, the size of the largest mean residual centred in it */
 	float *times; /* of each anchor */
 	float *drawn; /* at each anchor, the sum of the residual so far */
-	float *bumps; /* for the stage from each anchor, how far a part strays from the rest */
+	float *bumps; /* for the stage from each anchor, the largest brief residual of the free warp */
+	float *insertions; /* the same, where the boot was also held up */
 	int passed; /* how many anchors were reached */
 	int seen; /* how many points */
 	float still_from; /* from this point to the shape's end, the level did not change */
@@ -93,6 +106,9 @@ static inline float bpv_lessons_margin(const struct bpv_lessons *lessons)
 {
 	return 1 + 0.1f * MAX(BPV_SURE_BOOTS - lessons->count, 0);
 }
+
+/* A change is given as a share of the level there, or of this if that is lower. */
+#define BPV_LEAST_LEVEL 0.05f
 
 /* Where a test writes its findings. */
 struct bpv_findings {

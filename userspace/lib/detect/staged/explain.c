@@ -18,6 +18,8 @@ static void list_findings(const struct bpv_trial *trial, const struct bpv_staged
 	bpv_tally_score(&limits->tallies[BPV_TALLY_TAIL], &mode->shape, BPV_TALLY_TAIL,
 			&trial->evidence, findings);
 	if (!findings->verdict->finding_count)
+		bpv_insertion_explain(limits->insertions, &mode->shape, &trial->match, findings);
+	if (!findings->verdict->finding_count)
 		bpv_ending_explain(&limits->ending, &mode->shape, &trial->evidence, findings);
 }
 

@@ -6,9 +6,6 @@
 #include "detect/staged/curve.h"
 #include "model/train.h"
 
-/* A boot may run this share longer than the shape, so that much more of it is kept. */
-#define BPV_SLACK 0.25
-
 struct bpv_grid {
 	double resolution_s;
 	int points; /* of a shape */

@@ -2,6 +2,7 @@
 #include "detect/staged/group.h"
 
 #include "detect/staged/cluster.h"
+#include "detect/staged/kin.h"
 
 /* A group borrows evidence until it has this many boots' worth. */
 #define ENOUGH_BOOTS 20

@@ -4,15 +4,15 @@
 #include "core/stats.h"
 
 /* A limit is at least this many times the usual peak at its scale. */
-#define LEVEL_Z 5
+#define LEVEL_Z 4.5
 /* And this many times the worst that ten good boots showed within NEAR points. */
-#define WORST_TIMES 2.5
+#define WORST_TIMES 2.2
 #define NEAR 12
 /* After the last anchor the device may be idling, and an idle burst can come anywhere. */
 #define IDLE_TIMES 1.5
 /* A tail shorter than this share of the boot is too short to rule out such a burst as this. */
 #define SHORT_TAIL 0.3
-#define BURST_LEVEL 0.45
+#define BURST_LEVEL 0.6
 #define BURST_SHARE 0.008
 /* Temperature and ageing move a stage's level by less than this, and a short one's by more. */
 #define LEVEL_FLOOR 0.025
@@ -269,12 +269,12 @@ static struct stretch worst_window(const struct bpv_level_limits *limits,
 		int size = bpv_scale_points(scale);
 
 		for (int j = 0; j < match->count; j += bpv_scale_stride(scale)) {
-			int from = MAX(j - size / 2, 0), to = MIN(j + size / 2, match->count);
-			float score =
-				fabsf(sums[to] - sums[from]) / size / cells[match->path[j] / size];
+			struct bpv_stretch window = bpv_stretch_around(match, j, size);
+			float score = fabsf(sums[window.to] - sums[window.from]) / size /
+				      cells[match->path[j] / size];
 
 			if (score > worst.score)
-				worst = (struct stretch){ from, to, score };
+				worst = (struct stretch){ window.from, window.to, score };
 		}
 	}
 	return worst;
@@ -311,7 +311,7 @@ void bpv_level_explain(const struct bpv_level_limits *limits, const struct bpv_s
 		fit_stretch(&stretch, sums, match->count);
 		extra = sums[stretch.to] - sums[stretch.from];
 		for (int j = stretch.from; j < stretch.to; j++)
-			usual += MAX(shape->mean[match->path[j]], 0.05f);
+			usual += MAX(shape->mean[match->path[j]], BPV_LEAST_LEVEL);
 		bpv_verdict_add(findings->verdict, "level", stretch.from * findings->resolution_s,
 				stretch.to * findings->resolution_s, stretch.score,
 				"draws %.0f%% %s", MAX(100 * fabsf(extra) / usual, 1),

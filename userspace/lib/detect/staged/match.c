@@ -12,6 +12,8 @@
 #define SHIFT_COST 0.5
 /* How many points a weak anchor may lie outside the lags of the strong ones around it. */
 #define WEAK_PLAY 1
+/* Plus this share of its way from the nearer of them. */
+#define WEAK_SHARE 0.08
 
 static void remove_gain(struct bpv_match *match, const struct bpv_curve *curve)
 {
@@ -97,8 +99,12 @@ static void rein_in_weak_anchors(struct bpv_match *match, const struct bpv_shape
 		if (!anchors[after].strong)
 			continue;
 		for (int k = before + 1; k < after; k++) {
-			knots[k] = CLAMP(knots[k], anchors[k].at + MIN(lag, next) - WEAK_PLAY,
-					 anchors[k].at + MAX(lag, next) + WEAK_PLAY);
+			float play =
+				WEAK_PLAY + WEAK_SHARE * MIN(anchors[k].at - anchors[before].at,
+							     anchors[after].at - anchors[k].at);
+
+			knots[k] = CLAMP(knots[k], anchors[k].at + MIN(lag, next) - play,
+					 anchors[k].at + MAX(lag, next) + play);
 			match->times[k] = isnan(match->times[k]) ? NAN : knots[k];
 		}
 		before = after;
@@ -140,6 +146,8 @@ static void finish_on_time(struct bpv_match *match, const struct bpv_shape *shap
 
 	bpv_spread_stage(match, shape, time, time + rest, shape->anchors[k].at, shape->count);
 	match->count = MIN(bpv_nearest(time + rest), match->level.count);
+	match->tail = MIN(bpv_nearest(time + bpv_shape_last_anchor(shape) - shape->anchors[k].at),
+			  match->count);
 	match->passed = shape->anchor_count;
 }
 
@@ -150,6 +158,9 @@ void bpv_match_stages(struct bpv_match *match, const struct bpv_shape *shape,
 	int last;
 
 	bpv_match_freely(match, shape, curve);
+	match->tail = match->count;
+	match->free_count = match->count;
+	match->free_path = g_memdup2(match->path, match->count * sizeof(int));
 	time_anchors(match, shape, knots);
 	last = match->passed - 1;
 	for (int k = 0; k < last; k++)
@@ -168,6 +179,7 @@ void bpv_match_on_time(struct bpv_match *copy, const struct bpv_match *match,
 	*copy = *match;
 	copy->level.points = g_memdup2(match->level.points, count * sizeof(float));
 	copy->path = g_memdup2(match->path, count * sizeof(int));
+	copy->free_path = g_memdup2(match->free_path, match->free_count * sizeof(int));
 	copy->residual = g_memdup2(match->residual, count * sizeof(float));
 	copy->times = g_new(float, shape->anchor_count);
 	for (int i = 0; i < shape->anchor_count; i++)
@@ -193,6 +205,7 @@ void bpv_match_clear(struct bpv_match *match)
 {
 	g_free(match->level.points);
 	g_free(match->path);
+	g_free(match->free_path);
 	g_free(match->residual);
 	g_free(match->times);
 }

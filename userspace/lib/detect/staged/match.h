@@ -13,6 +13,8 @@ struct bpv_match {
 	int count; /* how many of its points lie over the shape; the next two have as many */
 	int *path; /* the shape's point under each */
 	float *residual; /* level less the shape's; NaN in a gap */
+	int tail; /* the first of them after the last anchor, or the count */
+	int *free_path, free_count; /* as the warp chose, before the stages were spread */
 	int passed; /* how many anchors the boot has reached */
 	float *times; /* when it reached each anchor; NaN if that was not seen */
 };

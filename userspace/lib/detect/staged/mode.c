@@ -1,14 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 #include "detect/staged/mode.h"
 
+#include "detect/staged/order.h"
+
 /* Below this score, another order could only lower a score that passes at any threshold in use. */
 #define SECOND_LOOK 0.5
+/* In a whole boot, the warp is doubted over this share of it before the last anchor. */
+#define DOUBTED_SHARE 0.04
 
 void bpv_limits_learn(struct bpv_limits *limits, const struct bpv_shape *shape,
 		      const struct bpv_lessons *lessons)
 {
 	bpv_timing_learn(&limits->timing, shape, lessons);
 	bpv_level_learn(&limits->level, shape, lessons, &limits->timing);
+	limits->insertions = bpv_insertion_learn(shape, lessons);
 	bpv_ending_learn(&limits->ending, shape, lessons);
 	for (int tally = 0; tally < BPV_TALLIES; tally++)
 		bpv_tally_learn(&limits->tallies[tally], shape, tally, lessons);
@@ -18,6 +23,7 @@ void bpv_limits_clear(struct bpv_limits *limits)
 {
 	g_free(limits->level.cells);
 	g_free(limits->timing.spans);
+	g_free(limits->insertions);
 	*limits = (struct bpv_limits){ 0 };
 }
 
@@ -26,11 +32,12 @@ static float score_in_order(const struct bpv_evidence *evidence, const struct bp
 {
 	float level = bpv_level_score(&limits->level, shape, evidence);
 	float timing = bpv_timing_score(&limits->timing, evidence, NULL);
+	float insertion = bpv_insertion_score(limits->insertions, shape, evidence);
 	float ending = bpv_ending_score(&limits->ending, shape, evidence);
 	float tail = bpv_tally_score(&limits->tallies[BPV_TALLY_TAIL], shape, BPV_TALLY_TAIL,
 				     evidence, NULL);
 
-	return fmaxf(MAX(MAX(level, timing), ending), tail);
+	return fmaxf(MAX(MAX(level, timing), MAX(insertion, ending)), tail);
 }
 
 /* With the late part in any order. Until the boot is whole, that part proves nothing. */
@@ -44,8 +51,13 @@ static float score_in_any_order(const struct bpv_trial *trial, const struct bpv_
 	if (!k)
 		return INFINITY;
 	if (trial->evidence.tallied[BPV_TALLY_LATE]) {
-		if (!bpv_looks_reordered(&trial->match, shape, &limits->timing))
+		int first = bpv_disorder_from(&trial->match, 1, shape, bpv_shape_last_anchor(shape),
+					      shape->anchors[k].at);
+
+		if (!first)
 			return INFINITY;
+		while (k + 1 < shape->anchor_count && shape->anchors[k + 1].at < first)
+			k++;
 		late = bpv_tally_score(&limits->tallies[BPV_TALLY_LATE], shape, BPV_TALLY_LATE,
 				       &trial->evidence, NULL);
 	} else if (trial->match.level.count >= shape->count - 1) {
@@ -66,12 +78,19 @@ void bpv_trial_score(struct bpv_trial *trial, const struct bpv_shape *shape,
 	trial->score = MAX(trial->form_score, bpv_gain_score(&limits->level, &trial->evidence));
 }
 
-/* Without the whole boot, the warp may have strayed. It must fail when taken as on time, too. */
-static void doubt_the_warp(struct bpv_trial *trial, const struct bpv_staged_mode *mode)
+/*
+ * The warp may stray where it has no later steps to hold it: in a boot that is not whole, and at
+ * the last step, which an idle burst can mimic. The boot must also fail when taken as on time.
+ */
+static void doubt_the_warp(struct bpv_trial *trial, const struct bpv_staged_mode *mode, bool whole)
 {
 	const struct bpv_shape *shape = &mode->shape;
+	int from = whole ? bpv_shape_last_anchor(shape) - DOUBTED_SHARE * shape->count : 0;
 
-	for (int k = trial->match.passed - 1; k >= 0 && trial->form_score > 1; k--) {
+	if (whole && shape->unordered)
+		return;
+	for (int k = trial->match.passed - 1;
+	     k >= 0 && shape->anchors[k].at >= from && trial->form_score > 1; k--) {
 		g_auto(bpv_trial) plain = { 0 };
 
 		if (!shape->anchors[k].strong || (k && isnan(trial->match.times[k])))
@@ -90,8 +109,7 @@ void bpv_trial_run(struct bpv_trial *trial, const struct bpv_staged_mode *mode,
 	bpv_match_stages(&trial->match, &mode->shape, curve);
 	bpv_evidence_gather(&trial->evidence, &mode->shape, &trial->match);
 	bpv_trial_score(trial, &mode->shape, &mode->limits);
-	if (!bpv_curve_covers(curve, mode->shape.count))
-		doubt_the_warp(trial, mode);
+	doubt_the_warp(trial, mode, bpv_curve_covers(curve, mode->shape.count));
 }
 
 bool bpv_trial_improve(struct bpv_trial *best, const struct bpv_staged_mode *mode,

@@ -4,12 +4,14 @@
 #define BPV_STAGED_MODE_H
 
 #include "detect/staged/ending.h"
+#include "detect/staged/insertion.h"
 #include "detect/staged/level.h"
-#include "detect/staged/order.h"
+#include "detect/staged/tally.h"
 
 struct bpv_limits {
 	struct bpv_level_limits level;
 	struct bpv_timing timing;
+	float *insertions;
 	struct bpv_ending ending;
 	struct bpv_tally_limits tallies[BPV_TALLIES];
 };

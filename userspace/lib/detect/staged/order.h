@@ -1,35 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
-/* An operating system starts its services in any order. This tests a boot's end regardless. */
+/* Tells a service that has moved from code that was added or removed. */
 #ifndef BPV_STAGED_ORDER_H
 #define BPV_STAGED_ORDER_H
 
-#include "detect/staged/timing.h"
+#include "detect/staged/match.h"
 
-/* How much time good boots spend around each level, from one anchor to the shape's end. */
-struct bpv_tally_limits {
-	float usual[BPV_TALLY_LEVELS], limit[BPV_TALLY_LEVELS];
-};
-
-/* The anchor from which that tally counts, or 0 if the shape has no such tally. */
-int bpv_tally_anchor(const struct bpv_shape *shape, enum bpv_tally tally);
-
-/* Sets the evidence's tallies. */
-void bpv_tally_measure(struct bpv_evidence *evidence, const struct bpv_shape *shape,
-		       const struct bpv_match *match);
-
-void bpv_tally_learn(struct bpv_tally_limits *limits, const struct bpv_shape *shape,
-		     enum bpv_tally tally, const struct bpv_lessons *lessons);
-
-/* 1 at the limit, and NaN if the boot has no such tally. @findings may be NULL. */
-float bpv_tally_score(const struct bpv_tally_limits *limits, const struct bpv_shape *shape,
-		      enum bpv_tally tally, const struct bpv_evidence *evidence,
-		      const struct bpv_findings *findings);
-
-/* Whether much of the stage from anchor @k is not where it belongs in the boot. */
-bool bpv_stage_missing(const struct bpv_match *match, const struct bpv_shape *shape, int k);
-
-/* Whether a late stage has gone from its place, and something has turned up at another. */
-bool bpv_looks_reordered(const struct bpv_match *match, const struct bpv_shape *shape,
-			 const struct bpv_timing *timing);
+/* The point, @from on, from which any of @count boots has its stages in another order, or 0. */
+int bpv_disorder_from(const struct bpv_match *matches, int count, const struct bpv_shape *shape,
+		      int last_anchor, int from);
 
 #endif

@@ -21,8 +21,9 @@
 /* That is tried between anchors up to this many away, and must exceed this many points. */
 #define WANDER_REACH 12
 #define WANDER_POINTS 2.0
-/* Services run until the end, with no more than this share of the boot in order among them. */
-#define ORDERED_SHARE 0.12
+/* With unusual noise for this many points on both sides, a step must be this many times that. */
+#define CHANCE_REACH 32
+#define CHANCE_TIMES 6.0
 
 struct pruner {
 	struct bpv_shape *shape;
@@ -77,15 +78,14 @@ static float level_of(const struct pruner *pruner, int first, int last)
 	return bpv_median(pruner->shape->mean + from, place(pruner, last) - from);
 }
 
-/* Whether the shape between two anchors is @level, but for pulses. */
-static bool only_pulses(const struct pruner *pruner, int first, int last, float level,
-			double widest)
+/* Whether the shape is @level between two points, but for pulses. */
+static bool only_pulses(const struct bpv_shape *shape, int from, int to, float level, double widest)
 {
 	int run = 0;
 
-	for (int i = place(pruner, first); i < place(pruner, last); i++) {
-		run = fabsf(pruner->shape->mean[i] - level) > SAME_LEVEL ? run + 1 : 0;
-		if (run > widest * pruner->shape->count)
+	for (int i = from; i < to; i++) {
+		run = fabsf(shape->mean[i] - level) > SAME_LEVEL ? run + 1 : 0;
+		if (run > widest * shape->count)
 			return false;
 	}
 	return true;
@@ -96,16 +96,25 @@ static bool stage_at(const struct pruner *pruner, int k, float level)
 	return fabsf(level_of(pruner, k, k + 1) - level) < SAME_LEVEL;
 }
 
+/* Whether the device only idles from the middle of stage @k on. */
+static bool idles_from(const struct pruner *pruner, int k)
+{
+	const struct bpv_shape *shape = pruner->shape;
+	int end = place(pruner, k + 1), middle = (place(pruner, k) + end) / 2;
+	float idle = bpv_median(shape->mean + middle, shape->count - middle);
+
+	return 2 * (end - middle) > BURST_WIDTH * shape->count &&
+	       fabs(bpv_median(shape->mean + middle, end - middle) - idle) < SAME_LEVEL &&
+	       only_pulses(shape, middle, shape->count, idle, BURST_WIDTH);
+}
+
 static void drop_idle_activity(struct pruner *pruner)
 {
 	while (pruner->length > 1 && isinf(range_of(pruner, 0, pruner->length - 1)))
 		pruner->length--;
 	for (int k = 1; k + 1 < pruner->length; k++) {
-		float idle = level_of(pruner, k, pruner->length);
-
 		if ((pruner->count < TELLING_BOOTS || erratic(pruner, k, k + 1)) &&
-		    stage_at(pruner, k, idle) &&
-		    only_pulses(pruner, k, pruner->length, idle, BURST_WIDTH))
+		    idles_from(pruner, k))
 			pruner->length = k + 1;
 	}
 	while (pruner->length > 1 &&
@@ -121,8 +130,8 @@ static int beyond_pulse(const struct pruner *pruner, int k, int direction, float
 		if (next < 0 || next + 1 >= pruner->length)
 			break;
 		if (stage_at(pruner, next, level))
-			return only_pulses(pruner, MIN(k, next), MAX(k, next) + 1, level,
-					   POLL_WIDTH) ?
+			return only_pulses(pruner->shape, place(pruner, MIN(k, next)),
+					   place(pruner, MAX(k, next) + 1), level, POLL_WIDTH) ?
 				       next :
 				       k;
 	}
@@ -173,34 +182,33 @@ static void drop_wanderers(struct pruner *pruner)
 	}
 }
 
-/* Whether any boot lacks much of the stage from anchor @k. */
-static bool displaced(const struct pruner *pruner, int k)
+/* In a stage of random bursts, the warp lines up some steps by chance. */
+static void drop_chance_steps(struct pruner *pruner)
 {
-	for (int b = 0; b < pruner->count; b++) {
-		if (bpv_stage_missing(&pruner->matches[b], pruner->shape, k))
-			return true;
+	const struct bpv_shape *shape = pruner->shape;
+	float usual = bpv_quantile(shape->noise, shape->count, 0.25);
+
+	for (int k = pruner->length - 2; k > 0; k--) {
+		const struct bpv_anchor *anchor = &shape->anchors[pruner->kept[k]];
+		int reach = MIN(CHANCE_REACH, MIN(anchor->at, shape->count - anchor->at));
+		const float *noise = shape->noise + anchor->at;
+		float quieter = MIN(bpv_median(noise - reach, reach), bpv_median(noise, reach));
+
+		if (bpv_step_size(shape, anchor) < CHANCE_TIMES * (quieter - 2 * usual))
+			drop(pruner, k, 1);
 	}
-	return false;
 }
 
-/* Needs the kept anchors to be the shape's own, so it runs before any is dropped from the middle. */
 static void drop_services(struct pruner *pruner)
 {
 	struct bpv_shape *shape = pruner->shape;
-	int first = shape->anchor_count - 1;
+	int first = bpv_disorder_from(pruner->matches, pruner->count, shape,
+				      place(pruner, pruner->length - 1),
+				      bpv_shape_services_from(shape));
 
-	for (int k = first - 1; k > 0 && shape->anchors[k].at >= bpv_shape_services_from(shape);
-	     k--) {
-		if (shape->anchors[first].at - shape->anchors[k + 1].at >
-		    ORDERED_SHARE * shape->count)
-			break;
-		if (displaced(pruner, k))
-			first = k;
-	}
-	shape->unordered = first < shape->anchor_count - 1;
-	/* The step into the first of them differs with their order. */
-	if (shape->unordered)
-		pruner->length = MIN(pruner->length, first);
+	shape->unordered = first;
+	while (first && pruner->length > 1 && place(pruner, pruner->length - 1) >= first)
+		pruner->length--;
 }
 
 bool bpv_prune_anchors(struct bpv_shape *shape, const struct bpv_match *matches, int count)
@@ -212,8 +220,9 @@ bool bpv_prune_anchors(struct bpv_shape *shape, const struct bpv_match *matches,
 	for (int k = 0; k < before; k++)
 		kept[k] = k;
 	drop_idle_activity(&pruner);
-	shape->anchor_count = pruner.length;
-	drop_services(&pruner);
+	if (!shape->unordered)
+		drop_services(&pruner);
+	drop_chance_steps(&pruner);
 	drop_wanderers(&pruner);
 	drop_polls(&pruner);
 	for (int k = 0; k < pruner.length; k++)

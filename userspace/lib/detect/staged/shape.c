@@ -20,18 +20,18 @@
 #define STRONG_STEP 0.045
 #define STRONG_NOISE 4
 #define CLOSE_POINTS 8
-/* Anchors of two modes within this many points are the same step. */
-#define SAME_ANCHOR 3
-/* No operating system runs this early, in seconds or as a share of the boot. */
-#define SERVICES_FROM_S 3
+/* Unless both are this large. */
+#define HUGE_STEP 0.1
+/* Pruning changes the mean, which can show more to prune. */
+#define PRUNE_ROUNDS 4
+/* No operating system runs in this first share of the boot. */
 #define SERVICES_FROM_SHARE 0.45
-/* Where too few boots can tell, this share of the stages is taken to be in order. */
-#define PRESUMED_ORDER 0.8
 
 int bpv_shape_services_from(const struct bpv_shape *shape)
 {
-	return MIN(MAX(SERVICES_FROM_S / shape->resolution_s, SERVICES_FROM_SHARE * shape->count),
-		   shape->count);
+	return MIN(
+		MAX(BPV_SERVICES_FROM_S / shape->resolution_s, SERVICES_FROM_SHARE * shape->count),
+		shape->count);
 }
 
 float bpv_step_size(const struct bpv_shape *shape, const struct bpv_anchor *anchor)
@@ -46,6 +46,7 @@ float bpv_step_size(const struct bpv_shape *shape, const struct bpv_anchor *anch
 static void rate_anchors(struct bpv_shape *shape)
 {
 	struct bpv_anchor *anchors = shape->anchors;
+	float last = 0;
 
 	anchors[0].strong = true;
 	for (int k = 1; k < shape->anchor_count; k++) {
@@ -53,9 +54,10 @@ static void rate_anchors(struct bpv_shape *shape)
 
 		anchors[k].strong =
 			step > MAX(STRONG_STEP, STRONG_NOISE * shape->noise[anchors[k].at]);
-		if (k > 1 && anchors[k].at - anchors[k - 1].at < CLOSE_POINTS)
-			anchors[step > bpv_step_size(shape, &anchors[k - 1]) ? k - 1 : k].strong =
-				false;
+		if (k > 1 && anchors[k].at - anchors[k - 1].at < CLOSE_POINTS &&
+		    MIN(step, last) < HUGE_STEP)
+			anchors[step > last ? k - 1 : k].strong = false;
+		last = step;
 	}
 }
 
@@ -115,10 +117,10 @@ BPV_VECTORIZED static void measure_noise(struct bpv_shape *shape, const float *r
 
 	for (const float *row = rows; row < rows + count * points; row += points) {
 		for (int i = 1; i + 1 < points; i++) {
-			float a = row[i - 1] - mean[i - 1], b = row[i] - mean[i];
-			float c = row[i + 1] - mean[i + 1];
 			/* The median of three passes over a step that is a point early. */
-			float middle = MAX(MIN(a, b), MIN(MAX(a, b), c));
+			float middle =
+				bpv_median_of_three(row[i - 1] - mean[i - 1], row[i] - mean[i],
+						    row[i + 1] - mean[i + 1]);
 
 			variance[i] += middle * middle;
 		}
@@ -197,49 +199,22 @@ void bpv_shape_learn(struct bpv_shape *shape, const struct bpv_curve *const *cur
 	bpv_shape_prepare(shape);
 
 	/* A free warp fits the noise too. The mean and noise that stay come from even stages. */
-	for (int b = 0; b < count; b++)
-		bpv_match_stages(&matches[b], shape, curves[b]);
-	if (bpv_prune_anchors(shape, matches, count)) {
-		bpv_shape_prepare(shape);
-		clear_matches(matches, count);
+	for (int round = 0; round <= PRUNE_ROUNDS; round++) {
+		bool pruned;
+
 		for (int b = 0; b < count; b++)
 			bpv_match_stages(&matches[b], shape, curves[b]);
+		pruned = round < PRUNE_ROUNDS && bpv_prune_anchors(shape, matches, count);
+		/* The first pruning is so heavy that its matches are of no use. */
+		if (round || !pruned)
+			recentre(shape, matches, count, rows);
+		if (count <= FEW_BOOTS)
+			presume_noise(shape, curves[0]);
+		clear_matches(matches, count);
+		bpv_shape_prepare(shape);
+		if (round && !pruned)
+			break;
 	}
-	recentre(shape, matches, count, rows);
-	if (count <= FEW_BOOTS)
-		presume_noise(shape, curves[0]);
-	clear_matches(matches, count);
-	bpv_shape_prepare(shape);
-}
-
-static void end_order(struct bpv_shape *shape, float from)
-{
-	while (bpv_shape_last_anchor(shape) > from)
-		shape->anchor_count--;
-	shape->unordered = true;
-	bpv_shape_prepare(shape);
-}
-
-void bpv_shape_presume_disorder(struct bpv_shape *shape)
-{
-	float from = PRESUMED_ORDER * bpv_shape_last_anchor(shape);
-
-	if (from * shape->resolution_s > SERVICES_FROM_S)
-		end_order(shape, from);
-}
-
-void bpv_shape_share_disorder(struct bpv_shape *shape, const struct bpv_shape *other)
-{
-	struct bpv_curve mean = { .points = shape->mean, .count = shape->count };
-	g_auto(bpv_match) match = { 0 };
-	float from;
-
-	if (!other->unordered)
-		return;
-	bpv_match_stages(&match, other, &mean);
-	from = match.times[other->anchor_count - 1] + SAME_ANCHOR;
-	if (from > bpv_shape_services_from(shape) / 2.0f)
-		end_order(shape, from);
 }
 
 void bpv_shape_clear(struct bpv_shape *shape)

@@ -33,12 +33,6 @@ void bpv_shape_init(struct bpv_shape *shape, const struct bpv_curve *curve, int 
 void bpv_shape_learn(struct bpv_shape *shape, const struct bpv_curve *const *curves, int count,
 		     int points, double resolution_s);
 
-/* A few boots may share an order by chance. If @other has none from some stage on, nor has this. */
-void bpv_shape_share_disorder(struct bpv_shape *shape, const struct bpv_shape *other);
-
-/* With no other mode to learn from, the last stages of a long boot are taken for services. */
-void bpv_shape_presume_disorder(struct bpv_shape *shape);
-
 /* Brings the warp and the anchors' strength up to date with the mean and the noise. */
 void bpv_shape_prepare(struct bpv_shape *shape);
 
@@ -46,6 +40,9 @@ void bpv_shape_clear(struct bpv_shape *shape);
 
 /* How far the mean changes at @anchor, either way. */
 float bpv_step_size(const struct bpv_shape *shape, const struct bpv_anchor *anchor);
+
+/* No operating system runs sooner after the edge. */
+#define BPV_SERVICES_FROM_S 3
 
 /* The point from which an operating system may be running. */
 int bpv_shape_services_from(const struct bpv_shape *shape);

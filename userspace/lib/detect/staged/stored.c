@@ -3,7 +3,7 @@
 #include "core/error.h"
 #include "detect/staged/staged.h"
 
-#define SPAN_FIELDS 7
+#define SPAN_FIELDS 5
 
 static json_t *save_mode(const struct bpv_staged_mode *mode)
 {
@@ -17,7 +17,7 @@ static json_t *save_mode(const struct bpv_staged_mode *mode)
 	for (int s = 0; s < limits->timing.count; s++) {
 		const struct bpv_span *span = &limits->timing.spans[s];
 		float fields[SPAN_FIELDS] = { span->usual, span->longer, span->shorter, span->plain,
-					      span->extra, span->bump,	 span->level };
+					      span->level };
 
 		json_array_append_new(spans, bpv_json_floats(fields, SPAN_FIELDS));
 	}
@@ -28,9 +28,10 @@ static json_t *save_mode(const struct bpv_staged_mode *mode)
 				  bpv_json_floats(limits->tallies[t].usual, BPV_TALLY_LEVELS),
 				  bpv_json_floats(limits->tallies[t].limit, BPV_TALLY_LEVELS)));
 	return json_pack(
-		"{sb so so so so so sf sf s[fffff]}", "unordered", shape->unordered, "tallies",
+		"{sb so so so so so so sf sf s[fffff]}", "unordered", shape->unordered, "tallies",
 		tallies, "noise", bpv_json_floats(shape->noise, shape->count), "anchors", anchors,
-		"spans", spans, "level_limits",
+		"spans", spans, "insertion_limits",
+		bpv_json_floats(limits->insertions, shape->anchor_count), "level_limits",
 		bpv_json_floats(limits->level.cells, bpv_first_cell(shape->count, BPV_SCALES)),
 		"gain_limit", limits->level.gain, "offset_limit", limits->level.offset, "ending",
 		limits->ending.still_from, limits->ending.level, limits->ending.deviation,
@@ -86,12 +87,10 @@ static bool load_spans(struct bpv_timing *timing, int anchors, const json_t *arr
 
 		if (!bpv_json_read_floats(json_array_get(array, s), fields, SPAN_FIELDS))
 			return false;
-		*span = (struct bpv_span){ span->first, span->last, fields[0], fields[1], fields[2],
-					   fields[3],	fields[4],  fields[5], fields[6] };
+		*span = (struct bpv_span){ span->first, span->last, fields[0], fields[1],
+					   fields[2],	fields[3],  fields[4] };
 		if (!plausible(span->longer) || !plausible(span->shorter) ||
-		    !plausible(span->plain) || !plausible(span->level) ||
-		    (span->last == span->first + 1 &&
-		     (!plausible(span->extra) || !plausible(span->bump))))
+		    !plausible(span->plain) || !plausible(span->level))
 			return false;
 	}
 	return json_array_size(array) == (size_t)timing->count;
@@ -114,16 +113,16 @@ static bool load_mode(struct bpv_staged_mode *mode, int points, json_t *json, GE
 {
 	int cells = bpv_first_cell(points, BPV_SCALES);
 	struct bpv_limits *limits = &mode->limits;
-	json_t *noise, *anchors, *spans, *levels, *tallies;
+	json_t *noise, *anchors, *spans, *insertions, *levels, *tallies;
 	int unordered;
 	double gain, offset, ending[5];
 	json_error_t problem;
 
-	if (json_unpack_ex(json, &problem, JSON_STRICT, "{sb so so so so so sF sF s[FFFFF]}",
+	if (json_unpack_ex(json, &problem, JSON_STRICT, "{sb so so so so so so sF sF s[FFFFF]}",
 			   "unordered", &unordered, "tallies", &tallies, "noise", &noise, "anchors",
-			   &anchors, "spans", &spans, "level_limits", &levels, "gain_limit", &gain,
-			   "offset_limit", &offset, "ending", &ending[0], &ending[1], &ending[2],
-			   &ending[3], &ending[4]))
+			   &anchors, "spans", &spans, "insertion_limits", &insertions,
+			   "level_limits", &levels, "gain_limit", &gain, "offset_limit", &offset,
+			   "ending", &ending[0], &ending[1], &ending[2], &ending[3], &ending[4]))
 		return bpv_fail(error, "%s", problem.text);
 	mode->shape.count = points;
 	mode->shape.unordered = unordered;
@@ -140,7 +139,9 @@ static bool load_mode(struct bpv_staged_mode *mode, int points, json_t *json, GE
 		return bpv_fail(error, "a mode's limits on levels are not valid");
 	if (!load_anchors(&mode->shape, anchors))
 		return bpv_fail(error, "a mode's anchors are not valid");
-	if (!load_spans(&limits->timing, mode->shape.anchor_count, spans))
+	limits->insertions = g_new(float, mode->shape.anchor_count);
+	if (!load_spans(&limits->timing, mode->shape.anchor_count, spans) ||
+	    !read_positive(insertions, limits->insertions, mode->shape.anchor_count))
 		return bpv_fail(error, "a mode's limits on timing are not valid");
 	return true;
 }

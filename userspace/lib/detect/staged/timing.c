@@ -9,7 +9,9 @@
  */
 #define JOINT_SPANS 4
 #define JOINT_FROM 2.5
-#define JOINT_Z 7
+#define JOINT_Z 6.8
+/* Chance delays a stage more often than it hastens one, so a lone delay may go further. */
+#define LONG_Z 9.0
 
 struct deviation {
 	float points; /* positive if the span took longer */
@@ -42,6 +44,11 @@ static struct deviation deviation_of(const struct bpv_span *span,
 	return deviation;
 }
 
+static float span_score(const struct deviation *deviation)
+{
+	return deviation->z / (deviation->points > 0 ? LONG_Z : BPV_SPAN_Z);
+}
+
 static void add_finding(const struct bpv_findings *findings, const struct bpv_span *span,
 			const struct bpv_evidence *evidence, float points, float score)
 {
@@ -68,26 +75,6 @@ static int strongest(const struct bpv_timing *timing, const struct deviation *de
 	return best;
 }
 
-/* The greater of @score and that of a stage which is both long and uneven. */
-static float added_code_score(const struct bpv_timing *timing, const struct bpv_evidence *evidence,
-			      float score, const struct bpv_findings *findings)
-{
-	bool explained = !findings || score > findings->bar;
-
-	for (int k = 0; k < timing->count && timing->spans[k].last == k + 1; k++) {
-		const struct bpv_span *stage = &timing->spans[k];
-		float extra = evidence->times[k + 1] - evidence->times[k] - stage->usual;
-		float both = MIN(extra / stage->extra, evidence->bumps[k] / stage->bump);
-
-		if (isnan(extra) || !(both > score))
-			continue;
-		score = both;
-		if (!explained && score > findings->bar)
-			add_finding(findings, stage, evidence, extra, score);
-	}
-	return score;
-}
-
 float bpv_timing_score(const struct bpv_timing *timing, const struct bpv_evidence *evidence,
 		       const struct bpv_findings *findings)
 {
@@ -99,7 +86,7 @@ float bpv_timing_score(const struct bpv_timing *timing, const struct bpv_evidenc
 
 	for (int s = 0; s < timing->count; s++) {
 		deviations[s] = deviation_of(&timing->spans[s], evidence);
-		worst = MAX(worst, deviations[s].z / BPV_SPAN_Z);
+		worst = MAX(worst, span_score(&deviations[s]));
 	}
 	for (count = 0; count < JOINT_SPANS && timing->count; count++) {
 		int best = strongest(timing, deviations);
@@ -119,14 +106,14 @@ float bpv_timing_score(const struct bpv_timing *timing, const struct bpv_evidenc
 	joint = sqrtf(joint) / JOINT_Z;
 
 	for (int i = 0; findings && i < count; i++) {
-		float score = chosen[i].z / BPV_SPAN_Z;
+		float score = span_score(&chosen[i]);
 
 		if (worst <= findings->bar)
 			score = joint;
 		if (score > findings->bar)
 			add_finding(findings, spans[i], evidence, chosen[i].points, score);
 	}
-	return added_code_score(timing, evidence, MAX(worst, joint), findings);
+	return MAX(worst, joint);
 }
 
 float bpv_timing_reach(const struct bpv_timing *timing, int anchors)
@@ -134,6 +121,6 @@ float bpv_timing_reach(const struct bpv_timing *timing, int anchors)
 	g_autofree float *limits = g_new(float, anchors - 1);
 
 	for (int k = 0; k < anchors - 1; k++)
-		limits[k] = BPV_SPAN_Z * timing->spans[k].longer;
+		limits[k] = LONG_Z * timing->spans[k].longer;
 	return bpv_quantile_in_place(limits, anchors - 1, 0.5);
 }

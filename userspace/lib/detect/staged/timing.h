@@ -11,7 +11,6 @@ struct bpv_span {
 	float usual; /* its length */
 	float longer, shorter; /* the deviation of that, on each side */
 	float plain; /* the same, were it no wait */
-	float extra, bump; /* a single stage may exceed either limit, but not both */
 	float level; /* the deviation of its mean residual */
 };
 

@@ -9,6 +9,10 @@ static const int leaps[] = { 1, 2, 3, 4, 6, 9, 13, 20 };
 /* No length is known better than this, in points, nor than this share of itself. */
 #define TIME_FLOOR 0.4
 #define LENGTH_FLOOR 0.004
+/* Noise within this reach, as a share of a step, blurs its time this many times, up to a limit. */
+#define VAGUE_REACH 24
+#define VAGUE_TIMES 5.0
+#define VAGUE_POINTS 1.5
 /* Spans of a similar length count as this many more boots. */
 #define PRIOR_BOOTS 4
 #define OCTAVES 16
@@ -24,10 +28,18 @@ static const int leaps[] = { 1, 2, 3, 4, 6, 9, 13, 20 };
 #define SHORT_WAIT 1.2
 /* A quiet stage after this time and share of the boot may be a wait that training did not show. */
 #define WAITS_FROM_S 5
-#define WAITS_FROM_SHARE 0.3
+#define WAITS_FROM_SHARE 0.27
 /* It may run over by this share of the boot, or fall short by this share of itself. */
-#define UNSEEN_WAIT_SHARE 0.03
+#define UNSEEN_WAIT_SHARE 0.045
 #define UNSEEN_SHORT 0.1
+/* A stage rests if this share of it is flat, to within this and the noise, and below this level. */
+#define REST_MOST 0.7
+#define REST_FLAT 0.008
+#define REST_LEVEL 0.9
+/* It may end a poll earlier, which is up to this share of itself. */
+#define POLL_SHORT 0.4
+/* Neither takes more than this share of the boot. */
+#define UNSEEN_SHORT_SHARE 0.03
 /* Quiet is flat to within this level, plus this much of the noise. */
 #define QUIET_STEP 0.015
 #define QUIET_NOISE 0.7
@@ -35,13 +47,6 @@ static const int leaps[] = { 1, 2, 3, 4, 6, 9, 13, 20 };
 #define QUIET_SHARE 0.1
 #define QUIET_POINTS 3
 #define QUIET_ENOUGH 6
-/* Added code makes a stage longer by this many deviations, and this share of the boot. */
-#define EXTRA_Z 5
-#define EXTRA_SHARE 0.005
-/* And leaves a bump this many times the worst of the good boots', or of the noise, and the floor. */
-#define BUMP_TIMES 1.9
-#define BUMP_NOISE 0.8
-#define BUMP_FLOOR 0.012
 /* An idle burst can hide the last step. */
 #define LAST_STEP_SHARE 0.015
 
@@ -166,6 +171,24 @@ static float floor_variance(const struct bpv_span *span)
 	return bpv_square(TIME_FLOOR) + bpv_square(LENGTH_FLOOR * span->usual);
 }
 
+/* A step beside random bursts may be timed by one of them. Returns that variance for each anchor. */
+static float *find_vagueness(const struct bpv_shape *shape)
+{
+	float *variances = g_new0(float, shape->anchor_count);
+	float usual = bpv_quantile(shape->noise, shape->count, 0.25);
+
+	for (int k = 1; k < shape->anchor_count; k++) {
+		const struct bpv_anchor *anchor = &shape->anchors[k];
+		int from = MAX(anchor->at - VAGUE_REACH, 0),
+		    to = MIN(anchor->at + VAGUE_REACH, shape->count);
+		float bursts = bpv_mean(shape->noise + from, to - from) - 2 * usual;
+
+		variances[k] = bpv_square(CLAMP(VAGUE_TIMES * bursts / bpv_step_size(shape, anchor),
+						0, VAGUE_POINTS));
+	}
+	return variances;
+}
+
 /* The longest run between @from and @to in which the shape is flat. */
 static int quiet_points(const struct bpv_shape *shape, int from, int to)
 {
@@ -184,6 +207,17 @@ static int quiet_points(const struct bpv_shape *shape, int from, int to)
 	return longest;
 }
 
+/* How many points between @from and @to rest at one low level, if most of them do. */
+static int resting_points(const struct bpv_shape *shape, int from, int to)
+{
+	float level = bpv_median(shape->mean + from, to - from);
+	int count = 0;
+
+	for (int i = from; level < REST_LEVEL && i < to; i++)
+		count += fabsf(shape->mean[i] - level) < REST_FLAT + QUIET_NOISE * shape->noise[i];
+	return count > REST_MOST * (to - from) ? count : 0;
+}
+
 /* How much longer and shorter than its spread suggests a stage may be. */
 struct allowance {
 	float longer, shorter;
@@ -200,6 +234,7 @@ static struct allowance allow_for_wait(const struct bpv_span *stage, const struc
 	bool late = to * shape->resolution_s > WAITS_FROM_S && to > WAITS_FROM_SHARE * shape->count;
 	struct allowance allowance = { .wait = MAX(spread->overrun, spread->underrun) >
 					       WAIT_Z * usual };
+	float early = 0;
 
 	if (allowance.wait) {
 		allowance.longer =
@@ -209,9 +244,11 @@ static struct allowance allow_for_wait(const struct bpv_span *stage, const struc
 	if (late && quiet_points(shape, from, to) >=
 			    MAX(QUIET_POINTS, MIN(QUIET_SHARE * (to - from), QUIET_ENOUGH))) {
 		allowance.longer = MAX(allowance.longer, UNSEEN_WAIT_SHARE * shape->count);
-		allowance.shorter = MAX(allowance.shorter, MIN(UNSEEN_SHORT * stage->usual,
-							       UNSEEN_WAIT_SHARE * shape->count));
+		early = UNSEEN_SHORT * stage->usual;
 	}
+	if (late)
+		early = MAX(early, POLL_SHORT * resting_points(shape, from, to));
+	allowance.shorter = MAX(allowance.shorter, MIN(early, UNSEEN_SHORT_SHARE * shape->count));
 	/* A training boot that is only slower, late and at one level, most likely shows a wait. */
 	if (late && doubtful)
 		allowance.longer = MAX(allowance.longer, WAIT_SHARE * shape->count);
@@ -221,29 +258,13 @@ static struct allowance allow_for_wait(const struct bpv_span *stage, const struc
 	return allowance;
 }
 
-/* A wait that runs long stays at its level. Added code has one of its own. */
-static void learn_bump(struct bpv_span *stage, const struct bpv_shape *shape,
-		       const struct bpv_lessons *lessons, const struct prior *prior)
-{
-	int middle = (shape->anchors[stage->first].at + shape->anchors[stage->last].at) / 2;
-	float worst = 0;
-
-	for (int b = 0; b < lessons->own; b++)
-		worst = fmaxf(worst, lessons->boots[b]->bumps[stage->first]);
-	worst = MAX(worst * sqrtf(MAX(10.0f / lessons->own, 1)), BUMP_NOISE * shape->noise[middle]);
-	stage->bump = hypotf(BUMP_TIMES * worst, BUMP_FLOOR);
-	stage->extra = EXTRA_Z * sqrtf(prior->variance[octave_of(stage)] * stage->usual +
-				       floor_variance(stage));
-	stage->extra = MAX(stage->extra, (stage->last + 1 == shape->anchor_count ? 4 : 1) *
-						 EXTRA_SHARE * shape->count);
-}
-
 void bpv_timing_learn(struct bpv_timing *timing, const struct bpv_shape *shape,
 		      const struct bpv_lessons *lessons)
 {
 	g_autofree float *scratch = g_new(float, lessons->count);
 	g_autofree struct allowance *allowances = g_new0(struct allowance, shape->anchor_count);
 	g_autofree struct spread *spreads = NULL;
+	g_autofree float *vagueness = find_vagueness(shape);
 	float margin = bpv_lessons_margin(lessons);
 	struct prior prior;
 
@@ -255,7 +276,6 @@ void bpv_timing_learn(struct bpv_timing *timing, const struct bpv_shape *shape,
 	for (int k = 0; k + 1 < shape->anchor_count; k++) {
 		allowances[k] = allow_for_wait(&timing->spans[k], shape, &spreads[k], &prior,
 					       lessons->doubtful);
-		learn_bump(&timing->spans[k], shape, lessons, &prior);
 	}
 
 	for (int s = 0; s < timing->count; s++) {
@@ -267,6 +287,7 @@ void bpv_timing_learn(struct bpv_timing *timing, const struct bpv_shape *shape,
 		float doubt = (1 + 1.5f / lessons->own) * MAX(9.0f / MAX(lessons->count - 1, 1), 1);
 		float variance = shrink(spread->variance, freedom, prior.variance[octave] * length);
 		float short_variance = variance;
+		float least = floor_variance(span) + vagueness[span->first] + vagueness[span->last];
 		bool has_wait = false;
 
 		for (int k = span->first; k < span->last; k++) {
@@ -279,14 +300,13 @@ void bpv_timing_learn(struct bpv_timing *timing, const struct bpv_shape *shape,
 			short_variance =
 				MIN(variance, 1.5f * shrink(spread->short_variance, freedom / 2,
 							    prior.short_variance[octave] * length));
-		span->plain = sqrtf(doubt * variance + floor_variance(span));
+		span->plain = sqrtf(doubt * variance + least);
 		span->longer = span->plain + sqrtf(longer) / BPV_SPAN_Z;
-		span->shorter = sqrtf(doubt * short_variance + floor_variance(span) +
-				      shorter / bpv_square(BPV_SPAN_Z));
+		span->shorter =
+			sqrtf(doubt * short_variance + least + shorter / bpv_square(BPV_SPAN_Z));
 		span->plain *= margin;
 		span->longer *= margin;
 		span->shorter *= margin;
-		span->extra *= margin;
 		span->level = sqrtf(doubt * shrink(spread->level_variance, freedom,
 						   prior.level_variance[octave]) +
 				    bpv_square(SPAN_LEVEL_FLOOR));
