@@ -10,7 +10,7 @@
 /* The limit is this many times the worst bump of ten good boots, or of this much of the noise. */
 #define BUMP_TIMES 1.75
 #define BUMP_NOISE 0.8
-#define BUMP_FLOOR 0.014
+#define BUMP_FLOOR 0.016
 
 /* Steps through the bumps of the stages that have ended. */
 struct scan {

@@ -12,7 +12,8 @@
 #define SHIFT_COST 0.5
 /* How many points a weak anchor may lie outside the lags of the strong ones around it. */
 #define WEAK_PLAY 1
-/* Plus this share of its way from the nearer of them. */
+/* Plus this share of its way from the nearer, if its step is this large and only noise weakens it. */
+#define LARGE_STEP 0.06
 #define WEAK_SHARE 0.08
 
 static void remove_gain(struct bpv_match *match, const struct bpv_curve *curve)
@@ -99,9 +100,10 @@ static void rein_in_weak_anchors(struct bpv_match *match, const struct bpv_shape
 		if (!anchors[after].strong)
 			continue;
 		for (int k = before + 1; k < after; k++) {
-			float play =
-				WEAK_PLAY + WEAK_SHARE * MIN(anchors[k].at - anchors[before].at,
-							     anchors[after].at - anchors[k].at);
+			int way = MIN(anchors[k].at - anchors[before].at,
+				      anchors[after].at - anchors[k].at);
+			bool large = bpv_step_size(shape, &anchors[k]) > LARGE_STEP;
+			float play = WEAK_PLAY + (large ? WEAK_SHARE * way : 0);
 
 			knots[k] = CLAMP(knots[k], anchors[k].at + MIN(lag, next) - play,
 					 anchors[k].at + MAX(lag, next) + play);
