@@ -3,7 +3,6 @@
 
 #include "cli.h"
 #include "core/error.h"
-#include "detect/staged/grid.h"
 #include "paths.h"
 
 /* What the operator said of a file. */

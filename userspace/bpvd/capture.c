@@ -3,10 +3,10 @@
 
 #include <math.h>
 
-#include "detect/staged/grid.h"
 #include "doubt.h"
 #include "edge.h"
 #include "learn.h"
+#include "model/train.h"
 
 /* Room for later boots to show that the boot is longer than the first few did. */
 #define PROVISIONAL_WINDOWS 2
