@@ -103,6 +103,21 @@ fields() {
 	[[ $output == *"Warm reboots like the given resets will not be found: there are too few"* ]]
 }
 
+@test "resets that are the later part of a cold boot do not cut cold boots short" {
+	bpv-sim -s 80 -n 5 -o whole.csv boot idle:1
+	for file in whole-*.csv; do
+		awk -F, 'NR == 1 || $1 > 1.2' "$file" >"late${file#whole}"
+	done
+	run -0 bpv train -o late.model --reset 'late-*.csv' good-*.csv
+	[[ $output == *"The given resets' opening is"* ]]
+
+	run -0 bpv verify -m late.model --json whole-01.csv
+	[ "$(fields '.trigger, .verdict')" = "edge nominal" ]
+	awk -F, -v OFS=, 'NR > 1 && $1 <= 1.2 { $2 = 0.3 } 1' whole-01.csv >reboot.csv
+	run -0 bpv verify -m late.model --json reboot.csv
+	[ "$(fields '.trigger, .verdict')" = "warm nominal" ]
+}
+
 @test "extract takes a model or settings, not both" {
 	run -2 bpv extract -m model --length 2 day.csv
 	[[ $output == *"the model sets the threshold and the length"* ]]

@@ -208,13 +208,14 @@ static void learn_stages(struct learner *learner, struct bpv_opening *opening)
 }
 
 /* Allows for code that resembles the opening. False if the running device draws just the same. */
-static bool allow_for_repeats(const struct bpv_boots *boots, struct bpv_opening *opening)
+static bool allow_for_repeats(const struct learner *learner, struct bpv_opening *opening)
 {
+	const struct bpv_boots *boots = &learner->binned;
 	double quiet_s = QUIET_SHARE * opening->length_s;
 	double booting = bpv_best_repeat(opening, boots, quiet_s, opening->length_s);
 	double running = bpv_best_repeat(opening, boots, opening->length_s, INFINITY);
-	/* Some devices reset themselves in every boot. */
-	bool resets = booting >= opening->needed_evidence;
+	/* Some devices reset themselves in every boot. A given reset may be a cold boot's middle. */
+	bool resets = booting >= opening->needed_evidence || learner->from_reset;
 
 	opening->quiet_s = resets ? opening->length_s : quiet_s;
 	opening->likeness = fmax(0, fmax(running, resets ? 0 : booting) - CHANCE_EVIDENCE);
@@ -237,7 +238,7 @@ static const char *learn(struct learner *learner, struct bpv_opening *opening)
 		learn_stages(learner, opening);
 	if (!opening->count)
 		return indistinct;
-	if (!allow_for_repeats(&learner->binned, opening))
+	if (!allow_for_repeats(learner, opening))
 		return "the running device repeats the boot's opening";
 	learner->needed_s = bpv_needed_s(opening, &learner->binned);
 	return learner->needed_s > opening->span_s + opening->period_s ? indistinct : NULL;
