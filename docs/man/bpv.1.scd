@@ -105,8 +105,9 @@ capture fault is always left out. A file that is named twice counts once.
 
 *--reset* _RECORDING_
 	Learn warm boots that open unlike cold ones, and so are not found. Give at
-	least three good ones, each in a recording that starts at its reset. They
-	become a mode, and their opening is looked for too.
+	least three good ones, each in a recording that starts at its reset and
+	lasts as long as a cold boot. They become a mode, and their opening is looked
+	for too.
 
 *--anomalous* _RECORDING_
 	Put the threshold in the widest margin between these known bad boots and

@@ -118,6 +118,18 @@ fields() {
 	[ "$(fields '.trigger, .verdict')" = "warm nominal" ]
 }
 
+@test "short recordings of resets do not shorten the model" {
+	run -0 bpv train -o cold.model --json good-*.csv
+	length=$(fields .length_s)
+	bpv-sim -s 90 -d 3 -n 5 -o full.csv warm
+	for file in full-*.csv; do
+		awk -F, -v end="$length" 'NR == 1 || $1 < 1.05 * end' "$file" >"short${file#full}"
+	done
+
+	run -0 bpv train -o short.model --json --reset 'short-*.csv' good-*.csv
+	[ "$(fields ".length_s >= $length")" = true ]
+}
+
 @test "extract takes a model or settings, not both" {
 	run -2 bpv extract -m model --length 2 day.csv
 	[[ $output == *"the model sets the threshold and the length"* ]]

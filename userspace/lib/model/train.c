@@ -200,7 +200,7 @@ static struct bpv_model *train_usable(const struct job *job, double length_s, GE
 }
 
 /* How long the boots are, faults and all. Cut off at their faults, they would seem too short. */
-static double length_despite_faults_s(const struct job *job)
+static double length_despite_faults_s(const struct job *job, bool with_resets)
 {
 	g_autofree struct bpv_example *examples = g_new(struct bpv_example, job->count);
 	struct bpv_model model = { .extraction = job->options->extraction,
@@ -208,13 +208,35 @@ static double length_despite_faults_s(const struct job *job)
 	size_t count = 0;
 
 	for (size_t i = 0; i < job->count; i++) {
-		if (usable(job, i, DBL_MIN))
+		if (usable(job, i, DBL_MIN) && (with_resets || !job->examples[i].from_reset))
 			examples[count++] = job->examples[i];
 	}
 	if (count < BPV_MIN_TRAINING_BOOTS)
 		return INFINITY;
 	model.off_level = usual_off_level(examples, count, &model.extraction);
 	return bpv_find_length_s(&model, examples, count);
+}
+
+/* The other boots' length, if short recordings of resets would cut into it; or else 0. */
+static double length_despite_resets_s(const struct job *job)
+{
+	bool resets = false;
+	double length_s;
+
+	for (size_t i = 0; i < job->count; i++)
+		resets |= job->examples[i].from_reset;
+	if (!resets)
+		return 0;
+	length_s = length_despite_faults_s(job, false);
+	return isfinite(length_s) && length_s > length_despite_faults_s(job, true) ? length_s : 0;
+}
+
+static void find_faults(const struct job *job)
+{
+	for (size_t i = 0; i < job->count; i++) {
+		job->faults[i] = (struct bpv_finding){ 0 };
+		find_first_fault(job, job->examples[i].boot, &job->faults[i]);
+	}
 }
 
 static void score_anomalies(const struct job *job, const struct bpv_model *model, GArray *scores)
@@ -288,27 +310,31 @@ struct bpv_model *bpv_train(const struct bpv_example *examples, size_t count,
 			    GError **error)
 {
 	g_autofree struct bpv_finding *faults = g_new0(struct bpv_finding, count);
+	struct bpv_train_options settled = *options;
 	struct job job = {
 		.detector = bpv_detector_find(options->detector, error),
 		.examples = examples,
 		.count = count,
-		.options = options,
+		.options = &settled,
 		.training = training,
 		.faults = faults,
 	};
-	double length_s = options->length_s ?: INFINITY;
 	struct bpv_model *model;
+	double length_s;
 
 	training_init(training, count);
 	if (!job.detector || !check_examples(&job, error))
 		return NULL;
 	job.rate_hz = usual_rate_hz(&job);
-	for (size_t i = 0; i < count; i++)
-		find_first_fault(&job, examples[i].boot, &faults[i]);
+	find_faults(&job);
+	settled.length_s = options->length_s ?: length_despite_resets_s(&job);
+	if (settled.length_s != options->length_s)
+		find_faults(&job);
+	length_s = settled.length_s ?: INFINITY;
 
 	/* Flawless boots settle the length. Then a boot whose fault comes after it is good too. */
 	if (isinf(length_s) && count_usable(&job, length_s) < BPV_MIN_TRAINING_BOOTS)
-		length_s = length_despite_faults_s(&job);
+		length_s = length_despite_faults_s(&job, true);
 	model = train_usable(&job, length_s, error);
 	if (model && count_usable(&job, bpv_model_length_s(model)) > count_usable(&job, length_s)) {
 		length_s = bpv_model_length_s(model);
