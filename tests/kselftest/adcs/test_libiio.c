@@ -331,6 +331,8 @@ TEST(ina226_keeps_a_negative_current)
 	periods = output();
 	EXPECT_STREQ("A", text(periods, 0, "unit"));
 	EXPECT_NEAR(-0.01, number(periods, 0, "level"), 1e-4);
+	EXPECT_NEAR(114, number(periods, 0, "rate_hz"), 3);
+	EXPECT_EQ(2, run_bpv("probe --rate 1001 --duration 1 iio:ina226"));
 }
 
 TEST(a_second_reader_is_refused_and_spoils_nothing)

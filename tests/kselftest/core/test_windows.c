@@ -3,6 +3,7 @@
 #include <kselftest_harness.h>
 
 #include "netlink/listener.h"
+#include "netlink/message.h"
 #include "ramp.h"
 
 #define MS 1000000LL
@@ -362,6 +363,47 @@ TEST_F(watch, refusals_name_their_cause)
 	EXPECT_REFUSED(ENODEV, bpv_netlink_delete_watch(self->netlink, "new", false, &error));
 	EXPECT_FALSE(set_threshold(40, false, 0));
 	EXPECT_EQ(starts, mock_get("adc", "starts"));
+}
+
+/* libbpv refuses most of these before it asks, so the requests are made by hand. */
+TEST_F(watch, module_holds_to_its_limits)
+{
+	static const uint32_t numbers[][2] = {
+		{ BPV_A_LENGTH_US, BPV_MAX_LENGTH_US },
+		{ BPV_A_LEAD_US, BPV_MAX_LEAD_US },
+		{ BPV_A_HISTORY_MS, BPV_MAX_HISTORY_MS },
+		{ BPV_A_RATE_MILLIHZ, BPV_MAX_RATE_MILLIHZ },
+		{ BPV_A_AVERAGE, BPV_MAX_AVERAGE },
+	};
+	static const uint32_t texts[][2] = {
+		{ BPV_A_ALERT_TEXT, BPV_ALERT_TEXT_SIZE },
+		{ BPV_A_ALERT_JSON, BPV_ALERT_JSON_SIZE },
+	};
+	static const uint32_t periods_us[] = { BPV_MIN_PERIOD_US - 1, BPV_MAX_PERIOD_US + 1 };
+	g_autoptr(GArray) values = g_array_new(false, false, sizeof(float));
+	struct nl_msg *request;
+
+	for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++) {
+		request = bpv_request_new(self->netlink, BPV_CMD_SET_WATCH, 0, "board");
+		nla_put_u32(request, numbers[i][0], numbers[i][1] + 1);
+		EXPECT_REFUSED(ERANGE, bpv_request_run(self->netlink, request, NULL, NULL, &error));
+	}
+	for (size_t i = 0; i < 2 * G_N_ELEMENTS(texts); i++) {
+		bool fits = i % 2;
+		g_autofree char *text = g_strnfill(texts[i / 2][1] - fits, 'x');
+
+		request = bpv_request_new(self->netlink, BPV_CMD_PUBLISH, 0, NULL);
+		nla_put_string(request, BPV_A_ALERT_CODE, "alert.test");
+		nla_put_string(request, BPV_A_ALERT_JSON, "{}");
+		nla_put_string(request, texts[i / 2][0], text);
+		EXPECT_EQ(fits, bpv_request_run(self->netlink, request, NULL, NULL, NULL));
+	}
+	for (size_t i = 0; i < G_N_ELEMENTS(periods_us); i++) {
+		struct bpv_levels levels = { "board", periods_us[i], .values = values };
+		struct bpv_levels *streams[] = { &levels };
+
+		EXPECT_REFUSED(ERANGE, bpv_netlink_read_levels(self->netlink, streams, 1, &error));
+	}
 }
 
 TEST_F(watch, watches_are_limited)
