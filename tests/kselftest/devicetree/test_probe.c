@@ -70,7 +70,9 @@ TEST_F(order, sensors_give_amperes)
 
 TEST(sensor_returns_with_its_adc)
 {
+	/* The driver core does not probe a sensor again once its ADC's whole bus has been removed. */
 	scene_clear();
+	unload_module("bpv");
 	shell("modprobe -a fixed bpv-mock ina2xx-adc bpv");
 	expect_amperes(_metadata, "router", "ina226", 40000, 0.4);
 
