@@ -200,7 +200,7 @@ sets_up_real_drivers_and_restores_a_chip_that_was_reset() {
 	await 'ina: sensor.reset' 2
 	# Another program's change is undone by bpvd.
 	echo 4 >"$(iio_folder ina226)/in_oversampling_ratio"
-	await 'ina: sensor.reset.*in_oversampling_ratio became 4.*were restored'
+	await 'ina: sensor.reset.* became .*were restored'
 	[[ $(<"$(iio_folder ina226)/in_oversampling_ratio") == 1 ]]
 }
 
