@@ -167,7 +167,7 @@ TEST_F(ina226, reset_is_undone_and_marks_the_window)
 	EXPECT_NEAR(SCANS_LOST_TO_A_RESET, scene_count_missing(boot), 1);
 	EXPECT_EQ(BPV_BOOT_FULL, boot->end);
 	for (size_t i = boot->edge + boot->rate_hz / 10; i < boot->count; i++)
-		ASSERT_FALSE(fabs(boot->samples[i] - 2) > 0.001);
+		ASSERT_FALSE(fabsf(boot->samples[i] - 2) > 0.001);
 }
 
 /* The driver takes no settings while its buffer is on. */

@@ -83,7 +83,7 @@ TEST_F(fault, gap_stays_a_gap_through_averaging)
 	/* The mean that the gap cuts short is dropped too. */
 	EXPECT_NEAR(50.5, scene_count_missing(boot), 0.5);
 	for (size_t i = boot->edge + 1; i < boot->count; i++)
-		ASSERT_FALSE(fabs(boot->samples[i] - 1) > 1e-6);
+		ASSERT_FALSE(fabsf(boot->samples[i] - 1) > 1e-6);
 	EXPECT_EQ(200, scene_status("averaged").counters.lost_samples);
 	EXPECT_COUNTS("averaged", 1, 0, 0, 0);
 }
