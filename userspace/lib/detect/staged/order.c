@@ -17,8 +17,9 @@
 #define MISMATCH_TIMES 4.0
 /* This many times the noise is no mismatch. */
 #define FORGIVEN_NOISE 0.7
-/* It must add up to this level over the whole boot. */
-#define MOVE_EVIDENCE 0.0006
+/* It must add up to this level over the boot, plus this over its run: parts can match by chance. */
+#define MOVE_EVIDENCE 0.0005
+#define RUN_EVIDENCE 0.015
 /* Services run until the end, with no more than this share of the boot in order among them. */
 #define ORDERED_SHARE 0.05
 /* The step into the first service differs with their order, and may be this many points early. */
@@ -127,7 +128,8 @@ static void pair_strays(const struct comparison *both, bool *moved)
 				     MISMATCH_TIMES * mismatch;
 
 			sums[m] = apart > MOVE_SHARE * points ? 0 : MAX(sums[m - 1] + gain, 0);
-			if (sums[m] < MOVE_EVIDENCE * points)
+			if (sums[m] <
+			    MOVE_EVIDENCE * points + RUN_EVIDENCE * (there.to - there.from))
 				continue;
 			memset(moved + from, true, to - from);
 			sums[m] = 0;

@@ -40,6 +40,8 @@ static const int leaps[] = { 1, 2, 3, 4, 6, 9, 13, 20 };
 #define POLL_SHORT 0.4
 /* Neither takes more than this share of the boot. */
 #define UNSEEN_SHORT_SHARE 0.03
+/* These shares shrink beyond this many boots. */
+#define UNSEEN_BOOTS 20
 /* Quiet is flat to within this level, plus this much of the noise. */
 #define QUIET_STEP 0.015
 #define QUIET_NOISE 0.7
@@ -226,7 +228,7 @@ struct allowance {
 
 static struct allowance allow_for_wait(const struct bpv_span *stage, const struct bpv_shape *shape,
 				       const struct spread *spread, const struct prior *prior,
-				       bool doubtful)
+				       const struct bpv_lessons *lessons)
 {
 	int from = shape->anchors[stage->first].at, to = shape->anchors[stage->last].at;
 	float usual =
@@ -234,7 +236,8 @@ static struct allowance allow_for_wait(const struct bpv_span *stage, const struc
 	bool late = to * shape->resolution_s > WAITS_FROM_S && to > WAITS_FROM_SHARE * shape->count;
 	struct allowance allowance = { .wait = MAX(spread->overrun, spread->underrun) >
 					       WAIT_Z * usual };
-	float early = 0;
+	/* The more boots there are, the less they can have missed. */
+	float unseen = MIN((float)UNSEEN_BOOTS / lessons->own, 1) * shape->count, early = 0;
 
 	if (allowance.wait) {
 		allowance.longer =
@@ -243,14 +246,14 @@ static struct allowance allow_for_wait(const struct bpv_span *stage, const struc
 	}
 	if (late && quiet_points(shape, from, to) >=
 			    MAX(QUIET_POINTS, MIN(QUIET_SHARE * (to - from), QUIET_ENOUGH))) {
-		allowance.longer = MAX(allowance.longer, UNSEEN_WAIT_SHARE * shape->count);
+		allowance.longer = MAX(allowance.longer, UNSEEN_WAIT_SHARE * unseen);
 		early = UNSEEN_SHORT * stage->usual;
 	}
 	if (late)
 		early = MAX(early, POLL_SHORT * resting_points(shape, from, to));
-	allowance.shorter = MAX(allowance.shorter, MIN(early, UNSEEN_SHORT_SHARE * shape->count));
+	allowance.shorter = MAX(allowance.shorter, MIN(early, UNSEEN_SHORT_SHARE * unseen));
 	/* A training boot that is only slower, late and at one level, most likely shows a wait. */
-	if (late && doubtful)
+	if (late && lessons->doubtful)
 		allowance.longer = MAX(allowance.longer, WAIT_SHARE * shape->count);
 	if (stage->last + 1 == shape->anchor_count)
 		allowance.longer = MAX(allowance.longer, LAST_STEP_SHARE * shape->count);
@@ -274,8 +277,8 @@ void bpv_timing_learn(struct bpv_timing *timing, const struct bpv_shape *shape,
 		spreads[s] = measure_span(&timing->spans[s], shape, lessons, scratch);
 	learn_prior(&prior, timing, spreads);
 	for (int k = 0; k + 1 < shape->anchor_count; k++) {
-		allowances[k] = allow_for_wait(&timing->spans[k], shape, &spreads[k], &prior,
-					       lessons->doubtful);
+		allowances[k] =
+			allow_for_wait(&timing->spans[k], shape, &spreads[k], &prior, lessons);
 	}
 
 	for (int s = 0; s < timing->count; s++) {
