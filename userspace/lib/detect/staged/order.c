@@ -21,7 +21,7 @@
 #define MOVE_EVIDENCE 0.0005
 #define RUN_EVIDENCE 0.015
 /* Services run until the end, with no more than this share of the boot in order among them. */
-#define ORDERED_SHARE 0.05
+#define ORDERED_SHARE 0.12
 /* The step into the first service differs with their order, and may be this many points early. */
 #define STEP_POINTS 5
 
