@@ -163,7 +163,7 @@ static void beats_the_paper_and_alarms_early(void **state)
 
 	print_message("median alarm: %.1f%% of the boot after the first difference\n", 100 * delay);
 	assert_true(staged.refused <= staged.devices / 50);
-	assert_true(false_alarms(&staged) <= 2);
+	assert_true(false_alarms(&staged) <= 1);
 	assert_true(caught(&staged) >= 90);
 	assert_true(false_alarms(&staged) < false_alarms(&paper) / 10);
 	assert_true(delay <= 0.1);
@@ -173,7 +173,7 @@ static void works_from_few_boots_and_many(void **state)
 {
 	struct rates few = measure(4, NULL, NULL), many = measure(100, NULL, NULL);
 
-	assert_true(false_alarms(&few) <= 8);
+	assert_true(false_alarms(&few) <= 3);
 	assert_true(caught(&few) >= 75);
 	assert_true(false_alarms(&many) <= 1);
 	assert_true(caught(&many) >= 90);

@@ -173,6 +173,24 @@ static void keeps_an_accepted_boot(void **state)
 	assert_int_equal(judge(bench, boot_of(bench, 2, SIM_MENU, UNSEEN)).result, BPV_ANOMALOUS);
 }
 
+static void keeps_a_warm_mode_for_warm_boots(void **state)
+{
+	struct bench *bench = *state;
+
+	offer(bench, "0202002002");
+	for (size_t b = 0; b < bench->count; b++) {
+		if ("0202002002"[b] == '2')
+			((struct bpv_boot *)bench->examples[b].boot)->trigger = BPV_TRIGGER_WARM;
+	}
+	assert_true(train(bench));
+	for (int warm = 0; warm < 2; warm++) {
+		struct bpv_boot *boot = boot_of(bench, 2, SIM_GOOD, UNSEEN);
+
+		boot->trigger = warm ? BPV_TRIGGER_WARM : BPV_TRIGGER_EDGE;
+		assert_int_equal(judge(bench, boot).result, warm ? BPV_NOMINAL : BPV_ANOMALOUS);
+	}
+}
+
 static void expect_finding(struct bpv_verdict verdict, const char *kind, const char *text,
 			   double at_s)
 {
@@ -259,6 +277,7 @@ int main(void)
 		TEST(names_a_slightly_changed_training_boot),
 		TEST(uses_dated_modes_only_if_agreed),
 		TEST(keeps_an_accepted_boot),
+		TEST(keeps_a_warm_mode_for_warm_boots),
 		TEST(says_where_and_what),
 		TEST(judges_a_prefix),
 		TEST(refuses_a_flat_line),

@@ -19,6 +19,7 @@ struct bpv_limits {
 struct bpv_staged_mode {
 	struct bpv_shape shape;
 	struct bpv_limits limits;
+	bool warm; /* only warm boots have shown it, so a cold boot may not skip what they skip */
 };
 
 void bpv_limits_learn(struct bpv_limits *limits, const struct bpv_shape *shape,

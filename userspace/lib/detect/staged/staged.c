@@ -12,6 +12,26 @@
 /* Gain is known only once this share of the boot has been seen. */
 #define GAIN_KNOWN_FROM 0.5
 
+static int closest_mode(const struct bpv_model *model, const struct bpv_curve *curve,
+			struct bpv_trial *trial)
+{
+	const struct bpv_staged *staged = model->state;
+	bool any_cold = false;
+	int closest = -1;
+
+	for (size_t m = 0; m < model->mode_count; m++)
+		any_cold |= !staged->modes[m].warm;
+	for (size_t m = 0; m < model->mode_count; m++) {
+		if (staged->modes[m].warm && any_cold && !curve->warm)
+			continue;
+		if (closest < 0)
+			bpv_trial_run(trial, &staged->modes[m], curve);
+		if (closest < 0 || bpv_trial_improve(trial, &staged->modes[m], curve))
+			closest = m;
+	}
+	return closest;
+}
+
 static void score(const struct bpv_model *model, const struct bpv_boot *boot,
 		  struct bpv_verdict *verdict)
 {
@@ -28,12 +48,7 @@ static void score(const struct bpv_model *model, const struct bpv_boot *boot,
 
 	if (!points || bpv_known(&curve) < LEAST_SHARE * grid->points)
 		return;
-	verdict->mode = 0;
-	bpv_trial_run(&trial, staged->modes, &curve);
-	for (size_t m = 1; m < model->mode_count; m++) {
-		if (bpv_trial_improve(&trial, &staged->modes[m], &curve))
-			verdict->mode = m;
-	}
+	verdict->mode = closest_mode(model, &curve, &trial);
 	if (bpv_known(&curve) < GAIN_KNOWN_FROM * grid->points)
 		trial.score = trial.form_score;
 

@@ -28,10 +28,11 @@ static json_t *save_mode(const struct bpv_staged_mode *mode)
 				  bpv_json_floats(limits->tallies[t].usual, BPV_TALLY_LEVELS),
 				  bpv_json_floats(limits->tallies[t].limit, BPV_TALLY_LEVELS)));
 	return json_pack(
-		"{sb so so so so so so sf sf s[fffff]}", "unordered", shape->unordered, "tallies",
-		tallies, "noise", bpv_json_floats(shape->noise, shape->count), "anchors", anchors,
-		"spans", spans, "insertion_limits",
-		bpv_json_floats(limits->insertions, shape->anchor_count), "level_limits",
+		"{sb sb so so so so so so sf sf s[fffff]}", "warm", mode->warm, "unordered",
+		shape->unordered, "tallies", tallies, "noise",
+		bpv_json_floats(shape->noise, shape->count), "anchors", anchors, "spans", spans,
+		"insertion_limits", bpv_json_floats(limits->insertions, shape->anchor_count),
+		"level_limits",
 		bpv_json_floats(limits->level.cells, bpv_first_cell(shape->count, BPV_SCALES)),
 		"gain_limit", limits->level.gain, "offset_limit", limits->level.offset, "ending",
 		limits->ending.still_from, limits->ending.level, limits->ending.deviation,
@@ -114,16 +115,18 @@ static bool load_mode(struct bpv_staged_mode *mode, int points, json_t *json, GE
 	int cells = bpv_first_cell(points, BPV_SCALES);
 	struct bpv_limits *limits = &mode->limits;
 	json_t *noise, *anchors, *spans, *insertions, *levels, *tallies;
-	int unordered;
+	int unordered, warm;
 	double gain, offset, ending[5];
 	json_error_t problem;
 
-	if (json_unpack_ex(json, &problem, JSON_STRICT, "{sb so so so so so so sF sF s[FFFFF]}",
-			   "unordered", &unordered, "tallies", &tallies, "noise", &noise, "anchors",
-			   &anchors, "spans", &spans, "insertion_limits", &insertions,
-			   "level_limits", &levels, "gain_limit", &gain, "offset_limit", &offset,
-			   "ending", &ending[0], &ending[1], &ending[2], &ending[3], &ending[4]))
+	if (json_unpack_ex(json, &problem, JSON_STRICT, "{sb sb so so so so so so sF sF s[FFFFF]}",
+			   "warm", &warm, "unordered", &unordered, "tallies", &tallies, "noise",
+			   &noise, "anchors", &anchors, "spans", &spans, "insertion_limits",
+			   &insertions, "level_limits", &levels, "gain_limit", &gain,
+			   "offset_limit", &offset, "ending", &ending[0], &ending[1], &ending[2],
+			   &ending[3], &ending[4]))
 		return bpv_fail(error, "%s", problem.text);
+	mode->warm = warm;
 	mode->shape.count = points;
 	mode->shape.unordered = unordered;
 	mode->shape.mean = g_new(float, points);
