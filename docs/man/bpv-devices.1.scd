@@ -35,6 +35,9 @@ or enough of its start to be unique. A _TIME_ is seconds, or ends in *min*, *h* 
 	- *learning*: there is no final model yet.
 	- *verified*: the running boot is nominal.
 
+	If the line adds "sampled too slowly for warm reboots", the device may have
+	rebooted unseen; see *sensor.slow* in *bpv-events*(7).
+
 *bpv history* [_DEVICE_] [*--events* | *--changes*] [*--limit* _N_]
 	The newest 20 boots, or events of every kind, or operators' changes. A limit
 	of 0 gives all.

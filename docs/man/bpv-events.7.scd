@@ -81,6 +81,11 @@ An event is a JSON object, the same on every output.
 *sensor.drift* (warning)
 	The off level has moved so far that boots may soon be missed.
 
+*sensor.slow* (warning)
+	The samples, after any averaging, are too slow for the model to find every warm
+	reboot, or any. It is told once, and *too_slow* is true in the status for as
+	long as it holds. Raise the rate, or use *bpv relearn*.
+
 *sensor.reset* (warning)
 	The ADC lost its settings, and they were written again. A boot in progress
 	is inconclusive. An INA2xx is checked at every sample; the reset of another

@@ -160,6 +160,20 @@ teardown() { daemon_teardown; }
 		"edge:nominal warm:nominal warm:anomalous" ]]
 }
 
+@test "samples that are too slow for warm reboots are told once, and show in the status" {
+	enrolled
+	play 2 33 -r 500 boot busy:1 warm
+	expect boot '.trigger == "warm" and .verdict == "nominal"'
+	expect sensor.slow '.message | contains("may be missed at 500 S/s")'
+	stop
+	start
+	play 1 3 -r 500
+	[[ $(events sensor.slow | wc -l) == 1 ]]
+	expect status '.too_slow and .summary == "verified, sampled too slowly for warm reboots"'
+	play 1 3
+	expect status '.too_slow == false and .summary == "verified"'
+}
+
 @test "an accepted warm boot that skips a stage becomes a mode" {
 	enrolled
 	play 1 20 busy:1 warm:fast

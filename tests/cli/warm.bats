@@ -69,6 +69,22 @@ fields() {
 	[ "$(fields .trigger)" = warm ]
 }
 
+@test "a slower recording shows its reboots if it can, with a warning" {
+	bpv-sim -s 33 -r 500 -o slow.csv boot busy:1 warm
+	bpv-sim -s 33 -r 200 -o crawl.csv boot busy:1 warm
+	for command in verify extract; do
+		run -0 --separate-stderr bpv $command -m model --json slow.csv
+		[ "$(fields .trigger)" = "edge warm" ]
+		# shellcheck disable=SC2154 # run sets it
+		[[ $stderr == *"slow.csv: warm reboots may be missed at 500 S/s; "*"needs 1000 S/s"* ]]
+		run --separate-stderr bpv $command -m model --json crawl.csv
+		[ "$(fields .trigger)" = edge ]
+		[[ $stderr == *"crawl.csv: warm reboots are not found at 200 S/s"* ]]
+		run --separate-stderr bpv $command -m model day.csv
+		[ -z "$stderr" ]
+	done
+}
+
 @test "a busy device shows no boot" {
 	bpv-sim -s 34 -o busy.csv busy:300
 	run -3 bpv extract -m model busy.csv

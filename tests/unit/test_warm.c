@@ -48,7 +48,7 @@ static void assert_finds_reboot(const struct subject *subject, const struct sim_
 
 static void a_reboot_is_found_at_any_rate_that_is_high_enough(void **state)
 {
-	static const double rates_hz[] = { 999, 1500, 10000, 44100 };
+	static const double rates_hz[] = { 500, 660, 999, 1500, 10000, 44100 };
 	const struct subject *subject = *state;
 
 	for (size_t i = 0; i < G_N_ELEMENTS(rates_hz); i++)
@@ -73,24 +73,33 @@ static void any_sensor_will_do(void **state)
 	}
 }
 
+static void assert_no_cold_match(const struct subject *subject, double rate_hz)
+{
+	struct sim_sensor sensor = { .rate_hz = rate_hz };
+	g_autoptr(sim_recording) recording = sim_recording_new(subject->device, &sensor, 51);
+	g_autoptr(GArray) matches = NULL;
+
+	for (uint32_t i = 0; i < 6 * SIM_ATTACKS; i++) {
+		struct sim_start start = { i % SIM_ATTACKS, i, SIM_ANY_MODE, SIM_COLD };
+
+		sim_off(recording, subject->length_s / 10);
+		sim_play(recording, &start, 0);
+	}
+	matches = match_recording(subject->model->opening, recording);
+	assert_int_equal(matches->len, 0);
+}
+
 /* A delay shifts the later stages, which must not be taken for a second boot. */
 static void no_cold_boot_is_a_match(void **state)
 {
 	for (size_t profile = 0; sim_profile_name(profile); profile++) {
 		g_auto(warm_subject) subject =
 			subject_new(sim_profile_name(profile), 2, (struct sim_sensor){});
-		g_autoptr(sim_recording) recording = sim_recording_new(subject.device, NULL, 51);
-		g_autoptr(GArray) matches = NULL;
 
 		assert_true(subject.model && subject.model->opening);
-		for (uint32_t i = 0; i < 6 * SIM_ATTACKS; i++) {
-			struct sim_start start = { i % SIM_ATTACKS, i, SIM_ANY_MODE, SIM_COLD };
-
-			sim_off(recording, subject.length_s / 10);
-			sim_play(recording, &start, 0);
-		}
-		matches = match_recording(subject.model->opening, recording);
-		assert_int_equal(matches->len, 0);
+		assert_no_cold_match(&subject, 0);
+		assert_no_cold_match(&subject, 0.5 / subject.model->opening->period_s);
+		assert_no_cold_match(&subject, 0.26 / subject.model->opening->period_s);
 	}
 }
 

@@ -4,6 +4,8 @@
  * simulated devices. The environment sets the size: WARM_SEED is the first device's seed,
  * WARM_DEVICES their number for each profile, and WARM_LENGTHS each one's running, in boots.
  * WARM_PROFILE names one profile, and WARM_TAIL=0 counts only full matches, which is faster.
+ * WARM_RATE_PERCENT samples at that share of the opening's rate, instead of the training boots'.
+ * The shares found are then only printed.
  */
 #include "unit/warm.h"
 
@@ -56,6 +58,12 @@ static uint32_t setting(const char *name, uint32_t usual)
 	const char *text = getenv(name);
 
 	return text ? strtoul(text, NULL, 10) : usual;
+}
+
+static struct sim_sensor watching_sensor(const struct subject *subject)
+{
+	return (struct sim_sensor){ .rate_hz = setting("WARM_RATE_PERCENT", 0) / 100.0 /
+					       subject->model->opening->period_s };
 }
 
 static void watch(struct watcher *watcher, const float *samples, size_t count)
@@ -116,8 +124,8 @@ static bool find(const struct subject *subject, struct watcher *watcher, struct 
 static void play(const struct subject *subject, struct watcher *watcher, struct sim_start start,
 		 uint32_t seed, struct reboots *reboots)
 {
+	struct sim_sensor sensor = watching_sensor(subject);
 	g_autoptr(bpv_boot) boot = NULL;
-	struct sim_sensor sensor = {};
 	struct bpv_verdict verdict;
 
 	start.variant = seed;
@@ -161,7 +169,8 @@ static void tally_running(const struct watcher *watchers, size_t count, double y
 /* The device runs busy, and is then rebooted under the same matcher. */
 static void try_device(const struct subject *subject, struct tally *device)
 {
-	g_autoptr(sim_recording) recording = sim_recording_new(subject->device, NULL, 300);
+	struct sim_sensor sensor = watching_sensor(subject);
+	g_autoptr(sim_recording) recording = sim_recording_new(subject->device, &sensor, 300);
 	uint32_t rounds = setting("WARM_LENGTHS", 100) / ROUND_LENGTHS;
 	size_t count = setting("WARM_TAIL", 1) ? DEPTHS : 1;
 	g_autofree struct watcher *watchers = g_new0(struct watcher, count);
@@ -222,6 +231,8 @@ static void check_found(const char *name, const struct tally *tally)
 		      "or %.1f%% by a new matcher\n",
 		      name, tally->devices, percent * tally->good.found,
 		      percent * tally->replaced.found, percent * tally->replaced.found_anew);
+	if (setting("WARM_RATE_PERCENT", 0))
+		return;
 	assert_true(tally->good.found >= 0.98 * tally->good.played);
 	assert_true(tally->replaced.found >= fmin(0.95, 0.965 - chance) * tally->replaced.played);
 }

@@ -11,6 +11,7 @@
 #include "model/model.h"
 #include "paths.h"
 #include "recording/writer.h"
+#include "warm/matcher.h"
 
 struct job {
 	struct bpv_read_options read;
@@ -103,15 +104,20 @@ static enum bpv_exit choose_extraction(const struct job *job, const char *name,
 				       struct bpv_recording *recording,
 				       struct bpv_extraction *extraction)
 {
-	enum bpv_unit unit = bpv_recording_signal(recording)->unit;
+	const struct bpv_signal *signal = bpv_recording_signal(recording);
 	g_autoptr(bpv_survey) survey = NULL;
 	g_autoptr(GError) error = NULL;
 
 	if (job->model) {
+		g_autofree char *warning =
+			bpv_matcher_rate_warning(job->model->opening, signal->rate_hz);
+
 		*extraction = job->model->extraction;
-		if (bpv_model_check_unit(job->model, name, unit, &error))
-			return BPV_EXIT_OK;
-		return bpv_complain("%s", error->message);
+		if (!bpv_model_check_unit(job->model, name, signal->unit, &error))
+			return bpv_complain("%s", error->message);
+		if (warning)
+			bpv_complain("%s: %s", name, warning);
+		return BPV_EXIT_OK;
 	}
 	survey = bpv_survey_new(&job->extract);
 	if (!bpv_survey_add(survey, recording, &error))

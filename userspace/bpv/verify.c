@@ -10,6 +10,7 @@
 #include "extract/extractor.h"
 #include "paths.h"
 #include "report/verdicts.h"
+#include "warm/matcher.h"
 
 static struct {
 	char *model, *report;
@@ -45,10 +46,11 @@ struct message {
 		BOOT,
 		EARLY_ALARM,
 		NO_BOOT,
+		WARNING,
 		FAILURE,
 		END
 	} kind;
-	char *text; /* the file, or the error */
+	char *text; /* the file, the warning or the error */
 	struct bpv_verdict verdict;
 	double start_s, decided_s;
 	enum bpv_trigger trigger;
@@ -101,6 +103,7 @@ static bool judge_recording(const struct job *job, const struct bpv_model *model
 	char *const *names = job->names;
 	g_autoptr(bpv_recording) recording = bpv_recording_open(&names, &given.read, error);
 	g_autoptr(bpv_extractor) extractor = NULL;
+	g_autofree char *warning = NULL;
 	const struct bpv_signal *signal;
 	bool alarmed = false, any = false;
 	struct bpv_boot *boot;
@@ -110,6 +113,11 @@ static bool judge_recording(const struct job *job, const struct bpv_model *model
 	signal = bpv_recording_signal(recording);
 	if (!bpv_model_check_unit(model, job->names[0], signal->unit, error))
 		return false;
+	warning = bpv_matcher_rate_warning(model->opening, signal->rate_hz);
+	if (warning)
+		post(job,
+		     (struct message){ .kind = WARNING,
+				       .text = g_strdup_printf("%s: %s", job->names[0], warning) });
 	extractor = bpv_extractor_new(recording, &model->extraction);
 	bpv_extractor_find_warm(extractor, model->opening);
 	if (signal->live || given.early)
@@ -190,10 +198,11 @@ static enum bpv_exit show(const struct bpv_model *model, struct message *message
 		[BPV_ANOMALOUS] = BPV_EXIT_ANOMALOUS,
 	};
 
-	if (message->kind == FAILURE) {
+	if (message->kind == WARNING || message->kind == FAILURE) {
 		if (page)
 			bpv_verdicts_page_add_problem(page, message->text, NULL);
-		return bpv_complain("%s", message->text);
+		bpv_complain("%s", message->text);
+		return message->kind == FAILURE ? BPV_EXIT_ERROR : BPV_EXIT_OK;
 	}
 	if (message->kind == NO_BOOT) {
 		message->start_s = message->decided_s = NAN;

@@ -9,6 +9,7 @@
 #include "doubt.h"
 #include "learn.h"
 #include "update.h"
+#include "warm/matcher.h"
 
 /* Of the way from the off level to the level that re-arms: beyond it, boots are missed. */
 #define DRIFT_WARNING_SHARE 0.6
@@ -60,6 +61,18 @@ void bpvd_health_silence(struct bpvd_device *device, const char *reason)
 		g_free(device->silence);
 		device->silence = g_steal_pointer(&old);
 	}
+}
+
+void bpvd_health_rate(struct bpvd_device *device, double rate_hz)
+{
+	g_autofree char *warning = bpv_matcher_rate_warning(bpvd_capture_opening(device), rate_hz);
+
+	if (device->record.too_slow == !!warning)
+		return;
+	device->record.too_slow = warning;
+	if (warning)
+		bpvd_emit(device, BPV_EVENT_SENSOR_SLOW, "%s", warning);
+	bpvd_commit(device, NULL);
 }
 
 /* Stages what follows from @level, and says whether it did. */

@@ -13,6 +13,9 @@ void bpvd_health_power(struct bpvd_device *device, int64_t off_since_us);
 /* No samples come, for that @reason; or if it is NULL, they do. */
 void bpvd_health_silence(struct bpvd_device *device, const char *reason);
 
+/* Its samples come at @rate_hz, after any averaging. */
+void bpvd_health_rate(struct bpvd_device *device, double rate_hz);
+
 /* The steady @level of a device that counts as off. */
 void bpvd_health_off_level(struct bpvd_device *device, double level);
 

@@ -33,6 +33,7 @@ static const struct field {
 	FIELD(alarm, JSON),
 	FIELD(off_since_us, INTEGER),
 	FIELD(told_stays_off, FLAG),
+	FIELD(too_slow, FLAG),
 	FIELD(reminded_us, INTEGER),
 	FIELD(mark, JSON),
 	{ 0 },

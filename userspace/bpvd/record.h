@@ -43,6 +43,7 @@ struct bpvd_record {
 
 	int64_t off_since_us; /* 0 unless the device is off */
 	bool told_stays_off;
+	bool too_slow; /* its samples are, for finding warm reboots */
 	int64_t reminded_us;
 	json_t *mark; /* the source's own: how far it has watched */
 };

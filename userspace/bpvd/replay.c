@@ -168,6 +168,7 @@ static bool open_file(struct player *player, GError **error)
 	player->recording = bpv_recording_open(&names, &default_reading, error);
 	if (!player->recording)
 		return false;
+	bpvd_health_rate(player->device, bpv_recording_signal(player->recording)->rate_hz);
 	player->extractor = bpv_extractor_new(player->recording, &extraction);
 	bpv_extractor_find_warm(player->extractor, bpvd_capture_opening(player->device));
 	if (interval_s)

@@ -47,6 +47,8 @@ static json_t *summary_of(const struct bpvd_device *device, enum bpv_device_stat
 				       device->settings->boots);
 	if (record->off_since_us && state != BPV_DEVICE_OFF && !device->silence)
 		g_string_append(text, ", off");
+	if (record->too_slow)
+		g_string_append(text, ", sampled too slowly for warm reboots");
 	if (is_damaged(device))
 		g_string_append(text, ", model damaged");
 	if (bpv_integer_at(record->update, "candidate"))
@@ -63,13 +65,14 @@ json_t *bpvd_device_status(const struct bpvd_device *device)
 	enum bpv_device_state state = state_of(device);
 	bool collecting = bpvd_is_learning(device) || record->update;
 	json_t *status = json_pack(
-		"{ss so sI si so sb ss? sb sn sn sn}", "state", bpv_device_state_name(state),
+		"{ss so sI si so sb ss? sb sb sn sn sn}", "state", bpv_device_state_name(state),
 		"summary", summary_of(device, state), "learned",
 		(json_int_t)(collecting ? bpvd_learned(device) : device->settings->boots), "needed",
 		device->settings->boots, "model",
 		record->model ? json_integer(record->model) : json_null(), "provisional",
 		record->provisional, "firmware", json_string_value(record->firmware), "updating",
-		!!record->update, "last_boot", "last_boot_time", "last_verdict");
+		!!record->update, "too_slow", record->too_slow, "last_boot", "last_boot_time",
+		"last_verdict");
 
 	json_object_update(status, record->last);
 	return status;

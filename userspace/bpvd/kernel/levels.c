@@ -237,6 +237,8 @@ static bool wants_levels(struct watch *watch)
 {
 	if (!is_attached(watch) || watch->stale)
 		return false;
+	if (watch->status.rate_hz)
+		bpvd_health_rate(watch->device, 1 / sample_period_s(watch));
 	if (!watch->levels.period_us)
 		start_stream(watch);
 	watch->levels.calibration = watch->status.calibration;

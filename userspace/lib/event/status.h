@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
 /*
  * A device's status is a JSON object with state, summary (a phrase for people: "learning 3 of
- * 10"), learned, needed, model (its number, or null), provisional, firmware, updating, last_boot,
- * last_boot_time and last_verdict.
+ * 10"), learned, needed, model (its number, or null), provisional, firmware, updating, too_slow
+ * (for warm reboots), last_boot, last_boot_time and last_verdict.
  */
 #ifndef BPV_EVENT_STATUS_H
 #define BPV_EVENT_STATUS_H

@@ -15,8 +15,11 @@
  * skipped the part before. A reboot must then show the very first stages.
  */
 #define LATEST_JOIN_IN_BOOT 0.05
-/* A stream may be this much slower than the opening's period. */
-#define MOST_BIN_PERIODS 1.5
+/* A stream this much slower than the opening's period loses few reboots, and this much, many. */
+#define SAFE_BIN_PERIODS 1.25
+#define MOST_BIN_PERIODS 4.0
+/* Coarse bins fit by chance more often, so the goal rises by this for each e-fold of slowness. */
+#define SLOWNESS_EVIDENCE 4.0
 /* With more chains than this, the weakest gives way. */
 #define MOST_CHAINS 64
 
@@ -40,6 +43,7 @@ struct search {
 	const struct bpv_opening *opening;
 	struct bpv_steps steps;
 	double *last_edge_s; /* the matcher's */
+	double surcharge; /* on the goal, for a slow stream */
 	struct bpv_chain chains[MOST_CHAINS];
 	size_t count;
 	double due_s; /* of the first chain that is due */
@@ -52,11 +56,26 @@ struct bpv_matcher {
 	struct search searches[];
 };
 
+static bool is_within(const struct bpv_opening *opening, double rate_hz, double bin_periods)
+{
+	return rate_hz * opening->period_s * bin_periods >= 1;
+}
+
+char *bpv_matcher_rate_warning(const struct bpv_opening *opening, double rate_hz)
+{
+	if (!opening || is_within(opening, rate_hz, SAFE_BIN_PERIODS))
+		return NULL;
+	return g_strdup_printf("warm reboots %s at %.6g S/s; the model needs %.6g S/s for them",
+			       is_within(opening, rate_hz, MOST_BIN_PERIODS) ? "may be missed" :
+									       "are not found",
+			       rate_hz, 1 / opening->period_s);
+}
+
 struct bpv_matcher *bpv_matcher_new(const struct bpv_opening *opening, double rate_hz)
 {
 	struct bpv_matcher *matcher;
 
-	if (!opening || !(rate_hz * opening->period_s * MOST_BIN_PERIODS >= 1))
+	if (!opening || !is_within(opening, rate_hz, MOST_BIN_PERIODS))
 		return NULL;
 	matcher = g_malloc0(sizeof(*matcher) + (opening->other ? 2 : 1) * sizeof(struct search));
 	matcher->last_edge_s = -INFINITY;
@@ -65,6 +84,7 @@ struct bpv_matcher *bpv_matcher_new(const struct bpv_opening *opening, double ra
 
 		search->opening = opening;
 		search->last_edge_s = &matcher->last_edge_s;
+		search->surcharge = SLOWNESS_EVIDENCE * fmax(0, -log(rate_hz * opening->period_s));
 		search->due_s = INFINITY;
 		search->savings[0] = FIRST_SAVINGS;
 		bpv_steps_init(&search->steps, opening, rate_hz, bpv_opening_delay_s(opening));
@@ -149,7 +169,7 @@ static bool stake_on(struct search *search, struct bpv_chain *chain)
 
 	while (!chain->handicap && chain->marks < MARKS && chain->peak >= marks[chain->marks]) {
 		double goal = marks[chain->marks] - log(take_stake(search, chain->marks)) +
-			      search->opening->likeness;
+			      search->opening->likeness + search->surcharge;
 
 		chain->marks++;
 		chain->goal = MIN(chain->goal, goal);
@@ -182,7 +202,8 @@ static void start_chains(struct search *search, struct bpv_match *match)
 
 		if (!bpv_chain_may_start(opening, i, step))
 			continue;
-		state = bpv_chain_start(&chain, &search->steps, i, step->at_s, bpv_goal(opening));
+		state = bpv_chain_start(&chain, &search->steps, i, step->at_s,
+					bpv_goal(opening) + search->surcharge);
 		settle(search, &chain, state, match);
 	}
 }

@@ -17,6 +17,9 @@ struct bpv_match {
 	double evidence; /* the logarithm of how much likelier a boot is than a running device */
 };
 
+/* What the user must be told if @rate_hz loses reboots, or NULL. The caller frees it. */
+char *bpv_matcher_rate_warning(const struct bpv_opening *opening, double rate_hz);
+
 /* NULL if @opening is NULL or @rate_hz is too low for it. @opening must outlive the matcher. */
 struct bpv_matcher *bpv_matcher_new(const struct bpv_opening *opening, double rate_hz);
 void bpv_matcher_free(struct bpv_matcher *matcher);
