@@ -23,3 +23,10 @@ for level in 56 560 3000 4500; do
 done
 bpv-sim -n 10 -o good.csv
 bpv train -o model good-*.csv >/dev/null
+
+# Resets that are the later part of a cold boot, from 0.7 s after its edge.
+bpv-sim -s 80 -n 5 -o whole.csv boot idle:1
+for file in whole-*.csv; do
+	awk -F, 'NR == 1 || $1 > 1.2' "$file" >"late${file#whole}"
+done
+bpv train -o late-model --reset 'late-*.csv' good-*.csv >/dev/null

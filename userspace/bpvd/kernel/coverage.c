@@ -3,6 +3,7 @@
  * A device's mark says how far it was watched: the module's "instance", the start of the unbroken
  * watch ("since_ns"), the last moment that bpvd knew it to go on ("seen_ns", "seen_us"), and the
  * counts of "lost" boots and "resets". Where the kernel now says otherwise, something was missed.
+ * It also keeps the newest boot's edge ("edge_ns"), which the kernel's ring soon forgets.
  */
 #include "../capture.h"
 #include "../health.h"
@@ -19,6 +20,21 @@ void kernel_set_mark(struct watch *watch, const char *key, json_t *value)
 
 	*mark = *mark ?: json_object();
 	json_object_set_new(*mark, key, value);
+}
+
+void kernel_note_edge(struct watch *watch, int64_t edge_ns)
+{
+	watch->last_edge_ns = edge_ns;
+	kernel_set_mark(watch, "edge_instance", json_integer(watch->status.instance));
+	kernel_set_mark(watch, "edge_ns", json_integer(edge_ns));
+}
+
+/* Another instance of the module may run on another boot's clock. */
+int64_t kernel_known_edge_ns(const struct watch *watch)
+{
+	bool same_clock = mark_of(watch, "edge_instance") == (int64_t)watch->status.instance;
+
+	return MAX(watch->last_edge_ns, same_clock ? mark_of(watch, "edge_ns") : 0);
 }
 
 static bool is_same_module(const struct watch *watch)

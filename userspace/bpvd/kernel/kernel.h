@@ -95,6 +95,9 @@ void kernel_follow_levels(struct kernel *kernel);
 /* coverage.c: tells what was missed. */
 void kernel_account(struct watch *watch);
 void kernel_set_mark(struct watch *watch, const char *key, json_t *value);
+void kernel_note_edge(struct watch *watch, int64_t edge_ns);
+/* Of the newest window, even if an earlier run of bpvd took it; or 0. */
+int64_t kernel_known_edge_ns(const struct watch *watch);
 
 /* publish.c */
 void kernel_add_output(struct bpvd_source *source, struct bpv_outputs *outputs);

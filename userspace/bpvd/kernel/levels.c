@@ -169,7 +169,8 @@ static void seek_reboots(struct kernel *kernel, struct watch *watch)
 		bpv_matcher_skip(watch->matcher, (levels->start_ns - watch->matcher_next_ns) /
 							 1000 / levels->period_us);
 	watch->matcher_next_ns = levels->next_ns;
-	bpv_matcher_edge(watch->matcher, (watch->last_edge_ns - watch->matcher_start_ns) / 1e9);
+	bpv_matcher_edge(watch->matcher,
+			 (kernel_known_edge_ns(watch) - watch->matcher_start_ns) / 1e9);
 	while (left && watch->matcher) {
 		struct bpv_match match;
 		size_t taken = bpv_matcher_feed(watch->matcher, values, left, &match);

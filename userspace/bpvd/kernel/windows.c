@@ -26,7 +26,7 @@ bool kernel_collect(struct kernel *kernel, struct watch *watch, const GArray *wi
 
 		if (!g_str_equal(info->name, watch->device->name))
 			continue;
-		watch->last_edge_ns = info->edge_ns;
+		kernel_note_edge(watch, info->edge_ns);
 		if (info->end == BPV_END_OPEN)
 			open_id = info->id;
 		else if (!take(kernel, watch, info->id))
