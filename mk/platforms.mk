@@ -13,8 +13,9 @@ CROSS_MAKE = sysroot=$$(scripts/fetch.sh sysroot-arm64) && \
 arm64-guest-programs: $(OVERLAYS) $(TEST_OVERLAYS)
 	@$(CROSS_MAKE) all kselftest-programs
 
+# Emulation is slow, so the error rates are taken on fewer devices.
 check-unit-arm64:
-	@$(CROSS_MAKE) check-unit
+	@export BPV_SEEDS=1 WARM_DEVICES=2; $(CROSS_MAKE) check-unit
 
 check-long: check-platforms
 check-platforms: check-unit-arm64 overlays
