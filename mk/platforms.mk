@@ -13,9 +13,18 @@ CROSS_MAKE = sysroot=$$(scripts/fetch.sh sysroot-arm64) && \
 arm64-guest-programs: $(OVERLAYS) $(TEST_OVERLAYS)
 	@$(CROSS_MAKE) all kselftest-programs
 
-# Emulation is slow, so the error rates are taken on fewer devices.
-check-unit-arm64:
-	@export BPV_SEEDS=1 WARM_DEVICES=2; $(CROSS_MAKE) check-unit
+# Emulation is too slow to measure error rates. On a few devices, they must equal the host's.
+RATE_TESTS := unit/test_accuracy unit/test_warm_rates
+FEW_DEVICES := BPV_SEEDS=1 WARM_DEVICES=1
+
+check-unit-arm64: $(RATE_TESTS:%=$(BUILD)/%)
+	@$(CROSS_MAKE) check-unit $(RATE_TESTS:%=$(BUILD)/arm64/%) SKIP='$(RATE_TESTS)'
+	@set -e; export $(FEW_DEVICES) QEMU_LD_PREFIX="$$(scripts/fetch.sh sysroot-arm64)"; \
+	for test in $(RATE_TESTS); do \
+		$(BUILD)/$$test 2>&1 | grep % >$(BUILD)/$$test.rates; \
+		qemu-aarch64 $(BUILD)/arm64/$$test 2>&1 | grep % | diff $(BUILD)/$$test.rates -; \
+		echo "$$test: the same rates on arm64"; \
+	done
 
 check-long: check-platforms
 check-platforms: check-unit-arm64 overlays

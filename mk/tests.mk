@@ -17,7 +17,7 @@ $(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.o $(SIM_OBJECTS) $(LIBBPV)
 test-programs: $(UNIT_TESTS)
 
 check: check-unit check-cli
-check-unit: $(UNIT_TESTS)
+check-unit: $(filter-out $(SKIP:%=$(BUILD)/%),$(UNIT_TESTS))
 	@set -e; for test in $^; do echo "== $$test"; $(RUNNER) $$test; done
 
 check-cli: all test-programs
