@@ -222,6 +222,19 @@ static void says_where_and_what(void **state)
 		       "gain", "higher", 1);
 }
 
+static void calls_other_firmware_foreign_and_not_hung(void **state)
+{
+	struct bench *bench = *state;
+	struct bpv_verdict verdict;
+
+	offer(bench, "0000000000");
+	assert_true(train(bench));
+	verdict = judge(bench, delayed(boot_of(bench, 0, SIM_REPLACED, UNSEEN), 1.2, 9));
+	expect_finding(verdict, "foreign", "mostly unlike", 1);
+	for (size_t i = 0; i < verdict.finding_count; i++)
+		assert_string_not_equal(verdict.findings[i].kind, "hang");
+}
+
 static void judges_a_prefix(void **state)
 {
 	struct bench *bench = *state;
@@ -279,6 +292,7 @@ int main(void)
 		TEST(keeps_an_accepted_boot),
 		TEST(keeps_a_warm_mode_for_warm_boots),
 		TEST(says_where_and_what),
+		TEST(calls_other_firmware_foreign_and_not_hung),
 		TEST(judges_a_prefix),
 		TEST(refuses_a_flat_line),
 		TEST(refuses_boots_that_share_nothing),

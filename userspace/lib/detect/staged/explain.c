@@ -23,15 +23,16 @@ static void list_findings(const struct bpv_trial *trial, const struct bpv_staged
 		bpv_ending_explain(&limits->ending, &mode->shape, &trial->evidence, findings);
 }
 
-static bool mostly_foreign(const struct bpv_match *match, const struct bpv_shape *shape)
+/* Of the boot's first @points. */
+static bool mostly_foreign(const struct bpv_match *match, float points)
 {
 	int wrong = 0;
 
-	for (int j = 1; j < match->count; j++) {
+	for (int j = 1; j < match->count && j < points; j++) {
 		wrong += fabsf(match->residual[j]) > FOREIGN_LEVEL;
 		wrong += MAX(match->path[j] - match->path[j - 1] - 1, 0);
 	}
-	return wrong > FOREIGN_SHARE * shape->count;
+	return wrong > FOREIGN_SHARE * points;
 }
 
 /* Lists the findings of the shortest prefix that fails. False if only the whole boot does. */
@@ -63,6 +64,19 @@ static bool list_first_findings(const struct bpv_staged_mode *mode, const struct
 	return findings->verdict->finding_count;
 }
 
+/* Warps that part alone, because the stillness after it can lead the warp astray. */
+static bool began_foreign(const struct bpv_staged_mode *mode, const struct bpv_curve *curve,
+			  float still_from)
+{
+	struct bpv_curve prefix = { curve->points, MIN(still_from, curve->count), curve->warm };
+	g_auto(bpv_match) match = { 0 };
+
+	if (prefix.count < FOREIGN_SHARE * mode->shape.count)
+		return false;
+	bpv_match_stages(&match, &mode->shape, &prefix);
+	return mostly_foreign(&match, prefix.count);
+}
+
 /* After a hang, every later stage is wrong, which says nothing more. */
 static void explain_hang(const struct bpv_trial *trial, const struct bpv_findings *findings)
 {
@@ -83,7 +97,7 @@ void bpv_explain(const struct bpv_trial *trial, const struct bpv_staged_mode *mo
 		 const struct bpv_curve *curve, const struct bpv_findings *findings)
 {
 	struct bpv_verdict *verdict = findings->verdict;
-	bool foreign = mostly_foreign(&trial->match, &mode->shape);
+	bool foreign = mostly_foreign(&trial->match, MAX(mode->shape.count, trial->match.count));
 	bool stopped = bpv_ending_stopped(&mode->limits.ending, &mode->shape, &trial->evidence);
 
 	if (trial->form_score <= findings->bar) {
@@ -94,7 +108,8 @@ void bpv_explain(const struct bpv_trial *trial, const struct bpv_staged_mode *mo
 		list_findings(trial, mode, findings);
 		foreign = false;
 	}
-	if (stopped) {
+	/* Other firmware that is done sooner has not hung. */
+	if (stopped && !(foreign && began_foreign(mode, curve, trial->evidence.still_from))) {
 		explain_hang(trial, findings);
 		foreign &= verdict->finding_count > 1;
 	}
