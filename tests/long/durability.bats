@@ -51,11 +51,14 @@ played_on_all() {
 	bpv-sim -r 10000 --pcm16 -n 10 -o good.wav
 	BOOTS=0
 	start
-	boot_all 75
+	boot_all 125
 	early_kb=$(resident_kb)
-	boot_all 550
+	# In like batches, because the heap keeps the mark of the longest backlog.
+	for _ in 1 2 3 4; do
+		boot_all 125
+	done
 	late_kb=$(resident_kb)
-	echo "# resident: $early_kb kB after 1,200 boots, $late_kb kB after 10,000" >&3
+	echo "# resident: $early_kb kB after 2,000 boots, $late_kb kB after 10,000" >&3
 	((late_kb < 20 << 10 && late_kb - early_kb < 512))
 	(($(stat -c %s store.db) < 100 << 20))
 	[[ $(sql 'SELECT count(final_of) FROM events') == 10000 ]]
