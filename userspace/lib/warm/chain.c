@@ -121,7 +121,7 @@ static enum bpv_chain_state add_parts(struct bpv_chain *chain, const struct bpv_
 		double offset = offset_of(steps, part, chain->at_s, seconds);
 
 		state = add(chain, weigh_part(&chain->fit, part, offset),
-			    stage->start_s + part->to * stage->seconds);
+			    bpv_stage_at_s(stage, part->to));
 	}
 	return state;
 }
@@ -172,7 +172,7 @@ static enum bpv_chain_state follow_stage(struct bpv_chain *chain, const struct b
 	}
 	state = add_parts(chain, steps, stage->first_part, due_s - chain->at_s);
 	if (state == BPV_CHAIN_WAITING)
-		state = add(chain, evidence, stage->start_s + stage->seconds);
+		state = add(chain, evidence, bpv_stage_end_s(stage));
 	return state == BPV_CHAIN_WAITING ? move_on(chain, steps, due_s) : state;
 }
 
@@ -219,7 +219,7 @@ enum bpv_chain_state bpv_chain_start(struct bpv_chain *chain, const struct bpv_s
 
 	*chain = (struct bpv_chain){
 		.edge_s = at_s - stage->seconds - stage->start_s,
-		.joined_s = stage->start_s + part->from * stage->seconds,
+		.joined_s = bpv_stage_at_s(stage, part->from),
 		.stage = index,
 		.at_s = at_s - seconds,
 	};
@@ -229,15 +229,15 @@ enum bpv_chain_state bpv_chain_start(struct bpv_chain *chain, const struct bpv_s
 	chain->handicap = LATE_JOIN_EVIDENCE * square(CLAMP(lateness, 0, 1));
 	chain->goal = goal;
 	/* The first part may match by chance, and a reset only resembles a cold boot's start. */
-	chain->sure_s = MAX(stage->start_s + part->to * stage->seconds,
-			    MIN(stage->start_s + stage->seconds, USUAL_JOIN * opening->length_s));
+	chain->sure_s = MAX(bpv_stage_at_s(stage, part->to),
+			    MIN(bpv_stage_end_s(stage), USUAL_JOIN * opening->length_s));
 	chain->goal_s = chain->joined_s + MIN(LATE_JOIN_LENGTHS * chain->joined_s,
 					      LATE_JOIN_SHARE * opening->length_s);
 	evidence = weigh_first_part(&chain->fit, part, offset);
 	/* No step need begin the first stage: the device may have drawn as much before. */
 	if (start && first == stage->first_part)
 		evidence += MAX(weigh_seconds(stage, seconds, stage->seconds_spread), 0);
-	state = add(chain, evidence, stage->start_s + part->to * stage->seconds);
+	state = add(chain, evidence, bpv_stage_at_s(stage, part->to));
 	if (state == BPV_CHAIN_WAITING)
 		state = add_parts(chain, steps, first + 1, seconds);
 	return state == BPV_CHAIN_WAITING ? move_on(chain, steps, at_s) : state;

@@ -159,8 +159,8 @@ static double early_timing(const struct bpv_opening *opening)
 				    stage->most_seconds_evidence + STEP_WORTH);
 
 		if (stage->height && stage->start_s > cold_s)
-			sum += worth * exp(-(stage->start_s + stage->seconds) /
-					   (EARLY_SHARE * opening->length_s));
+			sum += worth *
+			       exp(-bpv_stage_end_s(stage) / (EARLY_SHARE * opening->length_s));
 	}
 	return sum;
 }

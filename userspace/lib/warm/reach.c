@@ -22,11 +22,6 @@
 /* A smaller change is no new level. */
 #define ROM_CHANGE 0.02
 
-static double end_s(const struct bpv_stage *stage)
-{
-	return stage->start_s + stage->seconds;
-}
-
 static double best_repeat(const struct bpv_steps *steps, double from_s, double to_s)
 {
 	const struct bpv_opening *opening = steps->opening;
@@ -36,7 +31,7 @@ static double best_repeat(const struct bpv_steps *steps, double from_s, double t
 		const struct bpv_step *step = bpv_step(steps, k);
 
 		for (size_t i = 0; i < opening->joinable; i++) {
-			double edge_s = step->at_s - end_s(&opening->stages[i]);
+			double edge_s = step->at_s - bpv_stage_end_s(&opening->stages[i]);
 			struct bpv_chain chain;
 
 			if (edge_s < from_s || edge_s > to_s ||
@@ -67,9 +62,9 @@ static double needed_from_s(const struct bpv_steps *steps, size_t index)
 {
 	const struct bpv_opening *opening = steps->opening;
 	const struct bpv_stage *stage = &opening->stages[index];
-	const struct bpv_step *step =
-		bpv_steps_find(steps, stage->height, end_s(stage),
-			       BPV_COLD_SHARE * opening->length_s + LAG_SHARE * end_s(stage));
+	const struct bpv_step *step = bpv_steps_find(steps, stage->height, bpv_stage_end_s(stage),
+						     BPV_COLD_SHARE * opening->length_s +
+							     LAG_SHARE * bpv_stage_end_s(stage));
 	enum bpv_chain_state state = BPV_CHAIN_BROKEN;
 	struct bpv_chain chain;
 
@@ -87,7 +82,7 @@ double bpv_needed_s(const struct bpv_opening *opening, const struct bpv_boots *b
 	size_t first = 0;
 
 	while (first < opening->count &&
-	       end_s(&opening->stages[first]) < POWER_UP_SHARE * opening->length_s)
+	       bpv_stage_end_s(&opening->stages[first]) < POWER_UP_SHARE * opening->length_s)
 		first++;
 	for (size_t boot = 0; boot < boots->count; boot++) {
 		double least_s = opening->length_s;
@@ -102,7 +97,7 @@ double bpv_needed_s(const struct bpv_opening *opening, const struct bpv_boots *b
 static bool keeps_time(const struct bpv_opening *opening, const struct bpv_stage *stage)
 {
 	return stage->start_s < BPV_COLD_SHARE * opening->length_s ||
-	       end_s(stage) < POWER_UP_SHARE * opening->length_s ||
+	       bpv_stage_end_s(stage) < POWER_UP_SHARE * opening->length_s ||
 	       stage->seconds_spread <
 		       ROM_JITTER_SPREADS * (opening->period_s + ROM_JITTER * stage->seconds);
 }
@@ -123,10 +118,10 @@ double bpv_cautious_rom_s(const struct bpv_opening *opening)
 			/* Only new levels count, and not a cold boot's own. */
 			levels += isinf(part->most_evidence) &&
 				  fabs(part->level - part[-1].level) > ROM_CHANGE &&
-				  stage->start_s + part->to * stage->seconds >
+				  bpv_stage_at_s(stage, part->to) >
 					  2 * BPV_COLD_SHARE * opening->length_s;
 			if (levels > ROM_LEVELS)
-				return fmin(most_s, stage->start_s + part->from * stage->seconds);
+				return fmin(most_s, bpv_stage_at_s(stage, part->from));
 		}
 	}
 	return most_s;

@@ -65,6 +65,17 @@ struct bpv_opening {
 	double needed_evidence;
 };
 
+static inline double bpv_stage_end_s(const struct bpv_stage *stage)
+{
+	return stage->start_s + stage->seconds;
+}
+
+/* The time from the edge at that @share of @stage. */
+static inline double bpv_stage_at_s(const struct bpv_stage *stage, double share)
+{
+	return stage->start_s + share * stage->seconds;
+}
+
 static inline double bpv_goal(const struct bpv_opening *opening)
 {
 	return opening->needed_evidence + opening->likeness;

@@ -12,8 +12,7 @@ struct bpv_distances {
 	int count;
 	float early[BPV_CORE_BOOTS][BPV_CORE_BOOTS]; /* the worst mismatch in the first part */
 	float whole[BPV_CORE_BOOTS][BPV_CORE_BOOTS];
-	float cut[BPV_CORE_BOOTS]
-		 [BPV_CORE_BOOTS]; /* the longest stretch that one of the two lacks */
+	float cut[BPV_CORE_BOOTS][BPV_CORE_BOOTS]; /* the most that one of the two lacks */
 	float lag[BPV_CORE_BOOTS][BPV_CORE_BOOTS]; /* how far apart they run */
 };
 

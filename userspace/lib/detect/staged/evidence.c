@@ -37,7 +37,7 @@ static void find_peaks(float *peaks, const struct bpv_match *match, const float 
 	int size = bpv_scale_points(scale), stride = bpv_scale_stride(scale);
 
 	for (int j = 0; j < match->count; j += stride) {
-		struct bpv_stretch window = bpv_stretch_around(match, j, size);
+		struct bpv_interval window = bpv_interval_around(match, j, size);
 		float peak = fabsf(sums[window.to] - sums[window.from]) / size;
 		float *cell = &peaks[match->path[j] >> (scale + 1)];
 
@@ -86,7 +86,6 @@ void bpv_evidence_before(struct bpv_evidence *early, const struct bpv_evidence *
 	memcpy(early->times, evidence->times, (k + 1) * sizeof(float));
 	memcpy(early->drawn, evidence->drawn, (k + 1) * sizeof(float));
 	memcpy(early->insertions, evidence->insertions, k * sizeof(float));
-	memcpy(early->bumps, evidence->bumps, k * sizeof(float));
 	if (early->passed > k)
 		early->passed = shape->anchor_count;
 	early->still_from = NAN;

@@ -25,16 +25,17 @@ static inline int bpv_scale_cells(int points, int scale)
 	return (points - 1) / bpv_scale_points(scale) + 1;
 }
 
-struct bpv_stretch {
+struct bpv_interval {
 	int from, to;
 };
 
 /* What follows the last anchor varies more, so windows before it stop there. */
-static inline struct bpv_stretch bpv_stretch_around(const struct bpv_match *match, int j, int size)
+static inline struct bpv_interval bpv_interval_around(const struct bpv_match *match, int j,
+						      int size)
 {
 	int end = j < match->tail ? match->tail : match->count;
 
-	return (struct bpv_stretch){ MAX(j - size / 2, 0), MIN(j + size / 2, end) };
+	return (struct bpv_interval){ MAX(j - size / 2, 0), MIN(j + size / 2, end) };
 }
 
 /* Where a scale's cells start among those of all scales. BPV_SCALES gives their number. */
@@ -105,6 +106,12 @@ struct bpv_lessons {
 static inline float bpv_lessons_margin(const struct bpv_lessons *lessons)
 {
 	return 1 + 0.1f * MAX(BPV_SURE_BOOTS - lessons->count, 0);
+}
+
+/* What fewer than ten of a mode's own boots show of a spread must be taken so many times. */
+static inline float bpv_lessons_doubt(const struct bpv_lessons *lessons)
+{
+	return sqrtf(MAX(10.0f / lessons->own, 1));
 }
 
 /* A change is given as a share of the level there, or of this if that is lower. */

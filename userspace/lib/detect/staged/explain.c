@@ -24,7 +24,7 @@ static void list_findings(const struct bpv_trial *trial, const struct bpv_staged
 }
 
 /* Of the boot's first @points. */
-static bool mostly_foreign(const struct bpv_match *match, float points)
+static bool mostly_foreign(const struct bpv_match *match, int points)
 {
 	int wrong = 0;
 

@@ -100,7 +100,7 @@ float *bpv_insertion_learn(const struct bpv_shape *shape, const struct bpv_lesso
 
 		for (int b = 0; b < lessons->own; b++)
 			worst = fmaxf(worst, lessons->boots[b]->bumps[k]);
-		worst *= sqrtf(MAX(10.0f / lessons->own, 1));
+		worst *= bpv_lessons_doubt(lessons);
 		worst = MAX(worst, BUMP_NOISE * shape->noise[(shape->anchors[k].at + end) / 2]);
 		limits[k] = hypotf(BUMP_TIMES * worst, BUMP_FLOOR);
 	}

@@ -269,7 +269,7 @@ static struct stretch worst_window(const struct bpv_level_limits *limits,
 		int size = bpv_scale_points(scale);
 
 		for (int j = 0; j < match->count; j += bpv_scale_stride(scale)) {
-			struct bpv_stretch window = bpv_stretch_around(match, j, size);
+			struct bpv_interval window = bpv_interval_around(match, j, size);
 			float score = fabsf(sums[window.to] - sums[window.from]) / size /
 				      cells[match->path[j] / size];
 

@@ -71,11 +71,11 @@ static bool erratic(const struct pruner *pruner, int first, int last)
 	return range_of(pruner, first, last) > ERRATIC_POINTS + ERRATIC_SHARE * MIN(length, 50);
 }
 
-static float level_of(const struct pruner *pruner, int first, int last)
+static float level_of(const struct pruner *pruner, int k)
 {
-	int from = place(pruner, first);
+	int from = place(pruner, k);
 
-	return bpv_median(pruner->shape->mean + from, place(pruner, last) - from);
+	return bpv_median(pruner->shape->mean + from, place(pruner, k + 1) - from);
 }
 
 /* Whether the shape is @level between two points, but for pulses. */
@@ -93,7 +93,7 @@ static bool only_pulses(const struct bpv_shape *shape, int from, int to, float l
 
 static bool stage_at(const struct pruner *pruner, int k, float level)
 {
-	return fabsf(level_of(pruner, k, k + 1) - level) < SAME_LEVEL;
+	return fabsf(level_of(pruner, k) - level) < SAME_LEVEL;
 }
 
 /* Whether the device only idles from the middle of stage @k on. */
@@ -147,7 +147,7 @@ static void drop_polls(struct pruner *pruner)
 
 		if (!erratic(pruner, k, k + 1))
 			continue;
-		level = level_of(pruner, k, k + 1);
+		level = level_of(pruner, k);
 		while ((next = beyond_pulse(pruner, first, -1, level)) != first)
 			first = next;
 		while ((next = beyond_pulse(pruner, last, 1, level)) != last)
@@ -186,7 +186,7 @@ static void drop_wanderers(struct pruner *pruner)
 static void drop_chance_steps(struct pruner *pruner)
 {
 	const struct bpv_shape *shape = pruner->shape;
-	float usual = bpv_quantile(shape->noise, shape->count, 0.25);
+	float steady = bpv_shape_steady_noise(shape);
 
 	for (int k = pruner->length - 2; k > 0; k--) {
 		const struct bpv_anchor *anchor = &shape->anchors[pruner->kept[k]];
@@ -194,7 +194,7 @@ static void drop_chance_steps(struct pruner *pruner)
 		const float *noise = shape->noise + anchor->at;
 		float quieter = MIN(bpv_median(noise - reach, reach), bpv_median(noise, reach));
 
-		if (bpv_step_size(shape, anchor) < CHANCE_TIMES * (quieter - 2 * usual))
+		if (bpv_step_size(shape, anchor) < CHANCE_TIMES * (quieter - steady))
 			drop(pruner, k, 1);
 	}
 }

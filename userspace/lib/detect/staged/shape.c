@@ -22,6 +22,9 @@
 #define CLOSE_POINTS 8
 /* Unless both are this large. */
 #define HUGE_STEP 0.1
+/* At least this share of a boot is steady, and no steady stage is so many times as noisy. */
+#define STEADY_SHARE 0.25
+#define STEADY_TIMES 2
 /* Pruning changes the mean, which can show more to prune. */
 #define PRUNE_ROUNDS 4
 /* No operating system runs in this first share of the boot. */
@@ -41,6 +44,11 @@ float bpv_step_size(const struct bpv_shape *shape, const struct bpv_anchor *anch
 
 	return fabs(bpv_mean(shape->mean + anchor->at, after) -
 		    bpv_mean(shape->mean + anchor->at - before, before));
+}
+
+float bpv_shape_steady_noise(const struct bpv_shape *shape)
+{
+	return STEADY_TIMES * bpv_quantile(shape->noise, shape->count, STEADY_SHARE);
 }
 
 static void rate_anchors(struct bpv_shape *shape)

@@ -41,6 +41,9 @@ void bpv_shape_clear(struct bpv_shape *shape);
 /* How far the mean changes at @anchor, either way. */
 float bpv_step_size(const struct bpv_shape *shape, const struct bpv_anchor *anchor);
 
+/* The noise that a steady stage may have. What exceeds it comes from random bursts. */
+float bpv_shape_steady_noise(const struct bpv_shape *shape);
+
 /* No operating system runs sooner after the edge. */
 #define BPV_SERVICES_FROM_S 3
 

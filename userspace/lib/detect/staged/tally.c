@@ -76,7 +76,7 @@ void bpv_tally_learn(struct bpv_tally_limits *limits, const struct bpv_shape *sh
 		     enum bpv_tally tally, const struct bpv_lessons *lessons)
 {
 	g_autofree float *column = g_new(float, lessons->own);
-	float deviations[BPV_TALLY_LEVELS], doubt = sqrtf(MAX(10.0f / lessons->own, 1));
+	float deviations[BPV_TALLY_LEVELS], doubt = bpv_lessons_doubt(lessons);
 
 	for (int level = 0; level < BPV_TALLY_LEVELS; level++) {
 		for (int b = 0; b < lessons->own; b++) {

@@ -38,7 +38,7 @@ static struct deviation deviation_of(const struct bpv_span *span,
 	/* Other code also draws differently. But level alone may be drift, so length caps it. */
 	level_z = level_z > 0 ? MIN(level_z, fabsf(deviation.points) / span->plain) : 0;
 	/* A wait that runs long keeps its level, so with another level it gets no allowance. */
-	length_z = MAX(deviation.z, MIN(level_z, fabsf(deviation.points) / span->plain));
+	length_z = MAX(deviation.z, level_z);
 	deviation.weight = MIN(bpv_square(length_z) + bpv_square(level_z), bpv_square(BPV_SPAN_Z)) -
 			   bpv_square(JOINT_FROM);
 	return deviation;

@@ -177,13 +177,13 @@ static float floor_variance(const struct bpv_span *span)
 static float *find_vagueness(const struct bpv_shape *shape)
 {
 	float *variances = g_new0(float, shape->anchor_count);
-	float usual = bpv_quantile(shape->noise, shape->count, 0.25);
+	float steady = bpv_shape_steady_noise(shape);
 
 	for (int k = 1; k < shape->anchor_count; k++) {
 		const struct bpv_anchor *anchor = &shape->anchors[k];
 		int from = MAX(anchor->at - VAGUE_REACH, 0),
 		    to = MIN(anchor->at + VAGUE_REACH, shape->count);
-		float bursts = bpv_mean(shape->noise + from, to - from) - 2 * usual;
+		float bursts = bpv_mean(shape->noise + from, to - from) - steady;
 
 		variances[k] = bpv_square(CLAMP(VAGUE_TIMES * bursts / bpv_step_size(shape, anchor),
 						0, VAGUE_POINTS));
