@@ -76,7 +76,11 @@ static void aio_clock_measure(struct aio_clock *clock)
  */
 void aio_clock_start(struct aio_clock *clock, u64 period, s64 after_ns)
 {
-	*clock = (struct aio_clock) { .period = period, .last.after_ns = after_ns };
+	*clock = (struct aio_clock) {
+		.period = period,
+		.last.after_ns = after_ns,
+		.next_ns = after_ns,
+	};
 }
 
 /*

@@ -13,6 +13,7 @@
 #include <linux/io.h>
 #include <linux/math64.h>
 #include <linux/timekeeping.h>
+#include <linux/version.h>
 
 #include "aio.h"
 
@@ -21,6 +22,11 @@
 
 /* Blocks are this long, unless that is more than the engine takes or less than a scan. */
 #define AIO_BLOCKS_PER_SEC	50
+/* A lost interrupt is made up for when so many rows wait, or after this time if that is less. */
+#define AIO_GRACE_ROWS		(AIO_MIN_FIFO_ROWS * 7 / 8)
+#define AIO_MAX_GRACE_NS	(100 * NSEC_PER_MSEC)
+/* An interrupt is seldom later than this. */
+#define AIO_USUAL_DELAY_NS	NSEC_PER_MSEC
 /* A board whose block is this late is restarted. */
 #define AIO_SILENCE_NS		(500 * NSEC_PER_MSEC)
 /* A reading that took longer than this was interrupted, and is worth another try. */
@@ -315,11 +321,23 @@ static bool aio_serve(struct aio_board *board)
 	return true;
 }
 
-/* A quarter of a block late is early enough to find the FIFO with room to spare. */
+/*
+ * The watchdog belongs between the next interrupt and the FIFO's overflow. While it is there it
+ * is left alone, because moving the earliest timer reprograms the processor's.
+ */
 static void aio_feed_watchdog(struct aio_stream *stream)
 {
-	mod_delayed_work(system_highpri_wq, &stream->watchdog,
-			 nsecs_to_jiffies(stream->block_ns * 5 / 4) + 1);
+	s64 due_ns = stream->clock.next_ns, now_ns = ktime_get_ns();
+
+	if (stream->state == AIO_AWAIT_BLOCK)
+		due_ns += stream->block_ns;
+	if (stream->watchdog_ns > max(due_ns, now_ns) + AIO_USUAL_DELAY_NS)
+		return;
+
+	stream->watchdog_ns = due_ns + stream->grace_ns;
+	if (stream->watchdog_ns <= now_ns)
+		stream->watchdog_ns = now_ns + stream->grace_ns;
+	hrtimer_start(&stream->watchdog, stream->watchdog_ns, HRTIMER_MODE_ABS);
 }
 
 static irqreturn_t aio_interrupt(int irq, void *data)
@@ -336,20 +354,22 @@ static irqreturn_t aio_interrupt(int irq, void *data)
 	return IRQ_RETVAL(served);
 }
 
-static void aio_watchdog(struct work_struct *work)
+static enum hrtimer_restart aio_watchdog(struct hrtimer *timer)
 {
-	struct aio_board *board = container_of(work, struct aio_board, stream.watchdog.work);
+	struct aio_board *board = container_of(timer, struct aio_board, stream.watchdog);
 	struct aio_stream *stream = &board->stream;
 	s64 silence_ns;
 
-	spin_lock_irq(&stream->lock);
+	spin_lock(&stream->lock);
 	if (stream->state != AIO_STOPPED) {
 		silence_ns = ktime_get_ns() - stream->served_ns;
 		if (!aio_serve(board) && silence_ns > stream->block_ns + AIO_SILENCE_NS)
 			aio_restart(board, "no samples");
 		aio_feed_watchdog(stream);
 	}
-	spin_unlock_irq(&stream->lock);
+	spin_unlock(&stream->lock);
+
+	return HRTIMER_NORESTART;
 }
 
 void aio_stream_suspend(struct aio_board *board)
@@ -359,10 +379,11 @@ void aio_stream_suspend(struct aio_board *board)
 	spin_lock_irq(&stream->lock);
 	stream->state = AIO_STOPPED;
 	stream->gap_open = true;
+	stream->watchdog_ns = 0;
 	aio_halt(board);
 	spin_unlock_irq(&stream->lock);
 
-	cancel_delayed_work_sync(&stream->watchdog);
+	hrtimer_cancel(&stream->watchdog);
 }
 
 int aio_stream_resume(struct aio_board *board)
@@ -403,6 +424,8 @@ int aio_stream_plan(struct iio_dev *indio_dev, const unsigned long *mask)
 				    AIO_MAX_BLOCK_ROWS / rows);
 	stream->block_ns = mul_u64_u32_div((u64)stream->block_scans * board->scan_ticks,
 					   NSEC_PER_SEC, board->clock_hz);
+	stream->grace_ns = min_t(u64, AIO_MAX_GRACE_NS,
+				 div_u64(stream->block_ns * AIO_GRACE_ROWS, aio_block_rows(stream)));
 
 	return 0;
 }
@@ -446,7 +469,12 @@ int aio_stream_init(struct aio_board *board)
 	int ret;
 
 	spin_lock_init(&stream->lock);
-	INIT_DELAYED_WORK(&stream->watchdog, aio_watchdog);
+#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 13, 0)
+	hrtimer_setup(&stream->watchdog, aio_watchdog, CLOCK_MONOTONIC, HRTIMER_MODE_ABS);
+#else
+	hrtimer_init(&stream->watchdog, CLOCK_MONOTONIC, HRTIMER_MODE_ABS);
+	stream->watchdog.function = aio_watchdog;
+#endif
 
 	/* The engine has a register for the upper half, but nothing says that it works. */
 	ret = dma_set_mask_and_coherent(dev, DMA_BIT_MASK(32));

@@ -2,11 +2,11 @@
 #ifndef ACCES_AIO_H
 #define ACCES_AIO_H
 
+#include <linux/hrtimer.h>
 #include <linux/iio/iio.h>
 #include <linux/pci.h>
 #include <linux/spinlock.h>
 #include <linux/types.h>
-#include <linux/workqueue.h>
 
 #include "aio-clock.h"
 #include "aio-regs.h"
@@ -26,11 +26,13 @@ enum aio_stream_state {
  * @scan_rows: rows in a scan, which is how many inputs each ADC visits
  * @block_scans: scans in a block
  * @block_ns: how long a block takes
+ * @grace_ns: how long the FIFO can be trusted to bridge a lost interrupt
  * @channels: how many are enabled
  * @word_of: for each enabled channel, its word's place in a scan
  * @state: what the next interrupt will mean
  * @filling: the index in @blocks that the DMA engine has
  * @served_ns: when the board last showed life
+ * @watchdog_ns: when the watchdog will come
  * @clock: row times
  * @pushed_ns: the last pushed scan's time, or 0 before the first
  * @gap_open: the board was restarted since that scan
@@ -40,19 +42,21 @@ enum aio_stream_state {
  */
 struct aio_stream {
 	spinlock_t lock;
-	struct delayed_work watchdog;
+	struct hrtimer watchdog;
 	__le32 *blocks[2];
 	dma_addr_t blocks_dma[2];
 
 	unsigned int scan_rows;
 	unsigned int block_scans;
 	u64 block_ns;
+	u64 grace_ns;
 	unsigned int channels;
 	u8 word_of[AIO_CHANNELS];
 
 	enum aio_stream_state state;
 	unsigned int filling;
 	s64 served_ns;
+	s64 watchdog_ns;
 	struct aio_clock clock;
 	s64 pushed_ns;
 	bool gap_open;
