@@ -10,9 +10,9 @@
 #include <linux/workqueue.h>
 
 struct bpv_scan {
-	s64 time_ns : 61;
-	u64 time_source : 2; /* enum bpv_time_source */
 	u64 after_gap : 1;
+	u64 time_source : 2; /* enum bpv_time_source */
+	s64 time_ns : 61;
 	u64 data[];
 };
 
@@ -21,7 +21,12 @@ struct bpv_fifo {
 	unsigned int stride; /* in bytes */
 	unsigned int size; /* in scans; a power of two */
 	unsigned int written, read; /* they wrap */
-	bool gap; /* the writer's: the next scan does not follow the last */
+
+	/* The writer's. Until it has written @checked, it can go on at @next without a look. */
+	struct bpv_scan *next;
+	unsigned int checked;
+	bool gap; /* the next scan does not follow the last */
+
 	size_t reserved_bytes;
 	struct workqueue_struct *workqueue;
 	struct delayed_work *reader;
@@ -36,25 +41,20 @@ static inline struct bpv_scan *bpv_fifo_slot(const struct bpv_fifo *fifo, unsign
 }
 
 /* The scan for the writer to fill and commit, or NULL if there is no room. */
-static inline struct bpv_scan *bpv_fifo_reserve(struct bpv_fifo *fifo)
-{
-	/* Pairs with the release in bpv_fifo_consume(). */
-	unsigned int used = fifo->written - smp_load_acquire(&fifo->read);
+struct bpv_scan *bpv_fifo_reserve(struct bpv_fifo *fifo);
 
-	if (unlikely(used == fifo->size)) {
-		fifo->gap = true;
-		return NULL;
-	}
-	if (unlikely(used == fifo->size / 4))
-		mod_delayed_work(fifo->workqueue, fifo->reader, 0);
-	return bpv_fifo_slot(fifo, fifo->written);
+/* The same, but also NULL if finding out would take a look at the reader. */
+static inline struct bpv_scan *bpv_fifo_try_reserve(const struct bpv_fifo *fifo)
+{
+	return likely(fifo->written != fifo->checked) ? fifo->next : NULL;
 }
 
 static inline void bpv_fifo_commit(struct bpv_fifo *fifo, struct bpv_scan *scan, s64 time_ns,
 				   enum bpv_time_source source)
 {
-	*scan = (struct bpv_scan){ time_ns, source, fifo->gap };
+	*scan = (struct bpv_scan){ fifo->gap, source, time_ns };
 	fifo->gap = false;
+	fifo->next = (void *)scan + fifo->stride;
 	/* Pairs with the acquire in bpv_fifo_count(). */
 	smp_store_release(&fifo->written, fifo->written + 1);
 }
@@ -70,10 +70,10 @@ static inline const struct bpv_scan *bpv_fifo_peek(const struct bpv_fifo *fifo, 
 	return bpv_fifo_slot(fifo, fifo->read + ahead);
 }
 
-/* How many scans lie in a row in memory, from the next one on. */
-static inline unsigned int bpv_fifo_until_wrap(const struct bpv_fifo *fifo)
+/* How many scans lie in a row in memory, from @index on. */
+static inline unsigned int bpv_fifo_until_wrap(const struct bpv_fifo *fifo, unsigned int index)
 {
-	return fifo->size - (fifo->read & (fifo->size - 1));
+	return fifo->size - (index & (fifo->size - 1));
 }
 
 static inline void bpv_fifo_consume(struct bpv_fifo *fifo, unsigned int count)

@@ -33,6 +33,7 @@ struct stream {
 	/* Set as the ADC starts, and then the pusher's. */
 	enum bpv_time_source time_source, own_time_source;
 	unsigned int stamp_offset;
+	unsigned int plain_bytes; /* that same offset, if all before it is ours as it lies; else 0 */
 	s64 last_stamp_ns;
 	bool usable; /* the scans hold our channels */
 	bool started;
@@ -50,32 +51,62 @@ static struct stream *from_source(struct bpv_source *source)
 	return container_of(source, struct stream, source);
 }
 
-static noinline void check_stamp(struct stream *stream, s64 stamp_ns)
+static s64 read_stamp(const void *place)
+{
+	s64 stamp_ns;
+
+	memcpy(&stamp_ns, place, sizeof(stamp_ns));
+	return stamp_ns;
+}
+
+static bool has_jumped(const struct stream *stream, s64 stamp_ns)
+{
+	return (u64)stamp_ns - stream->last_stamp_ns > STAMP_JUMP_NS;
+}
+
+static void check_stamp(struct stream *stream, s64 stamp_ns)
 {
 	s64 now_ns = ktime_get_boottime_ns();
 
 	if (stamp_ns > 0 && abs(stamp_ns - now_ns) < STAMP_DOUBT_NS)
 		return;
 	stream->time_source = stream->own_time_source;
+	stream->plain_bytes = 0;
 	stream->intake->fifo.gap = true;
 }
 
 static s64 scan_time_ns(struct stream *stream, const void *data)
 {
 	if (stream->time_source == BPV_TIME_DRIVER) {
-		s64 stamp_ns;
+		s64 stamp_ns = read_stamp(data + stream->stamp_offset);
 
-		memcpy(&stamp_ns, data + stream->stamp_offset, sizeof(s64));
-		if (unlikely((u64)stamp_ns - stream->last_stamp_ns > STAMP_JUMP_NS))
+		if (has_jumped(stream, stamp_ns))
 			check_stamp(stream, stamp_ns);
 		stream->last_stamp_ns = stamp_ns;
-		if (likely(stream->time_source == BPV_TIME_DRIVER))
+		if (stream->time_source == BPV_TIME_DRIVER)
 			return stamp_ns;
 	}
 	if (stream->time_source == BPV_TIME_COUNTED &&
 	    stream->source.rate_millihz > COARSE_CLOCK_MILLIHZ)
 		return ktime_get_coarse_boottime_ns();
 	return ktime_get_boottime_ns();
+}
+
+static noinline int store_any(struct stream *stream, const void *data)
+{
+	struct bpv_fifo *fifo = &stream->intake->fifo;
+	struct bpv_scan *scan;
+	s64 time_ns;
+
+	if (stream->trigger.timed)
+		bpv_trigger_rest(&stream->trigger);
+	scan = stream->usable ? bpv_fifo_reserve(fifo) : NULL;
+	if (!scan)
+		return WAKE_NOBODY;
+	bpv_layout_gather(&stream->layout, scan->data, data);
+	time_ns = scan_time_ns(stream, data);
+	bpv_fifo_commit(fifo, scan, time_ns, stream->time_source);
+	return WAKE_NOBODY;
 }
 
 /*
@@ -86,17 +117,20 @@ static int stream_store_to(struct iio_buffer *buffer, const void *data)
 {
 	struct stream *stream = from_buffer(buffer);
 	struct bpv_fifo *fifo = &stream->intake->fifo;
-	struct bpv_scan *scan;
-	s64 time_ns;
+	struct bpv_scan *scan = bpv_fifo_try_reserve(fifo);
+	size_t bytes = stream->plain_bytes;
+	s64 stamp_ns;
 
-	if (unlikely(stream->trigger.timed))
-		bpv_trigger_rest(&stream->trigger);
-	scan = stream->usable ? bpv_fifo_reserve(fifo) : NULL;
-	if (unlikely(!scan))
-		return WAKE_NOBODY;
-	bpv_layout_gather(&stream->layout, scan->data, data);
-	time_ns = scan_time_ns(stream, data);
-	bpv_fifo_commit(fifo, scan, time_ns, stream->time_source);
+	if (!bytes || !scan)
+		return store_any(stream, data);
+	stamp_ns = read_stamp(data + bytes);
+	if (has_jumped(stream, stamp_ns))
+		return store_any(stream, data);
+
+	stream->last_stamp_ns = stamp_ns;
+	for (; bytes; bytes -= sizeof(u64))
+		memcpy((void *)scan + bytes, data + bytes - sizeof(u64), sizeof(u64));
+	bpv_fifo_commit(fifo, scan, stamp_ns, BPV_TIME_DRIVER);
 	return WAKE_NOBODY;
 }
 
@@ -133,6 +167,16 @@ static unsigned int assess(const struct stream *stream)
 	return unstamped ? health | BPV_HEALTH_IMPROVABLE : health;
 }
 
+/* So it is when bpv alone reads an ADC that sets its own pace. */
+static bool is_plain(const struct stream *stream)
+{
+	const struct bpv_layout *layout = &stream->layout;
+
+	return stream->usable && !stream->trigger.timed && layout->span_count == 1 &&
+	       layout->spans->from == layout->spans->to &&
+	       ALIGN(layout->bytes, sizeof(u64)) == stream->stamp_offset;
+}
+
 static int stream_enable(struct iio_buffer *buffer, struct iio_dev *adc)
 {
 	bool triggered = iio_device_get_current_mode(adc) == INDIO_BUFFER_TRIGGERED;
@@ -145,6 +189,7 @@ static int stream_enable(struct iio_buffer *buffer, struct iio_dev *adc)
 	stream->own_time_source = triggered ? BPV_TIME_ARRIVAL : BPV_TIME_COUNTED;
 	stream->time_source = stamped ? BPV_TIME_DRIVER : stream->own_time_source;
 	stream->stamp_offset = adc->scan_bytes - sizeof(s64);
+	stream->plain_bytes = stamped && is_plain(stream) ? stream->stamp_offset : 0;
 	stream->last_stamp_ns = S64_MIN;
 	intake->fifo.gap = true;
 

@@ -79,11 +79,11 @@ static void take_alike(struct bpv_timeline *timeline, const struct bpv_fifo *fif
 {
 	const struct bpv_scan *scan = bpv_fifo_peek(fifo, block->count);
 	s64 slack_ns = ALIKE_NS + (timeline->step_ns >> ALIKE_SHIFT);
-	s64 least_ns = timeline->step_ns - slack_ns, last_ns = timeline->last_ns;
+	s64 least_ns = max(timeline->step_ns - slack_ns, 0LL), last_ns = timeline->last_ns;
 	size_t count = block->count, stride = fifo->stride;
 
 	for (; count < limit; scan = (const void *)scan + stride) {
-		s64 time_ns = max_t(s64, scan->time_ns, last_ns);
+		s64 time_ns = scan->time_ns;
 
 		if ((u64)(time_ns - last_ns - least_ns) > 2 * slack_ns || scan->after_gap)
 			break;
@@ -99,6 +99,7 @@ static void take_stamped(struct bpv_timeline *timeline, const struct bpv_fifo *f
 			 unsigned int limit, struct bpv_block *block)
 {
 	take_alike(timeline, fifo, limit, block);
+	block->even = block->count == limit;
 	while (block->count < limit) {
 		const struct bpv_scan *scan = bpv_fifo_peek(fifo, block->count);
 		s64 time_ns = max_t(s64, scan->time_ns, timeline->last_ns);
@@ -208,6 +209,13 @@ static void measure(struct bpv_timeline *timeline, const struct bpv_fifo *fifo,
 		now.gaps_ns += min(step_ns, hole_ns(timeline, MEASURE_NS / MEASURE_MIN_SCANS));
 		scan = (const void *)scan + fifo->stride;
 	}
+	if (block->even) {
+		now.sum_ns += max(timeline->last_ns - now.last_stamp_ns, 0LL);
+		now.last_stamp_ns = timeline->last_ns;
+		now.longest_ns = max(now.longest_ns, timeline->step_ns);
+		now.bunched += timeline->step_ns <= bunched_ns ? block->count : 0;
+		scan = end;
+	}
 	for (; scan < end; scan = (const void *)scan + fifo->stride) {
 		s64 step_ns = next_step_ns(&now, scan);
 
@@ -224,7 +232,8 @@ static void measure(struct bpv_timeline *timeline, const struct bpv_fifo *fifo,
 void bpv_timeline_take(struct bpv_timeline *timeline, const struct bpv_fifo *fifo,
 		       unsigned int available, struct bpv_block *block)
 {
-	unsigned int limit = min3(available, bpv_fifo_until_wrap(fifo), (u32)BPV_BLOCK_SCANS);
+	unsigned int limit = min3(available, bpv_fifo_until_wrap(fifo, fifo->read),
+				  (u32)BPV_BLOCK_SCANS);
 	const struct bpv_scan *first = bpv_fifo_peek(fifo, 0);
 
 	block->data = first->data;
@@ -232,6 +241,7 @@ void bpv_timeline_take(struct bpv_timeline *timeline, const struct bpv_fifo *fif
 	block->count = 0;
 	block->after_gap = false;
 	block->undated = false;
+	block->even = false;
 	block->time_source = first->time_source;
 	if (timeline->bursty || timeline->paced)
 		block->time_source = BPV_TIME_COUNTED;

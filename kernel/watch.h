@@ -55,10 +55,16 @@ void bpv_watch_bind(struct bpv_watch *watch, const struct bpv_channel *channel, 
 
 void bpv_watch_set_state(struct bpv_watch *watch, enum bpv_state state);
 
-/* @scratch is for the watch to use until it returns. */
+/* The times of a block's means. Watches that average in step share them. */
+struct bpv_mean_times {
+	u32 factor, begun; /* scans in a mean, and before the block; set @factor to 0 for a new block */
+	s64 open_ns; /* of the first scan in the mean that the block leaves open */
+	s64 middles_ns[BPV_BLOCK_SCANS];
+};
+
 struct bpv_scratch {
 	s32 values[BPV_BLOCK_SCANS];
-	s64 times_ns[BPV_BLOCK_SCANS];
+	struct bpv_mean_times times;
 };
 
 void bpv_watch_take(struct bpv_watch *watch, const struct bpv_block *block,

@@ -97,6 +97,34 @@ TEST_F(watch, averages_by_a_whole_factor)
 		    window->info.start_ns + times_us[1] * 1e3, 0.5 * MS);
 }
 
+/* The watches join one by one, so that some share a factor and none need be in step. */
+TEST_F(watch, means_keep_their_own_times_beside_others)
+{
+	static const char *const names[] = { "first", "second", "third", "fourth" };
+	static const unsigned int factors[] = { 7, 7, 7, 4 };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+		struct bpv_watch_settings settings = { "adc", "voltage0", .average = factors[i],
+						       .length_s = 2 };
+
+		scene_watch(names[i], &settings, RAMP_THRESHOLD_V);
+	}
+	ramp_play(0, 2500, 1, 1);
+	for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+		g_autoptr(bpv_window) window = scene_take_window(names[i]);
+		int64_t rise_ns = find_rise_ns();
+
+		for (size_t k = window->info.edge + 1; k < window->info.count; k++) {
+			int32_t ms = g_array_index(window->values, int32_t, k) - RAMP_START;
+			uint32_t time_us = g_array_index(window->times_us, uint32_t, k);
+
+			ASSERT_LE(
+				llabs(window->info.start_ns + time_us * 1000LL - rise_ns - ms * MS),
+				MS);
+		}
+	}
+}
+
 TEST_F(watch, open_window_is_read_in_parts)
 {
 	g_autoptr(bpv_window) window = NULL;
