@@ -44,7 +44,7 @@ static int put_levels(struct sk_buff *skb, struct netlink_callback *cb, struct b
 }
 
 static int answer_query(struct sk_buff *skb, struct netlink_callback *cb,
-			const struct nlattr *query, struct bpv_tap **drained)
+			const struct nlattr *query)
 {
 	const struct nlattr *name = nla_find_nested(query, BPV_A_NAME);
 	const struct nlattr *start = nla_find_nested(query, BPV_A_START_NS);
@@ -59,9 +59,6 @@ static int answer_query(struct sk_buff *skb, struct netlink_callback *cb,
 	watch = bpv_registry_find(nla_data(name));
 	if (!watch)
 		return 0;
-	if (watch->tap != *drained)
-		bpv_tap_drain(watch->tap);
-	*drained = watch->tap;
 	return put_levels(skb, cb, watch, cursor->begun ? cursor->last : nla_get_s64(start),
 			  (s64)nla_get_u32(period) * NSEC_PER_USEC);
 }
@@ -69,17 +66,18 @@ static int answer_query(struct sk_buff *skb, struct netlink_callback *cb,
 int bpv_get_levels_dumpit(struct sk_buff *skb, struct netlink_callback *cb)
 {
 	struct bpv_cursor *cursor = bpv_dump_cursor(cb);
-	struct bpv_tap *drained = NULL;
 	const struct nlattr *query;
 	unsigned int index = 0;
 	int left, err;
 
 	guard(mutex)(&bpv_lock);
+	if (!cursor->index && !cursor->begun)
+		bpv_taps_visit();
 	/* The policy has let in nothing but valid queries. */
 	nlmsg_for_each_attr(query, cb->nlh, GENL_HDRLEN, left) {
 		if (index++ < cursor->index)
 			continue;
-		err = answer_query(skb, cb, query, &drained);
+		err = answer_query(skb, cb, query);
 		if (err)
 			return err == -EMSGSIZE ? bpv_dump_more(skb) : err;
 		*cursor = (struct bpv_cursor){ .index = index };

@@ -8,6 +8,7 @@
 /* Scans are taken at each tick, and this often while a boot is under way or can come at once. */
 #define DRAIN_MS 50
 #define TICK_MS 250
+#define VISITOR_GRACE_MS 20
 #define SILENT_INTERVALS 10
 #define REVIVE_TICKS 20
 /* The watches follow a rate that is off by half as much again, this many seconds running. */
@@ -40,12 +41,12 @@ struct bpv_tap {
 	struct bpv_scratch scratch;
 };
 
-static void supervise_all(struct work_struct *work);
+static void supervisor_work(struct work_struct *work);
 
 DEFINE_MUTEX(bpv_lock);
 static LIST_HEAD(taps);
 static struct workqueue_struct *workqueue;
-static DECLARE_DELAYED_WORK(supervisor, supervise_all);
+static DECLARE_DELAYED_WORK(supervisor, supervisor_work);
 static unsigned long next_tick;
 
 #define for_each_watch(watch, tap) list_for_each_entry(watch, &(tap)->watches, tap_node)
@@ -187,8 +188,9 @@ static struct bpv_tap *get_tap(struct iio_dev *adc)
 	list_add_tail(&tap->node, &taps);
 
 	queue_delayed_work(workqueue, &tap->drain, msecs_to_jiffies(DRAIN_MS));
-	if (queue_delayed_work(workqueue, &supervisor, msecs_to_jiffies(TICK_MS)))
+	if (list_is_singular(&taps))
 		next_tick = jiffies;
+	queue_delayed_work(workqueue, &supervisor, msecs_to_jiffies(TICK_MS));
 	return tap;
 }
 
@@ -328,17 +330,18 @@ int bpv_tap_join(struct bpv_watch *watch, struct iio_dev *adc, const struct bpv_
 	return err;
 }
 
-static bool is_rescaled(struct bpv_watch *watch)
+/* Scans that came have had their scale checked, which is enough unless @afresh. */
+static bool is_rescaled(struct bpv_watch *watch, bool afresh)
 {
 	guard(mutex)(&watch->tap->lock);
-	return bpv_channel_rescaled(&watch->channel);
+	return afresh ? bpv_channel_rescaled(&watch->channel) : watch->channel.rescaled;
 }
 
-static void check_channel(struct bpv_watch *watch)
+static void check_channel(struct bpv_watch *watch, bool afresh)
 {
 	if (!device_is_registered(&watch->tap->intake.adc->dev))
 		detach(watch, BPV_STATE_GONE);
-	else if (is_rescaled(watch))
+	else if (is_rescaled(watch, afresh))
 		detach(watch, BPV_STATE_RESCALED);
 }
 
@@ -348,7 +351,7 @@ void bpv_tap_check(struct bpv_watch *watch)
 
 	if (!tap)
 		return;
-	check_channel(watch);
+	check_channel(watch, true);
 	free_if_unused(tap);
 }
 
@@ -427,7 +430,7 @@ static void supervise(struct bpv_tap *tap, bool tick)
 
 	count_resets(tap);
 	list_for_each_entry_safe(watch, next, &tap->watches, tap_node)
-		check_channel(watch);
+		check_channel(watch, tap->quiet_ticks);
 	if (!list_empty(&tap->watches) && should_restart(tap, tick))
 		restart(tap, NULL);
 	follow_rate(tap);
@@ -435,20 +438,33 @@ static void supervise(struct bpv_tap *tap, bool tick)
 	free_if_unused(tap);
 }
 
-static void supervise_all(struct work_struct *work)
+static void supervise_all(void)
 {
+	bool tick = time_after_eq(jiffies, next_tick);
 	struct bpv_tap *tap, *next;
-	bool tick;
 
-	guard(mutex)(&bpv_lock);
-	/* A source can ask for a turn between ticks. */
-	tick = time_after_eq(jiffies, next_tick);
 	if (tick)
+		next_tick += msecs_to_jiffies(TICK_MS);
+	if (time_after_eq(jiffies, next_tick))
 		next_tick = jiffies + msecs_to_jiffies(TICK_MS);
-	if (!list_empty(&taps))
-		queue_delayed_work(workqueue, &supervisor, max_t(long, next_tick - jiffies, 1));
 	list_for_each_entry_safe(tap, next, &taps, node)
 		supervise(tap, tick);
+}
+
+/* A source can ask for a turn between ticks. */
+static void supervisor_work(struct work_struct *work)
+{
+	guard(mutex)(&bpv_lock);
+	supervise_all();
+	if (!list_empty(&taps))
+		queue_delayed_work(workqueue, &supervisor, max_t(long, next_tick - jiffies, 1));
+}
+
+void bpv_taps_visit(void)
+{
+	/* First, so that a request for a turn is either served now or kept. */
+	mod_delayed_work(workqueue, &supervisor, msecs_to_jiffies(TICK_MS + VISITOR_GRACE_MS));
+	supervise_all();
 }
 
 struct bpv_tap_status bpv_tap_status(struct bpv_tap *tap)

@@ -23,6 +23,9 @@ void bpv_tap_leave(struct bpv_watch *watch, enum bpv_state state);
 /* Gives the tap's watches all scans that have come. @tap may be NULL. */
 void bpv_tap_drain(struct bpv_tap *tap);
 
+/* Drains and supervises all taps now. If that is done at every tick, nothing else need wake. */
+void bpv_taps_visit(void);
+
 /* Detaches @watch if its ADC has gone or its channel was rescaled. */
 void bpv_tap_check(struct bpv_watch *watch);
 

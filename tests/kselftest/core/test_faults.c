@@ -124,6 +124,29 @@ TEST_F(fault, adc_stops_and_resumes)
 	EXPECT_COUNTS("board", 2, 0, 0, 0);
 }
 
+/* Reading levels takes the place of the module's ticks, at whatever pace. */
+TEST_F(fault, silence_is_timed_alike_under_a_reader_of_levels)
+{
+	static const int pauses_ms[] = { 10, 130, 245, 265, 400 };
+	g_autoptr(GArray) values = g_array_new(false, false, sizeof(float));
+	struct bpv_levels levels = { "board", 1000, .values = values }, *stream = &levels;
+
+	for (size_t i = 0; i < G_N_ELEMENTS(pauses_ms); i++) {
+		int64_t limit_ns = bpv_boottime_ns() + 4e9;
+
+		mock_set("adc", "stop", 1);
+		while (scene_status("board").state != BPV_STATE_SILENT) {
+			ASSERT_LT(bpv_boottime_ns(), limit_ns);
+			g_usleep(pauses_ms[i] * G_TIME_SPAN_MILLISECOND);
+			ASSERT_TRUE(bpv_netlink_read_levels(self->netlink, &stream, 1, NULL));
+		}
+		EXPECT_NEAR(2.6e9, bpv_boottime_ns() - scene_status("board").newest_ns, 0.6e9);
+
+		mock_set("adc", "stop", 0);
+		ASSERT_TRUE(EVENTUALLY(scene_status("board").state == BPV_STATE_RUNNING));
+	}
+}
+
 TEST_F(fault, silent_adc_is_restarted)
 {
 	int64_t starts = mock_get("adc", "starts");
