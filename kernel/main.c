@@ -17,16 +17,17 @@ static int __init bpv_init(void)
 	err = bpv_taps_init();
 	if (err)
 		return err;
-	err = bpv_sensors_init();
-	if (err)
-		goto exit_taps;
 	err = bpv_netlink_init();
 	if (err)
-		goto exit_sensors;
+		goto exit_taps;
+	err = bpv_sensors_init();
+	if (err)
+		goto exit_netlink;
 	return 0;
 
-exit_sensors:
-	bpv_sensors_exit();
+exit_netlink:
+	bpv_registry_exit();
+	bpv_netlink_exit();
 exit_taps:
 	bpv_taps_exit();
 	return err;
@@ -35,10 +36,10 @@ module_init(bpv_init);
 
 static void __exit bpv_exit(void)
 {
-	/* Watches send notices, so they go while the family is still there. */
+	/* Sensors and watches send notices, so they go while the family is still there. */
+	bpv_sensors_exit();
 	bpv_registry_exit();
 	bpv_netlink_exit();
-	bpv_sensors_exit();
 	bpv_taps_exit();
 }
 module_exit(bpv_exit);

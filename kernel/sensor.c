@@ -8,6 +8,7 @@
 #include <linux/platform_device.h>
 #include <linux/property.h>
 
+#include "netlink.h"
 #include "sensor.h"
 
 struct entry {
@@ -115,6 +116,7 @@ static int sensor_probe(struct platform_device *pdev)
 			return dev_err_probe(dev, -EEXIST, "another sensor is labelled %s\n", label);
 		list_add_tail(&entry->node, &entries);
 	}
+	bpv_netlink_notify(label, BPV_CHANGE_SENSOR);
 	return devm_add_action_or_reset(dev, remove_entry, entry);
 }
 

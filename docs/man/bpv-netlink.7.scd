@@ -96,9 +96,10 @@ before that ended. A gap of more than 250 ms ends a stretch. STATE is one of the
 	or because the channel's scale or offset changed. SET\_WATCH attaches it again. It keeps its
 	windows, and its threshold too unless the channel or its format has changed.
 
-The group *notices* tells which watch has changed. A notice is only a hint: after ENOBUFS, dump
-GET\_WATCH and GET\_WINDOW. It follows the samples within 50 ms, or within 250 ms while all devices
-on the ADC are on and no window is open. GET\_LEVELS and GET\_SAMPLES take in all samples first.
+The group *notices* tells which watch has changed, or which sensor has come. A notice is only a
+hint: after ENOBUFS, dump GET\_SENSOR, GET\_WATCH and GET\_WINDOW. It follows the samples within
+50 ms, or within about 250 ms while all devices on the ADC are on and no window is open.
+GET\_LEVELS and GET\_SAMPLES take in all samples first.
 
 ## Samples and time
 

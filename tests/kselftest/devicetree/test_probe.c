@@ -3,6 +3,7 @@
 #include <kselftest_harness.h>
 
 #include "kselftest/lib/scene.h"
+#include "netlink/listener.h"
 
 static GArray *list_sensors(void)
 {
@@ -81,6 +82,26 @@ TEST(sensor_returns_with_its_adc)
 	mock_play_level("ina226", 0, 0, 1);
 	shell("basename /sys/bus/i2c/devices/*-0040 >/sys/bus/i2c/drivers/ina2xx_adc/bind");
 	expect_amperes(_metadata, "router", "ina226", 60000, 0.6);
+}
+
+static void note_sensor(const char *name, uint32_t changes, void *seen)
+{
+	*(bool *)seen |= !g_strcmp0(name, "camera") && changes == BPV_CHANGE_SENSOR;
+}
+
+TEST(late_sensor_is_announced)
+{
+	g_autoptr(bpv_listener) listener = NULL;
+	bool seen = false;
+
+	scene_clear();
+	unload_module("bpv");
+	shell("modprobe -a fixed bpv-mock bpv");
+	listener = bpv_listener_open(&(struct bpv_listener_ops){ .notice = note_sensor }, &seen,
+				     false, NULL);
+	ASSERT_NE(NULL, listener);
+	load_module("mcp320x");
+	EXPECT_TRUE(EVENTUALLY(bpv_listener_dispatch(listener, NULL) && seen));
 }
 
 /* udev loads a module by this alias. */
