@@ -89,7 +89,8 @@ An event is a JSON object, the same on every output.
 *sensor.reset* (warning)
 	The ADC lost its settings, and they were written again. A boot in progress
 	is inconclusive. An INA2xx is checked at every sample; the reset of another
-	chip shows only if it changes its attributes or its pace.
+	chip shows only if it changes its attributes or its pace. Those are checked
+	every 2 s during a boot, and at least every 10 s.
 
 # MODELS
 

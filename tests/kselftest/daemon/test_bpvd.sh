@@ -157,6 +157,20 @@ serves_only_root_and_its_group() {
 		grep -q 'only root and the group'
 }
 
+dates_its_absence_from_a_stop_at_rest() {
+	local stopped span_s
+
+	pause 9
+	stopped=$EPOCHSECONDS
+	stop
+	modprobe -r bpv
+	modprobe bpv
+	start
+	await 'router: device.unwatched'
+	span_s=$(sed -n 's/.*router: device.unwatched: not watched for \([0-9]*\).*/\1/p' "$LOG")
+	((${span_s:?} <= EPOCHSECONDS - stopped + 2))
+}
+
 alarms_while_the_disk_is_full() {
 	stop
 	mkdir -p /run/small

@@ -32,9 +32,10 @@ void kernel_note_edge(struct watch *watch, int64_t edge_ns)
 /* Another instance of the module may run on another boot's clock. */
 int64_t kernel_known_edge_ns(const struct watch *watch)
 {
-	bool same_clock = mark_of(watch, "edge_instance") == (int64_t)watch->status.instance;
-
-	return MAX(watch->last_edge_ns, same_clock ? mark_of(watch, "edge_ns") : 0);
+	if (watch->last_edge_ns ||
+	    mark_of(watch, "edge_instance") != (int64_t)watch->status.instance)
+		return watch->last_edge_ns;
+	return mark_of(watch, "edge_ns");
 }
 
 static bool is_same_module(const struct watch *watch)

@@ -60,6 +60,12 @@ static struct adc *read_settings(const char *device)
 	return adc;
 }
 
+/* Where bpv.ko sets the pace, a slow one says nothing of the chip. */
+static bool has_own_pace(const struct bpv_watch_status *status)
+{
+	return status->feed == BPV_FEED_BUFFER && status->state == BPV_STATE_RUNNING;
+}
+
 /* A new phrase for what has changed, or NULL. */
 static char *find_change(struct adc *adc, const struct bpv_watch_status *status)
 {
@@ -75,9 +81,7 @@ static char *find_change(struct adc *adc, const struct bpv_watch_status *status)
 			return g_strdup_printf("%s became %s", strrchr(path, '/') + 1,
 					       g_strchomp(text));
 	}
-	/* Where bpv.ko sets the pace, a slow one says nothing of the chip. */
-	if (status->feed != BPV_FEED_BUFFER || status->state != BPV_STATE_RUNNING ||
-	    !status->measured_hz)
+	if (!has_own_pace(status) || !status->measured_hz)
 		return NULL;
 	if (!adc->pace_hz) {
 		adc->pace_hz = status->measured_hz;
@@ -171,4 +175,16 @@ void kernel_guard(struct kernel *kernel)
 		else
 			g_hash_table_insert(kernel->adcs, g_strdup(device), read_settings(device));
 	}
+}
+
+bool kernel_guard_is_sure(const struct kernel *kernel)
+{
+	for (size_t i = 0; i < kernel->watches->len; i++) {
+		const struct watch *watch = kernel->watches->pdata[i];
+		const struct adc *adc = g_hash_table_lookup(kernel->adcs, watch->status.adc_device);
+
+		if (!adc || adc->strikes || (has_own_pace(&watch->status) && !adc->pace_hz))
+			return false;
+	}
+	return true;
 }

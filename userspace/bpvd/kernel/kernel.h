@@ -83,6 +83,8 @@ const struct bpv_sensor *kernel_find_sensor(const GArray *sensors, const char *n
 /* guard.c: notices an ADC that has lost its settings, and puts them back. */
 GHashTable *kernel_guard_new(void);
 void kernel_guard(struct kernel *kernel);
+/* False until it knows each ADC's settings and pace, and while it doubts one. */
+bool kernel_guard_is_sure(const struct kernel *kernel);
 
 /* windows.c: takes the windows that have ended. False if one had to be left. */
 bool kernel_collect(struct kernel *kernel, struct watch *watch, const GArray *windows);

@@ -101,7 +101,7 @@ static bool is_seeking(const struct watch *watch)
 {
 	struct bpv_extraction extraction;
 
-	return !bpvd_capture_extraction(watch->device, &extraction);
+	return !watch->matcher && !bpvd_capture_extraction(watch->device, &extraction);
 }
 
 /*
@@ -238,8 +238,6 @@ static bool wants_levels(struct watch *watch)
 {
 	if (!is_attached(watch) || watch->stale)
 		return false;
-	if (watch->status.rate_hz)
-		bpvd_health_rate(watch->device, 1 / sample_period_s(watch));
 	if (!watch->levels.period_us)
 		start_stream(watch);
 	watch->levels.calibration = watch->status.calibration;

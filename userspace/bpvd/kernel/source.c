@@ -4,6 +4,7 @@
 
 #include "../boots.h"
 #include "../capture.h"
+#include "../doubt.h"
 #include "../health.h"
 #include "core/timer.h"
 #include "kernel.h"
@@ -11,7 +12,8 @@
 #include "output/outbox.h"
 #include "warm/matcher.h"
 
-#define REVIEW_S 1 /* notices can be lost, and a module or an ADC can appear */
+#define REVIEW_S 1 /* while something is amiss or under way */
+#define RESTING_REVIEW_S 10 /* otherwise only an ADC's settings change without a notice */
 #define GUARD_S 2
 #define MATCH_S 0.25 /* warm reboots are found this much later, at most */
 #define BUSY_S 0.1 /* while a boot is under way, or the first is awaited */
@@ -171,6 +173,12 @@ static void report_state(struct watch *watch)
 	}
 }
 
+static void report_rate(struct watch *watch)
+{
+	if (is_attached(watch) && !watch->stale && watch->status.rate_hz)
+		bpvd_health_rate(watch->device, watch->status.rate_hz / watch->status.average);
+}
+
 static void report_power(struct watch *watch)
 {
 	const struct bpv_watch_status *status = &watch->status;
@@ -211,36 +219,70 @@ static bool review(struct kernel *kernel, GError **error)
 		report_power(watch);
 	}
 	kernel_attach(kernel, sensors);
-	for (size_t i = 0; i < kernel->watches->len; i++)
+	for (size_t i = 0; i < kernel->watches->len; i++) {
 		report_state(kernel->watches->pdata[i]);
+		report_rate(kernel->watches->pdata[i]);
+	}
 	return true;
 }
 
+static bool is_watch_resting(const struct watch *watch)
+{
+	const struct bpv_watch_status *status = &watch->status;
+	const struct bpvd_device *device = watch->device;
+
+	return is_attached(watch) && status->state == BPV_STATE_RUNNING &&
+	       status->watching_since_ns && !status->counters.open && !status->counters.queued &&
+	       !watch->problem && !watch->stale && !device->silence && !bpvd_is_busy(device) &&
+	       !bpvd_is_in_doubt(device);
+}
+
+static bool is_resting(const struct kernel *kernel)
+{
+	for (size_t i = 0; i < kernel->watches->len; i++)
+		if (!is_watch_resting(kernel->watches->pdata[i]))
+			return false;
+	return kernel->listener && kernel->netlink && !kernel->source.daemon->store_failed_us &&
+	       kernel_guard_is_sure(kernel);
+}
+
+static void review_and_guard(struct kernel *kernel, int64_t now_ns)
+{
+	/* A little early, so that a tick that is exact does not miss them. */
+	int64_t from_ns = now_ns - NS_PER_S / 10;
+	g_autoptr(GError) error = NULL;
+
+	kernel->changed = false;
+	if (!review(kernel, &error)) {
+		go_blind(kernel, error);
+	} else if (now_ns >= kernel->guard_due_ns) {
+		kernel->guard_due_ns = from_ns + GUARD_S * NS_PER_S;
+		kernel_guard(kernel);
+	}
+	kernel->review_due_ns =
+		from_ns + (is_resting(kernel) ? RESTING_REVIEW_S : REVIEW_S) * NS_PER_S;
+}
+
+/* Infinite if the daemon's tick is enough. */
 static double poll_interval_s(const struct watch *watch)
 {
 	if (!is_attached(watch) || watch->status.state != BPV_STATE_RUNNING)
-		return REVIEW_S;
+		return INFINITY;
 	if (watch->open && bpvd_preview_interval_s(watch->device))
 		return CLAMP(bpvd_preview_interval_s(watch->device) / 2, BUSY_S, MATCH_S);
 	if (!watch->status.has_threshold)
 		return BUSY_S;
-	return watch->matcher ? MATCH_S : REVIEW_S;
+	return watch->matcher ? MATCH_S : INFINITY;
 }
 
 static void on_poll(evutil_socket_t fd, short what, void *data)
 {
 	int64_t now_ns = bpv_boottime_ns();
-	g_autoptr(GError) error = NULL;
 	struct kernel *kernel = data;
-	double interval_s = REVIEW_S;
+	double interval_s = INFINITY;
 
-	if (kernel->changed || now_ns >= kernel->review_due_ns) {
-		kernel->changed = false;
-		/* A little early, so that a timer that is exact does not miss it. */
-		kernel->review_due_ns = now_ns + REVIEW_S * NS_PER_S * 9 / 10;
-		if (!review(kernel, &error))
-			go_blind(kernel, error);
-	}
+	if (kernel->changed || now_ns >= kernel->review_due_ns)
+		review_and_guard(kernel, now_ns);
 	if (kernel->netlink) {
 		kernel_follow_levels(kernel);
 		for (size_t i = 0; i < kernel->watches->len; i++) {
@@ -248,11 +290,19 @@ static void on_poll(evutil_socket_t fd, short what, void *data)
 			interval_s = fmin(interval_s, poll_interval_s(kernel->watches->pdata[i]));
 		}
 	}
-	if (kernel->netlink && now_ns >= kernel->guard_due_ns) {
-		kernel->guard_due_ns = now_ns + GUARD_S * NS_PER_S;
-		kernel_guard(kernel);
-	}
-	bpv_timer_set(kernel->poll, kernel->changed && kernel->netlink ? 0 : interval_s);
+	if (kernel->changed && kernel->netlink)
+		interval_s = 0;
+	if (isfinite(interval_s))
+		bpv_timer_set(kernel->poll, interval_s);
+}
+
+/* Polls count from the tick, so that the two share a wake-up. */
+static void tick(struct bpvd_source *source, bool last)
+{
+	struct kernel *kernel = (struct kernel *)source;
+
+	kernel->changed |= last;
+	on_poll(-1, 0, kernel);
 }
 
 static void free_watch(void *data)
@@ -340,6 +390,7 @@ const struct bpvd_source_ops bpvd_kernel_source = {
 	.close = close_kernel,
 	.update = update,
 	.remove = remove_watch,
+	.tick = tick,
 	.add_output = kernel_add_output,
 	.check = kernel_check_wiring,
 };
