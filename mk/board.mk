@@ -31,7 +31,7 @@ bench-watch-cost: bench-guest-programs
 	@rm -rf $(BENCH_OUT) && mkdir -p $(BENCH_OUT)
 	@$(BUILD)/bpv-sim --rate 10000 -o $(BENCH_OUT)/good.csv --count 10
 	@$(BUILD)/bpv train -o $(BENCH_OUT)/model.json $(BENCH_OUT)/good-*.csv >/dev/null
-	@$(BUILD)/bpv-sim --rate 10000 -o $(BENCH_OUT)/running.wav --seed 11 boot:for=300
+	@$(BUILD)/bpv-sim --rate 10000 -o $(BENCH_OUT)/running.wav --seed 11 boot:for=180
 	@$(BENCH_GUEST) tests/bench/guest/watch-cost.sh
 
 bench-top-rate: bench-guest-programs
