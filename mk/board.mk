@@ -7,8 +7,9 @@ $(eval $(call program,bpv-boardctl,tests/boardctl,test-programs))
 BOARD_KSELFTESTS := $(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/kselftest/board/test_*.c))
 $(BOARD_KSELFTESTS): $(call objects,tests/boardctl/client.c)
 
-# make bench-guest: the cost of watching beside a libiio reader, and the top rate without loss.
-.PHONY: bench-guest bench-watch-cost bench-top-rate bench-guest-programs
+# make bench-guest: the cost of watching beside a libiio reader, the top rate without loss, and
+# the commands that need a kernel.
+.PHONY: bench-guest bench-watch-cost bench-top-rate bench-guest-commands bench-guest-programs
 
 $(eval $(call program,bpv-iio-watch,tests/bench/guest/iio-watch,test-programs))
 $(eval $(call program,bpv-top-rate,tests/bench/guest/top-rate,test-programs))
@@ -23,7 +24,7 @@ BENCH_GUEST := BUILD="$(abspath $(BUILD))" scripts/guest.sh --board --cpus 1 --m
 bench-guest:
 	scripts/setup.sh build guest
 	$(MAKE) -j$(JOBS) bench-guest-programs
-	$(MAKE) -j1 bench-watch-cost bench-top-rate
+	$(MAKE) -j1 bench-watch-cost bench-top-rate bench-guest-commands
 
 bench-guest-programs: demo-programs $(BUILD)/bpv-iio-watch $(BUILD)/bpv-top-rate
 
@@ -36,3 +37,6 @@ bench-watch-cost: bench-guest-programs
 
 bench-top-rate: bench-guest-programs
 	@$(BENCH_GUEST) bpv-top-rate
+
+bench-guest-commands: bench-guest-programs
+	@BUILD="$(abspath $(BUILD))" scripts/guest.sh --virtual-time tests/bench/guest/commands.sh
