@@ -17,17 +17,16 @@ static int __init bpv_init(void)
 	err = bpv_taps_init();
 	if (err)
 		return err;
-	err = bpv_netlink_init();
-	if (err)
-		goto exit_taps;
 	err = bpv_sensors_init();
 	if (err)
-		goto exit_netlink;
+		goto exit_taps;
+	err = bpv_netlink_init();
+	if (err)
+		goto exit_sensors;
 	return 0;
 
-exit_netlink:
-	bpv_registry_exit();
-	bpv_netlink_exit();
+exit_sensors:
+	bpv_sensors_exit();
 exit_taps:
 	bpv_taps_exit();
 	return err;
@@ -36,9 +35,9 @@ module_init(bpv_init);
 
 static void __exit bpv_exit(void)
 {
-	/* Sensors and watches send notices, so they go while the family is still there. */
-	bpv_sensors_exit();
+	/* Watches and sensors send notices, so they go while the family is still there. */
 	bpv_registry_exit();
+	bpv_sensors_exit();
 	bpv_netlink_exit();
 	bpv_taps_exit();
 }

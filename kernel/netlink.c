@@ -174,12 +174,17 @@ struct genl_family bpv_family __ro_after_init = {
 	.n_mcgrps = ARRAY_SIZE(groups),
 };
 
+/* Sensors probe before that, so that the first client finds them. */
+static bool registered;
+
 int bpv_netlink_notify(const char *name, u32 changes)
 {
 	struct sk_buff *skb;
 	void *header;
 
-	if (!genl_has_listeners(&bpv_family, &init_net, BPV_NOTICES))
+	/* Pairs with the release in bpv_netlink_init(). */
+	if (!smp_load_acquire(&registered) ||
+	    !genl_has_listeners(&bpv_family, &init_net, BPV_NOTICES))
 		return 0;
 	skb = genlmsg_new(nla_total_size(BPV_NAME_SIZE) + nla_total_size(sizeof(u32)), GFP_KERNEL);
 	if (!skb)
@@ -201,9 +206,13 @@ int bpv_netlink_init(void)
 	if (err)
 		return err;
 	err = genl_register_family(&bpv_family);
-	if (err)
+	if (err) {
 		netlink_unregister_notifier(&socket_notifier);
-	return err;
+		return err;
+	}
+	/* Pairs with the acquire in bpv_netlink_notify(). */
+	smp_store_release(&registered, true);
+	return 0;
 }
 
 void bpv_netlink_exit(void)

@@ -128,8 +128,8 @@ static int stream_store_to(struct iio_buffer *buffer, const void *data)
 		return store_any(stream, data);
 
 	stream->last_stamp_ns = stamp_ns;
-	for (; bytes; bytes -= sizeof(u64))
-		memcpy((void *)scan + bytes, data + bytes - sizeof(u64), sizeof(u64));
+	for (size_t word = bytes / sizeof(u64); word--;)
+		memcpy(&scan->data[word], data + word * sizeof(u64), sizeof(u64));
 	bpv_fifo_commit(fifo, scan, stamp_ns, BPV_TIME_DRIVER);
 	return WAKE_NOBODY;
 }

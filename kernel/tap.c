@@ -13,6 +13,8 @@
 #define REVIVE_TICKS 20
 /* The watches follow a rate that is off by half as much again, this many seconds running. */
 #define RATE_DOUBTS 2
+/* A measured interval that has moved by this part of itself is worth a notice. */
+#define RATE_NEWS_PART 8
 
 static unsigned int silence_ms = 2000;
 module_param(silence_ms, uint, 0644);
@@ -28,6 +30,7 @@ struct bpv_tap {
 	struct bpv_intake intake;
 	struct bpv_source *source;
 	u64 interval_ns; /* what the watches are sized for */
+	u64 told_interval_ns; /* as measured at the last notice */
 	unsigned int quiet_ticks, waited_ticks;
 	unsigned int measurements, doubts;
 	struct delayed_work drain;
@@ -155,6 +158,7 @@ static int start_source(struct bpv_tap *tap, struct netlink_ext_ack *extack)
 
 	tap->source = source;
 	tap->interval_ns = bpv_reciprocal(source->rate_millihz);
+	tap->told_interval_ns = tap->interval_ns;
 	tap->waited_ticks = 0;
 	tap->measurements = 0;
 	tap->doubts = 0;
@@ -359,6 +363,7 @@ void bpv_tap_check(struct bpv_watch *watch)
 static void follow_rate(struct bpv_tap *tap)
 {
 	struct bpv_watch *watch;
+	bool news = false;
 
 	scoped_guard(mutex, &tap->lock) {
 		u64 measured_ns = tap->timeline.interval_ns;
@@ -371,11 +376,20 @@ static void follow_rate(struct bpv_tap *tap)
 		if (tap->doubts >= RATE_DOUBTS) {
 			tap->interval_ns = measured_ns;
 			tap->doubts = 0;
+			news = true;
 		}
+		news |= abs((s64)(measured_ns - tap->told_interval_ns)) > measured_ns / RATE_NEWS_PART;
+		if (news)
+			tap->told_interval_ns = measured_ns;
 	}
-	for_each_watch(watch, tap)
+	for_each_watch(watch, tap) {
 		if (watch->scan_interval_ns != tap->interval_ns && !bpv_watch_window_state(watch))
 			bpv_watch_resize(watch, &watch->sizes, tap->interval_ns, NULL);
+		if (news) {
+			guard(mutex)(&watch->lock);
+			watch->finder.changes |= BPV_CHANGE_RATE;
+		}
+	}
 }
 
 static bool should_restart(struct bpv_tap *tap, bool tick)
@@ -430,7 +444,7 @@ static void supervise(struct bpv_tap *tap, bool tick)
 
 	count_resets(tap);
 	list_for_each_entry_safe(watch, next, &tap->watches, tap_node)
-		check_channel(watch, tap->quiet_ticks);
+		check_channel(watch, tap->quiet_ticks > 0);
 	if (!list_empty(&tap->watches) && should_restart(tap, tick))
 		restart(tap, NULL);
 	follow_rate(tap);
@@ -445,7 +459,8 @@ static void supervise_all(void)
 
 	if (tick)
 		next_tick += msecs_to_jiffies(TICK_MS);
-	if (time_after_eq(jiffies, next_tick))
+	/* A visit can hold one tick back, and that is made up for. A pause is not. */
+	if (time_after_eq(jiffies, next_tick + msecs_to_jiffies(TICK_MS)))
 		next_tick = jiffies + msecs_to_jiffies(TICK_MS);
 	list_for_each_entry_safe(tap, next, &taps, node)
 		supervise(tap, tick);

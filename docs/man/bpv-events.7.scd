@@ -70,7 +70,8 @@ An event is a JSON object, the same on every output.
 
 *device.unwatched* (warning)
 	It was not watched *from* one time *to* another, for *span_s*. If it
-	*may_have_booted*, it is unverified until its next nominal boot.
+	*may_have_booted*, it is unverified until its next nominal boot. If the
+	module was unloaded under a running *bpvd*, *from* may be up to 10 s early.
 
 *sensor.threshold* (info)
 	A threshold was found, or proved wrong while learning.
@@ -89,8 +90,8 @@ An event is a JSON object, the same on every output.
 *sensor.reset* (warning)
 	The ADC lost its settings, and they were written again. A boot in progress
 	is inconclusive. An INA2xx is checked at every sample; the reset of another
-	chip shows only if it changes its attributes or its pace. Those are checked
-	every 2 s during a boot, and at least every 10 s.
+	chip shows only if it changes its attributes or its pace. That takes up to
+	5 s to notice, or 10 s for an attribute alone while no boot is under way.
 
 # MODELS
 

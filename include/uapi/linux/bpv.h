@@ -175,6 +175,7 @@ enum bpv_change {
 	BPV_CHANGE_STATE	= 1 << 4,	/* STATE, WATCHING_SINCE_NS or the count of resets */
 	BPV_CHANGE_GAP		= 1 << 5,
 	BPV_CHANGE_SENSOR	= 1 << 6,	/* the device tree's sensor of that name has come */
+	BPV_CHANGE_RATE		= 1 << 7,	/* RATE_MILLIHZ, or MEASURED_MILLIHZ by an eighth */
 };
 
 enum bpv_state {

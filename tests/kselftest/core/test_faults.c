@@ -132,7 +132,7 @@ TEST_F(fault, silence_is_timed_alike_under_a_reader_of_levels)
 	struct bpv_levels levels = { "board", 1000, .values = values }, *stream = &levels;
 
 	for (size_t i = 0; i < G_N_ELEMENTS(pauses_ms); i++) {
-		int64_t limit_ns = bpv_boottime_ns() + 4e9;
+		int64_t limit_ns = bpv_boottime_ns() + 5e9, silent_ms;
 
 		mock_set("adc", "stop", 1);
 		while (scene_status("board").state != BPV_STATE_SILENT) {
@@ -140,7 +140,9 @@ TEST_F(fault, silence_is_timed_alike_under_a_reader_of_levels)
 			g_usleep(pauses_ms[i] * G_TIME_SPAN_MILLISECOND);
 			ASSERT_TRUE(bpv_netlink_read_levels(self->netlink, &stream, 1, NULL));
 		}
-		EXPECT_NEAR(2.6e9, bpv_boottime_ns() - scene_status("board").newest_ns, 0.6e9);
+		silent_ms = (bpv_boottime_ns() - scene_status("board").newest_ns) / 1000000;
+		EXPECT_GE(silent_ms, 2000);
+		EXPECT_LE(silent_ms, 2800 + pauses_ms[i]);
 
 		mock_set("adc", "stop", 0);
 		ASSERT_TRUE(EVENTUALLY(scene_status("board").state == BPV_STATE_RUNNING));

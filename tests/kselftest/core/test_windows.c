@@ -329,6 +329,21 @@ TEST_F(watch, notices_tell_of_windows_and_power)
 	EXPECT_EQ(BPV_POWER_OFF, scene_status("board").power);
 }
 
+TEST_F(watch, notices_tell_of_a_new_pace)
+{
+	uint32_t seen = 0;
+	g_autoptr(bpv_listener) listener =
+		bpv_listener_open(&(struct bpv_listener_ops){ .notice = note }, &seen, false, NULL);
+
+	ASSERT_NE(NULL, listener);
+	mock_set("adc", "error_ppm", -50000);
+	g_usleep(3 * G_TIME_SPAN_SECOND);
+	ASSERT_TRUE(bpv_listener_dispatch(listener, NULL));
+	EXPECT_FALSE(seen & BPV_CHANGE_RATE);
+	mock_set("adc", "error_ppm", -200000);
+	EXPECT_TRUE(EVENTUALLY(bpv_listener_dispatch(listener, NULL) && seen & BPV_CHANGE_RATE));
+}
+
 TEST_F(watch, windows_outlast_a_stop)
 {
 	struct bpv_watch_settings other = { .channel = "voltage1" };

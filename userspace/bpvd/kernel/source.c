@@ -72,6 +72,7 @@ static void on_notices(evutil_socket_t fd, short what, void *data)
 	if (!bpv_listener_dispatch(kernel->listener, NULL)) {
 		g_clear_pointer(&kernel->notices, event_free);
 		g_clear_pointer(&kernel->listener, bpv_listener_close);
+		kernel->review_due_ns = 0;
 	}
 	if (kernel->changed)
 		on_poll(-1, 0, kernel);
@@ -242,7 +243,7 @@ static bool is_resting(const struct kernel *kernel)
 	for (size_t i = 0; i < kernel->watches->len; i++)
 		if (!is_watch_resting(kernel->watches->pdata[i]))
 			return false;
-	return kernel->listener && kernel->netlink && !kernel->source.daemon->store_failed_us &&
+	return kernel->listener && !bpv_store_is_behind(kernel->source.daemon->store) &&
 	       kernel_guard_is_sure(kernel);
 }
 
@@ -253,14 +254,15 @@ static void review_and_guard(struct kernel *kernel, int64_t now_ns)
 	g_autoptr(GError) error = NULL;
 
 	kernel->changed = false;
+	kernel->review_due_ns = from_ns + REVIEW_S * NS_PER_S;
 	if (!review(kernel, &error)) {
 		go_blind(kernel, error);
 	} else if (now_ns >= kernel->guard_due_ns) {
 		kernel->guard_due_ns = from_ns + GUARD_S * NS_PER_S;
 		kernel_guard(kernel);
+		if (is_resting(kernel))
+			kernel->review_due_ns = from_ns + RESTING_REVIEW_S * NS_PER_S;
 	}
-	kernel->review_due_ns =
-		from_ns + (is_resting(kernel) ? RESTING_REVIEW_S : REVIEW_S) * NS_PER_S;
 }
 
 /* Infinite if the daemon's tick is enough. */
@@ -301,8 +303,11 @@ static void tick(struct bpvd_source *source, bool last)
 {
 	struct kernel *kernel = (struct kernel *)source;
 
-	kernel->changed |= last;
-	on_poll(-1, 0, kernel);
+	/* The marks must be up to date, but the guard could leave watches stopped. */
+	if (!last)
+		on_poll(-1, 0, kernel);
+	else if (kernel->netlink)
+		review(kernel, NULL);
 }
 
 static void free_watch(void *data)
