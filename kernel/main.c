@@ -6,6 +6,7 @@
 #include "netlink.h"
 #include "registry.h"
 #include "sensor.h"
+#include "supervisor.h"
 
 static int __init bpv_init(void)
 {
@@ -14,12 +15,12 @@ static int __init bpv_init(void)
 	/* Ids stay below 2^63, for databases and languages that have no unsigned numbers. */
 	bpv_instance = get_random_u64() >> 2;
 
-	err = bpv_taps_init();
+	err = bpv_supervisor_init();
 	if (err)
 		return err;
 	err = bpv_sensors_init();
 	if (err)
-		goto exit_taps;
+		goto exit_supervisor;
 	err = bpv_netlink_init();
 	if (err)
 		goto exit_sensors;
@@ -27,8 +28,8 @@ static int __init bpv_init(void)
 
 exit_sensors:
 	bpv_sensors_exit();
-exit_taps:
-	bpv_taps_exit();
+exit_supervisor:
+	bpv_supervisor_exit();
 	return err;
 }
 module_init(bpv_init);
@@ -39,7 +40,7 @@ static void __exit bpv_exit(void)
 	bpv_registry_exit();
 	bpv_sensors_exit();
 	bpv_netlink_exit();
-	bpv_taps_exit();
+	bpv_supervisor_exit();
 }
 module_exit(bpv_exit);
 

@@ -2,6 +2,7 @@
 /* The commands that read levels and windows. */
 #include "netlink.h"
 #include "registry.h"
+#include "supervisor.h"
 
 /* Room for a chunk's small attributes and for the headers of its arrays. */
 #define CHUNK_OVERHEAD_BYTES 96
@@ -72,7 +73,7 @@ int bpv_get_levels_dumpit(struct sk_buff *skb, struct netlink_callback *cb)
 
 	guard(mutex)(&bpv_lock);
 	if (!cursor->index && !cursor->begun)
-		bpv_taps_visit();
+		bpv_supervisor_visit();
 	/* The policy has let in nothing but valid queries. */
 	nlmsg_for_each_attr(query, cb->nlh, GENL_HDRLEN, left) {
 		if (index++ < cursor->index)

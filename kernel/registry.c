@@ -4,6 +4,7 @@
 #include "memory.h"
 #include "registry.h"
 #include "sensor.h"
+#include "supervisor.h"
 
 #define DEFAULT_HISTORY_MS (10 * MSEC_PER_SEC)
 
@@ -111,7 +112,7 @@ static int configure(struct bpv_watch *watch, const struct bpv_input *given,
 	struct iio_dev *adc;
 	int err;
 
-	bpv_tap_check(watch);
+	bpv_supervisor_check(watch);
 	if (watch->tap && !any_given)
 		return resize(watch, sizes, extack);
 

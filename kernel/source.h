@@ -21,7 +21,6 @@ struct bpv_intake {
 	u32 asked_millihz; /* by the user, or 0 */
 	u32 declared_millihz; /* by the driver, or 0 */
 	struct bpv_fifo fifo; /* a source allocates it, and the tap frees it */
-	struct delayed_work *supervisor; /* to be run on the FIFO's workqueue if health changes */
 	atomic_t resets; /* of the chip, which a source has undone and the tap has yet to count */
 };
 

@@ -7,6 +7,7 @@
 
 #include "layout.h"
 #include "source.h"
+#include "supervisor.h"
 #include "trigger.h"
 
 /* A hardware FIFO may gather this many batches a second. */
@@ -33,7 +34,7 @@ struct stream {
 	/* Set as the ADC starts, and then the pusher's. */
 	enum bpv_time_source time_source, own_time_source;
 	unsigned int stamp_offset;
-	unsigned int plain_bytes; /* that same offset, if all before it is ours as it lies; else 0 */
+	unsigned int plain_bytes; /* the same, if all before it is ours as it lies; else 0 */
 	s64 last_stamp_ns;
 	bool usable; /* the scans hold our channels */
 	bool started;
@@ -196,7 +197,7 @@ static int stream_enable(struct iio_buffer *buffer, struct iio_dev *adc)
 	WRITE_ONCE(stream->health, assess(stream));
 	stream->started = true;
 	if (stream->health & BPV_HEALTH_IMPROVABLE)
-		mod_delayed_work(intake->fifo.workqueue, intake->supervisor, 0);
+		bpv_supervisor_call();
 
 	bpv_trigger_start(&stream->trigger);
 	return 0;

@@ -7,13 +7,9 @@
 
 /*
  * Guards the lists of taps and watches, and their settings. It is held across calls to drivers,
- * and never taken to move samples. Every function here but init and exit needs it.
+ * and never taken to move samples. Every function here needs it.
  */
 extern struct mutex bpv_lock;
-
-int bpv_taps_init(void);
-/* After the last watch has left. */
-void bpv_taps_exit(void);
 
 /* Attaches @watch, which is bound to a channel of @adc, and sizes it. */
 int bpv_tap_join(struct bpv_watch *watch, struct iio_dev *adc, const struct bpv_sizes *sizes,
@@ -22,12 +18,6 @@ void bpv_tap_leave(struct bpv_watch *watch, enum bpv_state state);
 
 /* Gives the tap's watches all scans that have come. @tap may be NULL. */
 void bpv_tap_drain(struct bpv_tap *tap);
-
-/* Drains and supervises all taps now. If that is done at every tick, nothing else need wake. */
-void bpv_taps_visit(void);
-
-/* Detaches @watch if its ADC has gone or its channel was rescaled. */
-void bpv_tap_check(struct bpv_watch *watch);
 
 struct bpv_tap_status {
 	enum bpv_feed feed;

@@ -57,7 +57,8 @@ void bpv_watch_set_state(struct bpv_watch *watch, enum bpv_state state);
 
 /* The times of a block's means. Watches that average in step share them. */
 struct bpv_mean_times {
-	u32 factor, begun; /* scans in a mean, and before the block; set @factor to 0 for a new block */
+	u32 factor; /* set it to 0 for a new block */
+	u32 begun; /* scans of the first mean that came before the block */
 	s64 open_ns; /* of the first scan in the mean that the block leaves open */
 	s64 middles_ns[BPV_BLOCK_SCANS];
 };

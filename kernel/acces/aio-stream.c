@@ -424,8 +424,8 @@ int aio_stream_plan(struct iio_dev *indio_dev, const unsigned long *mask)
 				    AIO_MAX_BLOCK_ROWS / rows);
 	stream->block_ns = mul_u64_u32_div((u64)stream->block_scans * board->scan_ticks,
 					   NSEC_PER_SEC, board->clock_hz);
-	stream->grace_ns = min_t(u64, AIO_MAX_GRACE_NS,
-				 div_u64(stream->block_ns * AIO_GRACE_ROWS, aio_block_rows(stream)));
+	stream->grace_ns = div_u64(stream->block_ns * AIO_GRACE_ROWS, aio_block_rows(stream));
+	stream->grace_ns = min_t(u64, stream->grace_ns, AIO_MAX_GRACE_NS);
 
 	return 0;
 }
