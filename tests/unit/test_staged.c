@@ -56,13 +56,21 @@ static struct bpv_boot *boot_of(const struct bench *bench, int mode, enum sim_at
 	return sim_boot(bench->device, NULL, &start, seed, NULL);
 }
 
-/* A letter for each boot: 0 and 2 are modes, x is replaced firmware. */
+/* A letter for each boot: 0 and 2 are modes, x is replaced firmware, o and z are 0 and 2 warm. */
+static struct bpv_boot *lettered(const struct bench *bench, char letter, uint32_t seed)
+{
+	struct bpv_boot *boot = boot_of(bench, strchr("2z", letter) ? 2 : 0,
+					letter == 'x' ? SIM_REPLACED : SIM_GOOD, seed);
+
+	if (strchr("oz", letter))
+		boot->trigger = BPV_TRIGGER_WARM;
+	return boot;
+}
+
 static void offer(struct bench *bench, const char *boots)
 {
 	for (; *boots; boots++, bench->count++)
-		bench->examples[bench->count].boot =
-			boot_of(bench, *boots == '2' ? 2 : 0,
-				*boots == 'x' ? SIM_REPLACED : SIM_GOOD, bench->count);
+		bench->examples[bench->count].boot = lettered(bench, *boots, bench->count);
 }
 
 static bool train(struct bench *bench)
@@ -173,22 +181,85 @@ static void keeps_an_accepted_boot(void **state)
 	assert_int_equal(judge(bench, boot_of(bench, 2, SIM_MENU, UNSEEN)).result, BPV_ANOMALOUS);
 }
 
+/* Trains, then expects new boots of some letters to pass and of the others to fail. */
+static void expect_trained(struct bench *bench, size_t modes, const char *pass, const char *fail)
+{
+	assert_true(train(bench));
+	for (; *pass; pass++)
+		assert_int_equal(judge(bench, lettered(bench, *pass, UNSEEN)).result, BPV_NOMINAL);
+	for (; *fail; fail++)
+		assert_int_equal(judge(bench, lettered(bench, *fail, UNSEEN)).result,
+				 BPV_ANOMALOUS);
+	assert_int_equal(bench->model->mode_count, modes);
+}
+
 static void keeps_a_warm_mode_for_warm_boots(void **state)
+{
+	offer(*state, "0z0z00z00z");
+	expect_trained(*state, 2, "0oz", "2");
+}
+
+static void leaves_out_a_cold_boot_that_only_warm_ones_are_like(void **state)
 {
 	struct bench *bench = *state;
 
-	offer(bench, "0202002002");
-	for (size_t b = 0; b < bench->count; b++) {
-		if ("0202002002"[b] == '2')
-			((struct bpv_boot *)bench->examples[b].boot)->trigger = BPV_TRIGGER_WARM;
-	}
-	assert_true(train(bench));
-	for (int warm = 0; warm < 2; warm++) {
-		struct bpv_boot *boot = boot_of(bench, 2, SIM_GOOD, UNSEEN);
+	offer(bench, "0z0z20z00z0");
+	expect_trained(bench, 2, "0oz", "2");
+	assert_int_equal(bench->training.outcomes[4].mode, BPV_LEFT_OUT);
+	assert_non_null(strstr(bench->training.outcomes[4].why, "unlike the others"));
+	bench->examples[4].accepted = true;
+	expect_trained(bench, 3, "02oz", "x");
+}
 
-		boot->trigger = warm ? BPV_TRIGGER_WARM : BPV_TRIGGER_EDGE;
-		assert_int_equal(judge(bench, boot).result, warm ? BPV_NOMINAL : BPV_ANOMALOUS);
-	}
+static void takes_no_accepted_warm_boot_for_a_cold_ones_like(void **state)
+{
+	struct bench *bench = *state;
+
+	offer(bench, "z0000200000");
+	bench->examples[0].accepted = true;
+	expect_trained(bench, 2, "0oz", "2");
+}
+
+static void opens_a_named_warm_mode_only_to_named_cold_boots(void **state)
+{
+	struct bench *bench = *state;
+
+	offer(bench, "zzzz2000000");
+	for (int b = 0; b < 4; b++)
+		bench->examples[b].mode = "quick";
+	expect_trained(bench, 2, "0oz", "2");
+	bench->examples[5].mode = "usual";
+	expect_trained(bench, 2, "0oz", "2");
+	bench->examples[4].mode = "quick";
+	expect_trained(bench, 2, "02oz", "x");
+}
+
+static void keeps_other_warm_boots_out_of_a_named_cold_mode(void **state)
+{
+	struct bench *bench = *state;
+
+	offer(bench, "00000zzzzz");
+	for (int b = 0; b < 5; b++)
+		bench->examples[b].mode = "usual";
+	expect_trained(bench, 2, "0oz", "2");
+}
+
+static void gives_like_warm_and_cold_boots_one_mode(void **state)
+{
+	struct bench *bench = *state;
+
+	offer(bench, "0o2z0o2z0o2z0");
+	expect_trained(bench, 2, "02oz", "x");
+	assert_int_equal(bench->model->modes[0].boots + bench->model->modes[1].boots, bench->count);
+}
+
+static void judges_cold_boots_by_warm_ones_for_lack_of_others(void **state)
+{
+	struct bench *bench = *state;
+
+	offer(bench, "oooooooo0");
+	expect_trained(bench, 1, "0o", "2z");
+	assert_int_equal(bench->training.outcomes[8].mode, 0);
 }
 
 static void expect_finding(struct bpv_verdict verdict, const char *kind, const char *text,
@@ -291,6 +362,12 @@ int main(void)
 		TEST(uses_dated_modes_only_if_agreed),
 		TEST(keeps_an_accepted_boot),
 		TEST(keeps_a_warm_mode_for_warm_boots),
+		TEST(leaves_out_a_cold_boot_that_only_warm_ones_are_like),
+		TEST(takes_no_accepted_warm_boot_for_a_cold_ones_like),
+		TEST(opens_a_named_warm_mode_only_to_named_cold_boots),
+		TEST(keeps_other_warm_boots_out_of_a_named_cold_mode),
+		TEST(gives_like_warm_and_cold_boots_one_mode),
+		TEST(judges_cold_boots_by_warm_ones_for_lack_of_others),
 		TEST(says_where_and_what),
 		TEST(calls_other_firmware_foreign_and_not_hung),
 		TEST(judges_a_prefix),

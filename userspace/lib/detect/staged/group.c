@@ -20,7 +20,7 @@ static struct bpv_evidence *evidence_at(const GArray *array, guint index)
 	return &g_array_index(array, struct bpv_evidence, index);
 }
 
-struct bpv_group *bpv_groups_add(struct bpv_groups *groups, const char *name)
+struct bpv_group *bpv_groups_add(struct bpv_groups *groups, const char *name, bool warm)
 {
 	if (groups->count == BPV_MAX_MODES)
 		return NULL;
@@ -28,6 +28,7 @@ struct bpv_group *bpv_groups_add(struct bpv_groups *groups, const char *name)
 		.name = name,
 		.members = g_array_new(FALSE, FALSE, sizeof(int)),
 		.trials = g_array_new(FALSE, TRUE, sizeof(struct bpv_trial)),
+		.mode.warm = warm,
 	};
 	g_array_set_clear_func(groups->each[groups->count].trials, (GDestroyNotify)bpv_trial_clear);
 	return &groups->each[groups->count++];

@@ -31,7 +31,7 @@ static inline struct bpv_trial *bpv_group_trial(const struct bpv_group *group, g
 }
 
 /* An empty group, or NULL if there are too many. */
-struct bpv_group *bpv_groups_add(struct bpv_groups *groups, const char *name);
+struct bpv_group *bpv_groups_add(struct bpv_groups *groups, const char *name, bool warm);
 void bpv_groups_remove(struct bpv_groups *groups, struct bpv_group *group);
 void bpv_groups_clear(struct bpv_groups *groups);
 

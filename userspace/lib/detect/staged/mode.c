@@ -112,18 +112,30 @@ void bpv_trial_run(struct bpv_trial *trial, const struct bpv_staged_mode *mode,
 	doubt_the_warp(trial, mode, bpv_curve_covers(curve, mode->shape.count));
 }
 
-bool bpv_trial_improve(struct bpv_trial *best, const struct bpv_staged_mode *mode,
-		       const struct bpv_curve *curve)
+int bpv_closest_mode(const struct bpv_staged_mode *const *modes, int count,
+		     const struct bpv_curve *curve, struct bpv_trial *best)
 {
-	struct bpv_trial trial;
-	bool better;
+	bool only_cold = false;
+	int closest = -1;
 
-	bpv_trial_run(&trial, mode, curve);
-	better = trial.score < best->score;
-	bpv_trial_clear(better ? best : &trial);
-	if (better)
-		*best = trial;
-	return better;
+	for (int m = 0; m < count; m++)
+		only_cold |= !curve->warm && !modes[m]->warm;
+	*best = (struct bpv_trial){ 0 };
+	for (int m = 0; m < count; m++) {
+		struct bpv_trial trial;
+
+		if (only_cold && modes[m]->warm)
+			continue;
+		bpv_trial_run(&trial, modes[m], curve);
+		if (closest < 0 || trial.score < best->score) {
+			bpv_trial_clear(best);
+			*best = trial;
+			closest = m;
+		} else {
+			bpv_trial_clear(&trial);
+		}
+	}
+	return closest;
 }
 
 void bpv_trial_clear(struct bpv_trial *trial)

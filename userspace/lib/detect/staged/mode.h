@@ -19,7 +19,7 @@ struct bpv_limits {
 struct bpv_staged_mode {
 	struct bpv_shape shape;
 	struct bpv_limits limits;
-	bool warm; /* only warm boots have shown it, so a cold boot may not skip what they skip */
+	bool warm; /* it rests on warm boots, and a cold boot may not skip what they skip */
 };
 
 void bpv_limits_learn(struct bpv_limits *limits, const struct bpv_shape *shape,
@@ -41,9 +41,12 @@ void bpv_trial_score(struct bpv_trial *trial, const struct bpv_shape *shape,
 void bpv_trial_run(struct bpv_trial *trial, const struct bpv_staged_mode *mode,
 		   const struct bpv_curve *curve);
 
-/* Replaces @best with a trial against @mode if that fits better, and says whether it did. */
-bool bpv_trial_improve(struct bpv_trial *best, const struct bpv_staged_mode *mode,
-		       const struct bpv_curve *curve);
+/*
+ * Returns the index of the mode that @curve fits best, and fills @best with its trial. A cold boot
+ * is tried against warm modes only if there are no others.
+ */
+int bpv_closest_mode(const struct bpv_staged_mode *const *modes, int count,
+		     const struct bpv_curve *curve, struct bpv_trial *best);
 
 void bpv_trial_clear(struct bpv_trial *trial);
 

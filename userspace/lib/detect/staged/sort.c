@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
-/* Decides which training boots belong together, and which belong nowhere. */
+/*
+ * Decides which training boots belong together, and which belong nowhere. A mode starts from cold
+ * boots or from warm ones, never both, so that what warm boots skip does not pass in a cold one.
+ */
 #include "detect/staged/sort.h"
 
 #include "core/error.h"
@@ -21,8 +24,18 @@ struct sorter {
 	bool *placed; /* in a group, or not whole */
 };
 
+static bool is_warm(const struct sorter *sorter, int boot)
+{
+	return sorter->curves->each[boot].warm;
+}
+
 static void place(const struct sorter *sorter, struct bpv_group *group, int boot)
 {
+	const struct bpv_example *example = &sorter->examples[boot];
+
+	/* Only the operator can open a warm mode to cold boots. */
+	if (!is_warm(sorter, boot) && (example->mode || example->accepted))
+		group->mode.warm = false;
 	g_array_append_val(group->members, boot);
 	sorter->placed[boot] = true;
 }
@@ -49,21 +62,31 @@ static int compare_core(const struct sorter *sorter, const GArray *boots, int *c
 	return count;
 }
 
-static void start_from_clusters(const struct sorter *sorter)
+static bool has_group(const struct bpv_groups *groups, bool warm)
+{
+	for (int g = 0; g < groups->count; g++) {
+		if (groups->each[g].mode.warm == warm)
+			return true;
+	}
+	return false;
+}
+
+static void start_from_clusters(const struct sorter *sorter, bool warm)
 {
 	g_autoptr(GArray) boots = g_array_new(FALSE, FALSE, sizeof(int));
 	int core[BPV_CORE_BOOTS], labels[BPV_CORE_BOOTS], members[BPV_CORE_BOOTS], count;
 	struct bpv_distances distances;
 
 	for (int b = 0; b < sorter->curves->count; b++) {
-		if (!sorter->placed[b])
+		if (!sorter->placed[b] && is_warm(sorter, b) == warm)
 			g_array_append_val(boots, b);
 	}
 	count = compare_core(sorter, boots, core, &distances);
 	bpv_cluster(&distances, labels);
 	for (int label = 0; label < count; label++) {
 		int size = bpv_group_members(&distances, labels, label, members);
-		struct bpv_group *group = size > 1 ? bpv_groups_add(sorter->groups, NULL) : NULL;
+		struct bpv_group *group =
+			size > 1 ? bpv_groups_add(sorter->groups, NULL, warm) : NULL;
 
 		for (int b = 0; group && b < size; b++)
 			place(sorter, group, core[members[b]]);
@@ -75,13 +98,15 @@ static bool too_many_modes(GError **error)
 	return bpv_fail(error, "a model has at most %d modes", BPV_MAX_MODES);
 }
 
-static struct bpv_group *named_group(const struct sorter *sorter, const char *name)
+static struct bpv_group *named_group(const struct sorter *sorter, int boot)
 {
+	const char *name = sorter->examples[boot].mode;
+
 	for (int g = 0; g < sorter->groups->count; g++) {
 		if (!g_strcmp0(sorter->groups->each[g].name, name))
 			return &sorter->groups->each[g];
 	}
-	return bpv_groups_add(sorter->groups, name);
+	return bpv_groups_add(sorter->groups, name, is_warm(sorter, boot));
 }
 
 static float mismatch(const struct bpv_group *group, const struct bpv_curve *curve)
@@ -96,6 +121,26 @@ static float mismatch(const struct bpv_group *group, const struct bpv_curve *cur
 	for (int j = 1; j < match.count; j++)
 		sum += 0.05f * abs(match.path[j] - match.path[j - 1] - 1);
 	return sum / MAX(match.count, 1);
+}
+
+/* Among the groups that are warm or cold as @curve is. */
+static struct bpv_group *least_mismatched(struct bpv_groups *groups, const struct bpv_curve *curve)
+{
+	struct bpv_group *closest = NULL;
+	float least = INFINITY;
+
+	for (int g = 0; g < groups->count; g++) {
+		float distance;
+
+		if (groups->each[g].mode.warm != curve->warm)
+			continue;
+		distance = mismatch(&groups->each[g], curve);
+		if (!closest || distance < least) {
+			closest = &groups->each[g];
+			least = distance;
+		}
+	}
+	return closest;
 }
 
 /* Keeps a core of the group's members, the most typical first. The rest can join later. */
@@ -123,24 +168,15 @@ static bool start_from_names(const struct sorter *sorter, GError **error)
 
 		if (sorter->placed[b] || !sorter->examples[b].mode)
 			continue;
-		group = named_group(sorter, sorter->examples[b].mode);
+		group = named_group(sorter, b);
 		if (!group)
 			return too_many_modes(error);
 		place(sorter, group, b);
 	}
 	bpv_groups_shape(groups);
-	for (int b = 0; groups->count && b < sorter->curves->count; b++) {
-		struct bpv_group *closest = groups->each;
-		float least = INFINITY;
-
-		for (int g = 0; !sorter->placed[b] && g < groups->count; g++) {
-			float distance = mismatch(&groups->each[g], &sorter->curves->each[b]);
-
-			closest = distance < least ? &groups->each[g] : closest;
-			least = MIN(least, distance);
-		}
-		if (!sorter->placed[b])
-			place(sorter, closest, b);
+	for (int b = 0; b < sorter->curves->count; b++) {
+		if (!sorter->placed[b] && has_group(groups, is_warm(sorter, b)))
+			place(sorter, least_mismatched(groups, &sorter->curves->each[b]), b);
 	}
 	for (int g = 0; g < groups->count; g++)
 		thin_out(sorter, &groups->each[g]);
@@ -182,14 +218,44 @@ static void learn_all(struct bpv_groups *groups)
 struct bpv_group *bpv_closest_group(struct bpv_groups *groups, const struct bpv_curve *curve,
 				    struct bpv_trial *trial)
 {
-	struct bpv_group *closest = groups->each;
+	const struct bpv_staged_mode *modes[BPV_MAX_MODES];
 
-	bpv_trial_run(trial, &closest->mode, curve);
-	for (int g = 1; g < groups->count; g++) {
-		if (bpv_trial_improve(trial, &groups->each[g].mode, curve))
-			closest = &groups->each[g];
+	for (int g = 0; g < groups->count; g++)
+		modes[g] = &groups->each[g].mode;
+	return &groups->each[bpv_closest_mode(modes, groups->count, curve, trial)];
+}
+
+static bool passes(const struct sorter *sorter, const struct bpv_group *group, int boot)
+{
+	g_auto(bpv_trial) trial = { 0 };
+
+	bpv_trial_run(&trial, &group->mode, &sorter->curves->each[boot]);
+	return trial.score <= 1;
+}
+
+static bool passes_as_cold(const struct sorter *sorter, int boot)
+{
+	for (int g = 0; g < sorter->groups->count; g++) {
+		const struct bpv_group *group = &sorter->groups->each[g];
+
+		if (!group->mode.warm && passes(sorter, group, boot))
+			return true;
 	}
-	return closest;
+	return false;
+}
+
+/* Warm boots that are like cold ones need no mode of their own, and can join those. */
+static void dissolve_needless(const struct sorter *sorter)
+{
+	for (int g = sorter->groups->count - 1; g >= 0; g--) {
+		struct bpv_group *group = &sorter->groups->each[g];
+		bool needless = group->mode.warm && !group->name;
+
+		for (guint b = 0; needless && b < group->members->len; b++)
+			needless = passes_as_cold(sorter, bpv_group_member(group, b));
+		if (needless)
+			dissolve(sorter, group);
+	}
 }
 
 /* Adds each boot that passes to its group. Returns whether there was one. */
@@ -206,7 +272,7 @@ static bool admit(const struct sorter *sorter)
 		if (sorter->placed[b])
 			continue;
 		if (example->mode) {
-			group = named_group(sorter, example->mode);
+			group = named_group(sorter, b);
 			bpv_trial_run(&trial, &group->mode, curve);
 		} else {
 			group = bpv_closest_group(sorter->groups, curve, &trial);
@@ -226,7 +292,7 @@ static bool admit(const struct sorter *sorter)
 /* Makes @seed a mode, with borrowed limits, if another boot passes them or it was accepted. */
 static bool sow(const struct sorter *sorter, int seed, GError **error)
 {
-	struct bpv_group *group = bpv_groups_add(sorter->groups, NULL);
+	struct bpv_group *group = bpv_groups_add(sorter->groups, NULL, is_warm(sorter, seed));
 	bool accepted = sorter->examples[seed].accepted;
 
 	if (!group)
@@ -235,12 +301,8 @@ static bool sow(const struct sorter *sorter, int seed, GError **error)
 	bpv_group_shape(group, sorter->groups);
 	bpv_group_learn(group, sorter->groups);
 	for (int b = 0; b < sorter->curves->count && group->members->len < BPV_CORE_BOOTS; b++) {
-		g_auto(bpv_trial) trial = { 0 };
-
-		if (sorter->placed[b])
-			continue;
-		bpv_trial_run(&trial, &group->mode, &sorter->curves->each[b]);
-		if (trial.score <= 1)
+		if (!sorter->placed[b] && is_warm(sorter, b) == is_warm(sorter, seed) &&
+		    passes(sorter, group, b))
 			place(sorter, group, b);
 	}
 	if (group->members->len > 1) {
@@ -278,8 +340,10 @@ bool bpv_sort_boots(struct bpv_groups *groups, const struct bpv_example *example
 		placed[b] = !bpv_curve_whole(groups->curves, b);
 	if (!start_from_names(&sorter, error))
 		return false;
-	if (!groups->count)
-		start_from_clusters(&sorter);
+	for (int warm = 0; warm < 2; warm++) {
+		if (!has_group(groups, warm))
+			start_from_clusters(&sorter, warm);
+	}
 	bpv_groups_shape(groups);
 
 	for (int g = groups->count - 1; g >= 0; g--) {
@@ -291,6 +355,7 @@ bool bpv_sort_boots(struct bpv_groups *groups, const struct bpv_example *example
 			dissolve(&sorter, group);
 	}
 	learn_all(groups);
+	dissolve_needless(&sorter);
 	/* Limits from many boots admit some that those from the core did not. */
 	if (admit(&sorter))
 		admit(&sorter);

@@ -16,20 +16,11 @@ static int closest_mode(const struct bpv_model *model, const struct bpv_curve *c
 			struct bpv_trial *trial)
 {
 	const struct bpv_staged *staged = model->state;
-	bool any_cold = false;
-	int closest = -1;
+	const struct bpv_staged_mode *modes[BPV_MAX_MODES];
 
 	for (size_t m = 0; m < model->mode_count; m++)
-		any_cold |= !staged->modes[m].warm;
-	for (size_t m = 0; m < model->mode_count; m++) {
-		if (staged->modes[m].warm && any_cold && !curve->warm)
-			continue;
-		if (closest < 0)
-			bpv_trial_run(trial, &staged->modes[m], curve);
-		if (closest < 0 || bpv_trial_improve(trial, &staged->modes[m], curve))
-			closest = m;
-	}
-	return closest;
+		modes[m] = &staged->modes[m];
+	return bpv_closest_mode(modes, model->mode_count, curve, trial);
 }
 
 static void score(const struct bpv_model *model, const struct bpv_boot *boot,

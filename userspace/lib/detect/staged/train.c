@@ -277,15 +277,6 @@ static void report_reach(struct bpv_training *training, const struct bpv_staged_
 			     grid->resolution_s);
 }
 
-static bool only_warm(const struct bpv_group *group, const struct bpv_curves *curves)
-{
-	for (guint b = 0; b < group->members->len; b++) {
-		if (!curves->each[bpv_group_member(group, b)].warm)
-			return false;
-	}
-	return true;
-}
-
 static void fill_model(struct bpv_model *model, struct bpv_groups *groups,
 		       struct bpv_training *training)
 {
@@ -303,7 +294,6 @@ static void fill_model(struct bpv_model *model, struct bpv_groups *groups,
 		struct bpv_group *group = &groups->each[g];
 
 		model->modes[g].name = g_strdup(group->name) ?: free_name(model, groups);
-		group->mode.warm = only_warm(group, groups->curves);
 		describe_mode(&model->modes[g], group, &staged->grid);
 		report_reach(training, &group->mode, &staged->grid);
 		staged->modes[g] = group->mode;
