@@ -277,6 +277,29 @@ static void expect_finding(struct bpv_verdict verdict, const char *kind, const c
 		 bpv_verdict_reason(&verdict));
 }
 
+static struct bpv_boot *fast_reboot(const struct bench *bench, uint32_t seed)
+{
+	return sim_boot(bench->device, NULL, &(struct sim_start){ .reset = SIM_WARM_FAST }, seed,
+			NULL);
+}
+
+static void keeps_the_anchors_of_boots_whose_edge_is_unseen(void **state)
+{
+	struct bench *bench = *state;
+
+	offer(bench, "0000000000");
+	for (; bench->count < 15; bench->count++)
+		bench->examples[bench->count] =
+			(struct bpv_example){ .boot = fast_reboot(bench, bench->count),
+					      .accepted = true };
+	assert_true(train(bench));
+	assert_int_equal(bench->model->mode_count, 2);
+	assert_int_equal(judge(bench, fast_reboot(bench, UNSEEN)).result, BPV_NOMINAL);
+	expect_finding(judge(bench, scaled(fast_reboot(bench, UNSEEN), 0.6, 0.75, 1.06f)), "level",
+		       "6% more", 0.68);
+	assert_in_range(1000 * bench->training.level_reach, 15, 60);
+}
+
 static void says_where_and_what(void **state)
 {
 	struct bench *bench = *state;
@@ -368,6 +391,7 @@ int main(void)
 		TEST(keeps_other_warm_boots_out_of_a_named_cold_mode),
 		TEST(gives_like_warm_and_cold_boots_one_mode),
 		TEST(judges_cold_boots_by_warm_ones_for_lack_of_others),
+		TEST(keeps_the_anchors_of_boots_whose_edge_is_unseen),
 		TEST(says_where_and_what),
 		TEST(calls_other_firmware_foreign_and_not_hung),
 		TEST(judges_a_prefix),

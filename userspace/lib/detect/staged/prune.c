@@ -64,6 +64,12 @@ static float range_of(const struct pruner *pruner, int first, int last)
 	return high - low;
 }
 
+/* Whether some boot never got to anchor @k, or none showed it. Warm boots do not show the edge. */
+static bool untimed(const struct pruner *pruner, int k)
+{
+	return isinf(range_of(pruner, k, k));
+}
+
 static bool erratic(const struct pruner *pruner, int first, int last)
 {
 	int length = place(pruner, last) - place(pruner, first);
@@ -110,7 +116,7 @@ static bool idles_from(const struct pruner *pruner, int k)
 
 static void drop_idle_activity(struct pruner *pruner)
 {
-	while (pruner->length > 1 && isinf(range_of(pruner, 0, pruner->length - 1)))
+	while (pruner->length > 1 && untimed(pruner, pruner->length - 1))
 		pruner->length--;
 	for (int k = 1; k + 1 < pruner->length; k++) {
 		if ((pruner->count < TELLING_BOOTS || erratic(pruner, k, k + 1)) &&
