@@ -137,6 +137,20 @@ static void another_rate_is_resampled_if_it_is_fine_enough(void **state)
 	expect(state, coarse, BPV_INCONCLUSIVE, "rate");
 }
 
+static void only_a_slow_meter_may_fall_a_fifth_short_of_the_rate(void **state)
+{
+	struct steps_set *set = *state;
+	g_autoptr(bpv_boot) near = steps_boot(50, 950), fifth_short = steps_boot(50, 820);
+	g_autoptr(bpv_boot) meter = steps_boot(50, 8.2);
+	struct bpv_finding fault;
+
+	set->options.resolution_s = 0.001;
+	assert_non_null(steps_train(set));
+	assert_false(bpv_find_bad_rate(near, 1000, 0.001, &fault));
+	assert_false(bpv_find_bad_rate(meter, 10, 0.1, &fault));
+	expect(state, fifth_short, BPV_INCONCLUSIVE, "rate");
+}
+
 static void a_change_is_seen_at_any_resolution(void **state)
 {
 	struct steps_set *set = *state;
@@ -201,6 +215,7 @@ int main(void)
 		TEST(clipping_far_above_the_good_boots_is_anomalous),
 		TEST(a_clipped_inrush_and_a_coarse_meter_are_no_faults),
 		TEST(another_rate_is_resampled_if_it_is_fine_enough),
+		TEST(only_a_slow_meter_may_fall_a_fifth_short_of_the_rate),
 		TEST(a_change_is_seen_at_any_resolution),
 		TEST(a_false_time_base_or_unit_proves_nothing),
 		TEST(an_open_boot_is_never_nominal_but_can_raise_the_alarm),

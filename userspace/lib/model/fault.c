@@ -19,8 +19,10 @@
 #define NOISE_SAMPLES 16
 /* A slower meter averages the noise away, so that a steady load reads the same each time. */
 #define NOISY_RATE_HZ 20
+/* Samples that are longer than a point by more than this smear the inrush into the first stage. */
+#define RATE_TOLERANCE 1.1
 /* Plug meters report at irregular times, so the mean rate differs between recordings. */
-#define RATE_TOLERANCE 1.25
+#define METER_RATE_TOLERANCE 1.25
 
 struct span {
 	size_t from, to;
@@ -185,8 +187,9 @@ bool bpv_find_bad_rate(const struct bpv_boot *boot, double model_hz, double reso
 		       struct bpv_finding *fault)
 {
 	double needed_hz = MIN(model_hz, 1 / resolution_s);
+	double tolerance = boot->rate_hz < NOISY_RATE_HZ ? METER_RATE_TOLERANCE : RATE_TOLERANCE;
 
-	if (!boot->rate_changed && boot->rate_hz * RATE_TOLERANCE >= needed_hz)
+	if (!boot->rate_changed && boot->rate_hz * tolerance >= needed_hz)
 		return false;
 	*fault = (struct bpv_finding){ .kind = "rate", .to_s = bpv_boot_length_s(boot) };
 	if (boot->rate_changed)
