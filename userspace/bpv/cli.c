@@ -11,6 +11,7 @@
 #include "adc/live.h"
 #include "core/text.h"
 #include "extract/extractor.h"
+#include "warm/matcher.h"
 
 #define PROGRESS_INTERVAL_US (G_USEC_PER_SEC / 4)
 #define ERASE_LINE "\r\033[K"
@@ -74,6 +75,15 @@ void bpv_print(const char *format, ...)
 	text = format_safely(stdout, format, arguments);
 	va_end(arguments);
 	fputs(text, stdout);
+}
+
+bool bpv_check_signal(const struct bpv_model *model, const char *name,
+		      const struct bpv_signal *signal, char **warning, GError **error)
+{
+	g_autofree char *slow = bpv_matcher_rate_warning(model->opening, signal->rate_hz);
+
+	*warning = slow ? g_strdup_printf("%s: %s", name, slow) : NULL;
+	return bpv_model_check_unit(model, name, signal->unit, error);
 }
 
 enum bpv_exit bpv_worse_exit(enum bpv_exit a, enum bpv_exit b)

@@ -6,6 +6,7 @@
 #include "commands.h"
 #include "core/error.h"
 #include "extract/collect.h"
+#include "model/model.h"
 
 enum bpv_exit {
 	BPV_EXIT_OK = 0,
@@ -54,6 +55,10 @@ int bpv_complain(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
 /* Prints to standard output, with control characters other than newline made harmless. */
 void bpv_print(const char *format, ...) G_GNUC_PRINTF(1, 2);
+
+/* Fails on another unit than the model's. Sets @warning, which the caller frees, or NULL. */
+bool bpv_check_signal(const struct bpv_model *model, const char *name,
+		      const struct bpv_signal *signal, char **warning, GError **error);
 
 /* The status that takes precedence: error, anomalous, inconclusive, then success. */
 enum bpv_exit bpv_worse_exit(enum bpv_exit a, enum bpv_exit b);

@@ -11,7 +11,6 @@
 #include "model/model.h"
 #include "paths.h"
 #include "recording/writer.h"
-#include "warm/matcher.h"
 
 struct job {
 	struct bpv_read_options read;
@@ -109,14 +108,13 @@ static enum bpv_exit choose_extraction(const struct job *job, const char *name,
 	g_autoptr(GError) error = NULL;
 
 	if (job->model) {
-		g_autofree char *warning =
-			bpv_matcher_rate_warning(job->model->opening, signal->rate_hz);
+		g_autofree char *warning = NULL;
 
 		*extraction = job->model->extraction;
-		if (!bpv_model_check_unit(job->model, name, signal->unit, &error))
+		if (!bpv_check_signal(job->model, name, signal, &warning, &error))
 			return bpv_complain("%s", error->message);
 		if (warning)
-			bpv_complain("%s: %s", name, warning);
+			bpv_complain("%s", warning);
 		return BPV_EXIT_OK;
 	}
 	survey = bpv_survey_new(&job->extract);

@@ -10,7 +10,6 @@
 #include "extract/extractor.h"
 #include "paths.h"
 #include "report/verdicts.h"
-#include "warm/matcher.h"
 
 static struct {
 	char *model, *report;
@@ -111,13 +110,10 @@ static bool judge_recording(const struct job *job, const struct bpv_model *model
 	if (!recording)
 		return false;
 	signal = bpv_recording_signal(recording);
-	if (!bpv_model_check_unit(model, job->names[0], signal->unit, error))
+	if (!bpv_check_signal(model, job->names[0], signal, &warning, error))
 		return false;
-	warning = bpv_matcher_rate_warning(model->opening, signal->rate_hz);
 	if (warning)
-		post(job,
-		     (struct message){ .kind = WARNING,
-				       .text = g_strdup_printf("%s: %s", job->names[0], warning) });
+		post(job, (struct message){ .kind = WARNING, .text = g_steal_pointer(&warning) });
 	extractor = bpv_extractor_new(recording, &model->extraction);
 	bpv_extractor_find_warm(extractor, model->opening);
 	if (signal->live || given.early)
