@@ -10,8 +10,6 @@
 #define JOINT_SPANS 4
 #define JOINT_FROM 2.5
 #define JOINT_Z 6.8
-/* Chance delays a stage more often than it hastens one, so a lone delay may go further. */
-#define LONG_Z 9.0
 
 struct deviation {
 	float points; /* positive if the span took longer */
@@ -46,7 +44,7 @@ static struct deviation deviation_of(const struct bpv_span *span,
 
 static float span_score(const struct deviation *deviation)
 {
-	return deviation->z / (deviation->points > 0 ? LONG_Z : BPV_SPAN_Z);
+	return deviation->z / (deviation->points > 0 ? BPV_LONG_Z : BPV_SPAN_Z);
 }
 
 static void add_finding(const struct bpv_findings *findings, const struct bpv_span *span,
@@ -121,6 +119,6 @@ float bpv_timing_reach(const struct bpv_timing *timing, int anchors)
 	g_autofree float *limits = g_new(float, anchors - 1);
 
 	for (int k = 0; k < anchors - 1; k++)
-		limits[k] = LONG_Z * timing->spans[k].longer;
+		limits[k] = BPV_LONG_Z * timing->spans[k].longer;
 	return bpv_quantile_in_place(limits, anchors - 1, 0.5);
 }

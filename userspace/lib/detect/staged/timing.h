@@ -35,5 +35,7 @@ float bpv_timing_reach(const struct bpv_timing *timing, int anchors);
 
 /* How many deviations one span may be off. */
 #define BPV_SPAN_Z 7
+/* Chance delays a stage more often than it hastens one, so a lone delay may go further. */
+#define BPV_LONG_Z 9.0
 
 #endif

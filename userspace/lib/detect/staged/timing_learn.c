@@ -19,6 +19,11 @@ static const int leaps[] = { 1, 2, 3, 4, 6, 9, 13, 20 };
 /* No span's mean level is known better than this. */
 #define SPAN_LEVEL_FLOOR 0.0025
 
+/*
+ * The allowances below are those of a span that counts in full in the joint test, at BPV_SPAN_Z.
+ * A lone delay fails only at BPV_LONG_Z, so it may run over by BPV_LONG_Z / BPV_SPAN_Z times these.
+ */
+
 /* A stage is a wait, as for a link or a lease, if a boot was off by this many deviations. */
 #define WAIT_Z 4
 /* It may then run over by this many times as much, and at least by this share of the boot. */
