@@ -25,12 +25,18 @@ struct bench {
 	GError *error;
 };
 
+static struct bench *bench_new(const char *profile, uint32_t seed)
+{
+	struct bench *bench = g_new0(struct bench, 1);
+
+	bench->device = sim_device_new(profile, seed);
+	bench->options.extraction = sim_extraction(bench->device, NULL);
+	return bench;
+}
+
 static int set_up(void **state)
 {
-	struct bench *bench = *state = g_new0(struct bench, 1);
-
-	bench->device = sim_device_new("demo", 1);
-	bench->options.extraction = sim_extraction(bench->device, NULL);
+	*state = bench_new("demo", 1);
 	return 0;
 }
 
@@ -179,6 +185,32 @@ static void keeps_an_accepted_boot(void **state)
 	assert_int_equal(bench->training.outcomes[10].mode, 1);
 	assert_int_equal(judge(bench, boot_of(bench, 2, SIM_GOOD, UNSEEN)).result, BPV_NOMINAL);
 	assert_int_equal(judge(bench, boot_of(bench, 2, SIM_MENU, UNSEEN)).result, BPV_ANOMALOUS);
+}
+
+/* Mode 1 has a long stage of random bursts, which its one boot shows in one way only. */
+static void passes_the_like_of_one_accepted_boot(void **state)
+{
+	const int devices = 12, boots = 10;
+	int passed = 0, caught = 0;
+
+	for (int seed = 1; seed <= devices; seed++) {
+		struct bench *bench;
+
+		tear_down(state);
+		bench = *state = bench_new(sim_profile_name(seed % 4), seed);
+		offer(bench, "0000000000");
+		bench->examples[bench->count++] = (struct bpv_example){
+			.boot = boot_of(bench, 1, SIM_GOOD, 10),
+			.accepted = true,
+		};
+		assert_true(train(bench));
+		for (int b = 0; b < boots; b++)
+			passed += judge(bench, boot_of(bench, 1, SIM_GOOD, UNSEEN + b)).result ==
+				  BPV_NOMINAL;
+		caught += judge(bench, boot_of(bench, 1, SIM_MENU, UNSEEN)).result == BPV_ANOMALOUS;
+	}
+	assert_in_range(100 * passed / (devices * boots), 80, 100);
+	assert_int_equal(caught, devices);
 }
 
 /* Trains, then expects new boots of some letters to pass and of the others to fail. */
@@ -384,6 +416,7 @@ int main(void)
 		TEST(names_a_slightly_changed_training_boot),
 		TEST(uses_dated_modes_only_if_agreed),
 		TEST(keeps_an_accepted_boot),
+		TEST(passes_the_like_of_one_accepted_boot),
 		TEST(keeps_a_warm_mode_for_warm_boots),
 		TEST(leaves_out_a_cold_boot_that_only_warm_ones_are_like),
 		TEST(takes_no_accepted_warm_boot_for_a_cold_ones_like),

@@ -18,6 +18,9 @@
 #define FINAL_Z 3
 #define ALONE_TIMES 2.2
 #define FINAL_FLOOR 0.015
+/* Another boot's final level may be any between these quantiles of a lone boot's last share. */
+#define LONE_LOW 0.1
+#define LONE_HIGH 0.5
 /* Motion is the range of the medians of this many blocks, from this share of the boot on. */
 #define MOTION_BLOCKS 20
 #define MOTION_FROM 0.3
@@ -75,6 +78,16 @@ void bpv_ending_measure(struct bpv_evidence *evidence, const struct bpv_shape *s
 	evidence->motion = motion_of(level, end, MAX(size, end / MOTION_BLOCKS));
 }
 
+/* Two boots differ by the errors of both, and by which stages fall into their last share. */
+static float lone_deviation(const struct bpv_shape *shape)
+{
+	int last = MAX(FINAL_SHARE * shape->count, 2);
+	const float *late = shape->mean + shape->count - last;
+	float range = bpv_quantile(late, last, LONE_HIGH) - bpv_quantile(late, last, LONE_LOW);
+
+	return hypot(G_SQRT2 * FINAL_FLOOR, range / 2);
+}
+
 void bpv_ending_learn(struct bpv_ending *ending, const struct bpv_shape *shape,
 		      const struct bpv_lessons *lessons)
 {
@@ -92,6 +105,8 @@ void bpv_ending_learn(struct bpv_ending *ending, const struct bpv_shape *shape,
 				     MAX(MOTION_LOST * ending->motion, MOTION_FLOOR));
 	ending->level = fmax(bpv_mean(levels, lessons->own), 0);
 	ending->deviation = hypot(fmax(bpv_deviation(levels, lessons->own), 0), FINAL_FLOOR);
+	if (lessons->lone)
+		ending->deviation = lone_deviation(shape);
 }
 
 static float stillness(const struct bpv_ending *ending, const struct bpv_evidence *evidence)

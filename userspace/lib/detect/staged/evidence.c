@@ -131,6 +131,22 @@ static bool stage_shared(const struct bpv_shape *shape, const int *places, int k
 	       abs(places[to] - places[from] - (to - from)) <= 2 + SHARED_LENGTH * (to - from);
 }
 
+/* The largest bump that @lent showed within the stage from anchor @k, or NaN. */
+static float lent_bump(const struct bpv_shape *shape, int k, const struct bpv_evidence *lent,
+		       const struct bpv_shape *lender, const int *places)
+{
+	float bump = NAN;
+
+	for (int i = shape->anchors[k].at + 2, stage = 0; i < shape->anchors[k + 1].at; i++) {
+		while (stage + 1 < lender->anchor_count &&
+		       lender->anchors[stage + 1].at < places[i])
+			stage++;
+		if (places[i] >= 0)
+			bump = fmaxf(bump, lent->bumps[stage]);
+	}
+	return bump;
+}
+
 static void translate(struct bpv_evidence *borrowed, const struct bpv_shape *shape, float factor,
 		      const struct bpv_evidence *lent, const struct bpv_shape *lender,
 		      const int *places)
@@ -154,6 +170,8 @@ static void translate(struct bpv_evidence *borrowed, const struct bpv_shape *sha
 			to[cell] = place < 0 ? NAN : factor * from[place / size];
 		}
 	}
+	for (int k = 0; k + 1 < shape->anchor_count; k++)
+		borrowed->bumps[k] = factor * lent_bump(shape, k, lent, lender, places);
 	for (int k = 0, for_time = 0, for_level = 0; k < shape->anchor_count; k++) {
 		int place = places[shape->anchors[k].at];
 

@@ -98,6 +98,7 @@ struct bpv_lessons {
 	const struct bpv_evidence **boots;
 	int own, count;
 	bool doubtful; /* the limits are for telling whether one more training boot belongs */
+	bool lone; /* they are for a mode of one boot, which shows no spread of its own */
 };
 
 /* Fewer boots than this miss much of what a device does, so each one lacking widens the limits. */

@@ -50,6 +50,17 @@ void bpv_groups_clear(struct bpv_groups *groups)
 		bpv_groups_remove(groups, &groups->each[groups->count - 1]);
 }
 
+const struct bpv_group *bpv_largest_group(const struct bpv_groups *groups)
+{
+	const struct bpv_group *largest = groups->each;
+
+	for (int g = 1; g < groups->count; g++) {
+		if (groups->each[g].members->len > largest->members->len)
+			largest = &groups->each[g];
+	}
+	return largest;
+}
+
 void bpv_group_shape(struct bpv_group *group, const struct bpv_groups *groups)
 {
 	const struct bpv_curves *curves = groups->curves;
@@ -68,6 +79,8 @@ void bpv_group_shape(struct bpv_group *group, const struct bpv_groups *groups)
 		if (groups->each[g].averaged > group->averaged)
 			bpv_shape_share_disorder(shape, &groups->each[g].mode.shape);
 	}
+	if (group->lone)
+		bpv_shape_doubt_bursts(shape, &bpv_largest_group(groups)->mode.shape);
 
 	g_array_set_size(group->trials, 0);
 	g_array_set_size(group->trials, group->members->len);
@@ -118,7 +131,11 @@ static void learn_limits(struct bpv_limits *limits, const struct bpv_group *grou
 {
 	g_autofree const struct bpv_evidence **boots =
 		g_new(const struct bpv_evidence *, group->trials->len + borrowed->len);
-	struct bpv_lessons lessons = { .boots = boots, .doubtful = without != G_MAXUINT };
+	struct bpv_lessons lessons = {
+		.boots = boots,
+		.doubtful = without != G_MAXUINT,
+		.lone = group->lone,
+	};
 
 	for (guint b = 0; b < group->trials->len; b++) {
 		if (b != without)

@@ -11,6 +11,7 @@ struct bpv_group {
 	GArray *members; /* of int: indices of curves, the most typical first */
 	GArray *trials; /* of struct bpv_trial, for each member */
 	int averaged; /* how many of the first members the shape is the mean of */
+	bool lone; /* it has one member, and no other will join */
 	struct bpv_staged_mode mode;
 };
 
@@ -37,6 +38,8 @@ void bpv_groups_clear(struct bpv_groups *groups);
 
 typedef struct bpv_groups bpv_groups;
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(bpv_groups, bpv_groups_clear)
+
+const struct bpv_group *bpv_largest_group(const struct bpv_groups *groups);
 
 /* Learns the shape, and each member's evidence against it. */
 void bpv_group_shape(struct bpv_group *group, const struct bpv_groups *groups);

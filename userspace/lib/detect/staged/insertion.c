@@ -101,6 +101,8 @@ float *bpv_insertion_learn(const struct bpv_shape *shape, const struct bpv_lesso
 		for (int b = 0; b < lessons->own; b++)
 			worst = fmaxf(worst, lessons->boots[b]->bumps[k]);
 		worst *= bpv_lessons_doubt(lessons);
+		for (int b = lessons->own; lessons->lone && b < lessons->count; b++)
+			worst = fmaxf(worst, lessons->boots[b]->bumps[k]);
 		worst = MAX(worst, BUMP_NOISE * shape->noise[(shape->anchors[k].at + end) / 2]);
 		limits[k] = hypotf(BUMP_TIMES * worst, BUMP_FLOOR);
 	}

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 #include "detect/staged/kin.h"
 
+#include "core/stats.h"
 #include "detect/staged/match.h"
 
 /* Two modes share a stretch if their levels agree this well, besides noise. */
@@ -9,6 +10,12 @@
 #define SAME_ANCHOR 3
 /* Where too few boots can tell, this share of the stages is taken to be in order. */
 #define PRESUMED_ORDER 0.8
+/* A pulse of up to this many points may be a random burst. */
+#define BURST_POINTS 16
+/* Pulses that a mean of several boots shows too are real, up to this many times their power. */
+#define REAL_PULSES 1.5
+/* Among pulses, a step is real from this many times their deviation. */
+#define REAL_STEP 4
 
 /* How many of the @shape's points the @other has too, with the other's point for each or -1. */
 static int map_onto(const struct bpv_shape *shape, const struct bpv_shape *other, int *places)
@@ -82,4 +89,57 @@ void bpv_shape_share_disorder(struct bpv_shape *shape, const struct bpv_shape *o
 		at--;
 	if (places[at] > bpv_shape_services_from(shape) / 2)
 		end_order(shape, places[at] + bpv_shape_last_anchor(other) - at + SAME_ANCHOR);
+}
+
+/* The power of the pulses around each point. A running median keeps steps and ramps out of it. */
+static float *find_pulses(const struct bpv_shape *shape)
+{
+	float *power = g_new0(float, shape->count);
+
+	for (int i = 0; i < shape->count; i++) {
+		int from = MAX(i - BURST_POINTS, 0), to = MIN(i + BURST_POINTS + 1, shape->count);
+
+		power[i] = bpv_square(shape->mean[i] - bpv_median(shape->mean + from, to - from));
+	}
+	bpv_smooth(power, shape->count, BURST_POINTS);
+	return power;
+}
+
+/* Whether @other has an anchor where the stage before or after @anchor meets it. */
+static bool anchor_shared(const struct bpv_shape *shape, const struct bpv_anchor *anchor,
+			  const struct bpv_shape *other, const int *places)
+{
+	int before = places[MAX(anchor->at - 2, 0)];
+	int after = places[MIN(anchor->at + 1, shape->count - 1)];
+
+	for (int k = 0; k < other->anchor_count; k++) {
+		int at = other->anchors[k].at;
+
+		if ((before >= 0 && abs(before + 2 - at) <= SAME_ANCHOR) ||
+		    (after >= 0 && abs(after - 1 - at) <= SAME_ANCHOR))
+			return true;
+	}
+	return false;
+}
+
+void bpv_shape_doubt_bursts(struct bpv_shape *shape, const struct bpv_shape *other)
+{
+	g_autofree int *places = bpv_shape_map(shape, other);
+	g_autofree float *own = find_pulses(shape), *real = find_pulses(other);
+	int kept = 1;
+
+	for (int i = 0; i < shape->count; i++) {
+		float random = own[i] - (places[i] < 0 ? 0 : REAL_PULSES * real[places[i]]);
+
+		shape->noise[i] = MAX(shape->noise[i], sqrtf(MAX(random, 0)));
+	}
+	for (int k = 1; k < shape->anchor_count; k++) {
+		struct bpv_anchor anchor = shape->anchors[k];
+
+		if (anchor_shared(shape, &anchor, other, places) ||
+		    bpv_square(bpv_step_size(shape, &anchor) / REAL_STEP) > own[anchor.at])
+			shape->anchors[kept++] = anchor;
+	}
+	shape->anchor_count = kept;
+	bpv_shape_prepare(shape);
 }

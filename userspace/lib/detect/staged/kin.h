@@ -14,4 +14,10 @@ void bpv_shape_share_disorder(struct bpv_shape *shape, const struct bpv_shape *o
 /* With no other mode to learn from, the last stages of a long boot are taken for services. */
 void bpv_shape_presume_disorder(struct bpv_shape *shape);
 
+/*
+ * A shape of one boot takes random bursts for stages. What @other does not bear out becomes noise,
+ * and a step that does not stand out from that is no anchor.
+ */
+void bpv_shape_doubt_bursts(struct bpv_shape *shape, const struct bpv_shape *other);
+
 #endif

@@ -27,6 +27,8 @@
 /* Where fewer boots than this were seen, the limit is at least this many times the noise. */
 #define PROVEN_BOOTS 3
 #define UNPROVEN_Z 3
+/* A lone boot's bursts count as that many times their noise, and average out beyond these points. */
+#define LONE_BURST_POINTS 16.0f
 
 /* A year's drift in a sensor's gain and offset, which training boots do not show. */
 #define GAIN_DRIFT 0.05
@@ -129,11 +131,27 @@ static void pool_within_stages(float *pooled, const float *worst, const struct b
 	}
 }
 
+/* One boot's bursts leave no residual in itself, but the next boot has them elsewhere. */
+static void presume_bursts(float *worst, const struct bpv_shape *shape, int scale)
+{
+	int size = bpv_scale_points(scale);
+	float steady = bpv_shape_steady_noise(shape);
+
+	for (int cell = 0; cell < bpv_scale_cells(shape->count, scale); cell++) {
+		float noise = shape->noise[MIN(cell * size + size / 2, shape->count - 1)];
+		float power = MAX(bpv_square(noise) - bpv_square(steady), 0);
+
+		worst[cell] = MAX(worst[cell],
+				  UNPROVEN_Z * sqrtf(power * MIN(LONE_BURST_POINTS / size, 1)));
+	}
+}
+
 static void learn_scale(float *limits, const struct bpv_shape *shape, int scale,
-			const struct cell_summary *summary, int boots, const float *slips)
+			const struct cell_summary *summary, const struct bpv_lessons *lessons,
+			const float *slips)
 {
 	int size = bpv_scale_points(scale), cells = bpv_scale_cells(shape->count, scale);
-	int near = NEAR / size + (size <= 4 * NEAR);
+	int near = NEAR / size + (size <= 4 * NEAR), boots = lessons->count;
 	g_autofree float *pooled = g_new0(float, cells);
 	float usual = LEVEL_Z * sqrt(fmax(bpv_median(summary->power, cells), 0));
 	float times = worst_times(boots);
@@ -141,6 +159,8 @@ static void learn_scale(float *limits, const struct bpv_shape *shape, int scale,
 	for (int cell = 0; cell < cells; cell++)
 		summary->worst[cell] *=
 			summary->boots[cell] < boots ? worst_times(summary->boots[cell]) : times;
+	if (lessons->lone)
+		presume_bursts(summary->worst, shape, scale);
 	pool_within_stages(pooled, summary->worst, shape, scale);
 	for (int cell = 0; cell < cells; cell++) {
 		float worst =
@@ -204,7 +224,7 @@ void bpv_level_learn(struct bpv_level_limits *limits, const struct bpv_shape *sh
 		struct cell_summary part = { all.worst + first, all.power + first,
 					     all.boots + first };
 
-		learn_scale(limits->cells + first, shape, scale, &part, lessons->count, slips);
+		learn_scale(limits->cells + first, shape, scale, &part, lessons, slips);
 	}
 	for (int cell = 0; cell < cells; cell++)
 		limits->cells[cell] *= bpv_lessons_margin(lessons);

@@ -331,6 +331,19 @@ static bool sow_the_rest(const struct sorter *sorter, GError **error)
 	return true;
 }
 
+/* This comes last, so that no boot is learned from on the strength of these wider limits. */
+static void widen_lone_groups(struct bpv_groups *groups)
+{
+	for (struct bpv_group *group = groups->each; group < groups->each + groups->count;
+	     group++) {
+		group->lone = group->members->len == 1;
+		if (group->lone) {
+			bpv_group_shape(group, groups);
+			bpv_group_learn(group, groups);
+		}
+	}
+}
+
 bool bpv_sort_boots(struct bpv_groups *groups, const struct bpv_example *examples, GError **error)
 {
 	g_autofree bool *placed = g_new(bool, groups->curves->count);
@@ -359,5 +372,8 @@ bool bpv_sort_boots(struct bpv_groups *groups, const struct bpv_example *example
 	/* Limits from many boots admit some that those from the core did not. */
 	if (admit(&sorter))
 		admit(&sorter);
-	return sow_the_rest(&sorter, error);
+	if (!sow_the_rest(&sorter, error))
+		return false;
+	widen_lone_groups(groups);
+	return true;
 }

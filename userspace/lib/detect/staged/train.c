@@ -85,15 +85,12 @@ static struct variation variation_of(const struct bpv_group *group, const struct
 
 static bool check_learnable(const struct bpv_groups *groups, int whole, GError **error)
 {
-	const struct bpv_group *largest = groups->each;
+	const struct bpv_group *largest = bpv_largest_group(groups);
 	int points = groups->curves->grid.points - 1, kept = 0;
 	float most_own = 0;
 
-	for (int g = 0; g < groups->count; g++) {
+	for (int g = 0; g < groups->count; g++)
 		kept += groups->each[g].members->len;
-		if (groups->each[g].members->len > largest->members->len)
-			largest = &groups->each[g];
-	}
 	if (kept < MIN_ALIKE || 2 * kept <= whole)
 		return bpv_fail(error, "the boots share too little: only %d of %d are like another",
 				kept, whole);
