@@ -185,6 +185,22 @@ teardown() { daemon_teardown; }
 	expect boot '.trigger == "warm" and .verdict == "anomalous"'
 }
 
+@test "firmware accepted only from warm reboots has inconclusive cold boots until they are learned" {
+	enrolled
+	play 1 20 busy:1 warm:replaced,variant=1
+	bpv accept router "$(last_boot)"
+	play 1 21 boot:replaced,variant=1
+	expect boot '.verdict == "inconclusive" and .findings[0].kind == "unlearned"'
+	bpv show "$(last_boot)" --report boot.html
+	play 1 22 boot:replaced,variant=2
+	expect boot '.verdict == "anomalous"'
+	bpv update router v2
+	play 4 21 boot:replaced,variant=1
+	bpv confirm router
+	play 1 21 boot:replaced,variant=1
+	expect boot '.verdict == "nominal" and .firmware == "v2"'
+}
+
 @test "an imported model finds warm boots with an opening of their own" {
 	bpv-sim -n 10 -o cold.wav
 	bpv-sim -d 3 -s 60 -n 5 -o reset.wav warm

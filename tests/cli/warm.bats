@@ -119,6 +119,15 @@ fields() {
 	[[ $output == *"Warm reboots like the given resets will not be found: there are too few"* ]]
 }
 
+@test "one cold boot among resets is kept, and cold boots are judged by it" {
+	bpv-sim -s 100 -n 9 -o swift.csv warm:fast
+	bpv-sim -s 110 -o changed.csv boot:replaced
+	run -0 bpv train -o lone.model --json --reset 'swift-*.csv' good-01.csv
+	[ "$(fields '.modes[].boots, (.left_out | length)')" = "9 1 0" ]
+	run -1 bpv verify -m lone.model --json good-02.csv good-03.csv changed.csv
+	[ "$(fields .verdict)" = "nominal nominal anomalous" ]
+}
+
 @test "resets that are the later part of a cold boot do not cut cold boots short" {
 	bpv-sim -s 80 -n 5 -o whole.csv boot idle:1
 	for file in whole-*.csv; do

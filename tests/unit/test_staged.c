@@ -213,15 +213,20 @@ static void passes_the_like_of_one_accepted_boot(void **state)
 	assert_int_equal(caught, devices);
 }
 
-/* Trains, then expects new boots of some letters to pass and of the others to fail. */
-static void expect_trained(struct bench *bench, size_t modes, const char *pass, const char *fail)
+/* Trains, then expects new boots of some letters to pass, and others to be like warm ones only. */
+static void expect_trained(struct bench *bench, size_t modes, const char *pass,
+			   const char *unlearned)
 {
 	assert_true(train(bench));
 	for (; *pass; pass++)
 		assert_int_equal(judge(bench, lettered(bench, *pass, UNSEEN)).result, BPV_NOMINAL);
-	for (; *fail; fail++)
-		assert_int_equal(judge(bench, lettered(bench, *fail, UNSEEN)).result,
-				 BPV_ANOMALOUS);
+	for (; *unlearned; unlearned++) {
+		struct bpv_verdict verdict = judge(bench, lettered(bench, *unlearned, UNSEEN));
+
+		assert_int_equal(verdict.result, BPV_INCONCLUSIVE);
+		assert_string_equal(verdict.findings[0].kind, "unlearned");
+	}
+	assert_int_equal(judge(bench, lettered(bench, 'x', UNSEEN)).result, BPV_ANOMALOUS);
 	assert_int_equal(bench->model->mode_count, modes);
 }
 
@@ -240,7 +245,7 @@ static void leaves_out_a_cold_boot_that_only_warm_ones_are_like(void **state)
 	assert_int_equal(bench->training.outcomes[4].mode, BPV_LEFT_OUT);
 	assert_non_null(strstr(bench->training.outcomes[4].why, "unlike the others"));
 	bench->examples[4].accepted = true;
-	expect_trained(bench, 3, "02oz", "x");
+	expect_trained(bench, 3, "02oz", "");
 }
 
 static void takes_no_accepted_warm_boot_for_a_cold_ones_like(void **state)
@@ -263,7 +268,7 @@ static void opens_a_named_warm_mode_only_to_named_cold_boots(void **state)
 	bench->examples[5].mode = "usual";
 	expect_trained(bench, 2, "0oz", "2");
 	bench->examples[4].mode = "quick";
-	expect_trained(bench, 2, "02oz", "x");
+	expect_trained(bench, 2, "02oz", "");
 }
 
 static void keeps_other_warm_boots_out_of_a_named_cold_mode(void **state)
@@ -281,17 +286,8 @@ static void gives_like_warm_and_cold_boots_one_mode(void **state)
 	struct bench *bench = *state;
 
 	offer(bench, "0o2z0o2z0o2z0");
-	expect_trained(bench, 2, "02oz", "x");
+	expect_trained(bench, 2, "02oz", "");
 	assert_int_equal(bench->model->modes[0].boots + bench->model->modes[1].boots, bench->count);
-}
-
-static void judges_cold_boots_by_warm_ones_for_lack_of_others(void **state)
-{
-	struct bench *bench = *state;
-
-	offer(bench, "oooooooo0");
-	expect_trained(bench, 1, "0o", "2z");
-	assert_int_equal(bench->training.outcomes[8].mode, 0);
 }
 
 static void expect_finding(struct bpv_verdict verdict, const char *kind, const char *text,
@@ -315,15 +311,78 @@ static struct bpv_boot *fast_reboot(const struct bench *bench, uint32_t seed)
 			NULL);
 }
 
+static void accept_warm(struct bench *bench, struct sim_start start, int count)
+{
+	for (; count--; bench->count++)
+		bench->examples[bench->count] = (struct bpv_example){
+			.boot = sim_boot(bench->device, NULL, &start, bench->count, NULL),
+			.accepted = true,
+		};
+}
+
+static void keeps_the_only_cold_boot(void **state)
+{
+	struct bench *bench = *state;
+
+	offer(bench, "0");
+	accept_warm(bench, (struct sim_start){ .reset = SIM_WARM }, 9);
+	expect_trained(bench, 2, "0", "");
+	assert_int_not_equal(bench->training.outcomes[0].mode, BPV_LEFT_OUT);
+}
+
+static void refuses_a_model_without_cold_boots(void **state)
+{
+	struct bench *bench = *state;
+
+	accept_warm(bench, (struct sim_start){ .reset = SIM_WARM }, 9);
+	assert_false(train(bench));
+	assert_non_null(strstr(bench->error->message, "needs a cold boot"));
+	/* Either of two that differ may be the attack. */
+	offer(bench, "0x");
+	assert_false(train(bench));
+	assert_non_null(strstr(bench->error->message, "has only warm ones"));
+}
+
+static void flags_a_cold_boot_that_skips_what_warm_ones_do(void **state)
+{
+	struct bench *bench = *state;
+	struct bpv_boot *cold = boot_of(bench, 0, SIM_GOOD, UNSEEN);
+	g_autoptr(bpv_boot) warm = fast_reboot(bench, UNSEEN);
+
+	offer(bench, "0000000000");
+	accept_warm(bench, (struct sim_start){ .reset = SIM_WARM_FAST }, 5);
+	assert_true(train(bench));
+	for (size_t i = warm->skipped_s * warm->rate_hz;
+	     i < MIN(cold->count - cold->edge, warm->count - warm->edge); i++)
+		cold->samples[cold->edge + i] = warm->samples[warm->edge + i];
+	assert_int_equal(judge(bench, cold).result, BPV_ANOMALOUS);
+}
+
+static void leaves_open_the_cold_boot_of_firmware_known_only_warm(void **state)
+{
+	struct bench *bench = *state;
+	g_autoptr(bpv_boot) cold = boot_of(bench, 0, SIM_REPLACED, UNSEEN);
+	struct bpv_verdict verdict;
+
+	offer(bench, "0000000000");
+	accept_warm(bench, (struct sim_start){ .attack = SIM_REPLACED, .reset = SIM_WARM }, 5);
+	assert_true(train(bench));
+	verdict = judge(bench, bpv_boot_copy(cold));
+	assert_int_equal(verdict.result, BPV_INCONCLUSIVE);
+	assert_string_equal(verdict.findings[0].kind, "unlearned");
+	assert_true(bpv_decided_s(bench->model, cold) >= bpv_model_length_s(bench->model));
+	assert_int_equal(judge(bench, delayed(bpv_boot_copy(cold), 0.7, 0.1)).result,
+			 BPV_ANOMALOUS);
+	assert_int_equal(judge(bench, scaled(bpv_boot_copy(cold), -0.1, 9, 1.2f)).result,
+			 BPV_ANOMALOUS);
+}
+
 static void keeps_the_anchors_of_boots_whose_edge_is_unseen(void **state)
 {
 	struct bench *bench = *state;
 
 	offer(bench, "0000000000");
-	for (; bench->count < 15; bench->count++)
-		bench->examples[bench->count] =
-			(struct bpv_example){ .boot = fast_reboot(bench, bench->count),
-					      .accepted = true };
+	accept_warm(bench, (struct sim_start){ .reset = SIM_WARM_FAST }, 5);
 	assert_true(train(bench));
 	assert_int_equal(bench->model->mode_count, 2);
 	assert_int_equal(judge(bench, fast_reboot(bench, UNSEEN)).result, BPV_NOMINAL);
@@ -423,7 +482,10 @@ int main(void)
 		TEST(opens_a_named_warm_mode_only_to_named_cold_boots),
 		TEST(keeps_other_warm_boots_out_of_a_named_cold_mode),
 		TEST(gives_like_warm_and_cold_boots_one_mode),
-		TEST(judges_cold_boots_by_warm_ones_for_lack_of_others),
+		TEST(keeps_the_only_cold_boot),
+		TEST(refuses_a_model_without_cold_boots),
+		TEST(flags_a_cold_boot_that_skips_what_warm_ones_do),
+		TEST(leaves_open_the_cold_boot_of_firmware_known_only_warm),
 		TEST(keeps_the_anchors_of_boots_whose_edge_is_unseen),
 		TEST(says_where_and_what),
 		TEST(calls_other_firmware_foreign_and_not_hung),

@@ -273,6 +273,8 @@ json_t *bpvd_judge(struct bpvd_device *device, const char *id, const struct bpv_
 		event = rollback_event(device, boot, &ruling);
 		if (event || update)
 			return event ?: updating_event(device, id, boot, &ruling);
+	} else if (ruling.verdict.unlearned && update) {
+		return updating_event(device, id, boot, &ruling);
 	} else if (ruling.verdict.result == BPV_NOMINAL) {
 		if (bpvd_is_learning(device))
 			return learn_from(device, id, boot, &ruling);

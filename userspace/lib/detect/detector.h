@@ -24,7 +24,8 @@ struct bpv_detector {
 	/*
 	 * Sets the score, mode, gain, offset and findings for as much of @boot as there is, which
 	 * may have gaps. The caller derives the result. While the boot is open, the score
-	 * exceeds 1 only on evidence that the rest of the boot will not undo.
+	 * exceeds 1 only on evidence that the rest of the boot will not undo. An unlearned boot
+	 * gets a finding and no score.
 	 */
 	void (*score)(const struct bpv_model *model, const struct bpv_boot *boot,
 		      struct bpv_verdict *verdict);

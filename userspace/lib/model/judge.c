@@ -109,6 +109,8 @@ void bpv_judge(const struct bpv_model *model, const struct bpv_boot *boot,
 			bpv_verdict_add(verdict, "distance", 0,
 					MIN(length_s, bpv_boot_length_s(boot)), verdict->score,
 					"unlike the good boots");
+	} else if (verdict->unlearned) {
+		verdict->result = BPV_INCONCLUSIVE;
 	} else if (count || open || isnan(verdict->score)) {
 		verdict->finding_count = 0;
 		if (!count)

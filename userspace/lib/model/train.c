@@ -126,6 +126,15 @@ static double usual_off_level(const struct bpv_example *examples, size_t count,
 	return isnan(level) ? extraction->rearm : level;
 }
 
+static bool has_cold_boot(const struct bpv_example *examples, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		if (examples[i].boot->trigger == BPV_TRIGGER_EDGE)
+			return true;
+	}
+	return false;
+}
+
 static struct bpv_model *run_detector(const struct job *job, const struct bpv_example *examples,
 				      size_t count, GError **error)
 {
@@ -135,6 +144,12 @@ static struct bpv_model *run_detector(const struct job *job, const struct bpv_ex
 		g_set_error(error, BPV_ERROR, 0,
 			    "training needs at least %d good boots, and has %zu",
 			    BPV_MIN_TRAINING_BOOTS, count);
+		return NULL;
+	}
+	if (!has_cold_boot(examples, count)) {
+		g_set_error(
+			error, BPV_ERROR, 0,
+			"training needs a cold boot: warm reboots do not show how the device powers on");
 		return NULL;
 	}
 	model = g_new0(struct bpv_model, 1);

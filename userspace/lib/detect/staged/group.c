@@ -50,6 +50,15 @@ void bpv_groups_clear(struct bpv_groups *groups)
 		bpv_groups_remove(groups, &groups->each[groups->count - 1]);
 }
 
+bool bpv_has_group(const struct bpv_groups *groups, bool warm)
+{
+	for (int g = 0; g < groups->count; g++) {
+		if (groups->each[g].mode.warm == warm)
+			return true;
+	}
+	return false;
+}
+
 const struct bpv_group *bpv_largest_group(const struct bpv_groups *groups)
 {
 	const struct bpv_group *largest = groups->each;

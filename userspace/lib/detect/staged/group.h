@@ -39,6 +39,7 @@ void bpv_groups_clear(struct bpv_groups *groups);
 typedef struct bpv_groups bpv_groups;
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(bpv_groups, bpv_groups_clear)
 
+bool bpv_has_group(const struct bpv_groups *groups, bool warm);
 const struct bpv_group *bpv_largest_group(const struct bpv_groups *groups);
 
 /* Learns the shape, and each member's evidence against it. */

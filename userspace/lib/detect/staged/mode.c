@@ -115,16 +115,13 @@ void bpv_trial_run(struct bpv_trial *trial, const struct bpv_staged_mode *mode,
 int bpv_closest_mode(const struct bpv_staged_mode *const *modes, int count,
 		     const struct bpv_curve *curve, struct bpv_trial *best)
 {
-	bool only_cold = false;
 	int closest = -1;
 
-	for (int m = 0; m < count; m++)
-		only_cold |= !curve->warm && !modes[m]->warm;
 	*best = (struct bpv_trial){ 0 };
 	for (int m = 0; m < count; m++) {
 		struct bpv_trial trial;
 
-		if (only_cold && modes[m]->warm)
+		if (!curve->warm && modes[m]->warm)
 			continue;
 		bpv_trial_run(&trial, modes[m], curve);
 		if (closest < 0 || trial.score < best->score) {

@@ -8,6 +8,11 @@
 #include "detect/staged/level.h"
 #include "detect/staged/tally.h"
 
+/* Less of a boot than this cannot tell a change from a gain. */
+#define BPV_LEAST_SHARE 0.04
+/* Gain is known only once this share of the boot has been seen. */
+#define BPV_GAIN_KNOWN_FROM 0.5
+
 struct bpv_limits {
 	struct bpv_level_limits level;
 	struct bpv_timing timing;
@@ -20,6 +25,7 @@ struct bpv_staged_mode {
 	struct bpv_shape shape;
 	struct bpv_limits limits;
 	bool warm; /* it rests on warm boots, and a cold boot may not skip what they skip */
+	int novel_from; /* the first point that a novel mode shows (see novel.h), or 0 */
 };
 
 void bpv_limits_learn(struct bpv_limits *limits, const struct bpv_shape *shape,
@@ -43,7 +49,7 @@ void bpv_trial_run(struct bpv_trial *trial, const struct bpv_staged_mode *mode,
 
 /*
  * Returns the index of the mode that @curve fits best, and fills @best with its trial. A cold boot
- * is tried against warm modes only if there are no others.
+ * is not tried against warm modes, so there must be another.
  */
 int bpv_closest_mode(const struct bpv_staged_mode *const *modes, int count,
 		     const struct bpv_curve *curve, struct bpv_trial *best);

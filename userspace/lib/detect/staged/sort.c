@@ -62,15 +62,6 @@ static int compare_core(const struct sorter *sorter, const GArray *boots, int *c
 	return count;
 }
 
-static bool has_group(const struct bpv_groups *groups, bool warm)
-{
-	for (int g = 0; g < groups->count; g++) {
-		if (groups->each[g].mode.warm == warm)
-			return true;
-	}
-	return false;
-}
-
 static void start_from_clusters(const struct sorter *sorter, bool warm)
 {
 	g_autoptr(GArray) boots = g_array_new(FALSE, FALSE, sizeof(int));
@@ -175,7 +166,7 @@ static bool start_from_names(const struct sorter *sorter, GError **error)
 	}
 	bpv_groups_shape(groups);
 	for (int b = 0; b < sorter->curves->count; b++) {
-		if (!sorter->placed[b] && has_group(groups, is_warm(sorter, b)))
+		if (!sorter->placed[b] && bpv_has_group(groups, is_warm(sorter, b)))
 			place(sorter, least_mismatched(groups, &sorter->curves->each[b]), b);
 	}
 	for (int g = 0; g < groups->count; g++)
@@ -269,7 +260,7 @@ static bool admit(const struct sorter *sorter)
 		g_auto(bpv_trial) trial = { 0 };
 		struct bpv_group *group;
 
-		if (sorter->placed[b])
+		if (sorter->placed[b] || !(curve->warm || bpv_has_group(sorter->groups, false)))
 			continue;
 		if (example->mode) {
 			group = named_group(sorter, b);
@@ -289,14 +280,26 @@ static bool admit(const struct sorter *sorter)
 	return any;
 }
 
-/* Makes @seed a mode, with borrowed limits, if another boot passes them or it was accepted. */
+/* Warm boots cannot speak against the only cold one, and no cold boot could pass without it. */
+static bool must_be_kept(const struct sorter *sorter, int boot)
+{
+	if (sorter->examples[boot].accepted)
+		return true;
+	for (int b = 0; b < sorter->curves->count; b++) {
+		if (b != boot && !is_warm(sorter, b) && bpv_curve_whole(sorter->curves, b))
+			return false;
+	}
+	return !is_warm(sorter, boot);
+}
+
+/* Makes @seed a mode, with borrowed limits, if another boot passes them or it must be kept. */
 static bool sow(const struct sorter *sorter, int seed, GError **error)
 {
 	struct bpv_group *group = bpv_groups_add(sorter->groups, NULL, is_warm(sorter, seed));
-	bool accepted = sorter->examples[seed].accepted;
+	bool kept = must_be_kept(sorter, seed);
 
 	if (!group)
-		return !accepted || too_many_modes(error);
+		return !kept || too_many_modes(error);
 	place(sorter, group, seed);
 	bpv_group_shape(group, sorter->groups);
 	bpv_group_learn(group, sorter->groups);
@@ -309,7 +312,7 @@ static bool sow(const struct sorter *sorter, int seed, GError **error)
 		bpv_group_shape(group, sorter->groups);
 		bpv_group_learn(group, sorter->groups);
 		admit(sorter);
-	} else if (!accepted) {
+	} else if (!kept) {
 		dissolve(sorter, group);
 	}
 	return true;
@@ -324,7 +327,7 @@ static bool sow_the_rest(const struct sorter *sorter, GError **error)
 	for (int b = 0; b < sorter->curves->count; b++) {
 		if (sorter->placed[b])
 			continue;
-		if ((sorter->examples[b].accepted || (--left && seeds++ < MAX_SEEDS)) &&
+		if ((must_be_kept(sorter, b) || (--left && seeds++ < MAX_SEEDS)) &&
 		    !sow(sorter, b, error))
 			return false;
 	}
@@ -354,7 +357,7 @@ bool bpv_sort_boots(struct bpv_groups *groups, const struct bpv_example *example
 	if (!start_from_names(&sorter, error))
 		return false;
 	for (int warm = 0; warm < 2; warm++) {
-		if (!has_group(groups, warm))
+		if (!bpv_has_group(groups, warm))
 			start_from_clusters(&sorter, warm);
 	}
 	bpv_groups_shape(groups);

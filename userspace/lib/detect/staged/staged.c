@@ -4,23 +4,18 @@
 
 #include "detect/points.h"
 #include "detect/staged/explain.h"
+#include "detect/staged/novel.h"
 
 /* An early alarm needs this much more evidence, because the rest of the boot may explain it. */
 #define EARLY_MARGIN 1.4
-/* Less of a boot than this cannot tell a change from a gain. */
-#define LEAST_SHARE 0.04
-/* Gain is known only once this share of the boot has been seen. */
-#define GAIN_KNOWN_FROM 0.5
 
-static int closest_mode(const struct bpv_model *model, const struct bpv_curve *curve,
-			struct bpv_trial *trial)
+static void explain_novel(const struct bpv_model *model, int mode, struct bpv_verdict *verdict)
 {
-	const struct bpv_staged *staged = model->state;
-	const struct bpv_staged_mode *modes[BPV_MAX_MODES];
-
-	for (size_t m = 0; m < model->mode_count; m++)
-		modes[m] = &staged->modes[m];
-	return bpv_closest_mode(modes, model->mode_count, curve, trial);
+	verdict->mode = mode;
+	verdict->unlearned = true;
+	bpv_verdict_add(
+		verdict, "unlearned", 0, bpv_model_length_s(model), 0,
+		"like accepted warm reboots, but no such cold boot was learned; accept it if good");
 }
 
 static void score(const struct bpv_model *model, const struct bpv_boot *boot,
@@ -35,17 +30,25 @@ static void score(const struct bpv_model *model, const struct bpv_boot *boot,
 			       1;
 	struct bpv_findings findings = { verdict, grid->resolution_s, margin * model->threshold };
 	g_auto(bpv_trial) trial = { 0 };
-	const struct bpv_staged_mode *mode;
+	const struct bpv_staged_mode *modes[BPV_MAX_MODES];
 
-	if (!points || bpv_known(&curve) < LEAST_SHARE * grid->points)
+	if (!points || bpv_known(&curve) < BPV_LEAST_SHARE * grid->points)
 		return;
-	verdict->mode = closest_mode(model, &curve, &trial);
-	if (bpv_known(&curve) < GAIN_KNOWN_FROM * grid->points)
+	for (size_t m = 0; m < model->mode_count; m++)
+		modes[m] = &staged->modes[m];
+	verdict->mode = bpv_closest_mode(modes, model->mode_count, &curve, &trial);
+	if (bpv_known(&curve) < BPV_GAIN_KNOWN_FROM * grid->points)
 		trial.score = trial.form_score;
 
-	mode = &staged->modes[verdict->mode];
-	if (trial.score > findings.bar)
-		bpv_explain(&trial, mode, &curve, &findings);
+	if (trial.score > findings.bar) {
+		int novel = bpv_novel_mode_like(modes, model->mode_count, &curve, findings.bar);
+
+		if (novel >= 0) {
+			explain_novel(model, novel, verdict);
+			return;
+		}
+		bpv_explain(&trial, modes[verdict->mode], &curve, &findings);
+	}
 	for (size_t i = 0; i < verdict->finding_count; i++)
 		verdict->findings[i].score /= margin;
 	verdict->score = trial.score / margin;

@@ -28,7 +28,8 @@ static json_t *save_mode(const struct bpv_staged_mode *mode)
 				  bpv_json_floats(limits->tallies[t].usual, BPV_TALLY_LEVELS),
 				  bpv_json_floats(limits->tallies[t].limit, BPV_TALLY_LEVELS)));
 	return json_pack(
-		"{sb sb so so so so so so sf sf s[fffff]}", "warm", mode->warm, "unordered",
+		"{sb so* sb so so so so so so sf sf s[fffff]}", "warm", mode->warm, "novel_from",
+		mode->novel_from ? json_integer(mode->novel_from) : NULL, "unordered",
 		shape->unordered, "tallies", tallies, "noise",
 		bpv_json_floats(shape->noise, shape->count), "anchors", anchors, "spans", spans,
 		"insertion_limits", bpv_json_floats(limits->insertions, shape->anchor_count),
@@ -119,13 +120,16 @@ static bool load_mode(struct bpv_staged_mode *mode, int points, json_t *json, GE
 	double gain, offset, ending[5];
 	json_error_t problem;
 
-	if (json_unpack_ex(json, &problem, JSON_STRICT, "{sb sb so so so so so so sF sF s[FFFFF]}",
-			   "warm", &warm, "unordered", &unordered, "tallies", &tallies, "noise",
-			   &noise, "anchors", &anchors, "spans", &spans, "insertion_limits",
-			   &insertions, "level_limits", &levels, "gain_limit", &gain,
-			   "offset_limit", &offset, "ending", &ending[0], &ending[1], &ending[2],
-			   &ending[3], &ending[4]))
+	if (json_unpack_ex(json, &problem, JSON_STRICT,
+			   "{sb s?i sb so so so so so so sF sF s[FFFFF]}", "warm", &warm,
+			   "novel_from", &mode->novel_from, "unordered", &unordered, "tallies",
+			   &tallies, "noise", &noise, "anchors", &anchors, "spans", &spans,
+			   "insertion_limits", &insertions, "level_limits", &levels, "gain_limit",
+			   &gain, "offset_limit", &offset, "ending", &ending[0], &ending[1],
+			   &ending[2], &ending[3], &ending[4]))
 		return bpv_fail(error, "%s", problem.text);
+	if (mode->novel_from < 0 || mode->novel_from >= points)
+		return bpv_fail(error, "a mode's first point is not valid");
 	mode->warm = warm;
 	mode->shape.count = points;
 	mode->shape.unordered = unordered;
@@ -153,6 +157,7 @@ bool bpv_staged_load(struct bpv_model *model, const json_t *json, GError **error
 {
 	struct bpv_staged *staged = g_new0(struct bpv_staged, 1);
 	json_error_t problem;
+	bool cold = false;
 	json_t *modes;
 
 	model->state = staged;
@@ -175,6 +180,7 @@ bool bpv_staged_load(struct bpv_model *model, const json_t *json, GError **error
 				return bpv_fail(error, "a mode's mean is far from its usual level");
 		}
 		bpv_staged_adopt_mean(&mode->shape, &model->modes[m], staged->grid.level);
+		cold |= !mode->warm;
 	}
-	return true;
+	return cold || bpv_fail(error, "it has no mode of cold boots");
 }

@@ -4,6 +4,7 @@
 #include "core/stats.h"
 #include "detect/staged/explain.h"
 #include "detect/staged/length.h"
+#include "detect/staged/novel.h"
 #include "detect/staged/sort.h"
 #include "detect/staged/staged.h"
 
@@ -323,6 +324,10 @@ bool bpv_staged_train(struct bpv_model *model, const struct bpv_example *example
 	if (!bpv_sort_boots(&groups, examples, error) || !check_learnable(&groups, whole, error) ||
 	    !heed_dates(&groups, examples, options->dated_modes, training, error))
 		return false;
+	if (!bpv_has_group(&groups, false))
+		return bpv_fail(error, "training needs cold boots that are whole and like another, "
+				       "and has only warm ones: power the device off and on");
+	bpv_mark_novel_modes(&groups, examples);
 	fill_model(model, &groups, training);
 	return true;
 }
