@@ -377,6 +377,27 @@ static void leaves_open_the_cold_boot_of_firmware_known_only_warm(void **state)
 			 BPV_ANOMALOUS);
 }
 
+/* Another release shortens some stages a little, which is not what warm boots do. */
+static void tells_a_new_release_from_skipped_stages(void **state)
+{
+	const int devices = 20;
+	int flagged = 0;
+
+	for (int seed = 1; seed <= devices; seed++) {
+		struct bench *bench;
+
+		tear_down(state);
+		bench = *state = bench_new(sim_profile_name(seed % 4), seed);
+		offer(bench, "0000000000");
+		accept_warm(bench, (struct sim_start){ .attack = SIM_ROLLBACK, .reset = SIM_WARM },
+			    5);
+		assert_true(train(bench));
+		flagged += judge(bench, boot_of(bench, 0, SIM_ROLLBACK, UNSEEN)).result ==
+			   BPV_ANOMALOUS;
+	}
+	assert_in_range(flagged, 0, devices / 5);
+}
+
 static void keeps_the_anchors_of_boots_whose_edge_is_unseen(void **state)
 {
 	struct bench *bench = *state;
@@ -486,6 +507,7 @@ int main(void)
 		TEST(refuses_a_model_without_cold_boots),
 		TEST(flags_a_cold_boot_that_skips_what_warm_ones_do),
 		TEST(leaves_open_the_cold_boot_of_firmware_known_only_warm),
+		TEST(tells_a_new_release_from_skipped_stages),
 		TEST(keeps_the_anchors_of_boots_whose_edge_is_unseen),
 		TEST(says_where_and_what),
 		TEST(calls_other_firmware_foreign_and_not_hung),

@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 #include "detect/staged/novel.h"
 
+/* A cut of less than this share of the boot is a stage that got shorter, not one left out. */
+#define SKIP_SHARE 0.015
+
 /* Whether @curve passes the @cold mode once the stages that it lacks are put back. */
 static bool only_skips(const struct bpv_curve *curve, const struct bpv_staged_mode *cold)
 {
@@ -12,10 +15,14 @@ static bool only_skips(const struct bpv_curve *curve, const struct bpv_staged_mo
 
 	bpv_match_freely(&match, shape, curve);
 	for (int j = 0; j < curve->count; j++) {
-		int cut_from = j && j < match.count ? match.path[j - 1] + 1 : G_MAXINT;
+		if (j && j < match.count) {
+			int from = match.path[j - 1] + 1, to = match.path[j];
 
-		for (int i = cut_from; i < bpv_shape_last_anchor(shape) && i < match.path[j]; i++)
-			points[mended.count++] = shape->mean[i];
+			if (to - from < SKIP_SHARE * shape->count)
+				to = from;
+			for (int i = from; i < MIN(to, bpv_shape_last_anchor(shape)); i++)
+				points[mended.count++] = shape->mean[i];
+		}
 		points[mended.count++] = match.level.points[j];
 	}
 	mended.count = MIN(mended.count, curve->count);
