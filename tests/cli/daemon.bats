@@ -185,7 +185,7 @@ teardown() { daemon_teardown; }
 	expect boot '.trigger == "warm" and .verdict == "anomalous"'
 }
 
-@test "firmware accepted only from warm reboots has inconclusive cold boots until they are learned" {
+@test "cold boots of firmware known only from warm reboots are inconclusive until learned" {
 	enrolled
 	play 1 20 busy:1 warm:replaced,variant=1
 	bpv accept router "$(last_boot)"

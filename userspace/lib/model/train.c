@@ -147,9 +147,8 @@ static struct bpv_model *run_detector(const struct job *job, const struct bpv_ex
 		return NULL;
 	}
 	if (!has_cold_boot(examples, count)) {
-		g_set_error(
-			error, BPV_ERROR, 0,
-			"training needs a cold boot: warm reboots do not show how the device powers on");
+		g_set_error(error, BPV_ERROR, 0,
+			    "training needs a cold boot: warm reboots do not show a power-on");
 		return NULL;
 	}
 	model = g_new0(struct bpv_model, 1);

@@ -12,8 +12,8 @@
 void bpv_mark_novel_modes(struct bpv_groups *groups, const struct bpv_example *examples);
 
 /*
- * Returns the index of a novel mode that @curve, if it is cold, passes, with a score of at most @bar,
- * after beginning as cold boots do. Or else -1.
+ * If @curve is cold, begins as cold boots do, and then scores at most @bar against a novel mode,
+ * returns that mode's index. Or else -1.
  */
 int bpv_novel_mode_like(const struct bpv_staged_mode *const *modes, int count,
 			const struct bpv_curve *curve, float bar);
