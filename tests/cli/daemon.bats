@@ -191,6 +191,8 @@ teardown() { daemon_teardown; }
 	bpv accept router "$(last_boot)"
 	play 1 21 boot:replaced,variant=1
 	expect boot '.verdict == "inconclusive" and .findings[0].kind == "unlearned"'
+	expect boot '.score == null and .collected != true'
+	expect status '.state == "unverified"'
 	bpv show "$(last_boot)" --report boot.html
 	play 1 22 boot:replaced,variant=2
 	expect boot '.verdict == "anomalous"'

@@ -140,6 +140,22 @@ start_pdu() {
 	expect boot '.code == "boot.rollback"'
 }
 
+@test "a cold boot of retired firmware is a rollback, though accepted warm boots are like it" {
+	enrolled
+	bpv update router v2 --from v1
+	play 10 20 $NEW
+	bpv confirm router
+	play 1 21 busy:1 warm
+	bpv accept router "$(last_boot)"
+	play 1 2
+	expect boot '.code == "boot.rollback" and .verdict == "anomalous"'
+	bpv show "$(last_boot)" --report boot.html
+	run -1 grep -iw nan boot.html
+	bpv update router v3
+	play 1 3
+	expect boot '.code == "boot.rollback" and .collected != true'
+}
+
 @test "a report shows the verdict that was given, which the model alone would not" {
 	enrolled
 	bpv update router v2 --from v1

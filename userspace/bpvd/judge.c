@@ -118,14 +118,19 @@ static bool rule_valid(const struct bpvd_device *device, const struct bpv_boot *
 	return true;
 }
 
-/* NULL unless the boot, which has an anomalous @ruling, is that of a retired firmware. */
+/* NULL unless the boot is that of a retired firmware. Only an anomalous @ruling is quoted. */
 static json_t *rollback_event(const struct bpvd_device *device, const struct bpv_boot *boot,
 			      const struct ruling *ruling)
 {
+	static const struct ruling unscored = {
+		.verdict = { .result = BPV_ANOMALOUS, .score = NAN, .mode = -1 },
+	};
 	const json_t *retired;
 	struct ruling match;
 	size_t i;
 
+	if (ruling->verdict.result != BPV_ANOMALOUS)
+		ruling = &unscored;
 	json_array_foreach(device->record.retired, i, retired) {
 		const char *reason;
 		json_t *event;
@@ -182,10 +187,6 @@ static json_t *retired_event(const struct bpvd_device *device, const struct bpv_
 		if (bpvd_is_in_grace(retired) && rule_retired(device, retired, boot, &match) &&
 		    match.verdict.result == BPV_NOMINAL)
 			return verdict_event(device, &match);
-	if (ruling.verdict.result != BPV_ANOMALOUS)
-		ruling = (struct ruling){
-			.verdict = { .result = BPV_ANOMALOUS, .score = NAN, .mode = -1 },
-		};
 	return rollback_event(device, boot, &ruling);
 }
 
@@ -269,12 +270,10 @@ json_t *bpvd_judge(struct bpvd_device *device, const char *id, const struct bpv_
 		return learn_from(device, id, boot, NULL);
 	if (!rule_valid(device, boot, &ruling))
 		return bpvd_inconclusive(device, "damaged", "the model is damaged");
-	if (ruling.verdict.result == BPV_ANOMALOUS) {
+	if (ruling.verdict.result == BPV_ANOMALOUS || ruling.verdict.unlearned) {
 		event = rollback_event(device, boot, &ruling);
 		if (event || update)
 			return event ?: updating_event(device, id, boot, &ruling);
-	} else if (ruling.verdict.unlearned && update) {
-		return updating_event(device, id, boot, &ruling);
 	} else if (ruling.verdict.result == BPV_NOMINAL) {
 		if (bpvd_is_learning(device))
 			return learn_from(device, id, boot, &ruling);
