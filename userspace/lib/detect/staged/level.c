@@ -27,7 +27,7 @@
 /* Where fewer boots than this were seen, the limit is at least this many times the noise. */
 #define PROVEN_BOOTS 3
 #define UNPROVEN_Z 3
-/* So it is for a lone boot's bursts, which average out over more than this many points. */
+/* A lone boot's bursts count as such noise, and average out in cells longer than this. */
 #define LONE_BURST_POINTS 16.0f
 
 /* A year's drift in a sensor's gain and offset, which training boots do not show. */

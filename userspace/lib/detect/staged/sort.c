@@ -31,10 +31,8 @@ static bool is_warm(const struct sorter *sorter, int boot)
 
 static void place(const struct sorter *sorter, struct bpv_group *group, int boot)
 {
-	const struct bpv_example *example = &sorter->examples[boot];
-
-	/* Only the operator can open a warm mode to cold boots. */
-	if (!is_warm(sorter, boot) && (example->mode || example->accepted))
+	/* Only the operator can open a warm mode to cold boots, by naming it for one. */
+	if (!is_warm(sorter, boot) && sorter->examples[boot].mode)
 		group->mode.warm = false;
 	g_array_append_val(group->members, boot);
 	sorter->placed[boot] = true;
