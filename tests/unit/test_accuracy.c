@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /*
  * Error rates on simulated devices, judged through a stored model and after a year's drift.
- * BPV_SEED sets the first device and BPV_SEEDS how many there are of each profile.
+ * BPV_SEED sets the first device and BPV_SEEDS how many there are of each profile. The tests of
+ * accepted boots take BPV_DEVICES in all, from each profile in turn. An argument picks tests.
  */
 #include <math.h>
 #include <setjmp.h>
@@ -19,6 +20,13 @@
 #define GOOD_BOOTS 60
 #define VARIANTS 4
 #define UNSEEN 1000
+#define USUAL_BOOTS 10
+#define ACCEPTED_REBOOTS 5
+/* How many boots like the accepted ones are judged on each device, and how many cold ones. */
+#define LIKE_BOOTS 20
+#define COLD_BOOTS 5
+/* No judged attack has this variant. */
+#define OTHER_FIRMWARE 99
 
 struct rates {
 	int tried[SIM_ATTACKS], flagged[SIM_ATTACKS];
@@ -34,40 +42,59 @@ static int setting(const char *name, int fallback)
 	return text ? (int)strtol(text, NULL, 10) : fallback;
 }
 
+static int first_seed(void)
+{
+	return setting("BPV_SEED", 500);
+}
+
 /* Every third device has a second mode, in two boots of five. */
 static int mode_of(uint32_t seed, int boot)
 {
 	return seed % 3 == 0 && (boot % 5 == 1 || boot % 5 == 3) ? 1 + seed % 2 : 0;
 }
 
+/* Frees the boots. */
+static struct bpv_model *train(const struct sim_device *device, struct bpv_example *examples,
+			       int boots, const char *detector)
+{
+	struct bpv_train_options options = { detector, .extraction = sim_extraction(device, NULL) };
+	struct bpv_training training;
+	g_autoptr(GError) error = NULL;
+	g_autoptr(bpv_model) model = bpv_train(examples, boots, &options, &training, &error);
+	g_autoptr(json_t) stored = model ? bpv_model_to_json(model) : NULL;
+
+	if (!model)
+		print_message("refused: %s\n", error->message);
+	bpv_training_clear(&training);
+	for (int b = 0; b < boots; b++)
+		bpv_boot_free((struct bpv_boot *)examples[b].boot);
+	return stored ? bpv_model_from_json(stored, NULL) : NULL;
+}
+
 static struct bpv_model *learn(const struct sim_device *device, uint32_t seed, int boots,
 			       const char *detector)
 {
-	g_autoptr(GPtrArray) owned = g_ptr_array_new_with_free_func((GDestroyNotify)bpv_boot_free);
 	g_autofree struct bpv_example *examples = g_new0(struct bpv_example, boots);
-	struct bpv_train_options options = { detector, .extraction = sim_extraction(device, NULL) };
-	g_autoptr(bpv_model) model = NULL;
-	g_autoptr(json_t) stored = NULL;
-	struct bpv_training training;
 
 	for (int b = 0; b < boots; b++) {
 		struct sim_start start = { .mode = mode_of(seed, b) };
 
-		g_ptr_array_add(owned, sim_boot(device, NULL, &start, b, NULL));
-		examples[b].boot = owned->pdata[b];
+		examples[b].boot = sim_boot(device, NULL, &start, b, NULL);
 		/* The paper's detector needs an operator to split the modes. */
 		if (detector)
 			examples[b].mode = start.mode ? "other" : "usual";
 	}
-	model = bpv_train(examples, boots, &options, &training, NULL);
-	bpv_training_clear(&training);
-	stored = model ? bpv_model_to_json(model) : NULL;
-	return stored ? bpv_model_from_json(stored, NULL) : NULL;
+	return train(device, examples, boots, detector);
+}
+
+static bool alarms_early(const struct bpv_model *model, const struct bpv_boot *boot)
+{
+	return bpv_decided_s(model, boot) < 0.999 * bpv_model_length_s(model);
 }
 
 /* A good boot that would have raised an early alarm is a false alarm too. */
 static bool flags(const struct bpv_model *model, const struct sim_device *device,
-		  const struct sim_start *start, uint32_t seed, struct rates *rates)
+		  const struct sim_start *start, bool good, uint32_t seed, struct rates *rates)
 {
 	struct sim_sensor sensor = { 0 };
 	g_autoptr(bpv_boot) boot = NULL;
@@ -83,10 +110,9 @@ static bool flags(const struct bpv_model *model, const struct sim_device *device
 
 		g_array_append_val(rates->delays, delay);
 	}
-	if (start->attack != SIM_GOOD)
+	if (!good)
 		return verdict.result == BPV_ANOMALOUS;
-	return verdict.result != BPV_NOMINAL ||
-	       (rates->delays && bpv_decided_s(model, boot) < 0.999 * bpv_model_length_s(model));
+	return verdict.result != BPV_NOMINAL || (rates->delays && alarms_early(model, boot));
 }
 
 static void try_device(struct rates *rates, const char *profile, uint32_t seed, int boots,
@@ -104,8 +130,8 @@ static void try_device(struct rates *rates, const char *profile, uint32_t seed, 
 			struct sim_start start = { attack, i, .mode = mode_of(seed, i) };
 
 			rates->tried[attack]++;
-			rates->flagged[attack] +=
-				flags(model, device, &start, UNSEEN * (attack + 1) + i, rates);
+			rates->flagged[attack] += flags(model, device, &start, !attack,
+							UNSEEN * (attack + 1) + i, rates);
 		}
 	}
 	false_alarms = (double)(rates->flagged[SIM_GOOD] - before) / GOOD_BOOTS;
@@ -136,7 +162,7 @@ static double caught(const struct rates *rates)
 
 static struct rates measure(int boots, const char *detector, GArray *delays)
 {
-	int first = setting("BPV_SEED", 500), seeds = setting("BPV_SEEDS", 4);
+	int first = first_seed(), seeds = setting("BPV_SEEDS", 4);
 	struct rates rates = { .delays = delays };
 
 	for (int seed = first; seed < first + seeds; seed++) {
@@ -179,12 +205,148 @@ static void works_from_few_boots_and_many(void **state)
 	assert_true(caught(&many) >= 90);
 }
 
-int main(void)
+static struct sim_device *nth_device(int n)
+{
+	int profiles = 1;
+
+	while (sim_profile_name(profiles))
+		profiles++;
+	return sim_device_new(sim_profile_name(n % profiles), first_seed() + n / profiles);
+}
+
+static int accepting_devices(void)
+{
+	return setting("BPV_DEVICES", 4);
+}
+
+static struct bpv_model *learn_accepted(const struct sim_device *device,
+					const struct sim_start *like, int accepted)
+{
+	g_autofree struct bpv_example *examples =
+		g_new0(struct bpv_example, USUAL_BOOTS + accepted);
+
+	for (int b = 0; b < USUAL_BOOTS + accepted; b++) {
+		examples[b].accepted = b >= USUAL_BOOTS;
+		examples[b].boot =
+			sim_boot(device, NULL, examples[b].accepted ? like : NULL, b, NULL);
+	}
+	return train(device, examples, USUAL_BOOTS + accepted, NULL);
+}
+
+/* If @like is other firmware, the attacks are on the usual one, for a boot has only one. */
+static struct rates measure_accepted(const struct sim_start *like, int accepted)
+{
+	struct rates rates = { 0 };
+
+	for (int n = 0; n < accepting_devices(); n++) {
+		g_autoptr(sim_device) device = nth_device(n);
+		g_autoptr(bpv_model) model = learn_accepted(device, like, accepted);
+
+		rates.refused += !model;
+		for (int attack = 0; model && attack < SIM_ATTACKS; attack++) {
+			for (int i = 0; i < (attack ? VARIANTS : LIKE_BOOTS); i++) {
+				struct sim_start changed = { attack, i, like->mode, like->reset };
+
+				rates.tried[attack]++;
+				rates.flagged[attack] +=
+					flags(model, device, attack ? &changed : like, !attack,
+					      UNSEEN * (attack + 1) + i, &rates);
+			}
+		}
+	}
+	assert_true(rates.refused <= accepting_devices() / 50);
+	return rates;
+}
+
+static void accepted_boots_become_modes(void **state)
+{
+	static const struct {
+		const char *name;
+		struct sim_start like;
+	} kinds[] = {
+		{ "no self-test", { .reset = SIM_WARM_FAST } },
+		{ "another medium", { .mode = 2 } },
+		{ "file system check", { .mode = 1 } },
+		{ "other firmware", { .attack = SIM_REPLACED, .variant = OTHER_FIRMWARE } },
+	};
+
+	for (size_t k = 0; k < G_N_ELEMENTS(kinds); k++) {
+		struct rates one = measure_accepted(&kinds[k].like, 1);
+		struct rates three = measure_accepted(&kinds[k].like, 3);
+
+		print_message("%s: false alarms and caught %.1f%%, %.1f%% from one boot; "
+			      "%.1f%%, %.1f%% from three\n",
+			      kinds[k].name, false_alarms(&one), caught(&one), false_alarms(&three),
+			      caught(&three));
+		assert_true(false_alarms(&one) <= 35 && caught(&one) >= 70);
+		assert_true(false_alarms(&three) <= 15 && caught(&three) >= 75);
+	}
+}
+
+/* The simulator's cold boots skip nothing, so one that does goes on as a warm one. */
+static struct bpv_boot *cold_like(const struct sim_device *device, struct sim_start like,
+				  uint32_t seed)
+{
+	struct bpv_boot *cold = sim_boot(
+		device, NULL, &(struct sim_start){ .attack = like.attack, .variant = like.variant },
+		seed, NULL);
+
+	if (like.reset == SIM_WARM_FAST) {
+		g_autoptr(bpv_boot) warm = sim_boot(device, NULL, &like, seed + UNSEEN, NULL);
+
+		for (size_t i = warm->skipped_s * warm->rate_hz;
+		     i < MIN(cold->count - cold->edge, warm->count - warm->edge); i++)
+			cold->samples[cold->edge + i] = warm->samples[warm->edge + i];
+	}
+	return cold;
+}
+
+/* Returns the percentage of cold boots that are anomalous. */
+static double measure_cold(const char *name, struct sim_start like)
+{
+	int results[BPV_ANOMALOUS + 1] = { 0 }, undone = 0;
+	double each = 100.0 / (accepting_devices() * COLD_BOOTS);
+
+	for (int n = 0; n < accepting_devices(); n++) {
+		g_autoptr(sim_device) device = nth_device(n);
+		g_autoptr(bpv_model) model = learn_accepted(device, &like, ACCEPTED_REBOOTS);
+
+		assert_non_null(model);
+		for (int i = 0; i < COLD_BOOTS; i++) {
+			g_autoptr(bpv_boot) boot = cold_like(device, like, UNSEEN + i);
+			struct bpv_verdict verdict;
+
+			bpv_judge(model, boot, &verdict);
+			results[verdict.result]++;
+			undone += verdict.unlearned && alarms_early(model, boot);
+		}
+	}
+	print_message("cold boots %s: %.1f%% anomalous, %.1f%% nominal, %.1f%% inconclusive "
+		      "(%.1f%% after an early alarm)\n",
+		      name, each * results[BPV_ANOMALOUS], each * results[BPV_NOMINAL],
+		      each * results[BPV_INCONCLUSIVE], each * undone);
+	assert_true(each * undone <= 5);
+	return each * results[BPV_ANOMALOUS];
+}
+
+static void accepted_reboots_tell_a_release_from_a_skip(void **state)
+{
+	assert_true(measure_cold("of a new release",
+				 (struct sim_start){ SIM_ROLLBACK, 1, .reset = SIM_WARM }) <= 40);
+	assert_true(measure_cold("without the self-test",
+				 (struct sim_start){ .reset = SIM_WARM_FAST }) >= 60);
+}
+
+int main(int argc, char **argv)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(beats_the_paper_and_alarms_early),
 		cmocka_unit_test(works_from_few_boots_and_many),
+		cmocka_unit_test(accepted_boots_become_modes),
+		cmocka_unit_test(accepted_reboots_tell_a_release_from_a_skip),
 	};
 
+	if (argc > 1)
+		cmocka_set_test_filter(argv[1]);
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
