@@ -174,7 +174,7 @@ struct genl_family bpv_family __ro_after_init = {
 	.n_mcgrps = ARRAY_SIZE(groups),
 };
 
-/* Sensors probe before that, so that the first client finds them. */
+/* Sensors probe before the family is registered, so that its first client finds them. */
 static bool registered;
 
 int bpv_netlink_notify(const char *name, u32 changes)

@@ -257,13 +257,18 @@ static void takes_no_accepted_warm_boot_for_a_cold_ones_like(void **state)
 	expect_trained(bench, 2, "0oz", "2");
 }
 
+static void name_first(struct bench *bench, int boots, const char *mode)
+{
+	for (int b = 0; b < boots; b++)
+		bench->examples[b].mode = mode;
+}
+
 static void opens_a_named_warm_mode_only_to_named_cold_boots(void **state)
 {
 	struct bench *bench = *state;
 
 	offer(bench, "zzzz2000000");
-	for (int b = 0; b < 4; b++)
-		bench->examples[b].mode = "quick";
+	name_first(bench, 4, "quick");
 	expect_trained(bench, 2, "0oz", "2");
 	bench->examples[5].mode = "usual";
 	expect_trained(bench, 2, "0oz", "2");
@@ -276,8 +281,7 @@ static void keeps_other_warm_boots_out_of_a_named_cold_mode(void **state)
 	struct bench *bench = *state;
 
 	offer(bench, "00000zzzzz");
-	for (int b = 0; b < 5; b++)
-		bench->examples[b].mode = "usual";
+	name_first(bench, 5, "usual");
 	expect_trained(bench, 2, "0oz", "2");
 }
 

@@ -139,19 +139,14 @@ static void beat(struct bpvd *daemon)
 	daemon->worked = true;
 }
 
-static void tick_source(struct bpvd *daemon, bool last)
-{
-	if (daemon->source->ops->tick)
-		daemon->source->ops->tick(daemon->source, last);
-}
-
 static void on_tick(evutil_socket_t fd, short what, void *data)
 {
 	struct bpvd *daemon = data;
 
 	sd_notify(0, "WATCHDOG=1");
 	add_devices(daemon);
-	tick_source(daemon, false);
+	if (daemon->source->ops->tick)
+		daemon->source->ops->tick(daemon->source);
 	for (size_t i = 0; i < daemon->devices->len; i++) {
 		bpvd_catch_up(daemon->devices->pdata[i]);
 		bpvd_health_tick(daemon->devices->pdata[i]);
@@ -326,7 +321,8 @@ bool bpvd_reload(struct bpvd *daemon, const char *user, GError **error)
 
 void bpvd_stop(struct bpvd *daemon)
 {
-	tick_source(daemon, true);
+	if (daemon->source->ops->finish)
+		daemon->source->ops->finish(daemon->source);
 	save_marks(daemon, bpv_event_new(BPV_EVENT_GATEWAY_STOPPED, daemon->name, NULL,
 					 "bpvd is stopping"));
 	bpv_outputs_drain(daemon->outputs, DRAIN_S);

@@ -13,8 +13,10 @@ struct bpvd_source_ops {
 	void (*update)(struct bpvd_source *source, struct bpvd_device *device);
 	void (*remove)(struct bpvd_source *source, struct bpvd_device *device);
 
-	/* Called each second, and before bpvd stops, which is the @last time. May be NULL. */
-	void (*tick)(struct bpvd_source *source, bool last);
+	/* Called each second. May be NULL. */
+	void (*tick)(struct bpvd_source *source);
+	/* Brings the devices' marks up to date, as bpvd is stopping. May be NULL. */
+	void (*finish)(struct bpvd_source *source);
 	/* Adds a destination of its own to outputs that are yet to start. May be NULL. */
 	void (*add_output)(struct bpvd_source *source, struct bpv_outputs *outputs);
 	/* For --check: whether this machine has what the device's settings name. */

@@ -299,14 +299,17 @@ static void on_poll(evutil_socket_t fd, short what, void *data)
 }
 
 /* Polls count from the tick, so that the two share a wake-up. */
-static void tick(struct bpvd_source *source, bool last)
+static void tick(struct bpvd_source *source)
+{
+	on_poll(-1, 0, source);
+}
+
+/* No more than a review, because the guard could leave watches stopped. */
+static void finish(struct bpvd_source *source)
 {
 	struct kernel *kernel = (struct kernel *)source;
 
-	/* The marks must be up to date, but the guard could leave watches stopped. */
-	if (!last)
-		on_poll(-1, 0, kernel);
-	else if (kernel->netlink)
+	if (kernel->netlink)
 		review(kernel, NULL);
 }
 
@@ -396,6 +399,7 @@ const struct bpvd_source_ops bpvd_kernel_source = {
 	.update = update,
 	.remove = remove_watch,
 	.tick = tick,
+	.finish = finish,
 	.add_output = kernel_add_output,
 	.check = kernel_check_wiring,
 };

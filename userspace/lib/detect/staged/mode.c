@@ -3,6 +3,8 @@
 
 #include "detect/staged/order.h"
 
+/* Gain is known only once this share of the boot has been seen. */
+#define GAIN_KNOWN_FROM 0.5
 /* Below this score, another order could only lower a score that passes at any threshold in use. */
 #define SECOND_LOOK 0.5
 /* In a whole boot, the warp is doubted over this share of it before the last anchor. */
@@ -110,6 +112,13 @@ void bpv_trial_run(struct bpv_trial *trial, const struct bpv_staged_mode *mode,
 	bpv_evidence_gather(&trial->evidence, &mode->shape, &trial->match);
 	bpv_trial_score(trial, &mode->shape, &mode->limits);
 	doubt_the_warp(trial, mode, bpv_curve_covers(curve, mode->shape.count));
+}
+
+float bpv_trial_outcome(const struct bpv_trial *trial, const struct bpv_staged_mode *mode,
+			const struct bpv_curve *curve)
+{
+	return bpv_known(curve) < GAIN_KNOWN_FROM * mode->shape.count ? trial->form_score :
+									trial->score;
 }
 
 int bpv_closest_mode(const struct bpv_staged_mode *const *modes, int count,

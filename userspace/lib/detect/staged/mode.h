@@ -10,8 +10,6 @@
 
 /* Less of a boot than this cannot tell a change from a gain. */
 #define BPV_LEAST_SHARE 0.04
-/* Gain is known only once this share of the boot has been seen. */
-#define BPV_GAIN_KNOWN_FROM 0.5
 
 struct bpv_limits {
 	struct bpv_level_limits level;
@@ -46,6 +44,10 @@ void bpv_trial_score(struct bpv_trial *trial, const struct bpv_shape *shape,
 
 void bpv_trial_run(struct bpv_trial *trial, const struct bpv_staged_mode *mode,
 		   const struct bpv_curve *curve);
+
+/* The score that counts for @curve: while too little of it is known, the gain has no say. */
+float bpv_trial_outcome(const struct bpv_trial *trial, const struct bpv_staged_mode *mode,
+			const struct bpv_curve *curve);
 
 /*
  * Returns the index of the mode that @curve fits best, and fills @best with its trial. A cold boot

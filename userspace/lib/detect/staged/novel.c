@@ -76,9 +76,7 @@ static bool passes_from(const struct bpv_staged_mode *mode, const struct bpv_cur
 	for (int j = 0; j < from; j++)
 		points[j] = NAN;
 	bpv_trial_run(&trial, mode, &rest);
-	if (bpv_known(&rest) < BPV_GAIN_KNOWN_FROM * mode->shape.count)
-		return trial.form_score <= bar;
-	return trial.score <= bar;
+	return bpv_trial_outcome(&trial, mode, &rest) <= bar;
 }
 
 static bool passes_until(const struct bpv_staged_mode *const *modes, int count,

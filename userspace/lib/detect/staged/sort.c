@@ -112,7 +112,7 @@ static float mismatch(const struct bpv_group *group, const struct bpv_curve *cur
 	return sum / MAX(match.count, 1);
 }
 
-/* Among the groups that are warm or cold as @curve is. */
+/* Among the groups that are warm or cold as @curve is; NULL if there is none. */
 static struct bpv_group *least_mismatched(struct bpv_groups *groups, const struct bpv_curve *curve)
 {
 	struct bpv_group *closest = NULL;
@@ -164,8 +164,12 @@ static bool start_from_names(const struct sorter *sorter, GError **error)
 	}
 	bpv_groups_shape(groups);
 	for (int b = 0; b < sorter->curves->count; b++) {
-		if (!sorter->placed[b] && bpv_has_group(groups, is_warm(sorter, b)))
-			place(sorter, least_mismatched(groups, &sorter->curves->each[b]), b);
+		struct bpv_group *closest =
+			sorter->placed[b] ? NULL :
+					    least_mismatched(groups, &sorter->curves->each[b]);
+
+		if (closest)
+			place(sorter, closest, b);
 	}
 	for (int g = 0; g < groups->count; g++)
 		thin_out(sorter, &groups->each[g]);

@@ -37,8 +37,7 @@ static void score(const struct bpv_model *model, const struct bpv_boot *boot,
 	for (size_t m = 0; m < model->mode_count; m++)
 		modes[m] = &staged->modes[m];
 	verdict->mode = bpv_closest_mode(modes, model->mode_count, &curve, &trial);
-	if (bpv_known(&curve) < BPV_GAIN_KNOWN_FROM * grid->points)
-		trial.score = trial.form_score;
+	trial.score = bpv_trial_outcome(&trial, modes[verdict->mode], &curve);
 
 	if (trial.score > findings.bar) {
 		int novel = bpv_novel_mode_like(modes, model->mode_count, &curve, findings.bar);
