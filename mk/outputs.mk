@@ -11,7 +11,8 @@ $(BUILD)/bpv-fleet-load: \
 	$(LIBBPV)
 	$(call quiet,LD) $(LINK)
 
-$(BUILD)/hub-fuzzer: $(call objects,$(call sources_in,$(addprefix userspace/lib/,config event report \
+$(BUILD)/hub-fuzzer: $(call objects,$(call sources_in,userspace/lib/report \
+	$(addprefix userspace/service/,config event web/event.c \
 	store fleet/intake.c fleet/message.c web/details.c web/metrics.c web/overview.c web/parts.c)))
 
 # Servers are unpacked, because installing one would start it.

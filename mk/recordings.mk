@@ -12,8 +12,8 @@ FUZZ_SEED ?= 1
 FUZZ_BUILD := $(BUILD)/fuzz
 FUZZ_CFLAGS := -O1 -gline-tables-only -fsanitize=fuzzer-no-link,address,undefined \
 	-fno-sanitize-recover=all
-FUZZ_SOURCES := kernel/edge.c $(filter-out %/main.c,$(wildcard tests/sim/*.c)) \
-	$(call sources_in,$(addprefix userspace/lib/,adc core detect extract model recording warm))
+FUZZ_SOURCES := kernel/capture/edge.c $(filter-out %/main.c,$(wildcard tests/sim/*.c)) \
+	$(call sources_in,$(addprefix userspace/lib/,core signal input stages detect extract model))
 
 # This rule runs in the make below, whose objects are all instrumented.
 $(BUILD)/%-fuzzer: $(BUILD)/obj/tests/fuzz/%.o $(call objects,$(FUZZ_SOURCES))

@@ -9,7 +9,7 @@ CFLAGS ?= -O3 -g
 WARNINGS := -Wall -Wextra -Wshadow -Wmissing-prototypes -Wstrict-prototypes -Wformat=2 -Wvla \
 	-Wno-unused-parameter $(if $(WERROR),-Werror)
 BPV_CPPFLAGS := -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DBPV_VERSION='"$(VERSION)"' \
-	-Iuserspace/lib -Iinclude/uapi -Ikernel \
+	-Iuserspace/lib -Iuserspace/service -Iinclude/uapi -Ikernel \
 	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES) 2>/dev/null))
 # No fused multiply-add: a verdict must not depend on the processor.
 BPV_CFLAGS := -std=gnu11 -pthread -ffp-contract=off -fno-math-errno $(WARNINGS)
@@ -21,7 +21,7 @@ sources_in = $(sort $(shell find $(1) -name '*.c' 2>/dev/null))
 LINK = $(CC) $(BPV_CFLAGS) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(BPV_LDLIBS)
 quiet = $(if $(V),,@printf '  %-6s%s\n' $(1) $@;)
 
-LIB_SOURCES := $(call sources_in,userspace/lib) $(wildcard kernel/edge.c)
+LIB_SOURCES := $(call sources_in,userspace/lib userspace/service) kernel/capture/edge.c
 LIBBPV := $(BUILD)/libbpv.a
 
 $(BUILD)/obj/%.o: %.c

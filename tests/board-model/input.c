@@ -5,7 +5,7 @@
 
 #include "core/error.h"
 #include "log.h"
-#include "recording/recording.h"
+#include "input/recording.h"
 
 /* 1 GiB of floats. */
 #define MAX_CLIP_SAMPLES (1U << 28)

@@ -308,7 +308,7 @@ teardown() { daemon_teardown; }
 		scdoc <"$ROOT/docs/man/$page.scd" >/dev/null
 	done
 	diff <(sed -n 's/.*X([A-Z_]*, "\(.*\)", \([a-z]*\)).*/*\1* (\2)/p' \
-		"$ROOT/userspace/lib/event/event.h" | sort) \
+		"$ROOT/userspace/service/event/event.h" | sort) \
 		<(grep -o '\*[a-z]*\.[a-z_]*\* ([a-z]*)' "$ROOT/docs/man/bpv-events.7.scd" | sort)
 	while read -r setting; do
 		grep -qF "*$setting*" "$ROOT/docs/man/bpvd.conf.5.scd"

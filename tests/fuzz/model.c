@@ -7,7 +7,7 @@
 
 #include "fuzz/fuzz.h"
 #include "model/train.h"
-#include "model/verdict.h"
+#include "model/judge.h"
 #include "sim/sim.h"
 
 #define BOOTS 6

@@ -13,7 +13,7 @@
 
 #include <cmocka.h>
 
-#include "recording/recording.h"
+#include "input/recording.h"
 
 /* A regular file that needs no cleaning up on disk. */
 typedef struct {

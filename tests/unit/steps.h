@@ -12,6 +12,8 @@
 #include <cmocka.h>
 
 #include "detect/detector.h"
+#include "model/judge.h"
+#include "model/train.h"
 
 #define STEPS_OFF 0.1
 #define STEPS_LEAD_S 0.5

@@ -14,7 +14,7 @@
 
 #include "core/stats.h"
 #include "model/train.h"
-#include "model/verdict.h"
+#include "model/judge.h"
 #include "sim/sim.h"
 
 #define GOOD_BOOTS 60

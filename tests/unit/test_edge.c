@@ -8,7 +8,7 @@
 #include <cmocka.h>
 #include <glib.h>
 
-#include "edge.h"
+#include "capture/edge.h"
 
 #define SPAN 51
 #define THRESHOLD 100

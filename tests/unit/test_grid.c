@@ -7,8 +7,8 @@
 
 #include <cmocka.h>
 
-#include "netlink/format.h"
-#include "netlink/window.h"
+#include "input/netlink/format.h"
+#include "input/netlink/window.h"
 
 #define SEED 1
 

@@ -2,7 +2,7 @@
 /* Capture faults and open boots, with each detector. */
 #include "unit/steps.h"
 
-#include "model/fault.h"
+#include "detect/fault.h"
 
 static const char *detector;
 

@@ -4,8 +4,8 @@
 #include <sndfile.h>
 #include <sys/socket.h>
 
-#include "adc/pace.h"
-#include "recording/writer.h"
+#include "input/adc/pace.h"
+#include "input/writer.h"
 #include "unit/reading.h"
 
 #define FRAMES 20000

@@ -9,7 +9,7 @@
 #include <cmocka.h>
 
 #include "model/train.h"
-#include "model/verdict.h"
+#include "model/judge.h"
 #include "sim/sim.h"
 
 #define MOST_BOOTS 16

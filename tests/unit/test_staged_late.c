@@ -8,7 +8,7 @@
 #include <cmocka.h>
 
 #include "model/train.h"
-#include "model/verdict.h"
+#include "model/judge.h"
 
 #define RATE_HZ 200
 #define LEAD_S 1

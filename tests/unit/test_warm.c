@@ -2,7 +2,7 @@
 /* What the matcher does with each kind of stream, and the opening's stored form. */
 #include "unit/warm.h"
 
-#include "warm/stages.h"
+#include "detect/warm/stages.h"
 
 #define ON_TIME_S 0.005
 

@@ -9,8 +9,8 @@
  */
 #include "unit/warm.h"
 
-#include "model/verdict.h"
-#include "warm/stages.h"
+#include "model/judge.h"
+#include "detect/warm/stages.h"
 
 #define REBOOTS 10
 #define ROUND_LENGTHS 10

@@ -13,7 +13,9 @@
 #include <cmocka.h>
 
 #include "sim/sim.h"
-#include "warm/matcher.h"
+#include "model/judge.h"
+#include "model/train.h"
+#include "detect/warm/matcher.h"
 
 #define WARM_TRAINING_BOOTS 10
 #define WARM_BLOCK 4096

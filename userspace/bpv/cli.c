@@ -8,10 +8,10 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "adc/live.h"
+#include "input/adc/live.h"
 #include "core/text.h"
 #include "extract/extractor.h"
-#include "warm/matcher.h"
+#include "detect/warm/matcher.h"
 
 #define PROGRESS_INTERVAL_US (G_USEC_PER_SEC / 4)
 #define ERASE_LINE "\r\033[K"

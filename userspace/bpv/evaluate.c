@@ -5,7 +5,7 @@
 #include "cli.h"
 #include "core/error.h"
 #include "detect/detector.h"
-#include "evaluate/evaluate.h"
+#include "model/evaluate.h"
 #include "examples.h"
 #include "train_options.h"
 

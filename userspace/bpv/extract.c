@@ -10,7 +10,7 @@
 #include "extract/survey.h"
 #include "model/model.h"
 #include "paths.h"
-#include "recording/writer.h"
+#include "input/writer.h"
 
 struct job {
 	struct bpv_read_options read;

@@ -6,7 +6,7 @@
 
 #include "cli.h"
 #include "core/json.h"
-#include "netlink/listener.h"
+#include "input/netlink/listener.h"
 
 struct monitor {
 	gboolean json, past;

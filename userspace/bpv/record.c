@@ -6,7 +6,7 @@
 
 #include "cli.h"
 #include "core/error.h"
-#include "recording/writer.h"
+#include "input/writer.h"
 
 /* Times of samples that have their own are written to the nanosecond. */
 #define FINEST_RATE_HZ 1e7

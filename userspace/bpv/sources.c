@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 #include <string.h>
 
-#include "adc/adc.h"
-#include "adc/live.h"
+#include "input/adc/adc.h"
+#include "input/adc/live.h"
 #include "cli.h"
 #include "core/json.h"
 

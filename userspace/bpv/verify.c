@@ -3,13 +3,14 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "adc/live.h"
+#include "input/adc/live.h"
 #include "cli.h"
 #include "core/error.h"
 #include "core/memory.h"
 #include "extract/extractor.h"
 #include "paths.h"
 #include "report/verdicts.h"
+#include "model/judge.h"
 
 static struct {
 	char *model, *report;

@@ -4,7 +4,7 @@
 #include <math.h>
 
 #include "doubt.h"
-#include "edge.h"
+#include "capture/edge.h"
 #include "learn.h"
 #include "model/train.h"
 

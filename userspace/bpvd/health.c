@@ -9,7 +9,7 @@
 #include "doubt.h"
 #include "learn.h"
 #include "update.h"
-#include "warm/matcher.h"
+#include "detect/warm/matcher.h"
 
 /* Of the way from the off level to the level that re-arms: beyond it, boots are missed. */
 #define DRIFT_WARNING_SHARE 0.6

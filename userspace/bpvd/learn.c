@@ -8,7 +8,7 @@
 #include "detect/detector.h"
 #include "doubt.h"
 #include "lesson.h"
-#include "model/fault.h"
+#include "detect/fault.h"
 #include "models.h"
 #include "store/query.h"
 #include "update.h"

@@ -4,7 +4,7 @@
 #define BPVD_LEARN_H
 
 #include "device.h"
-#include "model/verdict.h"
+#include "model/judge.h"
 
 /* Whether the device wants more examples, for its first model or for an update. */
 bool bpvd_is_collecting(const struct bpvd_device *device);

@@ -4,6 +4,7 @@
 #include "detect/detector.h"
 #include "scale.h"
 #include "store/query.h"
+#include "model/judge.h"
 
 static char *describe(const struct bpv_model *model, int64_t number, const json_t *about)
 {

@@ -11,6 +11,7 @@
 #include "scale.h"
 #include "store/query.h"
 #include "update.h"
+#include "model/judge.h"
 
 /* A new array of the boots that the device's model, or else its first one, is made of. */
 static json_t *copy_examples(const struct bpvd_device *device, GError **error)

@@ -8,11 +8,11 @@
 
 #include "core/vector.h"
 #include "detect/staged/grid.h"
-#include "edge.h"
+#include "capture/edge.h"
 #include "extract/collect.h"
 #include "model/train.h"
-#include "model/verdict.h"
-#include "warm/matcher.h"
+#include "model/judge.h"
+#include "detect/warm/matcher.h"
 
 #define EXIT_ERROR 2
 /* As in timing.py. */

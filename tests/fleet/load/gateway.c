@@ -6,7 +6,7 @@
 
 #include "event/event.h"
 #include "model/train.h"
-#include "model/verdict.h"
+#include "model/judge.h"
 #include "sim/sim.h"
 #include "store/pack.h"
 #include "store/query.h"

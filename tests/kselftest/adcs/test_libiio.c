@@ -4,7 +4,7 @@
 
 #include "core/json.h"
 #include "kselftest/lib/scene.h"
-#include "recording/recording.h"
+#include "input/recording.h"
 #include "sim/sim.h"
 
 #define RECORDING "/tmp/libiio.csv"

@@ -8,8 +8,8 @@
 #include <sndfile.h>
 
 #include "board.h"
-#include "netlink/watch.h"
-#include "netlink/window.h"
+#include "input/netlink/watch.h"
+#include "input/netlink/window.h"
 
 #define RATE_HZ 10000
 #define LEAD_S 0.1

@@ -4,8 +4,8 @@
 
 #include <kselftest_harness.h>
 
-#include "netlink/listener.h"
-#include "netlink/message.h"
+#include "input/netlink/listener.h"
+#include "input/netlink/message.h"
 #include "ramp.h"
 
 #define NOBODY 65534

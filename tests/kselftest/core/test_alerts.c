@@ -5,7 +5,7 @@
 
 #include <kselftest_harness.h>
 
-#include "netlink/listener.h"
+#include "input/netlink/listener.h"
 #include "ramp.h"
 
 #define OUTPUT "/tmp/alerts.out"

@@ -2,7 +2,7 @@
 /* Seeded, malformed requests to a module that is capturing. Set BPV_SEED to try others. */
 #include <kselftest_harness.h>
 
-#include "netlink/message.h"
+#include "input/netlink/message.h"
 #include "ramp.h"
 
 #define ROUNDS 20000

@@ -2,8 +2,8 @@
 /* What a window holds, and what the verifier can do with a running watch. */
 #include <kselftest_harness.h>
 
-#include "netlink/listener.h"
-#include "netlink/message.h"
+#include "input/netlink/listener.h"
+#include "input/netlink/message.h"
 #include "ramp.h"
 
 #define MS 1000000LL

@@ -3,7 +3,7 @@
 #include <kselftest_harness.h>
 
 #include "kselftest/lib/scene.h"
-#include "netlink/listener.h"
+#include "input/netlink/listener.h"
 
 static GArray *list_sensors(void)
 {

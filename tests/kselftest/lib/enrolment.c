@@ -7,8 +7,8 @@
 
 #include "core/json.h"
 #include "mock.h"
-#include "netlink/listener.h"
-#include "netlink/watch.h"
+#include "input/netlink/listener.h"
+#include "input/netlink/watch.h"
 #include "sim/sim.h"
 #include "system.h"
 

@@ -7,8 +7,8 @@
 
 #include "kselftest/lib/mock.h"
 #include "kselftest/lib/system.h"
-#include "netlink/watch.h"
-#include "netlink/window.h"
+#include "input/netlink/watch.h"
+#include "input/netlink/window.h"
 
 #define EXPECT_NEAR(expected, seen, tolerance)                           \
 	do {                                                             \

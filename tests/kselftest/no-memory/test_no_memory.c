@@ -4,7 +4,7 @@
 #include <kselftest_harness.h>
 
 #include "kselftest/lib/scene.h"
-#include "netlink/alert.h"
+#include "input/netlink/alert.h"
 
 #define DEBUGFS "/sys/kernel/debug"
 #define THRESHOLD_V 0.5

@@ -6,7 +6,7 @@
 #include <kselftest_harness.h>
 
 #include "kselftest/lib/scene.h"
-#include "netlink/listener.h"
+#include "input/netlink/listener.h"
 
 #define CYCLES 200
 #define BOOTS 100

@@ -4,10 +4,10 @@
 
 #include "../paths.h"
 #include "core/error.h"
-#include "recording/writer.h"
+#include "input/writer.h"
 #include "remote.h"
 #include "model/train.h"
-#include "report/event.h"
+#include "web/event.h"
 #include "store/pack.h"
 
 /* A boot's final event, with "samples" if asked for and still kept. */

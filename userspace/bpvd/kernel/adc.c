@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /* From a device's settings to a channel of an ADC that is set up. */
-#include "adc/adc.h"
+#include "input/adc/adc.h"
 
 #include <math.h>
 

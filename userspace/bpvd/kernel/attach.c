@@ -4,7 +4,7 @@
 #include <math.h>
 
 #include "../capture.h"
-#include "adc/adc.h"
+#include "input/adc/adc.h"
 #include "core/error.h"
 #include "kernel.h"
 

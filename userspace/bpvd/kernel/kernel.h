@@ -5,8 +5,8 @@
 
 #include "../device.h"
 #include "../source.h"
-#include "netlink/watch.h"
-#include "netlink/window.h"
+#include "input/netlink/watch.h"
+#include "input/netlink/window.h"
 
 #define NS_PER_S INT64_C(1000000000)
 #define OFF_READINGS 5

@@ -8,7 +8,7 @@
 #include "../learn.h"
 #include "core/stats.h"
 #include "kernel.h"
-#include "warm/matcher.h"
+#include "detect/warm/matcher.h"
 
 #define LEVEL_PERIOD_S 0.05
 #define RECENT_LEVELS 200

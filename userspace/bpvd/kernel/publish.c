@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "kernel.h"
-#include "netlink/alert.h"
+#include "input/netlink/alert.h"
 #include "output/outbox.h"
 
 static enum bpv_alert_verdict verdict_of(const json_t *event)

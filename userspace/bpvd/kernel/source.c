@@ -8,9 +8,9 @@
 #include "../health.h"
 #include "core/timer.h"
 #include "kernel.h"
-#include "netlink/listener.h"
+#include "input/netlink/listener.h"
 #include "output/outbox.h"
-#include "warm/matcher.h"
+#include "detect/warm/matcher.h"
 
 #define REVIEW_S 1 /* while something is amiss or under way */
 #define RESTING_REVIEW_S 10 /* otherwise only an ADC's settings change without a notice */

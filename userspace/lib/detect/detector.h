@@ -3,8 +3,8 @@
 #ifndef BPV_DETECT_DETECTOR_H
 #define BPV_DETECT_DETECTOR_H
 
-#include "model/train.h"
-#include "model/verdict.h"
+#include "detect/training.h"
+#include "model/judge.h"
 
 struct bpv_detector {
 	const char *name;

@@ -6,7 +6,7 @@
 #include "core/stats.h"
 #include "detect/distance.h"
 #include "detect/staged/length.h"
-#include "model/fault.h"
+#include "detect/fault.h"
 
 #define DEFAULT_POINTS 600
 #define MIN_POINTS 4

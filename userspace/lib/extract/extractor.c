@@ -5,9 +5,9 @@
 #include <string.h>
 
 #include "core/vector.h"
-#include "edge.h"
+#include "capture/edge.h"
 #include "extract/window.h"
-#include "warm/matcher.h"
+#include "detect/warm/matcher.h"
 
 /* What is kept from before the edge, to show the off level. */
 #define LEAD_S 0.5

@@ -3,7 +3,7 @@
 #ifndef BPV_EXTRACT_EXTRACTOR_H
 #define BPV_EXTRACT_EXTRACTOR_H
 
-#include "recording/recording.h"
+#include "input/recording.h"
 
 #define BPV_MAX_WINDOW_S 3600
 

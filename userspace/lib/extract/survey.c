@@ -5,7 +5,7 @@
 
 #include "core/error.h"
 #include "core/stats.h"
-#include "edge.h"
+#include "capture/edge.h"
 #include "extract/threshold.h"
 
 /* A level is the median of samples picked at this rate, or at up to twice it. */

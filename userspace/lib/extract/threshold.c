@@ -9,7 +9,7 @@
 
 #include "core/error.h"
 #include "core/stats.h"
-#include "edge.h"
+#include "capture/edge.h"
 
 /* Shares of the range of levels. */
 #define QUIET_SHARE 0.25 /* noise is measured below this */

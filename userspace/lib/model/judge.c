@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /* From a detector's score and the capture's faults to a verdict. */
+#include "model/judge.h"
+
 #include <math.h>
 
 #include "detect/detector.h"
 #include "detect/points.h"
-#include "model/fault.h"
+#include "detect/fault.h"
 
 /* An early alarm comes at most this share of the boot after its evidence. */
 #define EARLY_LOOKS 40

@@ -8,7 +8,7 @@
 #include "core/error.h"
 #include "core/file.h"
 #include "detect/detector.h"
-#include "warm/opening.h"
+#include "detect/warm/opening.h"
 
 #define FORMAT "bpv-model"
 #define VERSION 1

@@ -1,45 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
-/* A model: what was learned from good boots. Threads may share one for judging. */
+/* A model's life and its stored form. */
 #ifndef BPV_MODEL_MODEL_H
 #define BPV_MODEL_MODEL_H
 
-#include "core/boot.h"
-#include "core/json.h"
-
-#define BPV_MAX_MODES 32
-#define BPV_MAX_POINTS 20000
-
-struct bpv_detector;
-struct bpv_opening;
-
-/* One way in which the device boots. Curves have the model's points, above the off level. */
-struct bpv_mode {
-	char *name;
-	float *mean;
-	float *band; /* good boots stay within this of the mean */
-	size_t boots;
-	float *scores; /* of each of its training boots; 1 is the threshold */
-};
-
-struct bpv_model {
-	const struct bpv_detector *detector;
-	enum bpv_unit unit;
-	struct bpv_extraction extraction; /* its window is at least the length */
-	double off_level; /* with the sensor's sign */
-	double rate_hz; /* of the training boots */
-	double resolution_s;
-	size_t points;
-	double threshold; /* divides the detector's scores: 1 unless known anomalies placed it */
-	size_t mode_count;
-	struct bpv_mode modes[BPV_MAX_MODES];
-	struct bpv_opening *opening; /* finds warm reboots; NULL if it is not distinct enough */
-	void *state; /* the detector's own */
-};
-
-static inline double bpv_model_length_s(const struct bpv_model *model)
-{
-	return model->points * model->resolution_s;
-}
+#include "detect/model.h"
 
 void bpv_model_free(struct bpv_model *model);
 

@@ -10,8 +10,9 @@
 #include "detect/margin.h"
 #include "detect/points.h"
 #include "detect/staged/length.h"
-#include "model/fault.h"
-#include "warm/opening.h"
+#include "detect/fault.h"
+#include "detect/warm/opening.h"
+#include "model/judge.h"
 
 /* A boot this much short of a given length is whole at any detector's resolution. */
 #define FINEST_SHARE (1.0 / 1000)
@@ -25,36 +26,6 @@ struct job {
 	double rate_hz;
 	struct bpv_finding *faults; /* each example's first; no kind if it has none */
 };
-
-void bpv_training_note(struct bpv_training *training, const char *format, ...)
-{
-	va_list arguments;
-
-	va_start(arguments, format);
-	g_ptr_array_add(training->notes, g_strdup_vprintf(format, arguments));
-	va_end(arguments);
-}
-
-static void training_init(struct bpv_training *training, size_t count)
-{
-	*training = (struct bpv_training){
-		.count = count,
-		.outcomes = g_new0(struct bpv_outcome, count),
-		.notes = g_ptr_array_new_with_free_func(g_free),
-	};
-	for (size_t i = 0; i < count; i++)
-		training->outcomes[i].mode = BPV_LEFT_OUT;
-}
-
-void bpv_training_clear(struct bpv_training *training)
-{
-	for (size_t i = 0; i < training->count; i++)
-		g_free(training->outcomes[i].why);
-	g_free(training->outcomes);
-	if (training->notes)
-		g_ptr_array_unref(training->notes);
-	*training = (struct bpv_training){ 0 };
-}
 
 static bool check_examples(const struct job *job, GError **error)
 {
@@ -207,7 +178,7 @@ static struct bpv_model *train_usable(const struct job *job, double length_s, GE
 		examples[count++].boot = boot;
 	}
 	bpv_training_clear(job->training);
-	training_init(job->training, count);
+	bpv_training_init(job->training, count);
 	model = run_detector(job, examples, count, error);
 	complete_outcomes(job, length_s);
 	return model;
@@ -336,7 +307,7 @@ struct bpv_model *bpv_train(const struct bpv_example *examples, size_t count,
 	struct bpv_model *model;
 	double length_s;
 
-	training_init(training, count);
+	bpv_training_init(training, count);
 	if (!job.detector || !check_examples(&job, error))
 		return NULL;
 	job.rate_hz = usual_rate_hz(&job);

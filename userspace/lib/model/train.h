@@ -2,62 +2,12 @@
 #ifndef BPV_MODEL_TRAIN_H
 #define BPV_MODEL_TRAIN_H
 
+#include "detect/training.h"
 #include "model/model.h"
-
-#define BPV_MIN_TRAINING_BOOTS 4
-/* A boot may run this share longer than the model, so that much more of it is kept. */
-#define BPV_SLACK 0.25
-
-/* One boot offered for training. Examples come in the order in which they were recorded. */
-struct bpv_example {
-	const struct bpv_boot *boot;
-	const char *mode; /* the operator's choice, or NULL */
-	bool accepted; /* the operator vouches for it: it is never left out as unlike the rest */
-	bool anomalous; /* known to be bad: it only places the threshold */
-	bool from_reset; /* a warm boot whose edge is its reset: it has an opening of its own */
-};
-
-/* Zero means that training chooses. */
-struct bpv_train_options {
-	const char *detector;
-	struct bpv_extraction extraction; /* what the boots were cut with; always needed */
-	double length_s;
-	double resolution_s;
-	bool dated_modes; /* the operator agrees to modes that split by date */
-	bool printed_threshold; /* `paper` only: 1.5 IQR without the third quartile */
-	uint32_t seed;
-	double aim_shift_s[2]; /* least and most */
-	double aim_shift_deviations[2];
-};
-
-#define BPV_LEFT_OUT (-1)
-
-/* What became of one example. */
-struct bpv_outcome {
-	int mode; /* an index into the model's modes, or BPV_LEFT_OUT */
-	char *why; /* why it was left out */
-};
-
-/* What training has to tell the operator. Release it with bpv_training_clear(). */
-struct bpv_training {
-	size_t count;
-	struct bpv_outcome *outcomes; /* one for each example */
-	GPtrArray *notes; /* sentences */
-	bool split_by_date; /* later boots differ from earlier ones, and were left out */
-	double level_reach; /* the smallest lasting change in level seen, as a share; or 0 */
-	double timing_reach_s; /* the smallest change in a stage's length seen; or 0 */
-};
 
 /* Returns a new model, or NULL with the cause. Fills @training either way. */
 struct bpv_model *bpv_train(const struct bpv_example *examples, size_t count,
 			    const struct bpv_train_options *options, struct bpv_training *training,
 			    GError **error);
-
-void bpv_training_clear(struct bpv_training *training);
-
-typedef struct bpv_training bpv_training;
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(bpv_training, bpv_training_clear)
-
-void bpv_training_note(struct bpv_training *training, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 #endif

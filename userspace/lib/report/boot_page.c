@@ -3,6 +3,7 @@
 #include "core/stats.h"
 #include "detect/points.h"
 #include "report/parts.h"
+#include "model/judge.h"
 
 /* The share of the length that is shown before the edge. */
 #define LEAD_SHARE 0.03

@@ -4,6 +4,7 @@
 #include "detect/detector.h"
 #include "detect/points.h"
 #include "report/parts.h"
+#include "model/judge.h"
 
 /* About one for each pixel. */
 #define POINTS 900

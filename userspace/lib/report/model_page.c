@@ -2,6 +2,7 @@
 /* The picture of a model, after the paper's figure. */
 #include "detect/detector.h"
 #include "report/parts.h"
+#include "model/judge.h"
 
 /* One training boot, or one known anomaly. */
 struct entry {

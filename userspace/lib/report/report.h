@@ -4,7 +4,7 @@
 #define BPV_REPORT_REPORT_H
 
 #include "model/train.h"
-#include "model/verdict.h"
+#include "model/judge.h"
 #include "report/page.h"
 
 /*

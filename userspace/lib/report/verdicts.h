@@ -3,7 +3,7 @@
 #ifndef BPV_REPORT_VERDICTS_H
 #define BPV_REPORT_VERDICTS_H
 
-#include "model/verdict.h"
+#include "model/judge.h"
 
 struct bpv_verdicts_page;
 

@@ -13,7 +13,7 @@
 #include <glib.h>
 #include <iio.h>
 
-#include "edge.h"
+#include "capture/edge.h"
 
 #define CHANNELS 16
 #define READS_PER_S 10

@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 #include "kselftest/board/board.h"
-#include "netlink/watch.h"
+#include "input/netlink/watch.h"
 
 /* Each of the two ADCs shares this among its inputs. */
 #define TOP_ROW_HZ 1000000

@@ -4,7 +4,7 @@
 #define BPV_STAGED_EVIDENCE_H
 
 #include "detect/staged/match.h"
-#include "model/verdict.h"
+#include "model/judge.h"
 
 /* Residuals are averaged over 2, 4, ... 256 points. Each scale cuts the shape into such cells. */
 #define BPV_SCALES 8

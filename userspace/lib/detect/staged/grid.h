@@ -4,7 +4,7 @@
 #define BPV_STAGED_GRID_H
 
 #include "detect/staged/curve.h"
-#include "model/train.h"
+#include "detect/training.h"
 
 struct bpv_grid {
 	double resolution_s;

@@ -2,7 +2,7 @@
 #ifndef BPV_STAGED_LENGTH_H
 #define BPV_STAGED_LENGTH_H
 
-#include "model/train.h"
+#include "detect/training.h"
 
 /*
  * How long after the edge the boots keep doing the same, with a margin. Uses only the model's off

@@ -1,0 +1,203 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+#include "detect/fault.h"
+
+#include <math.h>
+
+#define LANES 8
+
+/* Anything shorter at the sensor's limit is a spike, which hides nothing that bpv judges. */
+#define CLIPPED_S 0.03
+#define CLIPPED_SAMPLES 3
+/* Capacitors charge within this time of the edge, often beyond any sensible range. */
+#define INRUSH_S 0.15
+/*
+ * Without known limits, equal samples at the extreme are clipping only if the rest of the signal
+ * seldom repeats a value, and would give such a run by chance less often than this.
+ */
+#define NOISY_REPEATS 0.5
+#define PINNED_CHANCE 1e-9
+#define NOISE_SAMPLES 16
+/* A slower meter averages the noise away, so that a steady load reads the same each time. */
+#define NOISY_RATE_HZ 20
+/* Samples that are longer than a point by more than this smear the inrush into the first stage. */
+#define RATE_TOLERANCE 1.1
+/* Plug meters report at irregular times, so the mean rate differs between recordings. */
+#define METER_RATE_TOLERANCE 1.25
+
+struct span {
+	size_t from, to;
+};
+
+static struct span judged_span(const struct bpv_boot *boot, double length_s)
+{
+	double to = MIN(boot->edge + round(length_s * boot->rate_hz), boot->count);
+	double from = boot->edge + ceil(boot->skipped_s * boot->rate_hz);
+
+	return (struct span){ MIN(from, to), to };
+}
+
+static void describe(struct bpv_finding *fault, const char *kind, const struct bpv_boot *boot,
+		     struct span span, const char *text)
+{
+	*fault = (struct bpv_finding){
+		.kind = kind,
+		.from_s = (span.from - boot->edge) / boot->rate_hz,
+		.to_s = (span.to - boot->edge) / boot->rate_hz,
+	};
+	g_strlcpy(fault->text, text, sizeof(fault->text));
+}
+
+bool bpv_find_gap(const struct bpv_boot *boot, double length_s, struct bpv_finding *fault)
+{
+	struct span span = judged_span(boot, length_s), gap;
+	int missing = 0;
+
+	for (size_t i = span.from; i < span.to; i++)
+		missing |= isnan(boot->samples[i]);
+	if (!missing)
+		return false;
+	for (gap.from = span.from; !isnan(boot->samples[gap.from]); gap.from++)
+		;
+	for (gap.to = gap.from; gap.to < span.to && isnan(boot->samples[gap.to]); gap.to++)
+		;
+	describe(fault, "gap", boot, gap, "samples are missing");
+	return true;
+}
+
+static float highest(const float *samples, struct span span, float sign)
+{
+	float lanes[LANES], top = -INFINITY;
+	size_t i = span.from;
+
+	for (int lane = 0; lane < LANES; lane++)
+		lanes[lane] = top;
+	for (; i + LANES <= span.to; i += LANES) {
+#pragma GCC unroll 1
+		for (int lane = 0; lane < LANES; lane++)
+			lanes[lane] = MAX(sign * samples[i + lane], lanes[lane]);
+	}
+	for (; i < span.to; i++)
+		top = MAX(sign * samples[i], top);
+	for (int lane = 0; lane < LANES; lane++)
+		top = MAX(lanes[lane], top);
+	return top;
+}
+
+static uint32_t count_from(const float *samples, struct span span, float sign, float top)
+{
+	uint32_t count = 0;
+
+	for (size_t i = span.from; i < span.to; i++)
+		count += sign * samples[i] >= top;
+	return count;
+}
+
+/* The share of the samples below @top that repeat the one before. NaN if they are too few. */
+static double repeat_share(const float *samples, struct span span, float sign, float top)
+{
+	uint32_t others = 0, repeats = 0;
+
+	for (size_t i = span.from + 1; i < span.to; i++) {
+		bool other = sign * samples[i] < top;
+
+		others += other;
+		repeats += other & (samples[i] == samples[i - 1]);
+	}
+	return others < NOISE_SAMPLES ? NAN : (repeats + 1.0) / (others + 2.0);
+}
+
+/* How many samples at @top cannot be chance; infinite for a meter that often repeats itself. */
+static double unlikely_run(const struct bpv_boot *boot, struct span span, float sign, float top)
+{
+	double share = repeat_share(boot->samples, span, sign, top);
+
+	/* If all of the boot is at @top, only the lead shows the noise. */
+	if (isnan(share))
+		share = repeat_share(boot->samples, (struct span){ 0, span.from }, sign, top);
+	if (share < NOISY_REPEATS && boot->rate_hz >= NOISY_RATE_HZ)
+		return log(PINNED_CHANCE) / log(share) + 1;
+	return INFINITY;
+}
+
+/* The first stretch in which samples at @top outnumber the others by @least. */
+static bool find_stretch(const float *samples, struct span span, float sign, float top,
+			 double least, struct span *stretch)
+{
+	size_t lead = 0, best = 0;
+
+	for (size_t i = span.from; i < span.to; i++) {
+		if (sign * samples[i] >= top) {
+			if (!lead++) {
+				stretch->from = i;
+				best = 0;
+			}
+			if (lead > best) {
+				best = lead;
+				stretch->to = i + 1;
+			}
+		} else if (lead && !--lead && best >= least) {
+			break;
+		}
+	}
+	return best >= least;
+}
+
+bool bpv_find_clipping(const struct bpv_boot *boot, double length_s, bool inverted,
+		       struct bpv_finding *fault, float *limit)
+{
+	double least = MAX(CLIPPED_S * boot->rate_hz, CLIPPED_SAMPLES);
+	float sign = inverted ? -1 : 1, top = inverted ? -boot->clip_low : boot->clip_high;
+	struct span span = judged_span(boot, length_s), stretch = { 0 };
+	size_t settled = boot->edge + INRUSH_S * boot->rate_hz;
+	bool known = !isnan(top);
+
+	/* Only the side of more draw matters: the other limit lies beyond the off level. */
+	span.from = MIN(MAX(span.from, settled), span.to);
+	if (!known)
+		top = highest(boot->samples, span, sign);
+	if (count_from(boot->samples, span, sign, top) < least)
+		return false;
+	if (!known)
+		least = fmax(least, unlikely_run(boot, span, sign, top));
+	if (!find_stretch(boot->samples, span, sign, top, least, &stretch))
+		return false;
+	describe(fault, "clipping", boot, stretch, "the sensor is at the end of its range");
+	*limit = sign * top;
+	return true;
+}
+
+bool bpv_find_early_end(const struct bpv_boot *boot, double length_s, double resolution_s,
+			struct bpv_finding *fault)
+{
+	const double rounding = 1.001;
+	double seen_s = bpv_boot_length_s(boot);
+	struct span end = { boot->count, boot->count };
+
+	if (length_s - seen_s <= rounding * MAX(resolution_s, 1 / boot->rate_hz))
+		return false;
+	if (boot->end == BPV_BOOT_POWER_LOST)
+		describe(fault, "power-lost", boot, end, "the power is off");
+	else
+		describe(fault, "cut", boot, end, "the recording ends, or the device restarts");
+	fault->to_s = length_s;
+	return true;
+}
+
+bool bpv_find_bad_rate(const struct bpv_boot *boot, double model_hz, double resolution_s,
+		       struct bpv_finding *fault)
+{
+	double needed_hz = MIN(model_hz, 1 / resolution_s);
+	double tolerance = boot->rate_hz < NOISY_RATE_HZ ? METER_RATE_TOLERANCE : RATE_TOLERANCE;
+
+	if (!boot->rate_changed && boot->rate_hz * tolerance >= needed_hz)
+		return false;
+	*fault = (struct bpv_finding){ .kind = "rate", .to_s = bpv_boot_length_s(boot) };
+	if (boot->rate_changed)
+		g_snprintf(fault->text, sizeof(fault->text),
+			   "the sample rate was not steady (%.6g S/s measured)", boot->rate_hz);
+	else
+		g_snprintf(fault->text, sizeof(fault->text),
+			   "%.6g S/s is too coarse; the model needs %.6g S/s", boot->rate_hz,
+			   needed_hz);
+	return true;
+}

@@ -1,0 +1,280 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+/*
+ * Nothing tells where a warm boot joins a cold one, or where the boot ROM ends. So each step in
+ * the stream starts a chain at each early step of the opening that is as high, and the first chain
+ * with enough evidence is the match. Between steps, the cost is a few additions a bin.
+ */
+#include "detect/warm/matcher.h"
+
+#include <math.h>
+
+#include "detect/warm/chain.h"
+
+/*
+ * While a boot is under way, a later part of it that was delayed would look like a warm boot that
+ * skipped the part before. A reboot must then show the very first stages.
+ */
+#define LATEST_JOIN_IN_BOOT 0.05
+/* A stream this much slower than the opening's period loses few reboots, and this much, many. */
+#define SAFE_BIN_PERIODS 1.25
+#define MOST_BIN_PERIODS 4.0
+/* Coarse bins fit by chance more often, so the goal rises by this for each e-fold of slowness. */
+#define SLOWNESS_EVIDENCE 4.0
+/* With more chains than this, the weakest gives way. */
+#define MOST_CHAINS 64
+
+/*
+ * The opening's own goal allows for a device that is always busy. One that seldom draws anything
+ * like the opening risks far fewer false alerts than it may, so the rest is saved up and staked on
+ * the few chains that reach a mark. Each goes on to gain evidence E at most once in e^E, so the
+ * false alerts do not outnumber the stakes. Busy or hostile running can use up the savings, but
+ * cannot raise the goal. The low mark serves a still device, and the high one a livelier one.
+ */
+static const double marks[] = { 5, 9 };
+#define MARKS G_N_ELEMENTS(marks)
+/* In false alerts, for each mark. The low one starts with some hours', and each keeps a week's. */
+#define YEARLY_SAVINGS 0.1
+#define FIRST_SAVINGS 0.0001
+#define MOST_SAVINGS 0.002
+#define STAKE_SHARE 0.25
+
+/* The search for one opening. */
+struct search {
+	const struct bpv_opening *opening;
+	struct bpv_steps steps;
+	double *last_edge_s; /* the matcher's */
+	double surcharge; /* on the goal, for a slow stream */
+	struct bpv_chain chains[MOST_CHAINS];
+	size_t count;
+	double due_s; /* of the first chain that is due */
+	double savings[MARKS], saved_s[MARKS]; /* and until when they were added to */
+};
+
+struct bpv_matcher {
+	double last_edge_s; /* matched, or told of */
+	size_t count;
+	struct search searches[];
+};
+
+static bool is_within(const struct bpv_opening *opening, double rate_hz, double bin_periods)
+{
+	return rate_hz * opening->period_s * bin_periods >= 1;
+}
+
+char *bpv_matcher_rate_warning(const struct bpv_opening *opening, double rate_hz)
+{
+	if (!opening || is_within(opening, rate_hz, SAFE_BIN_PERIODS))
+		return NULL;
+	return g_strdup_printf("warm reboots %s at %.6g S/s; the model needs %.6g S/s for them",
+			       is_within(opening, rate_hz, MOST_BIN_PERIODS) ? "may be missed" :
+									       "are not found",
+			       rate_hz, 1 / opening->period_s);
+}
+
+struct bpv_matcher *bpv_matcher_new(const struct bpv_opening *opening, double rate_hz)
+{
+	struct bpv_matcher *matcher;
+
+	if (!opening || !is_within(opening, rate_hz, MOST_BIN_PERIODS))
+		return NULL;
+	matcher = g_malloc0(sizeof(*matcher) + (opening->other ? 2 : 1) * sizeof(struct search));
+	matcher->last_edge_s = -INFINITY;
+	for (; opening; opening = opening->other) {
+		struct search *search = &matcher->searches[matcher->count++];
+
+		search->opening = opening;
+		search->last_edge_s = &matcher->last_edge_s;
+		search->surcharge = SLOWNESS_EVIDENCE * fmax(0, -log(rate_hz * opening->period_s));
+		search->due_s = INFINITY;
+		search->savings[0] = FIRST_SAVINGS;
+		bpv_steps_init(&search->steps, opening, rate_hz, bpv_opening_delay_s(opening));
+	}
+	return matcher;
+}
+
+void bpv_matcher_free(struct bpv_matcher *matcher)
+{
+	for (size_t i = 0; matcher && i < matcher->count; i++)
+		bpv_steps_clear(&matcher->searches[i].steps);
+	g_free(matcher);
+}
+
+/* Whether this is another boot than the last one, which had an edge or was matched before. */
+static bool is_new(const struct search *search, const struct bpv_chain *chain)
+{
+	const struct bpv_opening *opening = search->opening;
+	const struct bpv_steps *steps = &search->steps;
+	double on_since_s = steps->on_since ? (double)steps->on_since * steps->bin_s : -INFINITY;
+	double since_s = chain->edge_s - MAX(on_since_s, *search->last_edge_s);
+
+	return since_s > opening->quiet_s &&
+	       (since_s > opening->length_s ||
+		chain->joined_s <= LATEST_JOIN_IN_BOOT * opening->length_s);
+}
+
+static bool is_remembered(const struct search *search, const struct bpv_chain *chain)
+{
+	return bpv_steps_now_s(&search->steps) - chain->edge_s <=
+	       bpv_opening_delay_s(search->opening);
+}
+
+static void report(struct search *search, const struct bpv_chain *chain, struct bpv_match *match)
+{
+	const struct bpv_opening *opening = search->opening;
+
+	*search->last_edge_s = chain->edge_s;
+	*match = (struct bpv_match){
+		/* A boot that began before the stream did was not seen. */
+		.found = chain->edge_s >= 0,
+		.edge_s = chain->edge_s,
+		/* The step out of the reset is not a cold boot's. */
+		.skipped_s = chain->sure_s + opening->step_width_s + opening->period_s,
+		.evidence = chain->peak,
+	};
+}
+
+static void keep(struct search *search, const struct bpv_chain *chain)
+{
+	struct bpv_chain *place = search->chains;
+
+	if (search->count < MOST_CHAINS) {
+		place += search->count++;
+	} else {
+		for (size_t i = 1; i < MOST_CHAINS; i++) {
+			struct bpv_chain *other = &search->chains[i];
+
+			if (other->evidence - other->handicap < place->evidence - place->handicap)
+				place = other;
+		}
+	}
+	*place = *chain;
+	search->due_s = MIN(search->due_s, chain->due_s);
+}
+
+static double take_stake(struct search *search, size_t mark)
+{
+	double now_s = bpv_steps_now_s(&search->steps);
+	double earned = YEARLY_SAVINGS * (now_s - search->saved_s[mark]) / BPV_YEAR_S;
+	double savings = MIN(search->savings[mark] + earned, MOST_SAVINGS);
+
+	search->savings[mark] = (1 - STAKE_SHARE) * savings;
+	search->saved_s[mark] = now_s;
+	return STAKE_SHARE * savings;
+}
+
+/* Lowers the goal for each mark that @chain has newly passed. Returns whether it now meets that. */
+static bool stake_on(struct search *search, struct bpv_chain *chain)
+{
+	bool met = false;
+
+	while (!chain->handicap && chain->marks < MARKS && chain->peak >= marks[chain->marks]) {
+		double goal = marks[chain->marks] - log(take_stake(search, chain->marks)) +
+			      search->opening->likeness + search->surcharge;
+
+		chain->marks++;
+		chain->goal = MIN(chain->goal, goal);
+		met |= chain->peak >= goal;
+	}
+	return met;
+}
+
+static void settle(struct search *search, struct bpv_chain *chain, enum bpv_chain_state state,
+		   struct bpv_match *match)
+{
+	if ((state == BPV_CHAIN_BROKEN && chain->peak < marks[0]) || !is_new(search, chain))
+		return;
+	if (state == BPV_CHAIN_MATCHED || stake_on(search, chain)) {
+		if (!match->found)
+			report(search, chain, match);
+	} else if (state == BPV_CHAIN_WAITING) {
+		keep(search, chain);
+	}
+}
+
+static void start_chains(struct search *search, struct bpv_match *match)
+{
+	const struct bpv_opening *opening = search->opening;
+	const struct bpv_step *step = bpv_step(&search->steps, search->steps.count - 1);
+
+	for (size_t i = 0; i < opening->joinable; i++) {
+		enum bpv_chain_state state;
+		struct bpv_chain chain;
+
+		if (!bpv_chain_may_start(opening, i, step))
+			continue;
+		state = bpv_chain_start(&chain, &search->steps, i, step->at_s,
+					bpv_goal(opening) + search->surcharge);
+		settle(search, &chain, state, match);
+	}
+}
+
+/* The oldest go first: of two chains in one boot, the older shows more of it. */
+static void follow_chains(struct search *search, struct bpv_match *match)
+{
+	double now_s = bpv_steps_now_s(&search->steps);
+	size_t count = search->count;
+
+	search->count = 0;
+	search->due_s = INFINITY;
+	for (size_t i = 0; i < count; i++) {
+		struct bpv_chain *chain = &search->chains[i];
+
+		if (chain->due_s > now_s)
+			keep(search, chain);
+		else if (is_remembered(search, chain))
+			settle(search, chain, bpv_chain_follow(chain, &search->steps), match);
+	}
+}
+
+static size_t feed(struct search *search, const float *samples, size_t count,
+		   struct bpv_match *match)
+{
+	struct bpv_steps *steps = &search->steps;
+	size_t taken = 0;
+
+	do {
+		uint64_t due =
+			search->count ? (uint64_t)(search->due_s / steps->bin_s) + 1 : UINT64_MAX;
+		uint64_t steps_before = steps->count;
+
+		/* A gap may have passed that already. */
+		due = MAX(due, steps->bins + 1);
+		taken += bpv_steps_feed(steps, &samples[taken], count - taken, due);
+		if (steps->bins >= due)
+			follow_chains(search, match);
+		if (steps->count != steps_before)
+			start_chains(search, match);
+	} while (taken < count && !match->found);
+	return taken;
+}
+
+size_t bpv_matcher_feed(struct bpv_matcher *matcher, const float *samples, size_t count,
+			struct bpv_match *match)
+{
+	size_t taken = 0;
+
+	match->found = false;
+	if (matcher->count == 1)
+		return feed(matcher->searches, samples, count, match);
+	/* Two searches go in step, so that neither gets past the other's match. */
+	while (taken < count && !match->found) {
+		const struct bpv_steps *steps = &matcher->searches->steps;
+		size_t bin = MIN(count - taken, steps->per_bin - steps->filled);
+
+		for (size_t i = 0; i < matcher->count; i++)
+			feed(&matcher->searches[i], &samples[taken], bin, match);
+		taken += bin;
+	}
+	return taken;
+}
+
+void bpv_matcher_edge(struct bpv_matcher *matcher, double edge_s)
+{
+	matcher->last_edge_s = MAX(matcher->last_edge_s, edge_s);
+}
+
+void bpv_matcher_skip(struct bpv_matcher *matcher, uint64_t count)
+{
+	for (size_t i = 0; i < matcher->count; i++)
+		bpv_steps_skip(&matcher->searches[i].steps, count);
+}

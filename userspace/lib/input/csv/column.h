@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/* What each column of a table is for, from its name, its unit and its first values. */
+#ifndef BPV_INPUT_CSV_COLUMN_H
+#define BPV_INPUT_CSV_COLUMN_H
+
+#include "input/csv/field.h"
+#include "input/csv/table.h"
+
+enum bpv_role {
+	BPV_ROLE_NONE,
+	BPV_ROLE_VALUE,
+	BPV_ROLE_TIME,
+	BPV_ROLE_INDEX,
+	BPV_ROLE_FRACTION, /* of a second, to add to a time of day */
+};
+
+struct bpv_column {
+	enum bpv_role role;
+	const char *name; /* the table's */
+	struct bpv_field field;
+	enum bpv_quantity quantity; /* from its unit, or else its name */
+	size_t unit_column;
+	double first;
+	size_t rises, falls, unit_steps; /* from one row of samples to the next */
+};
+
+void bpv_column_describe(const struct bpv_table *table, size_t place, struct bpv_column *column);
+
+/* Chooses among the @values columns: the @wanted one, or else the one that is plainly meant. */
+bool bpv_column_choose(const GPtrArray *values, const char *wanted, size_t *chosen, GError **error);
+
+#endif

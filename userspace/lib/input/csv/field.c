@@ -1,0 +1,34 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+#include "input/csv/field.h"
+
+#include <string.h>
+
+bool bpv_field_parse(const struct bpv_field *field, const char *cell, double *value,
+		     struct bpv_measure *measure)
+{
+	char point = field->comma && strchr(cell, ',') && !strchr(cell, '.') ? ',' : field->point;
+
+	return bpv_parse_amount(cell, point, value, measure);
+}
+
+bool bpv_field_in_doubt(const struct bpv_field *field, const char *cell)
+{
+	struct bpv_measure measure;
+	double value;
+
+	return field->comma == BPV_COMMA_IN_DOUBT && strchr(cell, ',') && !strchr(cell, '.') &&
+	       bpv_parse_amount(cell, '.', &value, &measure) &&
+	       bpv_parse_amount(cell, ',', &value, &measure);
+}
+
+bool bpv_field_read(const struct bpv_field *field, const struct bpv_row *row, double *value)
+{
+	const char *cell = bpv_row_cell(row, field->column);
+	struct bpv_measure own;
+
+	if (bpv_field_in_doubt(field, cell) || !bpv_field_parse(field, cell, value, &own) ||
+	    (own.quantity && own.quantity != field->measure.quantity))
+		return false;
+	*value *= own.quantity ? own.scale : field->measure.scale;
+	return true;
+}

@@ -1,0 +1,84 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+#include "input/csv/row.h"
+
+#include <csv.h>
+#include <string.h>
+
+#define NO_BREAK_SPACE "\u00a0"
+
+static void append_cell(void *cell, size_t length, void *text)
+{
+	g_string_append_len(text, cell, length);
+	g_string_append_c(text, '\0');
+}
+
+/* Both of these leave the cells in @text, each with a NUL after it. */
+static void cut_quoted(GString *text, const char *line, size_t length, char separator)
+{
+	struct csv_parser parser;
+
+	csv_init(&parser, 0);
+	csv_set_delim(&parser, separator);
+	csv_parse(&parser, line, length, append_cell, NULL, text);
+	csv_fini(&parser, append_cell, NULL, text);
+	csv_free(&parser);
+}
+
+static void cut_plain(GString *text, const char *line, size_t length, struct bpv_dialect dialect)
+{
+	size_t seen = 0;
+
+	append_cell((char *)line, length, text);
+	for (char *at = text->str; at < text->str + length; at++)
+		if (*at == dialect.separator ? !dialect.paired || seen++ % 2 :
+					       *at == '\t' && dialect.separator == ' ')
+			*at = '\0';
+}
+
+static char *trim(char *start, char *end)
+{
+	const size_t wide = strlen(NO_BREAK_SPACE);
+
+	for (;;) {
+		if (end > start && g_ascii_isspace(end[-1]))
+			end--;
+		else if (end >= start + wide && !memcmp(end - wide, NO_BREAK_SPACE, wide))
+			end -= wide;
+		else
+			break;
+	}
+	*end = '\0';
+	while (g_ascii_isspace(*start) || g_str_has_prefix(start, NO_BREAK_SPACE))
+		start += g_ascii_isspace(*start) ? 1 : wide;
+	return start;
+}
+
+void bpv_row_split(struct bpv_row *row, const char *line, size_t length, struct bpv_dialect dialect)
+{
+	size_t count = 0;
+	char *end;
+
+	row->text = row->text ? g_string_truncate(row->text, 0) : g_string_new(NULL);
+	if (memchr(line, '"', length))
+		cut_quoted(row->text, line, length, dialect.separator);
+	else
+		cut_plain(row->text, line, length, dialect);
+
+	row->count = 0;
+	for (char *at = row->text->str; at < row->text->str + row->text->len; at = end + 1) {
+		const char *cell;
+
+		end = at + strlen(at);
+		cell = trim(at, end);
+		if (count < BPV_MAX_COLUMNS && (*cell || dialect.separator != ' '))
+			row->cells[count++] = cell;
+		if (*cell)
+			row->count = count;
+	}
+}
+
+void bpv_row_clear(struct bpv_row *row)
+{
+	if (row->text)
+		g_string_free(g_steal_pointer(&row->text), TRUE);
+}

@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/*
+ * The fast path for rows of plain numbers, which it reads in place. It stops at any row that needs
+ * thought, so it gives the same readings as splitting each row into cells.
+ */
+#ifndef BPV_INPUT_CSV_SCAN_H
+#define BPV_INPUT_CSV_SCAN_H
+
+#include "input/csv/layout.h"
+
+bool bpv_scan_suits(const struct bpv_layout *layout);
+
+/*
+ * Takes up to @room rows whose times, or indexes, follow on from @last. Returns how many. A row
+ * without either gets time 0.
+ */
+size_t bpv_scan_rows(const struct bpv_layout *layout, struct bpv_lines *lines, double last,
+		     double *times, float *values, size_t room);
+
+#endif
