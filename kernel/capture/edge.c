@@ -1,15 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
-#ifdef __KERNEL__
-#include <linux/limits.h>
-#include <linux/string.h>
-#define INT32_MAX S32_MAX
-#define BPV_VECTORIZED
-#else
-#include <string.h>
-
-#include "core/vector.h"
-#endif
-
 #include "edge.h"
 
 /* Samples taken at once: long enough for vector code, short enough to redo near an event. */

@@ -8,13 +8,7 @@
 #ifndef BPV_EDGE_H
 #define BPV_EDGE_H
 
-#ifdef __KERNEL__
-#include <linux/types.h>
-#else
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
-#endif
+#include "portable.h"
 
 #define BPV_EDGE_SPANS_PER_S 20
 #define BPV_EDGE_MIN_SPAN 3
