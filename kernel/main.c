@@ -3,10 +3,10 @@
 #include <linux/module.h>
 #include <linux/random.h>
 
-#include "netlink.h"
-#include "registry.h"
-#include "sensor.h"
-#include "supervisor.h"
+#include "adc/registry.h"
+#include "adc/sensor.h"
+#include "adc/supervisor.h"
+#include "netlink/netlink.h"
 
 static int __init bpv_init(void)
 {

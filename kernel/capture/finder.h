@@ -3,7 +3,7 @@
 #ifndef BPV_FINDER_H
 #define BPV_FINDER_H
 
-#include "capture/edge.h"
+#include "edge.h"
 #include "queue.h"
 
 struct bpv_finder {

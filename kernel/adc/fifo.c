@@ -4,8 +4,8 @@
 #include <linux/sizes.h>
 #include <linux/slab.h>
 
+#include "capture/memory.h"
 #include "fifo.h"
-#include "memory.h"
 #include "supervisor.h"
 
 /* How long the worker may be kept waiting before scans are lost, if FIFO_MAX_BYTES allows. */

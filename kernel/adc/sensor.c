@@ -8,7 +8,7 @@
 #include <linux/platform_device.h>
 #include <linux/property.h>
 
-#include "netlink.h"
+#include "netlink/netlink.h"
 #include "sensor.h"
 
 struct entry {

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The commands that read levels and windows. */
+#include "adc/registry.h"
+#include "adc/supervisor.h"
 #include "netlink.h"
-#include "registry.h"
-#include "supervisor.h"
 
 /* Room for a chunk's small attributes and for the headers of its arrays. */
 #define CHUNK_OVERHEAD_BYTES 96

@@ -5,8 +5,8 @@
 
 #include <linux/mutex.h>
 
+#include "capture/finder.h"
 #include "channel.h"
-#include "finder.h"
 #include "timeline.h"
 
 /* The settings that hold while a watch is attached. What is 0 or empty is not given. */

@@ -4,8 +4,8 @@
 #include <linux/sizes.h>
 #include <linux/slab.h>
 
-#include "memory.h"
-#include "netlink.h"
+#include "capture/memory.h"
+#include "netlink/netlink.h"
 #include "watch.h"
 
 #define DEFAULT_LENGTH_US (10 * USEC_PER_SEC)

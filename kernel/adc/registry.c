@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/slab.h>
 
-#include "memory.h"
+#include "capture/memory.h"
 #include "registry.h"
 #include "sensor.h"
 #include "supervisor.h"

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The commands that set up watches and describe them. */
+#include "adc/registry.h"
+#include "adc/sensor.h"
 #include "netlink.h"
-#include "registry.h"
-#include "sensor.h"
 
 struct bpv_watch *bpv_named_watch(struct genl_info *info)
 {

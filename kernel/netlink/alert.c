@@ -3,8 +3,8 @@
 #include <linux/cleanup.h>
 #include <linux/sizes.h>
 
+#include "capture/queue.h"
 #include "netlink.h"
-#include "queue.h"
 
 #define KEPT_BYTES SZ_2M
 /* Room for each attribute of a request once, and for the two that are added to it. */
