@@ -9,7 +9,7 @@ CFLAGS ?= -O3 -g
 WARNINGS := -Wall -Wextra -Wshadow -Wmissing-prototypes -Wstrict-prototypes -Wformat=2 -Wvla \
 	-Wno-unused-parameter $(if $(WERROR),-Werror)
 BPV_CPPFLAGS := -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DBPV_VERSION='"$(VERSION)"' \
-	-Iuserspace/lib -Iuserspace/service -Iinclude/uapi -Ikernel \
+	-Iuserspace/lib -Iuserspace/service -Iinclude/uapi -iquote kernel \
 	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES) 2>/dev/null))
 # No fused multiply-add: a verdict must not depend on the processor.
 BPV_CFLAGS := -std=gnu11 -pthread -ffp-contract=off -fno-math-errno $(WARNINGS)
