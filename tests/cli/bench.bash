@@ -11,7 +11,7 @@ setup_file() {
 	bpv-sim -n 4 -s 100 -o replaced/boot.csv boot:replaced
 	bpv-sim -s 200 -o off.csv off:3
 	bpv-sim -s 201 -o cut.csv boot:for=1
-	bpv-sim -s 202 -o watts.csv --unit W --scale 5
+	bpv-sim -s 202 -o watts.csv --reads W --scale 5
 	cp good/boot-05.csv nominal.csv
 	cp replaced/boot-01.csv anomalous.csv
 	bpv train -o model good

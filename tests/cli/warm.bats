@@ -158,7 +158,7 @@ fields() {
 @test "extract takes a model or settings, not both" {
 	run -2 bpv extract -m model --length 2 day.csv
 	[[ $output == *"the model sets the threshold and the length"* ]]
-	bpv-sim --unit V -o volts.csv
+	bpv-sim --reads V -o volts.csv
 	run -2 bpv extract -m model volts.csv
 	[[ $output == *"the recording is in V, but the model is in A"* ]]
 }

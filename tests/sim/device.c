@@ -60,11 +60,11 @@ static int first_of(const struct sim_firmware *firmware, enum sim_part part)
 	return at;
 }
 
-/* One of the stages between the boot ROM and the services, neither a wait nor the last. */
-static int pick_stage(const struct sim_firmware *firmware, GRand *rand)
+/* A stage after the boot ROM, neither a wait nor the last; a service only if @anywhere. */
+static int pick_stage(const struct sim_firmware *firmware, GRand *rand, bool anywhere)
 {
 	int first = first_of(firmware, SIM_PART_SELF_TEST);
-	int end = first_of(firmware, SIM_PART_SERVICE) - 1;
+	int end = (anywhere ? firmware->count : first_of(firmware, SIM_PART_SERVICE)) - 1;
 	int at;
 
 	do {
@@ -134,6 +134,8 @@ static void add_firmware(struct sim_firmware *firmware, GRand *rand,
 		add_wait(firmware, rand, wait_s);
 	add_stages(firmware, rand, SIM_PART_SERVICE, profile->services,
 		   profile->services * service_s, 3 * profile->jitter);
+	for (int i = firmware->count - MAX(profile->services, 1); i < firmware->count; i++)
+		firmware->stages[i].late = true;
 	firmware->idle_level = g_rand_double_range(rand, 0.65, 0.9);
 }
 
@@ -197,7 +199,7 @@ static void apply_mode(const struct sim_device *device, int mode, struct sim_fir
 {
 	g_autoptr(GRand) rand = sim_random(device, SIM_STREAM_MODE, mode);
 	double jitter = device->profile->jitter;
-	int at = pick_stage(firmware, rand);
+	int at = pick_stage(firmware, rand, false);
 
 	if (mode == 1) {
 		double seconds = device->length_s * g_rand_double_range(rand, 0.12, 0.25);
@@ -224,10 +226,10 @@ static void replace(const struct sim_device *device, GRand *rand, struct sim_fir
 	firmware->stages[first].differs = true;
 }
 
-static void roll_back(GRand *rand, struct sim_firmware *firmware)
+static void roll_back(GRand *rand, struct sim_firmware *firmware, bool anywhere)
 {
 	for (int changes = g_rand_int_range(rand, 3, 7); changes; changes--) {
-		struct sim_stage *stage = &firmware->stages[pick_stage(firmware, rand)];
+		struct sim_stage *stage = &firmware->stages[pick_stage(firmware, rand, anywhere)];
 		double factor = g_rand_double_range(rand, 1.05, 1.3);
 		double before_s = stage->seconds;
 
@@ -240,13 +242,18 @@ static void roll_back(GRand *rand, struct sim_firmware *firmware)
 		firmware->count--;
 }
 
-/* Inserts a steady stage that lasts a share of the boot between @least and @most. */
+/*
+ * Inserts a steady stage that lasts a share of the boot between @least and @most. After a service
+ * it is one too, and races with the others.
+ */
 static void add_code(const struct sim_device *device, GRand *rand, struct sim_firmware *firmware,
 		     int at, double least, double most)
 {
 	double seconds = device->length_s * sim_log_uniform(rand, least, most);
 
 	insert(firmware, at, new_stage(rand, SIM_PART_FIRMWARE, seconds, device->profile->jitter));
+	if (firmware->stages[at - 1].part == SIM_PART_SERVICE)
+		firmware->stages[at].part = SIM_PART_SERVICE;
 	firmware->stages[at].texture = SIM_STEADY;
 	firmware->stages[at].differs = true;
 }
@@ -257,9 +264,7 @@ static void plug_in(const struct sim_device *device, GRand *rand, struct sim_fir
 	double load = g_rand_double_range(rand, 0.04, 0.15);
 
 	add_code(device, rand, firmware, at, 0.002, 0.01);
-	for (int i = at; i < firmware->count; i++)
-		firmware->stages[i].level += load;
-	firmware->idle_level += load;
+	firmware->stages[at].load = load;
 }
 
 static void apply_attack(const struct sim_device *device, const struct sim_start *start,
@@ -267,14 +272,14 @@ static void apply_attack(const struct sim_device *device, const struct sim_start
 {
 	g_autoptr(GRand) rand =
 		sim_random(device, SIM_STREAM_ATTACK, start->variant * SIM_ATTACKS + start->attack);
-	int at = pick_stage(firmware, rand);
+	int at = pick_stage(firmware, rand, start->anywhere);
 
 	switch (start->attack) {
 	case SIM_REPLACED:
 		replace(device, rand, firmware);
 		break;
 	case SIM_ROLLBACK:
-		roll_back(rand, firmware);
+		roll_back(rand, firmware, start->anywhere);
 		break;
 	case SIM_ADDED:
 		add_code(device, rand, firmware, at + 1, 0.01, 0.06);
@@ -289,6 +294,7 @@ static void apply_attack(const struct sim_device *device, const struct sim_start
 	case SIM_HANG:
 		firmware->count = at + 1;
 		add_code(device, rand, firmware, at + 1, 0.01, 0.01);
+		firmware->stages[at + 1].part = SIM_PART_FIRMWARE; /* so that it stays the last */
 		firmware->hangs = true;
 		break;
 	case SIM_PLUGGED:

@@ -8,6 +8,7 @@
 #include "sim/sim.h"
 
 #define SIM_MAX_STAGES 48
+#define SIM_PORTS 6
 #define SIM_LOWEST_LEVEL 0.45
 #define SIM_HIGHEST_LEVEL 1.5
 
@@ -43,8 +44,11 @@ struct sim_stage {
 	enum sim_texture texture;
 	double seconds, jitter;
 	double level, swing;
+	double memory_share; /* of the draw above the lowest level; the rest is the core's */
+	double load; /* a peripheral that stays on from here */
 	int bursts;
 	double poll_s; /* a wait ends only on a multiple of this */
+	bool late; /* a service, or the last stage if there are none: ports come up with it */
 	bool differs; /* an attack shows from this stage's start */
 	double differs_after_s; /* or this much later */
 };
@@ -56,10 +60,18 @@ struct sim_firmware {
 	bool hangs; /* the last stage never ends */
 };
 
+/* How one unit differs from unit 0. Zero is no difference. */
+struct sim_unit {
+	double board_error, core_error, memory_error, io_error; /* 0.03: the rail draws 3% more */
+	double gain_error, offset; /* of its sensor */
+	double port_loads[SIM_PORTS]; /* zero without a link */
+};
+
 struct sim_device {
 	const struct sim_profile *profile;
 	uint32_t seed;
 	struct sim_firmware firmware;
+	struct sim_unit unit;
 	double length_s, amperes, off_level;
 	double inrush, filter_s;
 	double white, pink, ripple, mains_hz;
@@ -80,6 +92,8 @@ enum sim_stream {
 	SIM_STREAM_ATTACK,
 	SIM_STREAM_RECORDING,
 	SIM_STREAM_AGE,
+	SIM_STREAM_RAILS,
+	SIM_STREAM_UNIT,
 };
 
 GRand *sim_random(const struct sim_device *device, enum sim_stream stream, uint32_t seed);
@@ -100,6 +114,12 @@ static inline double sim_log_uniform(GRand *rand, double low, double high)
 /* What runs in one start, which has a definite mode. */
 void sim_firmware_for(const struct sim_device *device, const struct sim_start *start,
 		      struct sim_firmware *firmware);
+
+/* What @unit draws where unit 0 draws @level. */
+double sim_unit_level(const struct sim_unit *unit, double level, double memory_share);
+
+/* Turns the levels of @firmware, in the order in which it will run, into what @unit draws. */
+void sim_unit_draw(const struct sim_unit *unit, struct sim_firmware *firmware);
 
 /* The supply and the sensor, which turn spans into samples. */
 struct sim_meter;

@@ -26,6 +26,7 @@ static const char steps_help[] =
 	"A boot's options:\n"
 	"  replaced rollback added skipped menu hang plugged   an attack\n"
 	"  variant=N   the attack's place and size (default: from the file's seed)\n"
+	"  anywhere    the attack may come among the services too\n"
 	"  mode=N      0, 1, 2 or any\n"
 	"  fast        a warm boot that leaves out the self-test\n"
 	"  for=S       cut it short or idle on (default: the window)\n"
@@ -34,7 +35,7 @@ static const char steps_help[] =
 	"Example: bpv-sim -n 10 -o good.csv; bpv-sim -s 11 -o day.wav boot busy:9 warm:replaced\n";
 
 static char *profile = "demo", *output, *unit_name;
-static int device_seed = 1, first_seed = 1, file_count;
+static int device_seed = 1, first_seed = 1, unit_number, file_count;
 static gboolean reversed, aged, pcm16, print_truth, describe;
 static struct sim_sensor sensor;
 
@@ -45,9 +46,10 @@ static const GOptionEntry entries[] = {
 	  "Write N files, with -01, -02... before the suffix, from successive seeds", "N" },
 	{ "profile", 'p', 0, G_OPTION_ARG_STRING, &profile, "The kind of device (demo)", "NAME" },
 	{ "device", 'd', 0, G_OPTION_ARG_INT, &device_seed, "The device's seed (1)", "N" },
+	{ "unit", 'u', 0, G_OPTION_ARG_INT, &unit_number, "Which unit of that type (0)", "N" },
 	{ "seed", 's', 0, G_OPTION_ARG_INT, &first_seed, "The recording's seed (1)", "N" },
 	{ "rate", 'r', 0, G_OPTION_ARG_DOUBLE, &sensor.rate_hz, "Samples a second", "HZ" },
-	{ "unit", 0, 0, G_OPTION_ARG_STRING, &unit_name, "A, V, W or empty (A)", "UNIT" },
+	{ "reads", 0, 0, G_OPTION_ARG_STRING, &unit_name, "A, V, W or empty (A)", "UNIT" },
 	{ "scale", 0, 0, G_OPTION_ARG_DOUBLE, &sensor.scale, "Units for each ampere (1)", "X" },
 	{ "standby", 0, 0, G_OPTION_ARG_DOUBLE, &sensor.standby,
 	  "A constant load, as a share of the usual draw", "SHARE" },
@@ -100,6 +102,8 @@ static void parse_boot(const char *text, struct sim_start *start, double *second
 
 		if (!strcmp(*option, "fast"))
 			start->reset = SIM_WARM_FAST;
+		else if (!strcmp(*option, "anywhere"))
+			start->anywhere = true;
 		else if (!strcmp(*option, "mode=any"))
 			start->mode = SIM_ANY_MODE;
 		else if (g_str_has_prefix(*option, "mode="))
@@ -164,11 +168,12 @@ static void close_writer(struct writer *writer)
 static void report(const char *path, const struct sim_start *start, const struct sim_truth *truth)
 {
 	g_autoptr(json_t) line = json_pack(
-		"{so ss ss si sf sf sf sf so}", "file", bpv_json_text(path), "trigger",
+		"{so ss ss si sf sf sf sf so so}", "file", bpv_json_text(path), "trigger",
 		start->reset == SIM_COLD ? "edge" : "warm", "attack",
 		sim_attack_name(start->attack), "mode", truth->mode, "start_s", truth->edge_s,
 		"skipped_s", truth->skipped_s, "rom_s", truth->rom_s, "length_s", truth->length_s,
-		"difference_s", bpv_json_number(truth->difference_s));
+		"difference_s", bpv_json_number(truth->difference_s), "ports_s",
+		bpv_json_number(truth->ports_s));
 
 	bpv_json_print(line);
 }
@@ -257,7 +262,7 @@ int main(int argc, char **argv)
 	g_autoptr(sim_device) device = NULL;
 
 	parse_options(&argc, &argv);
-	device = sim_device_new(profile, device_seed);
+	device = sim_unit_new(profile, device_seed, unit_number);
 	if (!device)
 		errx(EXIT_ERROR, "there is no profile '%s'", profile);
 	if (pcm16 && !sensor.scale)

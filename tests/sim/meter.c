@@ -95,13 +95,14 @@ struct sim_meter *sim_meter_new(const struct sim_device *device, const struct si
 {
 	struct sim_meter *meter = g_new0(struct sim_meter, 1);
 	double units = units_per_level(device, sensor);
+	double gain = (1 + sensor->gain_error) * (1 + device->unit.gain_error);
 	/* The temperature differs a little from one start to the next. */
 	double warmth = 1 + 0.3 * device->profile->noise * sim_normal(rand);
 
 	meter->rate_hz = sensor->rate_hz ? sensor->rate_hz : device->profile->rate_hz;
 	meter->step_s = 1 / (meter->rate_hz * (1 + sensor->clock_error));
-	meter->gain = units * (1 + sensor->gain_error) * warmth;
-	meter->offset = units * (sensor->standby * (1 + sensor->gain_error) + sensor->offset);
+	meter->gain = units * gain * warmth;
+	meter->offset = units * (sensor->standby * gain + sensor->offset + device->unit.offset);
 	meter->offset_step = units * sensor->offset_per_s * meter->step_s;
 	meter->filtered = NAN;
 	meter->filter_share = 1 - exp(-meter->step_s / device->filter_s);

@@ -15,11 +15,19 @@ struct sim_recording {
 	double clock; /* recorded seconds for each of the device's */
 	double now_s, limit_s; /* in the device's time; nothing is appended past the limit */
 	double idle_level;
+	double port_load;
 	double lamp;
 };
 
 static const struct sim_sensor true_sensor;
 static const struct sim_start good_start;
+
+static void link_ports(struct sim_recording *recording, int count)
+{
+	recording->port_load = 0;
+	for (int i = 0; i < MIN(count, SIM_PORTS); i++)
+		recording->port_load += recording->device->unit.port_loads[i];
+}
 
 struct sim_recording *sim_recording_new(const struct sim_device *device,
 					const struct sim_sensor *sensor, uint32_t seed)
@@ -32,7 +40,8 @@ struct sim_recording *sim_recording_new(const struct sim_device *device,
 	recording->meter = sim_meter_new(device, sensor, recording->rand);
 	recording->spans = g_array_new(false, false, sizeof(struct sim_span));
 	recording->clock = 1 + sensor->clock_error;
-	recording->idle_level = device->firmware.idle_level;
+	recording->idle_level = sim_unit_level(&device->unit, device->firmware.idle_level, 0);
+	link_ports(recording, SIM_PORTS);
 	return recording;
 }
 
@@ -63,7 +72,8 @@ static void allow(struct sim_recording *recording, double seconds)
 
 static void hold(struct sim_recording *recording, double seconds, double level)
 {
-	struct sim_span span = { .level = (float)level, .lamp = (float)recording->lamp };
+	struct sim_span span = { .level = (float)(level + recording->port_load),
+				 .lamp = (float)recording->lamp };
 
 	span.end_s = MIN(recording->now_s + seconds, recording->limit_s);
 	if (span.end_s <= recording->now_s)
@@ -119,6 +129,7 @@ void sim_off(struct sim_recording *recording, double seconds)
 {
 	allow(recording, seconds);
 	recording->lamp = 0;
+	link_ports(recording, 0);
 	hold(recording, INFINITY, recording->device->off_level);
 }
 
@@ -175,7 +186,8 @@ static void shuffle_services(struct sim_firmware *firmware, GRand *rand)
 	for (int i = 1; i < firmware->count; i++) {
 		struct sim_stage *stage = &firmware->stages[i];
 
-		while (stage[-1].part == SIM_PART_SERVICE && g_rand_double(rand) < 0.4) {
+		while (stage->part == SIM_PART_SERVICE && stage[-1].part == SIM_PART_SERVICE &&
+		       g_rand_double(rand) < 0.4) {
 			struct sim_stage overtaken = stage[-1];
 
 			stage[-1] = *stage;
@@ -209,7 +221,10 @@ static void play_power_up(struct sim_recording *recording, const struct sim_stag
 static void play_stages(struct sim_recording *recording, const struct sim_firmware *firmware,
 			enum sim_reset reset, struct sim_truth *truth)
 {
+	int services = MAX(recording->device->profile->services, 1), started = 0;
+
 	recording->lamp = 0;
+	link_ports(recording, 0);
 	play_power_up(recording, &firmware->stages[0], reset, truth);
 	for (int i = 1; i < firmware->count; i++) {
 		const struct sim_stage *stage = &firmware->stages[i];
@@ -221,6 +236,10 @@ static void play_stages(struct sim_recording *recording, const struct sim_firmwa
 			continue;
 		if (stage->part >= SIM_PART_FIRMWARE)
 			recording->lamp = recording->device->lamp;
+		if (stage->late && !started)
+			truth->ports_s = recording->now_s - truth->edge_s;
+		if (stage->late)
+			link_ports(recording, ++started * SIM_PORTS / services);
 		play_stage(recording, stage);
 		if (stage->part == SIM_PART_ROM)
 			truth->rom_s = recording->now_s - truth->edge_s;
@@ -239,7 +258,7 @@ struct sim_truth sim_play(struct sim_recording *recording, const struct sim_star
 			  double seconds)
 {
 	struct sim_start chosen = start ? *start : good_start;
-	struct sim_truth truth = { .difference_s = NAN };
+	struct sim_truth truth = { .difference_s = NAN, .ports_s = NAN };
 	struct sim_firmware firmware;
 
 	if (chosen.mode == SIM_ANY_MODE)
@@ -247,6 +266,7 @@ struct sim_truth sim_play(struct sim_recording *recording, const struct sim_star
 	truth.mode = chosen.mode;
 	sim_firmware_for(recording->device, &chosen, &firmware);
 	shuffle_services(&firmware, recording->rand);
+	sim_unit_draw(&recording->device->unit, &firmware);
 	recording->idle_level = firmware.idle_level;
 
 	allow(recording, seconds ? seconds : INFINITY);
@@ -262,6 +282,7 @@ struct sim_truth sim_play(struct sim_recording *recording, const struct sim_star
 	truth.rom_s *= recording->clock;
 	truth.length_s *= recording->clock;
 	truth.difference_s *= recording->clock;
+	truth.ports_s *= recording->clock;
 	return truth;
 }
 

@@ -33,6 +33,7 @@ struct sim_start {
 	uint32_t variant; /* picks the attack's place and size */
 	int mode;
 	enum sim_reset reset;
+	bool anywhere; /* the attack may come among the services too */
 };
 
 /* How a device is measured. Zero is a true sensor in amperes, at the profile's rate. */
@@ -55,6 +56,7 @@ struct sim_truth {
 	double rom_s; /* from the edge to the boot ROM's end */
 	double length_s; /* from the edge to the last stage's end */
 	double difference_s; /* from the edge to an attack's first effect, or NaN */
+	double ports_s; /* from the edge to when a unit's own part begins, or NaN if it never does */
 	int mode;
 };
 
@@ -67,6 +69,13 @@ const char *sim_attack_name(enum sim_attack attack);
 
 /* NULL if there is no such profile. */
 struct sim_device *sim_device_new(const char *profile, uint32_t seed);
+
+/*
+ * Another unit of the same type, with the same firmware: its rails and its sensor differ by a few
+ * per cent, and from sim_truth's ports_s on so do its ports and its configuration. Unit 0 is
+ * sim_device_new()'s, which has no port in use.
+ */
+struct sim_device *sim_unit_new(const char *profile, uint32_t seed, uint32_t unit);
 void sim_device_free(struct sim_device *device);
 
 /* The length of a usual boot. */

@@ -245,7 +245,8 @@ static struct rates measure_accepted(const struct sim_start *like, int accepted)
 		rates.refused += !model;
 		for (int attack = 0; model && attack < SIM_ATTACKS; attack++) {
 			for (int i = 0; i < (attack ? VARIANTS : LIKE_BOOTS); i++) {
-				struct sim_start changed = { attack, i, like->mode, like->reset };
+				struct sim_start changed = { attack, i, like->mode,
+							     .reset = like->reset };
 
 				rates.tried[attack]++;
 				rates.flagged[attack] +=

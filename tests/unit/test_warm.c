@@ -80,7 +80,7 @@ static void assert_no_cold_match(const struct subject *subject, double rate_hz)
 	g_autoptr(GArray) matches = NULL;
 
 	for (uint32_t i = 0; i < 6 * SIM_ATTACKS; i++) {
-		struct sim_start start = { i % SIM_ATTACKS, i, SIM_ANY_MODE, SIM_COLD };
+		struct sim_start start = { i % SIM_ATTACKS, i, SIM_ANY_MODE, .reset = SIM_COLD };
 
 		sim_off(recording, subject->length_s / 10);
 		sim_play(recording, &start, 0);
@@ -111,7 +111,7 @@ static void every_kind_of_warm_boot_is_one_match(void **state)
 	for (uint32_t i = 0; i < 6 * SIM_ATTACKS; i++) {
 		g_autoptr(sim_recording) recording = sim_recording_new(subject->device, NULL, i);
 		struct sim_start start = { i % SIM_ATTACKS, i, SIM_ANY_MODE,
-					   i % 3 ? SIM_WARM : SIM_WARM_FAST };
+					   .reset = i % 3 ? SIM_WARM : SIM_WARM_FAST };
 		g_autoptr(GArray) matches = NULL;
 		struct sim_truth truth;
 
