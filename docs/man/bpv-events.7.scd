@@ -57,6 +57,9 @@ An event is a JSON object, the same on every output.
 *boot.loop* (warning)
 	The device boots again and again. It is told once for each loop.
 
+*alarm.closed* (info)
+	A *user* closed the alarm for that *boot* by an *action*, perhaps with a *note*.
+
 # DEVICES AND SENSORS
 
 *device.added* (info), *device.removed* (warning)

@@ -16,19 +16,14 @@ static enum bpv_device_state state_of(const struct bpvd_device *device)
 {
 	const struct bpvd_record *record = &device->record;
 
-	if (record->trust == BPVD_ANOMALOUS)
-		return BPV_DEVICE_ANOMALOUS;
-	if (device->silence)
-		return BPV_DEVICE_SILENT;
-	if (is_damaged(device))
-		return BPV_DEVICE_UNVERIFIED;
-	if (bpvd_is_learning(device))
-		return BPV_DEVICE_LEARNING;
-	if (bpv_store_is_behind(device->daemon->store))
-		return BPV_DEVICE_UNVERIFIED;
-	if (record->off_since_us)
-		return BPV_DEVICE_OFF;
-	return record->trust == BPVD_VERIFIED ? BPV_DEVICE_VERIFIED : BPV_DEVICE_UNVERIFIED;
+	return bpv_device_state_of(&(struct bpv_device_facts){
+		.anomalous = record->trust == BPVD_ANOMALOUS,
+		.silent = device->silence,
+		.learning = !is_damaged(device) && bpvd_is_learning(device),
+		.watched = !is_damaged(device) && !bpv_store_is_behind(device->daemon->store),
+		.off = record->off_since_us,
+		.nominal = record->trust == BPVD_VERIFIED,
+	});
 }
 
 static json_t *summary_of(const struct bpvd_device *device, enum bpv_device_state state)

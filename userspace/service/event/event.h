@@ -26,6 +26,7 @@
 	X(BOOT_CANDIDATE, "boot.candidate", info)            \
 	X(BOOT_LOST, "boot.lost", critical)                  \
 	X(BOOT_LOOP, "boot.loop", warning)                   \
+	X(ALARM_CLOSED, "alarm.closed", info)                \
 	X(DEVICE_ADDED, "device.added", info)                \
 	X(DEVICE_REMOVED, "device.removed", warning)         \
 	X(DEVICE_OFF, "device.off", info)                    \
