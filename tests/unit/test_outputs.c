@@ -14,6 +14,7 @@
 
 #include "core/timer.h"
 #include "event/event.h"
+#include "output/kinds.h"
 #include "output/outbox.h"
 #include "store/query.h"
 #include "store/sql.h"
@@ -71,12 +72,17 @@ static void send_scripted(void *destination, struct bpv_outbox *outbox, const js
 static void start(const char *text)
 {
 	static const struct bpv_destination_ops ops = { .send = send_scripted };
+	static const struct bpv_output_kind kinds[] = {
+		{ "command", .add = bpv_alarm_add },
+		{ "journal", .add = bpv_journal_add, .always = true },
+		{},
+	};
 	g_autoptr(bpv_config) config = NULL;
 
 	bpv_outputs_free(outputs);
 	assert_true(g_file_set_contents("conf", text, -1, NULL));
 	config = bpv_config_read("conf", NULL);
-	outputs = bpv_outputs_new(config, BPV_ROLE_GATEWAY, NULL);
+	outputs = bpv_outputs_new(config, BPV_ROLE_GATEWAY, kinds, NULL);
 	assert_non_null(outputs);
 	bpv_outputs_add(outputs, "scripted", &ops, NULL);
 	assert_true(bpv_outputs_start(outputs, &host, NULL));

@@ -1,15 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 #include "daemon.h"
 
-#include <malloc.h>
-
-#include <systemd/sd-daemon.h>
-
 #include "boots.h"
 #include "commands.h"
+#include "config/systemd.h"
 #include "core/error.h"
+#include "core/memory.h"
 #include "health.h"
 #include "learn.h"
+#include "outputs.h"
 #include "source.h"
 #include "storage.h"
 #include "store/query.h"
@@ -25,7 +24,9 @@ static bool read_configuration(const char *path, struct bpvd_settings **settings
 			       struct bpv_outputs **outputs, GError **error)
 {
 	*settings = bpvd_settings_read(path, error);
-	*outputs = *settings ? bpv_outputs_new((*settings)->config, BPV_ROLE_GATEWAY, error) : NULL;
+	*outputs = *settings ? bpv_outputs_new((*settings)->config, BPV_ROLE_GATEWAY,
+					       bpvd_output_kinds, error) :
+			       NULL;
 	return *outputs && bpv_config_finish((*settings)->config, error);
 }
 
@@ -143,7 +144,7 @@ static void on_tick(evutil_socket_t fd, short what, void *data)
 {
 	struct bpvd *daemon = data;
 
-	sd_notify(0, "WATCHDOG=1");
+	bpv_systemd_notify("WATCHDOG=1");
 	add_devices(daemon);
 	if (daemon->source->ops->tick)
 		daemon->source->ops->tick(daemon->source);
@@ -156,7 +157,7 @@ static void on_tick(evutil_socket_t fd, short what, void *data)
 	if (daemon->worked) {
 		daemon->worked = false;
 		bpvd_storage_tend(daemon);
-		malloc_trim(0);
+		bpv_memory_trim();
 	}
 }
 
@@ -289,7 +290,8 @@ static bool swap_outputs(struct bpvd *daemon, struct bpv_outputs **next, GError 
 	if (start_outputs(daemon, error))
 		return true;
 	bpv_outputs_free(daemon->outputs);
-	daemon->outputs = bpv_outputs_new(daemon->settings->config, BPV_ROLE_GATEWAY, NULL);
+	daemon->outputs = bpv_outputs_new(daemon->settings->config, BPV_ROLE_GATEWAY,
+					  bpvd_output_kinds, NULL);
 	if (!daemon->outputs || !start_outputs(daemon, NULL))
 		g_error("no output works: %s", (*error)->message);
 	return false;

@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 #include "device.h"
 
-#include <systemd/sd-daemon.h>
-
+#include "config/systemd.h"
 #include "lesson.h"
 #include "source.h"
 #include "storage.h"
@@ -257,7 +256,7 @@ bool bpvd_commit_boot(struct bpvd_device *device, const char *id, const struct b
 	g_autoptr(GBytes) packed = bpv_boot_pack(boot);
 
 	/* A long queue keeps the loop from its tick. */
-	sd_notify(0, "WATCHDOG=1");
+	bpv_systemd_notify("WATCHDOG=1");
 	device->daemon->worked = true;
 	return commit(device, id, packed, NULL);
 }

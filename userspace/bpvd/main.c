@@ -1,14 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 #include <link.h>
-#include <malloc.h>
 #include <signal.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include <systemd/sd-daemon.h>
-
 #include "config/service.h"
+#include "config/systemd.h"
 #include "core/error.h"
+#include "core/memory.h"
 #include "daemon.h"
 
 static void on_signal(evutil_socket_t number, short what, void *data)
@@ -19,9 +18,9 @@ static void on_signal(evutil_socket_t number, short what, void *data)
 		event_base_loopbreak(daemon->base);
 		return;
 	}
-	sd_notify(0, "RELOADING=1");
+	bpv_systemd_notify("RELOADING=1");
 	bpvd_reload(daemon, "a signal", NULL);
-	sd_notify(0, "READY=1");
+	bpv_systemd_notify("READY=1");
 }
 
 /*
@@ -59,9 +58,9 @@ static bool run(struct bpvd *daemon, GError **error)
 	started = bpvd_start(daemon, error);
 	if (started) {
 		dl_iterate_phdr(release_code, NULL);
-		sd_notify(0, "READY=1");
+		bpv_systemd_notify("READY=1");
 		event_base_dispatch(daemon->base);
-		sd_notify(0, "STOPPING=1");
+		bpv_systemd_notify("STOPPING=1");
 		bpvd_stop(daemon);
 	}
 	for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++)
@@ -86,7 +85,7 @@ int main(int argc, char **argv)
 	g_autoptr(GError) error = NULL;
 	struct bpvd daemon;
 
-	mallopt(M_ARENA_MAX, 1); /* so that what a worker used can be given back */
+	bpv_memory_share_heap();
 	bpv_service_start(&service, argc, argv);
 	daemon = (struct bpvd){
 		.config_path = service.config_path,

@@ -3,12 +3,13 @@
 #include <signal.h>
 #include <sys/stat.h>
 
-#include <systemd/sd-daemon.h>
-
 #include "config/service.h"
+#include "config/systemd.h"
 #include "core/timer.h"
 #include "fleet/message.h"
+#include "output/kinds.h"
 #include "receiver.h"
+#include "web/web.h"
 
 #define DRAIN_LIMIT_S 2
 #define DEFAULT_GATEWAY_SHARE 0.1 /* of store_size */
@@ -32,6 +33,13 @@ static const struct bpv_setting settings[] = {
 	{ "group", BPV_SETTING_TEXT, AT(group), .preset = "bpv" },
 	{ "silent_after", BPV_SETTING_SECONDS, AT(silent_after_s), "5min", .min = 1, .max = 1e7 },
 	{},
+};
+
+/* Outboxes wake in this order, and the alarm command is the one in a hurry. */
+static const struct bpv_output_kind output_kinds[] = {
+	{ "command", .add = bpv_alarm_add },  { "webhook", .add = bpv_webhook_add },
+	{ "mqtt", .add = bpv_publisher_add }, { "journal", .add = bpv_journal_add, .always = true },
+	{ "web", .add = bpv_web_add },	      {},
 };
 
 struct hub {
@@ -71,7 +79,7 @@ static bool configure(struct hub *hub, const char *path, GError **error)
 		bpv_endpoint_new(section, BPV_PROTOCOL_MQTT, &hub->values.endpoint, error);
 	if (!hub->setup.brokers)
 		return false;
-	hub->setup.outputs = bpv_outputs_new(hub->config, BPV_ROLE_HUB, error);
+	hub->setup.outputs = bpv_outputs_new(hub->config, BPV_ROLE_HUB, output_kinds, error);
 	return hub->setup.outputs && bpv_config_finish(hub->config, error);
 }
 
@@ -108,7 +116,7 @@ static void on_signal(evutil_socket_t number, short what, void *base)
 
 static void on_watchdog(evutil_socket_t fd, short what, void *data)
 {
-	sd_notify(0, "WATCHDOG=1");
+	bpv_systemd_notify("WATCHDOG=1");
 }
 
 static void run(struct hub *hub)
@@ -117,13 +125,13 @@ static void run(struct hub *hub)
 	struct event *terminate = evsignal_new(base, SIGTERM, on_signal, base);
 	struct event *interrupt = evsignal_new(base, SIGINT, on_signal, base);
 	struct event *watchdog = event_new(base, -1, EV_PERSIST, on_watchdog, NULL);
-	uint64_t watchdog_us;
+	double watchdog_s = bpv_systemd_watchdog_s();
 
-	if (sd_watchdog_enabled(0, &watchdog_us) > 0)
-		bpv_timer_set(watchdog, (double)watchdog_us / G_USEC_PER_SEC / 2);
+	if (watchdog_s)
+		bpv_timer_set(watchdog, watchdog_s / 2);
 	event_add(terminate, NULL);
 	event_add(interrupt, NULL);
-	sd_notify(0, "READY=1");
+	bpv_systemd_notify("READY=1");
 	event_base_dispatch(base);
 	g_clear_pointer(&hub->receiver, receiver_free);
 	bpv_outputs_drain(hub->setup.outputs, DRAIN_LIMIT_S);

@@ -5,8 +5,10 @@
 #include <math.h>
 
 #include "event/event.h"
+#include "fleet/uplink.h"
 #include "model/train.h"
 #include "model/judge.h"
+#include "output/kinds.h"
 #include "sim/sim.h"
 #include "store/pack.h"
 #include "store/query.h"
@@ -83,12 +85,17 @@ static char *device_name(int index)
 
 void gateway_open(struct gateway *gateway, const struct fixture *fixture)
 {
+	static const struct bpv_output_kind kinds[] = {
+		{ "fleet", .add = bpv_uplink_add },
+		{ "journal", .add = bpv_journal_add, .always = true },
+		{},
+	};
 	g_autofree char *config_path = g_strconcat(gateway->name, ".conf", NULL);
 	g_autofree char *store_path = g_strconcat(gateway->name, ".db", NULL);
 	g_autoptr(bpv_config) config = bpv_config_read(config_path, &error);
 
 	must(config);
-	gateway->outputs = bpv_outputs_new(config, BPV_ROLE_GATEWAY, &error);
+	gateway->outputs = bpv_outputs_new(config, BPV_ROLE_GATEWAY, kinds, &error);
 	must(gateway->outputs);
 	gateway->store = bpv_store_open(store_path, BPV_STORE_WRITE, &error);
 	must(gateway->store && bpv_store_begin(gateway->store, &error));

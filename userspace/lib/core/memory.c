@@ -2,6 +2,7 @@
 #include "core/memory.h"
 
 #include <errno.h>
+#include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -39,6 +40,20 @@ void bpv_handle_no_memory(void)
 {
 	json_set_alloc_funcs(allocate, free);
 	g_log_set_handler("GLib", G_LOG_LEVEL_ERROR | G_LOG_FLAG_FATAL, on_fatal, NULL);
+}
+
+void bpv_memory_share_heap(void)
+{
+#ifdef __GLIBC__
+	mallopt(M_ARENA_MAX, 1);
+#endif
+}
+
+void bpv_memory_trim(void)
+{
+#ifdef __GLIBC__
+	malloc_trim(0);
+#endif
 }
 
 /* An exclusive pool starts its threads now. A shared one that cannot would wait for ever. */

@@ -10,6 +10,12 @@ void bpv_handle_no_memory(void);
 
 G_NORETURN void bpv_no_memory(void);
 
+/* Has all threads use one heap, so that bpv_memory_trim() can give back what a worker used. */
+void bpv_memory_share_heap(void);
+
+/* Gives free memory back to the system. Only glibc has to be asked. */
+void bpv_memory_trim(void);
+
 /* A pool with a thread for each processor, or for each of so many @jobs, or as many as fit. */
 GThreadPool *bpv_pool_new(GFunc run, void *data, size_t jobs);
 

@@ -85,7 +85,7 @@ bool bpv_input_fill(struct bpv_input *input, size_t bytes, GError **error)
 		if (input->next != input->buffer)
 			input->next = memmove(input->buffer, input->next, held);
 		input->end = input->next + held;
-		got = TEMP_FAILURE_RETRY(read(input->fd, input->end, READ_BYTES));
+		got = BPV_RETRY_EINTR(read(input->fd, input->end, READ_BYTES));
 		if (got < 0)
 			return bpv_fail(error, "%s", g_strerror(errno));
 		input->end += got;

@@ -15,7 +15,7 @@
 static void send_all(int fd, const char *text)
 {
 	for (size_t left = strlen(text); left;) {
-		ssize_t sent = TEMP_FAILURE_RETRY(send(fd, text, left, MSG_NOSIGNAL));
+		ssize_t sent = BPV_RETRY_EINTR(send(fd, text, left, MSG_NOSIGNAL));
 
 		if (sent < 0)
 			return;

@@ -13,6 +13,7 @@
 #include "core/job.h"
 #include "event/event.h"
 #include "model/judge.h"
+#include "output/kinds.h"
 #include "output/private.h"
 #include "store/query.h"
 
@@ -63,7 +64,7 @@ static void run_wait(void *data)
 {
 	struct run *run = data;
 
-	TEMP_FAILURE_RETRY(waitpid(run->pid, &run->status, 0));
+	BPV_RETRY_EINTR(waitpid(run->pid, &run->status, 0));
 }
 
 static void run_done(void *data)

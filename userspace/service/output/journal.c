@@ -11,6 +11,7 @@
 #include "core/error.h"
 #include "core/text.h"
 #include "event/event.h"
+#include "output/kinds.h"
 #include "output/private.h"
 
 struct journal {

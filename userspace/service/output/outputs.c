@@ -2,27 +2,13 @@
 #include <signal.h>
 
 #include "core/timer.h"
-#include "fleet/uplink.h"
 #include "output/private.h"
 #include "store/sql.h"
-#include "web/web.h"
 
 /* Saving costs a sync. After a crash, what was delivered in this last while is sent again. */
 #define SAVE_DELAY_S 1
 #define MAX_UNSTORED_EVENTS 1000
 #define MAX_COUNTED_BACKLOG 10000 /* counting holds up the loop */
-
-static const struct {
-	const char *name;
-	bool (*add)(struct bpv_outputs *outputs, struct bpv_section *section, GError **error);
-	bool gateway_only;
-} kinds[] = {
-	/* Outboxes wake in this order, and the alarm command is the one in a hurry. */
-	{ "command", bpv_alarm_add, false },
-	{ "webhook", bpv_webhook_add, false },
-	{ "mqtt", bpv_publisher_add, false },
-	{ "fleet", bpv_uplink_add, true },
-};
 
 static const struct bpv_setting alert_settings[] = {
 	{ "report_failure_after", BPV_SETTING_SECONDS, offsetof(struct bpv_outputs, report_after_s),
@@ -48,33 +34,54 @@ struct bpv_outbox *bpv_outputs_add(struct bpv_outputs *outputs, const char *name
 	return outbox;
 }
 
-static bool configure(struct bpv_outputs *outputs, struct bpv_config *config, GError **error)
+void bpv_outputs_add_server(struct bpv_outputs *outputs, const struct bpv_server_ops *ops,
+			    void *server)
+{
+	struct bpv_server entry = { ops, server };
+
+	g_array_append_val(outputs->servers, entry);
+}
+
+static void clear_server(void *data)
+{
+	const struct bpv_server *server = data;
+
+	server->ops->free(server->data);
+}
+
+enum bpv_role bpv_outputs_role(const struct bpv_outputs *outputs)
+{
+	return outputs->role;
+}
+
+static bool add_kind(struct bpv_outputs *outputs, struct bpv_config *config,
+		     const struct bpv_output_kind *kind, GError **error)
 {
 	struct bpv_section *section = NULL;
 
-	for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
-		if (kinds[i].gateway_only && outputs->role != BPV_ROLE_GATEWAY)
-			continue;
-		while ((section = bpv_config_next(config, kinds[i].name, section)))
-			if (!kinds[i].add(outputs, section, error))
-				return false;
-	}
-	if (!bpv_journal_add(outputs, bpv_config_section(config, "journal"), error) ||
-	    !bpv_section_take(bpv_config_section(config, "alerts"), alert_settings, outputs, error))
-		return false;
-	section = bpv_config_next(config, "web", NULL);
-	if (section)
-		outputs->web = bpv_web_new(section, outputs->role, error);
-	return !section || outputs->web;
+	if (kind->always)
+		return kind->add(outputs, bpv_config_section(config, kind->section), error);
+	while ((section = bpv_config_next(config, kind->section, section)))
+		if (!kind->add(outputs, section, error))
+			return false;
+	return true;
 }
 
-struct bpv_outputs *bpv_outputs_new(struct bpv_config *config, enum bpv_role role, GError **error)
+struct bpv_outputs *bpv_outputs_new(struct bpv_config *config, enum bpv_role role,
+				    const struct bpv_output_kind *kinds, GError **error)
 {
 	g_autoptr(bpv_outputs) outputs = g_new0(struct bpv_outputs, 1);
 
 	outputs->outboxes = g_ptr_array_new_with_free_func((GDestroyNotify)bpv_outbox_free);
+	outputs->servers = g_array_new(false, false, sizeof(struct bpv_server));
+	g_array_set_clear_func(outputs->servers, clear_server);
 	outputs->role = role;
-	return configure(outputs, config, error) ? g_steal_pointer(&outputs) : NULL;
+	for (; kinds->section; kinds++)
+		if (!add_kind(outputs, config, kinds, error))
+			return NULL;
+	if (!bpv_section_take(bpv_config_section(config, "alerts"), alert_settings, outputs, error))
+		return NULL;
+	return g_steal_pointer(&outputs);
 }
 
 /* All in one sync. If it fails, the next change tries again. */
@@ -111,8 +118,12 @@ bool bpv_outputs_start(struct bpv_outputs *outputs, const struct bpv_output_host
 			return false;
 	outputs->save = evtimer_new(host->base, on_save, outputs);
 	bpv_outputs_add_commands(outputs);
-	if (outputs->web)
-		bpv_web_start(outputs->web, &outputs->host, outputs);
+	for (size_t i = 0; i < outputs->servers->len; i++) {
+		const struct bpv_server *server =
+			&g_array_index(outputs->servers, struct bpv_server, i);
+
+		server->ops->start(server->data, &outputs->host, outputs);
+	}
 	return true;
 }
 
@@ -196,7 +207,7 @@ void bpv_outputs_free(struct bpv_outputs *outputs)
 {
 	if (!outputs)
 		return;
-	bpv_web_free(outputs->web);
+	g_array_unref(outputs->servers);
 	if (outputs->save) {
 		bpv_outputs_remove_commands(outputs);
 		if (event_pending(outputs->save, EV_TIMEOUT, NULL))

@@ -26,8 +26,31 @@ struct bpv_output_host {
 	const char *name; /* the "gateway" of the events that outputs raise */
 };
 
+/* Adds what @section describes, with bpv_outputs_add() or bpv_outputs_add_server(). */
+typedef bool bpv_output_add_fn(struct bpv_outputs *outputs, struct bpv_section *section,
+			       GError **error);
+
+/* A row of a program's table of outputs, which ends with an empty one. */
+struct bpv_output_kind {
+	const char *section;
+	bpv_output_add_fn *add;
+	bool always; /* there is exactly one, even if the file has no such section */
+};
+
 /* Takes and checks its sections of @config, and keeps nothing of it. It opens nothing yet. */
-struct bpv_outputs *bpv_outputs_new(struct bpv_config *config, enum bpv_role role, GError **error);
+struct bpv_outputs *bpv_outputs_new(struct bpv_config *config, enum bpv_role role,
+				    const struct bpv_output_kind *kinds, GError **error);
+enum bpv_role bpv_outputs_role(const struct bpv_outputs *outputs);
+
+/* An output that is asked, and so has no outbox. It starts and ends with the others. */
+struct bpv_server_ops {
+	void (*start)(void *server, const struct bpv_output_host *host,
+		      struct bpv_outputs *outputs);
+	void (*free)(void *server); /* also if it was never started */
+};
+
+void bpv_outputs_add_server(struct bpv_outputs *outputs, const struct bpv_server_ops *ops,
+			    void *server);
 
 /* Call it before storing events: a new destination begins with those that follow. */
 bool bpv_outputs_start(struct bpv_outputs *outputs, const struct bpv_output_host *host,

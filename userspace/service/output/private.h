@@ -4,11 +4,16 @@
 
 #include "output/outbox.h"
 
+struct bpv_server {
+	const struct bpv_server_ops *ops;
+	void *data;
+};
+
 struct bpv_outputs {
 	struct bpv_output_host host; /* with its own copy of the name; no base until started */
 	enum bpv_role role;
 	GPtrArray *outboxes;
-	struct bpv_web *web;
+	GArray *servers;
 	double report_after_s; /* a destination that fails for this long becomes an event */
 	struct event *save;
 	GList *tests; /* calls of `bpv alert test` that wait for an outcome */
@@ -51,12 +56,6 @@ void bpv_outputs_save_soon(struct bpv_outputs *outputs);
 void bpv_outputs_add_commands(struct bpv_outputs *outputs);
 void bpv_outputs_remove_commands(struct bpv_outputs *outputs);
 void bpv_outputs_review_tests(struct bpv_outputs *outputs);
-
-/* Each adds the destination that @section describes. */
-bool bpv_journal_add(struct bpv_outputs *outputs, struct bpv_section *section, GError **error);
-bool bpv_webhook_add(struct bpv_outputs *outputs, struct bpv_section *section, GError **error);
-bool bpv_publisher_add(struct bpv_outputs *outputs, struct bpv_section *section, GError **error);
-bool bpv_alarm_add(struct bpv_outputs *outputs, struct bpv_section *section, GError **error);
 
 /* "webhook", or "webhook NAME". The caller frees it. */
 char *bpv_destination_name(const char *kind, const struct bpv_section *section);

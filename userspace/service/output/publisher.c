@@ -5,6 +5,7 @@
 #include <mosquitto.h>
 
 #include "core/timer.h"
+#include "output/kinds.h"
 #include "output/mqtt.h"
 #include "output/private.h"
 

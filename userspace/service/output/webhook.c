@@ -6,6 +6,7 @@
 
 #include "core/error.h"
 #include "output/endpoint.h"
+#include "output/kinds.h"
 #include "output/private.h"
 
 struct webhook_values {

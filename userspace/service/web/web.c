@@ -244,9 +244,10 @@ static void on_request(struct evhttp_request *request, void *data)
 	}
 }
 
-void bpv_web_start(struct bpv_web *web, const struct bpv_output_host *host,
-		   struct bpv_outputs *outputs)
+static void start(void *server, const struct bpv_output_host *host, struct bpv_outputs *outputs)
 {
+	struct bpv_web *web = server;
+
 	web->host = host;
 	web->outputs = outputs;
 	web->event_counts = json_object();
@@ -276,24 +277,10 @@ static bool take_token(struct bpv_web *web, const struct bpv_section *section,
 	return true;
 }
 
-struct bpv_web *bpv_web_new(struct bpv_section *section, enum bpv_role role, GError **error)
+static void free_web(void *server)
 {
-	struct bpv_web *web = g_new0(struct bpv_web, 1);
-	struct web_values values = {};
+	struct bpv_web *web = server;
 
-	web->fleet = role == BPV_ROLE_HUB;
-	if (bpv_section_take(section, settings, &values, error))
-		web->port = bpv_port_new(section, values.listen, values.allow_plaintext, error);
-	if (web->port && take_token(web, section, &values, error))
-		return web;
-	bpv_web_free(web);
-	return NULL;
-}
-
-void bpv_web_free(struct bpv_web *web)
-{
-	if (!web)
-		return;
 	bpv_job_abandon(web->job);
 	/* libevent frees a request whose client has gone only when it is answered. */
 	while (web->waiting.length)
@@ -303,4 +290,17 @@ void bpv_web_free(struct bpv_web *web)
 	json_decref(web->event_counts);
 	g_free(web->token_digest);
 	g_free(web);
+}
+
+bool bpv_web_add(struct bpv_outputs *outputs, struct bpv_section *section, GError **error)
+{
+	static const struct bpv_server_ops ops = { start, free_web };
+	struct bpv_web *web = g_new0(struct bpv_web, 1);
+	struct web_values values = {};
+
+	bpv_outputs_add_server(outputs, &ops, web);
+	web->fleet = bpv_outputs_role(outputs) == BPV_ROLE_HUB;
+	if (bpv_section_take(section, settings, &values, error))
+		web->port = bpv_port_new(section, values.listen, values.allow_plaintext, error);
+	return web->port && take_token(web, section, &values, error);
 }

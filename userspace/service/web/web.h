@@ -5,13 +5,7 @@
 
 #include "output/outputs.h"
 
-struct bpv_web;
-
-struct bpv_web *bpv_web_new(struct bpv_section *section, enum bpv_role role, GError **error);
-
-/* If the address cannot be had, that is an event, and it tries again. Both must outlive @web. */
-void bpv_web_start(struct bpv_web *web, const struct bpv_output_host *host,
-		   struct bpv_outputs *outputs);
-void bpv_web_free(struct bpv_web *web);
+/* If the address cannot be had, that is an event, and it tries again. */
+bpv_output_add_fn bpv_web_add;
 
 #endif

@@ -1,0 +1,17 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+#include "outputs.h"
+
+#include "fleet/uplink.h"
+#include "output/kinds.h"
+#include "web/web.h"
+
+/* Outboxes wake in this order, and the alarm command is the one in a hurry. */
+const struct bpv_output_kind bpvd_output_kinds[] = {
+	{ "command", .add = bpv_alarm_add },
+	{ "webhook", .add = bpv_webhook_add },
+	{ "mqtt", .add = bpv_publisher_add },
+	{ "fleet", .add = bpv_uplink_add },
+	{ "journal", .add = bpv_journal_add, .always = true },
+	{ "web", .add = bpv_web_add },
+	{},
+};
