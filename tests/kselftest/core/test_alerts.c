@@ -22,6 +22,19 @@ static bool publish(struct bpv_netlink *netlink, int number, size_t padding)
 	return bpv_netlink_publish(netlink, &alert, NULL);
 }
 
+static bool load_and_publish(int first, int last)
+{
+	g_autoptr(bpv_netlink) netlink = NULL;
+	bool ok;
+
+	load_module("bpv");
+	netlink = bpv_netlink_open(NULL);
+	ok = netlink && bpv_netlink_claim(netlink, NULL);
+	for (int number = first; ok && number <= last; number++)
+		ok = publish(netlink, number, 0);
+	return ok;
+}
+
 static GPid start(const char *command)
 {
 	g_autofree char *script = g_strdup_printf("exec %s >" OUTPUT " 2>" ERRORS, command);
@@ -99,6 +112,24 @@ TEST_F(client, misses_nothing_when_its_socket_overflows)
 		ASSERT_TRUE(publish(scene_verifier(), number, 500));
 	kill(self->pid, SIGCONT);
 	EXPECT_TRUE(EVENTUALLY(printed_up_to(FLOOD)));
+}
+
+TEST_F(client, survives_a_reload_of_the_module)
+{
+	ASSERT_TRUE(EVENTUALLY(printed_up_to(1)));
+	unload_module("bpv");
+	g_usleep(G_USEC_PER_SEC / 2);
+	EXPECT_FALSE(module_is_loaded("bpv"));
+	ASSERT_TRUE(load_and_publish(2, 2));
+	ASSERT_TRUE(EVENTUALLY(printed_up_to(2)));
+
+	/* Now it sees nothing of the reload until more alerts are there than it had seen. */
+	kill(self->pid, SIGSTOP);
+	waitpid(self->pid, NULL, WUNTRACED);
+	unload_module("bpv");
+	ASSERT_TRUE(load_and_publish(3, 5));
+	kill(self->pid, SIGCONT);
+	EXPECT_TRUE(EVENTUALLY(printed_up_to(5)));
 }
 
 TEST(monitor_outlasts_the_module)
