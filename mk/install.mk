@@ -35,7 +35,7 @@ install_as = $(eval $(call installs,$(1),$(2),$(3),$(4)))
 
 $(call install_as,755,$(BINDIR)/bpv,$(BUILD)/bpv)
 $(call install_as,755,$(SBINDIR)/bpvd,$(BUILD)/bpvd)
-$(call install_as,755,$(SBINDIR)/bpv-hub,$(BUILD)/bpv-hub)
+$(if $(filter mqtt,$(WITHOUT)),,$(call install_as,755,$(SBINDIR)/bpv-hub,$(BUILD)/bpv-hub))
 $(call install_as,755,$(LIBEXECDIR)/bpv/grant-adc,packaging/grant-adc.sh)
 $(call install_as,644,$(PREFIX)/include/linux/bpv.h,include/uapi/linux/bpv.h)
 $(call install_as,644,$(PREFIX)/share/bash-completion/completions/bpv,userspace/bpv/completion.bash)
@@ -45,7 +45,8 @@ $(call install_as,644,$(UDEVDIR)/60-bpv.rules,packaging/60-bpv.rules.in,$(FILL_I
 $(call install_as,644,$(DKMSDIR)/dkms.conf,packaging/dkms.conf.in,$(FILL_IN))
 $(foreach file,userspace/hub/bpv-hub.conf $(wildcard userspace/hub/brokers/*),\
 	$(call install_as,$(if $(filter %.sh,$(file)),755,644),$(file:userspace/hub/%=$(PREFIX)/share/bpv/%),$(file)))
-$(foreach unit,bpvd.service bpv-hub.service,\
+UNITS := bpvd.service $(if $(filter mqtt,$(WITHOUT)),,bpv-hub.service)
+$(foreach unit,$(if $(filter systemd,$(WITHOUT)),,$(UNITS)),\
 	$(call install_as,644,$(UNITDIR)/$(unit),packaging/$(unit).in packaging/common.service,$(FILL_IN)))
 $(foreach page,$(MANUALS),\
 	$(call install_as,644,$(PREFIX)/share/man/man$(subst .,,$(suffix $(page)))/$(notdir $(page)),$(page)))

@@ -98,8 +98,11 @@ does not run for a test alert, or if the device has had a nominal boot since.
 Under systemd, each event but the heartbeat is a journal entry with the fields
 BPV_ID, BPV_TIME, BPV_GATEWAY, BPV_DEVICE, BPV_CODE, BPV_SEVERITY, BPV_BOOT,
 BPV_FINAL, BPV_VERDICT, BPV_SCORE, BPV_MODE and BPV_REASON, where it has them.
-BPV_EVENT holds all of its JSON. Elsewhere it is a line on standard error. The
-only setting is *severity*.
+BPV_EVENT holds all of its JSON. Elsewhere it is a line on standard error.
+
+*syslog* = yes|no
+	Send the lines to syslog, with the facility daemon, in place of either. The
+	default is no, or yes in a build without systemd.
 
 # [alerts]
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /* The outbox, the journal and the alarm command, on a real store and event loop. */
+#undef _FORTIFY_SOURCE /* which would rename syslog() */
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
@@ -7,6 +8,7 @@
 #include <string.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
+#include <syslog.h>
 #include <unistd.h>
 
 #include <cmocka.h>
@@ -30,7 +32,7 @@ static char *folder;
 static GString *received;
 static int failures_left;
 
-/* These two stand in for the libraries', so that nothing reaches this machine's journal. */
+/* These three stand in for the libraries', so that nothing reaches this machine's log. */
 static GAsyncQueue *journal;
 
 gboolean g_log_writer_is_journald(gint fd)
@@ -48,6 +50,17 @@ int sd_journal_sendv(const struct iovec *fields, int count)
 				       (char *)fields[i].iov_base);
 	g_async_queue_push(journal, g_string_free(entry, false));
 	return 0;
+}
+
+void syslog(int priority, const char *format, ...)
+{
+	g_autofree char *line = NULL;
+	va_list arguments;
+
+	va_start(arguments, format);
+	line = g_strdup_vprintf(format, arguments);
+	va_end(arguments);
+	g_async_queue_push(journal, g_strdup_printf("<%d>%s", priority, line));
 }
 
 #define run_until(condition)                                                  \
@@ -231,6 +244,19 @@ static void settle(void)
 	run_until(waitid(P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT));
 }
 
+static void test_syslog_gets_a_line_with_its_priority(void **state)
+{
+	g_autofree char *line = NULL;
+
+	start("[journal]\nsyslog = yes\n");
+	bpv_outputs_raise(outputs,
+			  bpv_event_new(BPV_EVENT_BOOT_LOST, host.name, "%n", "two\nlines"));
+	bpv_outputs_drain(outputs, PATIENCE_S);
+	line = g_async_queue_try_pop(journal);
+	assert_string_equal(line, "<26>%n: boot.lost: two lines");
+	assert_int_equal(g_async_queue_length(journal), 0);
+}
+
 static void test_the_command_runs_once_a_boot_even_across_a_restart(void **state)
 {
 	start(COMMAND);
@@ -292,6 +318,7 @@ int main(void)
 		TEST(test_an_outage_is_one_event_and_so_is_its_end),
 		TEST(test_what_cannot_be_stored_is_still_sent),
 		TEST(test_the_journal_gets_a_field_for_each_fact),
+		TEST(test_syslog_gets_a_line_with_its_priority),
 		TEST(test_the_command_runs_once_a_boot_even_across_a_restart),
 		TEST(test_the_command_is_spared_alarms_that_are_out_of_date),
 		TEST(test_a_command_that_hangs_is_stopped_and_holds_up_no_other),

@@ -37,7 +37,7 @@ static const struct bpv_setting settings[] = {
 
 /* Outboxes wake in this order, and the alarm command is the one in a hurry. */
 static const struct bpv_output_kind output_kinds[] = {
-	{ "command", .add = bpv_alarm_add },  { "webhook", .add = bpv_webhook_add },
+	{ "command", .add = bpv_alarm_add },  { "webhook", .add = BPV_IF_WEBHOOK(bpv_webhook_add) },
 	{ "mqtt", .add = bpv_publisher_add }, { "journal", .add = bpv_journal_add, .always = true },
 	{ "web", .add = bpv_web_add },	      {},
 };

@@ -108,9 +108,7 @@ static char **environment_for(const json_t *event)
 static bool spawn(const struct alarm *alarm, const json_t *event, GPid *pid, GError **error)
 {
 	char limit[G_ASCII_DTOSTR_BUF_SIZE];
-	char *argv[] = {
-		"timeout", "--kill-after=1", limit, "/bin/sh", "-c", alarm->command, NULL
-	};
+	char *argv[] = { "timeout", "-k", "1", limit, "/bin/sh", "-c", alarm->command, NULL };
 	g_autofree char *line = json_dumps(event, JSON_COMPACT);
 	g_auto(GStrv) environment = environment_for(event);
 	int input = memfd_create("event", MFD_CLOEXEC);

@@ -1,21 +1,30 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
-/* Events for the log: the journal with a field for each fact, or else lines on standard error. */
+/* Events for the log: the journal with a field for each fact, or lines for syslog or stderr. */
 #include <errno.h>
 #include <string.h>
 #include <syslog.h>
 #include <unistd.h>
 
-#define SD_JOURNAL_SUPPRESS_LOCATION
-#include <systemd/sd-journal.h>
-
+#include "config/systemd.h"
 #include "core/error.h"
 #include "core/text.h"
 #include "event/event.h"
 #include "output/kinds.h"
 #include "output/private.h"
 
+#ifdef BPV_WITHOUT_SYSTEMD
+#define SYSLOG_PRESET "yes"
+#else
+#define SYSLOG_PRESET "no"
+#endif
+
+struct journal_values {
+	const char *severity;
+	bool syslog;
+};
+
 struct journal {
-	bool structured;
+	bool structured, syslog;
 	bool names_gateway;
 };
 
@@ -70,7 +79,7 @@ static bool send_entry(const char *message, const json_t *event, GError **error)
 	parts = g_new(struct iovec, fields->len);
 	for (size_t i = 0; i < fields->len; i++)
 		parts[i] = (struct iovec){ fields->pdata[i], strlen(fields->pdata[i]) };
-	result = sd_journal_sendv(parts, fields->len);
+	result = bpv_systemd_log(parts, fields->len);
 	return result >= 0 || bpv_fail(error, "%s", g_strerror(-result));
 }
 
@@ -79,6 +88,10 @@ static bool deliver(void *destination, const json_t *event, GError **error)
 	const struct journal *journal = destination;
 	g_autofree char *message = sentence(journal, event);
 
+	if (journal->syslog) {
+		syslog(LOG_DAEMON | priority(event), "%s", message);
+		return true;
+	}
 	if (journal->structured)
 		return send_entry(message, event, error);
 	return dprintf(STDERR_FILENO, "%s %s\n", bpv_text_at(event, "time"), message) > 0 ||
@@ -95,15 +108,20 @@ bool bpv_journal_add(struct bpv_outputs *outputs, struct bpv_section *section, G
 {
 	static const struct bpv_destination_ops ops = { .deliver = deliver, .wants = wants };
 	static const struct bpv_setting settings[] = {
-		{ "severity", BPV_SETTING_TEXT, .preset = "info" },
+		{ "severity", BPV_SETTING_TEXT, offsetof(struct journal_values, severity),
+		  .preset = "info" },
+		{ "syslog", BPV_SETTING_FLAG, offsetof(struct journal_values, syslog),
+		  .preset = SYSLOG_PRESET },
 		{},
 	};
 	struct journal *journal = g_atomic_rc_box_new0(struct journal);
 	struct bpv_outbox *outbox = bpv_outputs_add(outputs, "journal", &ops, journal);
-	const char *severity;
+	struct journal_values values;
 
-	journal->structured = g_log_writer_is_journald(STDERR_FILENO);
+	if (!bpv_section_take(section, settings, &values, error))
+		return false;
+	journal->syslog = values.syslog;
+	journal->structured = bpv_systemd_has_journal();
 	journal->names_gateway = outputs->role == BPV_ROLE_HUB;
-	return bpv_section_take(section, settings, &severity, error) &&
-	       bpv_outbox_set_severity(outbox, section, severity, error);
+	return bpv_outbox_set_severity(outbox, section, values.severity, error);
 }

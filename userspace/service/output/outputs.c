@@ -61,9 +61,14 @@ static bool add_kind(struct bpv_outputs *outputs, struct bpv_config *config,
 
 	if (kind->always)
 		return kind->add(outputs, bpv_config_section(config, kind->section), error);
-	while ((section = bpv_config_next(config, kind->section, section)))
+	while ((section = bpv_config_next(config, kind->section, section))) {
+		if (!kind->add)
+			return bpv_section_fail(section, NULL, error,
+						"%s was built without this output",
+						g_get_prgname());
 		if (!kind->add(outputs, section, error))
 			return false;
+	}
 	return true;
 }
 

@@ -33,7 +33,7 @@ typedef bool bpv_output_add_fn(struct bpv_outputs *outputs, struct bpv_section *
 /* A row of a program's table of outputs, which ends with an empty one. */
 struct bpv_output_kind {
 	const char *section;
-	bpv_output_add_fn *add;
+	bpv_output_add_fn *add; /* NULL if the build leaves it out */
 	bool always; /* there is exactly one, even if the file has no such section */
 };
 
