@@ -27,7 +27,7 @@ unshare --root="$root" --mount-proc sh -ec '
 	apt-get update
 	apt-get install -y --no-install-recommends systemd-sysv udev dbus adduser jq ccache \
 		dkms initramfs-tools linux-image-amd64 linux-headers-amd64 linux-libc-dev \
-		libcsv3 libcurl4 libevent-2.1-7 libglib2.0-0 libiio0 libinih1 libjansson4 \
+		libcsv3 libcurl4 libevent-2.1-7 libglib2.0-0 libiio0 libjansson4 \
 		libmosquitto1 libnl-genl-3-200 libsndfile1 libsqlite3-0
 	apt-get clean' >>"$root.log" 2>&1
 

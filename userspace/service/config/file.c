@@ -2,14 +2,12 @@
 /* From the file's text to sections and entries. */
 #include <string.h>
 
-#include <ini.h>
-
 #include "config/private.h"
 #include "core/error.h"
 #include "core/file.h"
 
 #define MAX_FILE_BYTES (256 << 10)
-#define MAX_LINE_BYTES 4096
+#define MAX_LINE_BYTES 4094
 #define MAX_SECTIONS 512
 #define MAX_ENTRIES 64 /* in a section */
 #define NO_BREAK_SPACE "\xc2\xa0" /* comes with text that is copied from a page */
@@ -18,9 +16,7 @@
 struct parser {
 	struct bpv_config *config;
 	struct bpv_section *section;
-	const char *rest;
 	int line;
-	GError *error;
 };
 
 static void clear_entry(void *data)
@@ -109,7 +105,6 @@ static char *unquote(const char *text)
 	return g_strdup(text);
 }
 
-/* inih neither reports a section that has no keys nor keeps a long name, so this reads them. */
 static bool open_section(struct parser *parser, char *line, GError **error)
 {
 	char *end = strrchr(line, ']'), *word = line + 1;
@@ -136,72 +131,60 @@ static bool open_section(struct parser *parser, char *line, GError **error)
 	return true;
 }
 
-static bool take_line(struct parser *parser, char *line, GError **error)
+/* What follows a value is no comment: commands and passwords may hold any character. */
+static bool add_entry(struct parser *parser, char *line, GError **error)
 {
-	size_t length = strcspn(parser->rest, "\r\n");
-
-	if (length >= MAX_LINE_BYTES - 1)
-		return bpv_fail(error, "the line is longer than %d bytes", MAX_LINE_BYTES - 2);
-	g_strlcpy(line, parser->rest, length + 1);
-	for (char *space = line; (space = strstr(space, NO_BREAK_SPACE));)
-		space[0] = space[1] = ' ';
-	parser->rest += length;
-	parser->rest += *parser->rest == '\r';
-	parser->rest += *parser->rest == '\n';
-
-	/* Without its indent, no line continues the one before. */
-	if (*g_strstrip(line) == '[') {
-		if (!open_section(parser, line, error))
-			return false;
-		*line = '\0';
-	}
-	return true;
-}
-
-static char *next_line(char *line, int size, void *data)
-{
-	struct parser *parser = data;
-
-	if (!*parser->rest || parser->error)
-		return NULL;
-	parser->line++;
-	return take_line(parser, line, &parser->error) ? line : NULL;
-}
-
-static int add_entry(void *data, const char *section, const char *name, const char *value)
-{
-	g_autofree char *key = g_strdelimit(g_ascii_strdown(name, -1), "-", '_');
-	struct parser *parser = data;
+	char *value = strpbrk(line, "=:");
+	g_autofree char *key = NULL;
 	const struct bpv_entry *twin;
 	struct bpv_entry entry;
 
+	if (!value)
+		return bpv_fail(error, "expected \"setting = value\"");
+	*value++ = '\0';
+	g_strchug(value);
+	key = g_strdelimit(g_ascii_strdown(g_strchomp(line), -1), "-", '_');
 	if (!parser->section)
-		return bpv_fail(&parser->error, "\"%s\" comes before any [section]", name);
+		return bpv_fail(error, "\"%s\" comes before any [section]", line);
 	twin = bpv_section_entry(parser->section, key);
 	if (twin)
-		return bpv_fail(&parser->error, "\"%s\" is already set at line %d", key,
-				twin->line);
+		return bpv_fail(error, "\"%s\" is already set at line %d", key, twin->line);
 	if (parser->section->entries->len == MAX_ENTRIES)
-		return bpv_fail(&parser->error, "more than %d settings in a section", MAX_ENTRIES);
+		return bpv_fail(error, "more than %d settings in a section", MAX_ENTRIES);
 	entry = (struct bpv_entry){ g_steal_pointer(&key), unquote(value), parser->line,
 				    g_regex_match_simple(TRAILING_COMMENT, value, 0, 0) };
 	g_array_append_val(parser->section->entries, entry);
 	return true;
 }
 
+static bool take_line(struct parser *parser, char *line, GError **error)
+{
+	if (strlen(line) > MAX_LINE_BYTES)
+		return bpv_fail(error, "the line is longer than %d bytes", MAX_LINE_BYTES);
+	for (char *space = line; (space = strstr(space, NO_BREAK_SPACE));)
+		space[0] = space[1] = ' ';
+	if (*g_strstrip(line) == '[')
+		return open_section(parser, line, error);
+	return !*line || *line == '#' || *line == ';' || add_entry(parser, line, error);
+}
+
 static bool parse(struct bpv_config *config, const char *text, GError **error)
 {
-	struct parser parser = { .config = config, .rest = text };
+	struct parser parser = { .config = config };
 
-	ini_max_line = MAX_LINE_BYTES;
-	ini_allow_inline_comments = false; /* commands and passwords may hold any character */
-	ini_stop_on_first_error = true;
-	if (ini_parse_stream(next_line, &parser, add_entry, &parser) && !parser.error)
-		g_set_error(&parser.error, BPV_ERROR, 0, "expected \"setting = value\"");
-	if (parser.error)
-		g_propagate_prefixed_error(error, parser.error, "%s:%d: ", config->path,
-					   parser.line);
-	return !parser.error;
+	while (*text) {
+		g_autofree char *line = g_strndup(text, strcspn(text, "\r\n"));
+
+		text += strlen(line);
+		text += *text == '\r';
+		text += *text == '\n';
+		parser.line++;
+		if (!take_line(&parser, line, error)) {
+			g_prefix_error(error, "%s:%d: ", config->path, parser.line);
+			return false;
+		}
+	}
+	return true;
 }
 
 static bool check_text(const char *path, const GString *text, GError **error)
