@@ -78,9 +78,9 @@ oldest_is_dropped() {
 
 @test "a damaged or newer store is reported on the outputs, and left as it is" {
 	bpvd -c conf --once
-	sql 'PRAGMA user_version = 2'
+	sql 'PRAGMA user_version = 99'
 	run -2 bpvd -c conf
-	[[ $output == *store.failed*"version 2"* ]]
+	[[ $output == *store.failed*"version 99"* ]]
 	printf 'scribble' | dd of=store.db conv=notrunc status=none
 	cp store.db before
 	run -2 bpvd -c conf

@@ -38,6 +38,14 @@ static inline int64_t bpv_sql_limit(const struct bpv_filter *filter)
 	return filter->limit ? (int64_t)filter->limit : -1;
 }
 
+#define BPV_STORE_VERSION 2
+
+/* 0 for a file without tables. -1, with an error, if this program cannot use the file. */
+int64_t bpv_schema_version(struct bpv_store *store, GError **error);
+
+/* In one transaction: if it fails or the power goes, the older release still opens the store. */
+bool bpv_schema_upgrade(struct bpv_store *store, GError **error);
+
 /* Stores the statuses that come with an event. */
 bool bpv_store_take_statuses(struct bpv_store *store, const json_t *event, GError **error);
 

@@ -1,0 +1,84 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+/*
+ * The tables. A new store goes through the same steps as an old one, so both end alike. A step
+ * never changes once it is released.
+ */
+#include "store/private.h"
+
+#define APPLICATION_ID 0x62707653 /* "bpvS" */
+
+/*
+ * AUTOINCREMENT, because outputs remember a seq, and the newest event may be a heartbeat that is
+ * replaced. Samples are apart from their boot, so that changing its worth does not rewrite them.
+ */
+static const char to_version_1[] =
+	"CREATE TABLE events (seq INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT NOT NULL,"
+	"  gateway TEXT NOT NULL, device TEXT, code TEXT NOT NULL, final_of TEXT,"
+	"  json TEXT NOT NULL, UNIQUE (id, gateway));"
+	"CREATE UNIQUE INDEX events_by_boot ON events (final_of, gateway)"
+	"  WHERE final_of IS NOT NULL;"
+	"CREATE INDEX events_by_gateway ON events (gateway);"
+	"CREATE INDEX events_by_device ON events (device, gateway);"
+	"CREATE INDEX events_by_code ON events (code, gateway);"
+	"CREATE TABLE statuses (gateway TEXT, device TEXT, rank INTEGER NOT NULL,"
+	"  json TEXT NOT NULL, PRIMARY KEY (gateway, device)) WITHOUT ROWID;"
+	"CREATE INDEX statuses_by_device ON statuses (device);"
+	"CREATE INDEX statuses_by_rank ON statuses (rank);"
+	"CREATE TABLE boots (seq INTEGER PRIMARY KEY, gateway TEXT NOT NULL, id TEXT NOT NULL,"
+	"  device TEXT NOT NULL, worth INTEGER NOT NULL, UNIQUE (id, gateway));"
+	"CREATE INDEX boots_by_worth ON boots (worth);"
+	"CREATE TABLE samples (seq INTEGER PRIMARY KEY REFERENCES boots ON DELETE CASCADE,"
+	"  packed BLOB NOT NULL);"
+	"CREATE TABLE models (gateway TEXT, device TEXT, number INTEGER, about TEXT NOT NULL,"
+	"  packed BLOB NOT NULL, PRIMARY KEY (gateway, device, number));"
+	"CREATE TABLE vals (key TEXT PRIMARY KEY, packed BLOB NOT NULL);";
+
+static const char to_version_2[] =
+	/* In version 1, only a hub has these. */
+	"CREATE TABLE IF NOT EXISTS gateways (name TEXT PRIMARY KEY, silent INTEGER NOT NULL)"
+	"  WITHOUT ROWID;"
+	"CREATE TABLE IF NOT EXISTS pieces (gateway TEXT, start INTEGER, item TEXT NOT NULL,"
+	"  bytes BLOB NOT NULL, PRIMARY KEY (gateway, start));";
+
+static const char *const steps[BPV_STORE_VERSION] = { to_version_1, to_version_2 };
+
+int64_t bpv_schema_version(struct bpv_store *store, GError **error)
+{
+	int64_t tables = bpv_sql_count(store, error, "SELECT count(*) FROM sqlite_schema", "");
+	int64_t id = tables < 0 ? -1 : bpv_sql_count(store, error, "PRAGMA application_id", "");
+	int64_t version = id < 0 ? -1 : bpv_sql_count(store, error, "PRAGMA user_version", "");
+
+	if (version < 0 || !tables)
+		return MIN(version, 0);
+	if (id != APPLICATION_ID || !version)
+		(void)bpv_store_fail(store, error, BPV_STORE_DAMAGED, "not a bpv store");
+	else if (version > BPV_STORE_VERSION)
+		(void)bpv_store_fail(store, error, BPV_STORE_FAILED,
+				     "a store of version %" G_GINT64_FORMAT
+				     ", but this program reads versions up to %d",
+				     version, BPV_STORE_VERSION);
+	else
+		return version;
+	return -1;
+}
+
+static bool run_steps(struct bpv_store *store, GError **error)
+{
+	g_autofree char *stamp =
+		g_strdup_printf("PRAGMA application_id = %d; PRAGMA user_version = %d",
+				APPLICATION_ID, BPV_STORE_VERSION);
+	int64_t version = bpv_schema_version(store, error);
+
+	if (version < 0)
+		return false;
+	for (; version < BPV_STORE_VERSION; version++)
+		if (!bpv_sql_script(store, steps[version], error))
+			return false;
+	return bpv_sql_script(store, stamp, error);
+}
+
+bool bpv_schema_upgrade(struct bpv_store *store, GError **error)
+{
+	return bpv_store_begin(store, error) &&
+	       bpv_store_end(store, run_steps(store, error), error);
+}
