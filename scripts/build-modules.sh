@@ -16,6 +16,7 @@ case $1 in
 *) cross=() ;;
 esac
 shift 2
+[ ! -d "$kernel/bin" ] || PATH=$kernel/bin:$PATH
 
 # Before 6.13, kbuild writes objects beside the sources, so it is given a tree of links to them.
 mkdir -p "$folder/src/tests"

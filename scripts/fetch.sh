@@ -4,6 +4,7 @@
 # Unpacks Debian packages into the cache, once, and prints the folder. Nothing is installed.
 #
 #   SERIES-ARCH      a kernel, such as 6.1-amd64: image, modules/, build/, dtbs/, busybox
+#   newest-ARCH      the same for the newest kernel in Debian's backports, with its compiler in bin/
 #   source           the kernel's source archive, with the kselftest headers and checkpatch
 #   sysroot-ARCH     the libraries that bpv needs, and a shell, for another architecture
 set -euo pipefail
@@ -12,9 +13,13 @@ shopt -s inherit_errexit
 scripts=$(dirname "$(realpath "$0")")
 # shellcheck source=scripts/common.sh
 . "$scripts/common.sh"
+# shellcheck source=scripts/apt.sh
+. "$scripts/apt.sh"
 
 # The series of Debian 12's own kernel, whose metapackages have no series in their names.
 STOCK_SERIES=6.1
+# The release whose backports have the newest kernel.
+NEWEST_SUITE=trixie
 # The kselftest harness of 6.1 cannot run a single test.
 SOURCE_SERIES=6.12
 # The rest, nine tenths of the package, drives hardware that no guest has.
@@ -22,45 +27,16 @@ KEPT_MODULES='^(arch|crypto|lib|net/(9p|core)|drivers/(base|hwmon|iio|regulator|
 ^fs/(9p|autofs|configfs|ext4|fscache|jbd2|mbcache|netfs|overlayfs)
 ^drivers/(block/virtio_blk|i2c/i2c-|net/(virtio_net|net_failover))'
 
-# Runs an apt program for ARCH on private package lists, which needs no privilege.
-private_apt() {
-	local arch=$1 program=$2 state=$CACHE/apt-$1
+# image_package SERIES ARCH
+image_package() {
+	local flavour=${2/armhf/armmp} package
 
-	shift 2
-	mkdir -p "$state/lists/partial" "$state/archives/partial"
-	flock "$state" "$program" -o APT::Architecture="$arch" -o APT::Architectures="$arch" \
-		-o Dir::State::Lists="$state/lists" -o Dir::Cache="$state" \
-		-o Dir::State::status=/dev/null -o APT::Sandbox::User="$(id -un)" \
-		-o Acquire::Languages=none -o Acquire::Retries=3 -o Debug::NoLocking=1 "$@"
-}
-
-update_lists() {
-	local stamp=$CACHE/apt-$1/updated
-
-	[ -z "$(find "$stamp" -mmin -60 2>/dev/null)" ] || return 0
-	# One broken source among the host's need not matter; a missing package fails later.
-	if private_apt "$1" apt-get update -qq; then touch "$stamp"; fi
-}
-
-# dependency ARCH PACKAGE PREFIX prints the dependency of PACKAGE whose name starts with PREFIX.
-dependency() {
-	private_apt "$1" apt-cache depends "$2" | grep -oP "Depends: \K$3\S*" ||
-		die "apt has no $2 for $1: are Debian 12 and its security updates in its sources?"
-}
-
-# unpack ARCH PACKAGE [TAR-OPTION]...
-unpack() {
-	private_apt "$1" apt-get download -qq "$2"
-	dpkg-deb --fsys-tarfile "$2"_*.deb | tar -x --wildcards "${@:3}"
-	rm "$2"_*.deb
-}
-
-# kernel_package image|headers SERIES ARCH
-kernel_package() {
-	local series=-$2 flavour=${3/armhf/armmp}
-
-	[ "$2" != $STOCK_SERIES ] || series=
-	dependency "$3" "linux-$1$series-$flavour" "linux-$1-"
+	case $1 in
+	"$STOCK_SERIES") package=linux-image-$flavour ;;
+	newest) package=linux-image-$flavour/$SUITE-backports ;;
+	*) package=linux-image-$1-$flavour ;;
+	esac
+	dependency "$2" "$package" linux-image-
 }
 
 # field OFFSET BYTES prints a number from the header of the x86 boot protocol.
@@ -77,25 +53,41 @@ decompress_bzimage() {
 		count=$(($(field $payload_length 4) - size_trailer)) | zstd -dq
 }
 
+# unpack_image ARCH RELEASE leaves vmlinuz, config, modules/ and dtbs/.
+unpack_image() {
+	local arch=$1 release=$2 package
+	local unwanted=("--exclude="{sound,gpu,media,scsi,infiniband,ethernet,wireless})
+
+	if [ -z "$SUITE" ]; then
+		unpack "$arch" "linux-image-$release" "${unwanted[@]}"
+		mv "boot/vmlinuz-$release" vmlinuz
+		mv "boot/config-$release" config
+		[ ! -d "usr/lib/linux-image-$release" ] || mv "usr/lib/linux-image-$release" dtbs
+		mv "lib/modules/$release" modules
+	else
+		for package in base binary modules; do
+			unpack "$arch" "linux-$package-$release" "${unwanted[@]}"
+		done
+		mv "usr/lib/modules/$release" modules
+		mv modules/{vmlinuz,config} .
+		[ ! -d modules/dtb ] || mv modules/dtb dtbs
+	fi
+}
+
 fetch_kernel() {
 	local series=$1 arch=$2 image release
 
 	update_lists "$arch"
-	image=$(kernel_package image "$series" "$arch")
+	image=$(image_package "$series" "$arch")
 	release=${image#linux-image-}
-	unpack "$arch" "$image" --exclude={sound,gpu,media,scsi,infiniband,ethernet,wireless}
-	unpack "$arch" busybox-static ./bin/busybox
-	mv bin/busybox busybox
-	mv "boot/vmlinuz-$release" vmlinuz
+	unpack_image "$arch" "$release"
 	if [ "$arch" = amd64 ]; then decompress_bzimage >image; else ln vmlinuz image; fi
-	mv "boot/config-$release" config
-	[ ! -d "usr/lib/$image" ] || mv "usr/lib/$image" dtbs
+	unpack "$arch" busybox-static '*/bin/busybox' --transform 's#.*/##'
 
-	mv "lib/modules/$release" modules
 	(cd modules/kernel && find . -type f -printf '%P\n' | grep -vE "$KEPT_MODULES" | xargs rm)
 	find modules -type d -empty -delete
 	find modules -name '*.ko.xz' -exec xz -df {} +
-	rm -rf bin boot lib usr
+	rm -rf boot lib usr
 	echo "$release" >release
 
 	# The headers must be of this very release, which the archive will not keep for long.
@@ -113,6 +105,31 @@ emulate_armhf_modpost() {
 	END
 }
 
+# fetch_compiler HOST-ARCH
+# A later release's compiler and kbuild tools need that release's libraries, so each is bound to them.
+fetch_compiler() {
+	local libraries prefix compiler loader program
+
+	prefix=$(sed -n 's/^override CROSS_COMPILE = //p' build/.kernelvariables)
+	compiler=$(grep -m1 -oE 'gcc-[0-9]+$' build/.kernelvariables)
+	mkdir compiler
+	(cd compiler && unpack_with_dependencies "$1" "$compiler-$(tr _ - <<<"${prefix%-}")" libelf1t64)
+	loader=$(cd compiler && echo usr/lib/*/ld-linux*)
+	loader=$target/compiler/${loader%% *}
+	libraries=${loader%/*}
+	find compiler/usr/{bin,libexec} usr/lib/linux-kbuild-* -type f -executable |
+		while read -r program; do
+			patchelf --print-interpreter "$program" &>/dev/null || continue
+			patchelf --force-rpath --set-rpath "$libraries" "$program"
+			patchelf --set-interpreter "$loader" "$program"
+		done
+	mkdir bin
+	ln -sr compiler/usr/bin/"$prefix"* bin
+	# The compiler looks for the assembler here before it tries the host's.
+	mkdir -p "compiler/usr/${prefix%-}/bin"
+	ln -sfr "compiler/usr/bin/${prefix}as" "compiler/usr/${prefix%-}/bin/as"
+}
+
 fetch_headers() {
 	local arch=$1 headers=$2 host kbuild
 
@@ -125,6 +142,7 @@ fetch_headers() {
 	[ "$arch" != armhf ] || emulate_armhf_modpost "$kbuild"
 	sed -i "s#/usr/src/#$target/usr/src/#" "usr/src/$headers/Makefile"
 	ln -s "usr/src/$headers" build
+	[ -z "$SUITE" ] || fetch_compiler "$host"
 }
 
 fetch_source() {
@@ -143,23 +161,15 @@ fetch_source() {
 }
 
 fetch_sysroot() {
-	local arch=$1 packages deb link
+	local packages
 
-	update_lists "$arch"
+	update_lists "$1"
 	mapfile -t packages < <(grep -h '^lib.*-dev$' "$scripts"/packages/build*.txt)
-	private_apt "$arch" apt-get install -qq -y --download-only --no-install-recommends \
-		-o Dir::Cache::Archives="$PWD" "${packages[@]}" busybox kmod
-	for deb in *.deb; do
-		dpkg-deb --fsys-tarfile "$deb" | tar -x --exclude=./usr/share/{doc,locale,man}
-	done
-	rm -r ./*.deb partial
-	find . -lname '/*' | while read -r link; do
-		ln -sfnr ".$(readlink "$link")" "$link"
-	done
+	unpack_with_dependencies "$1" "${packages[@]}" busybox kmod
 }
 
 item=${1:?usage: fetch.sh ITEM}
-target=$CACHE/$item
+target=$CACHE/$item SUITE=''
 if [ ! -d "$target" ]; then
 	mkdir -p "$CACHE"
 	exec 9>"$target.lock"
@@ -174,6 +184,7 @@ if [ ! -d "$target" ]; then
 	source) fetch_source ;;
 	sysroot-*) fetch_sysroot "${item#*-}" ;;
 	[0-9]*-*) fetch_kernel "${item%-*}" "${item#*-}" ;;
+	newest-*) SUITE=$NEWEST_SUITE fetch_kernel newest "${item#*-}" ;;
 	debug-*) die "run scripts/debug-kernel.sh first" ;;
 	*) die "no such item: $item" ;;
 	esac >&2
