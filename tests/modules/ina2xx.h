@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The registers of the INA219 (TI SBOS448) and the INA226 (SBOS547). */
+#ifndef BPV_MOCK_INA2XX_H
+#define BPV_MOCK_INA2XX_H
+
+#include <linux/bits.h>
+
+#define INA_CONFIG		0
+#define  INA_RESET		BIT(15)
+#define  INA219_PGA		GENMASK(12, 11)
+#define  INA219_SHUNT_ADC	GENMASK(6, 3)
+#define  INA219_CONFIG_DEFAULT	0x399f
+#define  INA226_AVERAGES	GENMASK(11, 9)
+#define  INA226_BUS_TIME	GENMASK(8, 6)
+#define  INA226_SHUNT_TIME	GENMASK(5, 3)
+#define  INA226_CONFIG_DEFAULT	0x4127
+#define INA_SHUNT		1
+#define INA_BUS			2
+#define  INA219_BUS_VALUE	GENMASK(15, 3)
+#define  INA219_READY		BIT(1)
+#define INA_POWER		3
+#define INA_CURRENT		4
+#define INA_CALIBRATION		5
+#define INA226_MASK_ENABLE	6
+#define  INA226_READY		BIT(3)
+
+#define INA219_SHUNT_LSB_NV	10000
+#define INA219_NARROWEST_RANGE	4000	/* 40 mV; each step of the PGA doubles it */
+#define INA219_CURRENT_DIVISOR	4096
+#define INA219_POWER_DIVISOR	5000
+#define INA226_SHUNT_LSB_NV	2500
+#define INA226_CURRENT_DIVISOR	2048
+#define INA226_POWER_DIVISOR	20000
+
+#endif
