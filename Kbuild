@@ -1,5 +1,15 @@
 # SPDX-License-Identifier: GPL-2.0
-subdir-ccflags-y := -I$(src)/include/uapi
+subdir-ccflags-y := -I$(src)/include/uapi -I$(src)/include
+
+# Distributions backport, so a version number does not say what a kernel offers. Its headers do.
+# $(call have,HEADER,NAME) defines HAVE_name if a line at the left margin, so no comment, has NAME.
+have = $(shell grep -s '^[^[:space:]/]' $(srctree)/include/$(1) | grep -qw $(2) && echo -DHAVE_$(2))
+
+subdir-ccflags-y += $(call have,linux/hrtimer.h,hrtimer_setup)
+subdir-ccflags-y += $(call have,linux/iio/iio.h,iio_device_claim_direct)
+subdir-ccflags-y += $(call have,linux/iio/iio.h,iio_get_current_scan_type)
+subdir-ccflags-y += $(call have,linux/iio/iio.h,iio_get_masklength)
+subdir-ccflags-y += $(call have,net/genetlink.h,genl_info_dump)
 
 obj-m += kernel/ kernel/acces/
 obj-$(CONFIG_BPV_TEST_MODULES) += tests/modules/

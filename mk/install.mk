@@ -50,7 +50,7 @@ $(foreach unit,$(if $(filter systemd,$(WITHOUT)),,$(UNITS)),\
 	$(call install_as,644,$(UNITDIR)/$(unit),packaging/$(unit).in packaging/common.service,$(FILL_IN)))
 $(foreach page,$(MANUALS),\
 	$(call install_as,644,$(PREFIX)/share/man/man$(subst .,,$(suffix $(page)))/$(notdir $(page)),$(page)))
-$(foreach file,Kbuild include/uapi/linux/bpv.h $(wildcard $(foreach folder,kernel kernel/*,\
+$(foreach file,Kbuild include/uapi/linux/bpv.h $(wildcard $(foreach folder,include/compat kernel kernel/*,\
 	$(folder)/Kbuild $(folder)/*.[ch])),$(call install_as,644,$(DKMSDIR)/$(file),$(file)))
 
 install-files:

@@ -2,15 +2,32 @@
 # The modules, their linters, and the kselftests, which run in QEMU guests.
 #
 # make modules [KERNEL=6.12-amd64]
+# make check-kernels
 # make kselftest [KERNEL=6.12-amd64] [T='SUITE[/PROGRAM[:TEST]]...']
 
 KERNEL ?= 6.1-amd64
 RIG := BUILD="$(abspath $(BUILD))" JOBS=$(JOBS)
+STRICT := W=1 KCFLAGS=-Werror
 
 .PHONY: modules kselftest kselftest-programs lint-kernel lint-checkpatch lint-sparse
 
 modules:
 	@$(RIG) scripts/build-modules.sh $(KERNEL) $(BUILD)/kernel/$(KERNEL)
+
+# The oldest and the newest that bpv supports, and the long-term one between them.
+KERNELS := 6.1-amd64 6.12-amd64 newest-amd64
+.PHONY: check-kernels $(KERNELS:%=check-kernel-%)
+
+check-kernels:
+	scripts/setup.sh build guest
+	$(MAKE) $(KERNELS:%=check-kernel-%)
+
+# The compiler is not the only one that warns, so any output fails.
+$(KERNELS:%=check-kernel-%): check-kernel-%:
+	@release=$$(cat "$$(scripts/fetch.sh $*)/release") && \
+	output=$$($(RIG) scripts/build-modules.sh $* $(BUILD)/kernel/lint-$* $(STRICT) 2>&1) && \
+	test -z "$$output" || { echo "$$output"; exit 1; }; \
+	echo "The modules build without warnings on $$release."
 
 # The kselftest headers and checkpatch.
 LINUX := $(BUILD)/linux
@@ -67,4 +84,4 @@ $(BUILD)/checkpatch/%.ok: % | $(LINUX)/include/kselftest.h
 
 lint-sparse:
 	@$(RIG) scripts/build-modules.sh $(KERNEL) $(BUILD)/kernel/lint-$(KERNEL) \
-		W=1 KCFLAGS=-Werror C=2 CF=-Wsparse-error
+		$(STRICT) C=2 CF=-Wsparse-error

@@ -33,6 +33,7 @@ check-platforms: check-unit-arm64 overlays
 	$(MAKE) kselftest KERNEL=6.1-arm64
 	$(MAKE) kselftest KERNEL=6.12-arm64
 	$(MAKE) kselftest KERNEL=6.12-amd64
+	$(MAKE) kselftest KERNEL=newest-amd64
 
 test-debug:
 	scripts/setup.sh build guest test debug

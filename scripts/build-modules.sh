@@ -29,8 +29,9 @@ cp -rs "$ROOT/tests/modules" "$folder/src/tests"
 # Nor does kbuild take a path with spaces or punctuation.
 sources=$folder/src
 [[ $sources =~ ^[[:alnum:]/._+-]+$ ]] || sources=/proc/self/fd/8
+no_btf=(CONFIG_DEBUG_INFO_BTF_MODULES= CONFIG_PAHOLE_VERSION=0 PAHOLE=none)
 MAKEFLAGS='' make -s -j"${JOBS:-$(nproc)}" -C "$kernel/build" M="$sources" "${cross[@]}" \
-	CONFIG_BPV_TEST_MODULES=m CONFIG_DEBUG_INFO_BTF_MODULES= "$@" modules
+	CONFIG_BPV_TEST_MODULES=m "${no_btf[@]}" "$@" modules
 
 release=$(<"$kernel/release")
 tree=$folder/root/lib/modules/$release

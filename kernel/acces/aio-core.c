@@ -3,9 +3,9 @@
  * IIO driver for the analog inputs of the ACCES mPCIe-AIO16-16F: two ADAS3022
  * ADCs of eight single-ended inputs each, behind an FPGA with a FIFO and DMA.
  */
+#include <compat/iio.h>
 #include <linux/bitfield.h>
 #include <linux/delay.h>
-#include <linux/iio/iio.h>
 #include <linux/iio/sysfs.h>
 #include <linux/iopoll.h>
 #include <linux/log2.h>
@@ -124,12 +124,11 @@ static int aio_read_raw(struct iio_dev *indio_dev, const struct iio_chan_spec *c
 
 	switch (info) {
 	case IIO_CHAN_INFO_RAW:
-		ret = iio_device_claim_direct_mode(indio_dev);
-		if (ret)
-			return ret;
+		if (!iio_device_claim_direct(indio_dev))
+			return -EBUSY;
 
 		ret = aio_convert(board, chan->channel, val);
-		iio_device_release_direct_mode(indio_dev);
+		iio_device_release_direct(indio_dev);
 		return ret;
 	case IIO_CHAN_INFO_SCALE:
 		*val = 0;
@@ -178,7 +177,6 @@ static int aio_set_rate(struct iio_dev *indio_dev, int hz, int micro)
 	struct aio_board *board = iio_priv(indio_dev);
 	u64 rate_uhz = (u64)hz * MICRO + micro;
 	u32 ticks;
-	int ret;
 
 	if (hz < 1 || rate_uhz > (u64)AIO_MAX_ROW_HZ * MICRO)
 		return -EINVAL;
@@ -187,12 +185,11 @@ static int aio_set_rate(struct iio_dev *indio_dev, int hz, int micro)
 	if (ticks == READ_ONCE(board->scan_ticks))
 		return 0;
 
-	ret = iio_device_claim_direct_mode(indio_dev);
-	if (ret)
-		return ret;
+	if (!iio_device_claim_direct(indio_dev))
+		return -EBUSY;
 
 	WRITE_ONCE(board->scan_ticks, ticks);
-	iio_device_release_direct_mode(indio_dev);
+	iio_device_release_direct(indio_dev);
 
 	return 0;
 }
@@ -201,7 +198,6 @@ static int aio_set_scale(struct iio_dev *indio_dev, unsigned int channel, int wh
 {
 	struct aio_board *board = iio_priv(indio_dev);
 	unsigned int gain;
-	int ret;
 
 	for (gain = 0; gain < ARRAY_SIZE(aio_scales_nano); gain++)
 		if (aio_scales_nano[gain] == nano)
@@ -212,12 +208,11 @@ static int aio_set_scale(struct iio_dev *indio_dev, unsigned int channel, int wh
 	if (gain == READ_ONCE(board->gains[channel]))
 		return 0;
 
-	ret = iio_device_claim_direct_mode(indio_dev);
-	if (ret)
-		return ret;
+	if (!iio_device_claim_direct(indio_dev))
+		return -EBUSY;
 
 	WRITE_ONCE(board->gains[channel], gain);
-	iio_device_release_direct_mode(indio_dev);
+	iio_device_release_direct(indio_dev);
 
 	return 0;
 }

@@ -5,6 +5,7 @@
  * before it pushes the last. Whatever goes wrong, the remedy is the same: drop
  * what is in doubt, restart the ADCs, and let the timestamps show the gap.
  */
+#include <compat/hrtimer.h>
 #include <linux/bitfield.h>
 #include <linux/dma-mapping.h>
 #include <linux/iio/buffer.h>
@@ -13,7 +14,6 @@
 #include <linux/io.h>
 #include <linux/math64.h>
 #include <linux/timekeeping.h>
-#include <linux/version.h>
 
 #include "aio.h"
 
@@ -148,11 +148,9 @@ static u32 aio_read_anchor(struct aio_board *board, struct aio_anchor *anchor)
 	return waiting;
 }
 
-/* The IIO device's clock less CLOCK_MONOTONIC. Reading one after the other would add jitter. */
+/* The IIO device's clock less CLOCK_MONOTONIC. Only the raw clock has no offset to ask for. */
 static s64 aio_clock_offset_ns(struct iio_dev *indio_dev)
 {
-	struct system_time_snapshot now;
-
 	switch (iio_device_get_clock(indio_dev)) {
 	case CLOCK_REALTIME:
 	case CLOCK_REALTIME_COARSE:
@@ -162,8 +160,7 @@ static s64 aio_clock_offset_ns(struct iio_dev *indio_dev)
 	case CLOCK_TAI:
 		return ktime_mono_to_any(0, TK_OFFS_TAI);
 	case CLOCK_MONOTONIC_RAW:
-		ktime_get_snapshot(&now);
-		return now.raw - now.real + ktime_mono_to_any(0, TK_OFFS_REAL);
+		return ktime_get_raw_ns() - ktime_get_ns();
 	default:
 		return 0;
 	}
@@ -469,12 +466,7 @@ int aio_stream_init(struct aio_board *board)
 	int ret;
 
 	spin_lock_init(&stream->lock);
-#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 13, 0)
 	hrtimer_setup(&stream->watchdog, aio_watchdog, CLOCK_MONOTONIC, HRTIMER_MODE_ABS);
-#else
-	hrtimer_init(&stream->watchdog, CLOCK_MONOTONIC, HRTIMER_MODE_ABS);
-	stream->watchdog.function = aio_watchdog;
-#endif
 
 	/* The engine has a register for the upper half, but nothing says that it works. */
 	ret = dma_set_mask_and_coherent(dev, DMA_BIT_MASK(32));

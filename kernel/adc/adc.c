@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/string.h>
-#include <linux/version.h>
 
 #include "adc.h"
 
@@ -72,14 +71,4 @@ unsigned int bpv_adc_quirks(const struct iio_dev *adc)
 		if (strstarts(adc->name, known_drivers[i].prefix))
 			return known_drivers[i].quirks;
 	return 0;
-}
-
-const struct iio_scan_type *bpv_adc_scan_type(const struct iio_dev *adc,
-					      const struct iio_chan_spec *spec)
-{
-#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 11, 0)
-	return iio_get_current_scan_type(adc, spec);
-#else
-	return &spec->scan_type;
-#endif
 }

@@ -3,8 +3,8 @@
 #ifndef BPV_ADC_H
 #define BPV_ADC_H
 
+#include <compat/iio.h>
 #include <linux/cleanup.h>
-#include <linux/iio/iio.h>
 #include <linux/iio/iio-opaque.h>
 #include <linux/netlink.h>
 
@@ -31,11 +31,5 @@ static inline struct mutex *bpv_adc_driver_lock(struct iio_dev *adc)
 const char *bpv_adc_stable_name(struct iio_dev *adc);
 
 unsigned int bpv_adc_quirks(const struct iio_dev *adc);
-const struct iio_scan_type *bpv_adc_scan_type(const struct iio_dev *adc,
-					      const struct iio_chan_spec *spec);
-
-#ifndef iio_for_each_active_channel
-#define iio_get_masklength(adc) ((adc)->masklength)
-#endif
 
 #endif

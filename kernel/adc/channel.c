@@ -98,7 +98,7 @@ static long describe(struct bpv_channel *channel, const char *name, bool *differ
 	channel->format.quantity = types[spec->type].quantity;
 	channel->quirks = bpv_adc_quirks(adc);
 	channel->scan_index = -1;
-	type = bpv_adc_scan_type(adc, spec);
+	type = iio_get_current_scan_type(adc, spec);
 	if (!IS_ERR(type) && is_decodable(type)) {
 		describe_scan(channel, type);
 		if (adc->modes & (INDIO_BUFFER_TRIGGERED | INDIO_BUFFER_SOFTWARE) &&

@@ -59,7 +59,7 @@ static unsigned int storage_bytes(struct iio_dev *adc, unsigned int scan_index)
 
 		if (adc->channels[i].scan_index != scan_index)
 			continue;
-		type = bpv_adc_scan_type(adc, &adc->channels[i]);
+		type = iio_get_current_scan_type(adc, &adc->channels[i]);
 		if (!IS_ERR(type) && type->storagebits >= BITS_PER_BYTE)
 			return type->storagebits / BITS_PER_BYTE * max_t(u8, type->repeat, 1);
 	}

@@ -6,7 +6,6 @@
 #include <linux/device.h>
 #include <linux/iio/trigger.h>
 #include <linux/suspend.h>
-#include <linux/version.h>
 
 #include "source.h"
 #include "trigger.h"
@@ -94,15 +93,9 @@ static void adopt(struct bpv_trigger *trigger, struct iio_trigger *trig)
 int bpv_trigger_select(struct bpv_trigger *trigger, struct iio_dev *adc, u64 interval_ns)
 {
 	struct iio_trigger *trig;
-	int err;
 
 	trigger->interval_ns = interval_ns;
-#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 13, 0)
 	hrtimer_setup(&trigger->timer, tick, CLOCK_MONOTONIC, HRTIMER_MODE_REL_HARD);
-#else
-	hrtimer_init(&trigger->timer, CLOCK_MONOTONIC, HRTIMER_MODE_REL_HARD);
-	trigger->timer.function = tick;
-#endif
 
 	guard(mutex)(bpv_adc_driver_lock(adc));
 	if (!adc->info)
@@ -118,14 +111,13 @@ int bpv_trigger_select(struct bpv_trigger *trigger, struct iio_dev *adc, u64 int
 	trig = make_trigger(adc);
 	if (IS_ERR(trig))
 		return PTR_ERR(trig);
-	err = iio_device_claim_direct_mode(adc);
-	if (err) {
+	if (!iio_device_claim_direct(adc)) {
 		iio_trigger_put(trig);
-		return err;
+		return -EBUSY;
 	}
 	adopt(trigger, trig);
 	adc->trig = trig;
-	iio_device_release_direct_mode(adc);
+	iio_device_release_direct(adc);
 	return 0;
 }
 
@@ -133,12 +125,12 @@ void bpv_trigger_deselect(struct bpv_trigger *trigger, struct iio_dev *adc)
 {
 	if (!trigger->selected)
 		return;
-	if (!iio_device_claim_direct_mode(adc)) {
+	if (iio_device_claim_direct(adc)) {
 		if (adc->trig == trigger->selected) {
 			adc->trig = NULL;
 			iio_trigger_put(trigger->selected);
 		}
-		iio_device_release_direct_mode(adc);
+		iio_device_release_direct(adc);
 	}
 	put_device(&trigger->selected->dev);
 }

@@ -3,8 +3,8 @@
 #ifndef BPV_TRIGGER_H
 #define BPV_TRIGGER_H
 
-#include <linux/hrtimer.h>
-#include <linux/iio/iio.h>
+#include <compat/hrtimer.h>
+#include <compat/iio.h>
 
 struct bpv_trigger {
 	struct iio_trigger *selected; /* by bpv; NULL if the ADC needed nothing */

@@ -153,11 +153,6 @@ static const struct genl_ops ops[] = {
 	   POLICY(get_alert_policy)),
 };
 
-/* The flag was backported, and the wrong one leaves a group open to all. */
-#ifndef GENL_MCAST_CAP_NET_ADMIN
-#define GENL_MCAST_CAP_NET_ADMIN GENL_UNS_ADMIN_PERM
-#endif
-
 static const struct genl_multicast_group groups[] = {
 	[BPV_ALERTS] = { .name = BPV_GROUP_ALERTS, .flags = GENL_MCAST_CAP_NET_ADMIN },
 	[BPV_NOTICES] = { .name = BPV_GROUP_NOTICES, .flags = GENL_MCAST_CAP_NET_ADMIN },

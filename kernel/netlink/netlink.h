@@ -1,11 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The generic netlink family. netlink.c has its policies; netlink_*.c have its commands. */
+/* The generic netlink family. netlink.c has its policies; the other files have its commands. */
 #ifndef BPV_NETLINK_H
 #define BPV_NETLINK_H
 
+#include <compat/genetlink.h>
 #include <linux/bpv.h>
-#include <linux/version.h>
-#include <net/genetlink.h>
 
 int bpv_netlink_init(void);
 void bpv_netlink_exit(void);
@@ -30,11 +29,7 @@ struct bpv_watch *bpv_named_watch(struct genl_info *info);
 
 static inline struct nlattr **bpv_dump_attrs(struct netlink_callback *cb)
 {
-#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 6, 0)
 	return genl_info_dump(cb)->attrs;
-#else
-	return genl_dumpit_info(cb)->attrs;
-#endif
 }
 
 /* A dump's place. It starts as zeros. */

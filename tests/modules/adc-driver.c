@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The IIO driver of the mock ADCs. */
-#include <linux/hrtimer.h>
+#include <compat/hrtimer.h>
 #include <linux/iio/buffer.h>
 #include <linux/iio/kfifo_buf.h>
 #include <linux/iio/trigger.h>
@@ -251,8 +251,7 @@ static int probe(struct platform_device *pdev)
 	state = iio_priv(indio_dev);
 	state->adc = adc;
 	state->indio_dev = indio_dev;
-	hrtimer_init(&state->timer, CLOCK_BOOTTIME, HRTIMER_MODE_ABS);
-	state->timer.function = tick;
+	hrtimer_setup(&state->timer, tick, CLOCK_BOOTTIME, HRTIMER_MODE_ABS);
 	dev_set_drvdata(dev, state);
 
 	indio_dev->name = adc->name;
