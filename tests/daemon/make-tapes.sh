@@ -14,9 +14,11 @@ for seed in $(seq 10); do
 	tape "cycle$seed" "$seed" boot off:0.2
 done
 tape good 1 boot
+tape at-once 1 off:0.001 boot
 tape replaced 12 boot:replaced
 tape warm 3 boot busy:2 warm idle:1 warm:replaced
 perl -e 'print pack("l*", (56) x 60, (3000) x 60) x 300' >300-blips
+perl -e 'print pack("l*", (56) x 1500, (3000) x 70, (56) x 200, (3000) x 40, (56) x 15)' >false-start
 perl -e 'print pack("l*", (7000) x 500, (8500) x 300, (7500) x 400)' >load
 for level in 56 560 3000 4500; do
 	perl -e 'print pack("l", $ARGV[0]) x 2000' $level >"level$level"

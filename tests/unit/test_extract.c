@@ -2,6 +2,7 @@
 /* Finding the threshold with no settings, and cutting boots. */
 #include <sndfile.h>
 
+#include "detect/points.h"
 #include "extract/collect.h"
 #include "extract/extractor.h"
 #include "extract/window.h"
@@ -102,13 +103,57 @@ static void the_threshold_is_halfway_to_the_lowest_steady_level(void **state)
 static void each_way_to_end_is_told_apart(void **state)
 {
 	g_auto(cut) result = cut_stages(
-		STAGES({ 1, 1 }, { 0, 1 }, { 1, 0.1 }, { 0, 0.1 }, { 1, 3 }, { 0, 1 }, { 1, 0.5 }),
+		STAGES({ 1, 1 }, { 0, 1 }, { 1, 0.6 }, { 0, 0.1 }, { 1, 3 }, { 0, 1 }, { 1, 0.5 }),
 		NAN, 2);
 
-	assert_boot(&result, 0, 2, 0.1, BPV_BOOT_POWER_LOST);
-	assert_int_equal(assert_boot(&result, 1, 2.2, 2, BPV_BOOT_FULL)->edge, 100);
-	assert_boot(&result, 2, 6.2, 0.5, BPV_BOOT_CUT);
+	assert_boot(&result, 0, 2, 0.6, BPV_BOOT_POWER_LOST);
+	assert_int_equal(assert_boot(&result, 1, 2.7, 2, BPV_BOOT_FULL)->edge, 100);
+	assert_boot(&result, 2, 6.7, 0.5, BPV_BOOT_CUT);
 	assert_int_equal(result.found.boots->len, 3);
+}
+
+static void a_false_start_belongs_to_the_boot_that_follows(void **state)
+{
+	static const double times_s[] = { 0.003, 0.012, 0.024, 0.027, 0.07, 0.14, 0.4 };
+	const size_t count = G_N_ELEMENTS(times_s);
+
+	for (size_t i = 0; i < count * count; i++) {
+		double made_s = times_s[i / count], broken_s = times_s[i % count];
+		const struct bpv_boot *boot;
+		g_auto(cut) result = { 0 };
+
+		if (made_s + broken_s > 0.15 && broken_s < 0.025)
+			continue;
+		result = cut_stages(STAGES({ 2, 1 }, { 2.8, made_s }, { 2, broken_s }, { 3, 2 },
+					   { 3.5, 1 }, { 3, 2 }),
+				    NAN, 0);
+		boot = assert_boot(&result, 0, 1 + made_s + broken_s, 5, BPV_BOOT_CUT);
+		assert_int_equal(result.found.boots->len, 1);
+		assert_float_equal(bpv_lead_level(boot, &result.found.extraction), 2, 0.01);
+	}
+}
+
+static void a_short_start_without_a_boot_soon_after_is_reported(void **state)
+{
+	g_auto(cut) late = cut_stages(STAGES({ 0, 1 }, { 1, 0.1 }, { 0, 1 }, { 1, 3 }), NAN, 2);
+	g_auto(cut) loop = cut_stages(STAGES({ 0, 1 }, { 1, 0.1 }, { 0, 0.2 }, { 1, 0.3 },
+					     { 0, 0.2 }, { 1, 0.1 }, { 0, 0.2 }),
+				      NAN, 2);
+
+	assert_boot(&late, 0, 1, 0.1, BPV_BOOT_POWER_LOST);
+	assert_boot(&late, 1, 2.1, 2, BPV_BOOT_FULL);
+	assert_boot(&loop, 0, 1, 0.1, BPV_BOOT_POWER_LOST);
+	assert_boot(&loop, 1, 1.3, 0.3, BPV_BOOT_POWER_LOST);
+	assert_boot(&loop, 2, 1.8, 0.1, BPV_BOOT_POWER_LOST);
+}
+
+static void breaks_that_go_on_are_no_bounce(void **state)
+{
+	g_auto(cut) result = cut_stages(STAGES({ 0, 1 }, { 1, 0.1 }, { 0, 0.005 }, { 1, 0.1 },
+					       { 0, 0.005 }, { 1, 0.1 }, { 0, 0.005 }, { 1, 3 }),
+					NAN, 2);
+
+	assert_boot(&result, 0, 1, 2, BPV_BOOT_FULL);
 }
 
 static void a_gap_is_neither_closed_nor_off_nor_a_hiding_place(void **state)
@@ -303,22 +348,24 @@ static void a_running_device_alone_seldom_seems_to_boot(void **state)
 	assert_true(wrong <= all / 6);
 }
 
-static void an_open_boot_is_shown_as_it_grows(void **state)
+static void an_open_boot_is_shown_as_it_grows_and_a_false_start_is_not(void **state)
 {
-	g_auto(memory_file) file = write_stages(STAGES({ 0, 1 }, { 1, 3 }), 0, 0);
+	g_auto(memory_file) file =
+		write_stages(STAGES({ 0, 1 }, { 1, 0.15 }, { 0, 0.3 }, { 1, 3 }), 0, 0);
 	char *const *names = (char *[]){ file.name, NULL };
 	const struct bpv_read_options options = { 0 };
 	g_autoptr(bpv_recording) recording = bpv_recording_open(&names, &options, NULL);
 	g_autoptr(bpv_extractor) extractor =
 		bpv_extractor_new(recording, &(struct bpv_extraction){ 0.5, 0.25, false, 2 });
 
-	bpv_extractor_show_open(extractor, 0.5);
-	for (int i = 1; i <= 4; i++) {
+	bpv_extractor_show_open(extractor, 0.125);
+	for (int i = 2; i <= 16; i++) {
 		g_autoptr(bpv_boot) boot = NULL;
 
 		assert_true(bpv_extractor_next(extractor, &boot, NULL));
-		assert_float_equal(bpv_boot_length_s(boot), 0.5 * i, 1e-9);
-		assert_int_equal(boot->end, i < 4 ? BPV_BOOT_OPEN : BPV_BOOT_FULL);
+		assert_float_equal(boot->start_s, 1.45, 1e-6);
+		assert_float_equal(bpv_boot_length_s(boot), 0.125 * i, 1e-9);
+		assert_int_equal(boot->end, i < 16 ? BPV_BOOT_OPEN : BPV_BOOT_FULL);
 	}
 }
 
@@ -340,6 +387,9 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_threshold_is_halfway_to_the_lowest_steady_level),
 		cmocka_unit_test(each_way_to_end_is_told_apart),
+		cmocka_unit_test(a_false_start_belongs_to_the_boot_that_follows),
+		cmocka_unit_test(a_short_start_without_a_boot_soon_after_is_reported),
+		cmocka_unit_test(breaks_that_go_on_are_no_bounce),
 		cmocka_unit_test(a_gap_is_neither_closed_nor_off_nor_a_hiding_place),
 		cmocka_unit_test(standby_is_off_and_a_low_first_stage_or_idle_is_on),
 		cmocka_unit_test(a_sensor_with_an_offset_works_both_ways_round),
@@ -347,7 +397,7 @@ int main(void)
 		cmocka_unit_test(what_holds_no_boot_is_refused_with_the_cause),
 		cmocka_unit_test(simulated_devices_need_no_settings),
 		cmocka_unit_test(a_running_device_alone_seldom_seems_to_boot),
-		cmocka_unit_test(an_open_boot_is_shown_as_it_grows),
+		cmocka_unit_test(an_open_boot_is_shown_as_it_grows_and_a_false_start_is_not),
 		cmocka_unit_test(averaging_keeps_the_edge_and_the_gaps),
 	};
 

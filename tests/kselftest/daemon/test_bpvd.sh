@@ -55,6 +55,14 @@ judges_and_publishes() {
 		awk '{ print $1 }')" = 2 ]
 }
 
+takes_a_false_start_for_part_of_its_boot() {
+	forget_log
+	play main 0 false-start at-once
+	await boot.nominal
+	has 1 ' boot\.'
+	has 1 device.off
+}
+
 finds_warm_reboots() {
 	forget_log
 	play main 0 warm

@@ -42,6 +42,7 @@ struct watch {
 	/* windows.c */
 	struct bpv_window *open;
 	double previewed_s;
+	bool undecided; /* a window has ended that may be a false start */
 	int64_t last_edge_ns; /* of the newest window */
 
 	/* levels.c */
@@ -87,7 +88,8 @@ void kernel_guard(struct kernel *kernel);
 bool kernel_guard_is_sure(const struct kernel *kernel);
 
 /* windows.c: takes the windows that have ended. False if one had to be left. */
-bool kernel_collect(struct kernel *kernel, struct watch *watch, const GArray *windows);
+bool kernel_collect(struct kernel *kernel, struct watch *watch, const GArray *windows,
+		    int64_t now_ns);
 void kernel_preview(struct kernel *kernel, struct watch *watch);
 
 /* levels.c: finds thresholds, warm reboots and the off level. */

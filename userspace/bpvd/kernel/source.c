@@ -195,6 +195,7 @@ static bool review(struct kernel *kernel, GError **error)
 {
 	g_autoptr(GArray) sensors = NULL;
 	g_autoptr(GArray) windows = NULL;
+	int64_t now_ns = bpv_boottime_ns();
 
 	if (!connect_module(kernel, error))
 		return false;
@@ -215,9 +216,10 @@ static bool review(struct kernel *kernel, GError **error)
 
 		if (watch->status.power == BPV_POWER_ON)
 			report_power(watch);
-		if (watch->exists && kernel_collect(kernel, watch, windows))
+		if (watch->exists && kernel_collect(kernel, watch, windows, now_ns))
 			kernel_account(watch);
-		report_power(watch);
+		if (!watch->undecided)
+			report_power(watch);
 	}
 	kernel_attach(kernel, sensors);
 	for (size_t i = 0; i < kernel->watches->len; i++) {
@@ -358,7 +360,7 @@ static void remove_watch(struct bpvd_source *source, struct bpvd_device *device)
 		bpv_netlink_stop_watch(kernel->netlink, device->name, true, NULL);
 		windows = bpv_netlink_list_windows(kernel->netlink, NULL);
 		if (windows)
-			kernel_collect(kernel, watch, windows);
+			kernel_collect(kernel, watch, windows, INT64_MAX);
 		bpv_netlink_delete_watch(kernel->netlink, device->name, true, NULL);
 	}
 	g_ptr_array_remove(kernel->watches, watch);

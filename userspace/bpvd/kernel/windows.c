@@ -1,6 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 #include "../boots.h"
+#include "extract/start.h"
 #include "kernel.h"
+
+static double length_s(const struct bpv_window_info *info)
+{
+	return ((double)info->count - info->edge) * info->interval_ns / NS_PER_S;
+}
+
+static struct bpv_boot *to_boot(const struct watch *watch, const struct bpv_window *window)
+{
+	struct bpv_boot *boot = bpv_window_to_boot(window);
+
+	if (watch->status.has_threshold)
+		bpv_skip_bounce(boot, &watch->status.extraction);
+	return boot;
+}
 
 static bool take(struct kernel *kernel, struct watch *watch, uint64_t id)
 {
@@ -10,15 +25,19 @@ static bool take(struct kernel *kernel, struct watch *watch, uint64_t id)
 
 	if (!bpv_netlink_read_window(kernel->netlink, window, NULL))
 		return false;
-	boot = bpv_window_to_boot(window);
+	boot = to_boot(watch, window);
 	/* Only what is on disk is acknowledged. */
 	return bpvd_take_boot(watch->device, boot->name, boot) &&
 	       bpv_netlink_ack_window(kernel->netlink, id, NULL);
 }
 
-bool kernel_collect(struct kernel *kernel, struct watch *watch, const GArray *windows)
+bool kernel_collect(struct kernel *kernel, struct watch *watch, const GArray *windows,
+		    int64_t now_ns)
 {
+	g_autofree struct bpv_power_on *ons = g_new(struct bpv_power_on, windows->len);
+	g_autofree uint64_t *ids = g_new(uint64_t, windows->len);
 	uint64_t open_id = 0;
+	size_t count = 0;
 
 	for (size_t i = 0; i < windows->len; i++) {
 		const struct bpv_window_info *info =
@@ -29,7 +48,21 @@ bool kernel_collect(struct kernel *kernel, struct watch *watch, const GArray *wi
 		kernel_note_edge(watch, info->edge_ns);
 		if (info->end == BPV_END_OPEN)
 			open_id = info->id;
-		else if (!take(kernel, watch, info->id))
+		ids[count] = info->id;
+		ons[count++] = (struct bpv_power_on){ info->edge_ns / 1e9, length_s(info),
+						      info->end == BPV_END_OPEN,
+						      info->end == BPV_END_POWER_LOST };
+	}
+	/* What may be a false start waits in the kernel, where it outlives bpvd. */
+	watch->undecided = false;
+	for (size_t i = 0; i < count && !ons[i].open && !watch->undecided; i++) {
+		enum bpv_start start = bpv_classify_start(ons + i, count - i, now_ns / 1e9);
+
+		if (start == BPV_START_UNDECIDED)
+			watch->undecided = true;
+		else if (start == BPV_START_BOOT ?
+				 !take(kernel, watch, ids[i]) :
+				 !bpv_netlink_ack_window(kernel->netlink, ids[i], NULL))
 			return false;
 	}
 	if (watch->open && watch->open->info.id != open_id)
@@ -56,10 +89,11 @@ void kernel_preview(struct kernel *kernel, struct watch *watch)
 	    !bpv_netlink_read_window(kernel->netlink, watch->open, NULL))
 		return;
 	info = &watch->open->info;
-	seen_s = ((double)info->count - info->edge) * info->interval_ns / NS_PER_S;
-	if (info->end != BPV_END_OPEN || seen_s < watch->previewed_s + interval_s)
+	seen_s = length_s(info);
+	if (info->end != BPV_END_OPEN || seen_s < watch->previewed_s + interval_s ||
+	    bpv_start_may_be_false(seen_s, &watch->status.extraction))
 		return;
 	watch->previewed_s = seen_s;
-	boot = bpv_window_to_boot(watch->open);
+	boot = to_boot(watch, watch->open);
 	bpvd_preview_boot(watch->device, boot->name, boot);
 }

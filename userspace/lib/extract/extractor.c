@@ -6,6 +6,7 @@
 
 #include "core/vector.h"
 #include "capture/edge.h"
+#include "extract/start.h"
 #include "extract/window.h"
 #include "detect/warm/matcher.h"
 
@@ -25,7 +26,8 @@ struct bpv_extractor {
 	const struct bpv_signal *signal;
 	struct bpv_block block; /* what is left of it */
 	bool ended;
-	GQueue ready;
+	struct bpv_extraction extraction;
+	GQueue undecided, ready; /* boots that have ended; the first may yet prove false starts */
 
 	struct bpv_edge edge;
 	uint8_t *votes;
@@ -72,6 +74,7 @@ struct bpv_extractor *bpv_extractor_new(struct bpv_recording *recording,
 
 	extractor->recording = recording;
 	extractor->signal = signal;
+	extractor->extraction = *extraction;
 	extractor->votes = g_malloc(span);
 	bpv_edge_init(&extractor->edge, extractor->votes, span);
 	bpv_edge_set_levels(&extractor->edge, ordered(extraction->threshold),
@@ -89,6 +92,7 @@ void bpv_extractor_free(struct bpv_extractor *extractor)
 {
 	if (!extractor)
 		return;
+	g_queue_clear_full(&extractor->undecided, (GDestroyNotify)bpv_boot_free);
 	g_queue_clear_full(&extractor->ready, (GDestroyNotify)bpv_boot_free);
 	bpv_boot_free(extractor->window.boot);
 	bpv_matcher_free(extractor->matcher);
@@ -148,8 +152,49 @@ static void close_window(struct bpv_extractor *extractor, uint64_t place, enum b
 	uint64_t count = MAX(place, extractor->first) - extractor->first;
 
 	if (extractor->window.boot)
-		g_queue_push_tail(&extractor->ready,
+		g_queue_push_tail(&extractor->undecided,
 				  bpv_window_close(&extractor->window, count, end));
+}
+
+static struct bpv_power_on power_on(const struct bpv_boot *boot, bool open)
+{
+	return (struct bpv_power_on){ boot->start_s, bpv_boot_length_s(boot), open,
+				      boot->end == BPV_BOOT_POWER_LOST };
+}
+
+static enum bpv_start classify_oldest(const struct bpv_extractor *extractor)
+{
+	g_autofree struct bpv_power_on *ons =
+		g_new(struct bpv_power_on, extractor->undecided.length + 1);
+	size_t count = 0;
+
+	for (const GList *link = extractor->undecided.head; link; link = link->next)
+		ons[count++] = power_on(link->data, false);
+	if (extractor->window.boot)
+		ons[count++] = power_on(extractor->window.boot, true);
+	return bpv_classify_start(ons, count,
+				  extractor->ended ? INFINITY :
+						     extractor->now / extractor->signal->rate_hz);
+}
+
+static void give(struct bpv_extractor *extractor, struct bpv_boot *boot)
+{
+	bpv_skip_bounce(boot, &extractor->extraction);
+	g_queue_push_tail(&extractor->ready, boot);
+}
+
+static void decide_starts(struct bpv_extractor *extractor)
+{
+	while (extractor->undecided.length) {
+		enum bpv_start start = classify_oldest(extractor);
+
+		if (start == BPV_START_UNDECIDED)
+			return;
+		if (start == BPV_START_BOOT)
+			give(extractor, g_queue_pop_head(&extractor->undecided));
+		else
+			bpv_boot_free(g_queue_pop_head(&extractor->undecided));
+	}
 }
 
 /* Opens a window whose edge is at a past @place, with up to @lead samples before it. */
@@ -239,7 +284,10 @@ static void check_window(struct bpv_extractor *extractor)
 	if (extractor->now >= extractor->last) {
 		close_window(extractor, extractor->last, BPV_BOOT_FULL);
 	} else if (extractor->show_interval && extractor->now >= extractor->show_at) {
-		g_queue_push_tail(&extractor->ready, bpv_window_peek(&extractor->window));
+		decide_starts(extractor);
+		if (!bpv_start_may_be_false(bpv_boot_length_s(extractor->window.boot),
+					    &extractor->extraction))
+			give(extractor, bpv_window_peek(&extractor->window));
 		extractor->show_at = extractor->now + extractor->show_interval;
 	}
 }
@@ -278,6 +326,7 @@ static void take_slice(struct bpv_extractor *extractor)
 	block->count -= count;
 	handle(extractor, event);
 	check_window(extractor);
+	decide_starts(extractor);
 }
 
 bool bpv_extractor_next(struct bpv_extractor *extractor, struct bpv_boot **boot, GError **error)
@@ -297,6 +346,7 @@ bool bpv_extractor_next(struct bpv_extractor *extractor, struct bpv_boot **boot,
 			close_window(extractor, extractor->now, BPV_BOOT_CUT);
 		else if (block->gap)
 			take_gap(extractor, block->gap);
+		decide_starts(extractor);
 	}
 	*boot = g_queue_pop_head(&extractor->ready);
 	return true;

@@ -10,6 +10,7 @@
 #include "core/error.h"
 #include "core/stats.h"
 #include "capture/edge.h"
+#include "extract/start.h"
 
 /* Shares of the range of levels. */
 #define QUIET_SHARE 0.25 /* noise is measured below this */
@@ -184,27 +185,45 @@ static float lowest_steady(const float *values, size_t count, double off)
 	return isinf(lowest) ? bpv_quantile(values + first, end - first, 0) : lowest;
 }
 
+/* The runs above @cut that begin below it and get as high as a boot does. */
+static GArray *find_power_ons(const struct series *series, double cut, double off)
+{
+	GArray *ons = g_array_new(FALSE, FALSE, sizeof(struct bpv_power_on));
+	const float *values = series->values;
+
+	for (size_t start = 1, end; start < series->count; start = end + 1) {
+		struct bpv_power_on on = { .rise_s = start / series->rate_hz };
+		float peak = -INFINITY;
+
+		for (end = start; values[end] > cut; end++)
+			peak = MAX(peak, values[end]);
+		on.length_s = (end - start) / series->rate_hz;
+		on.power_lost = !isnan(values[end]);
+		if (values[start - 1] <= cut && peak >= off + BOOT_SHARE * series->range)
+			g_array_append_val(ons, on);
+	}
+	return ons;
+}
+
 static void measure_boots(const struct series *series, double cut, struct reading *reading)
 {
 	g_autoptr(GArray) lows = g_array_new(FALSE, FALSE, sizeof(float));
 	g_autoptr(GArray) usuals = g_array_new(FALSE, FALSE, sizeof(float));
 	g_autoptr(GArray) stages = g_array_new(FALSE, FALSE, sizeof(float));
-	const float *values = series->values;
+	g_autoptr(GArray) ons = find_power_ons(series, cut, reading->off);
 
-	for (size_t start = 1, end; start < series->count; start = end + 1) {
-		float peak = -INFINITY, low;
-		size_t count;
+	for (size_t i = 0; i < ons->len; i++) {
+		const struct bpv_power_on *on = &g_array_index(ons, struct bpv_power_on, i);
+		const float *values = series->values + lround(on->rise_s * series->rate_hz);
+		size_t count = MAX(lround(MIN(on->length_s, LONGEST_BOOT_S) * series->rate_hz), 1);
+		float low;
 
-		for (end = start; values[end] > cut; end++)
-			peak = MAX(peak, values[end]);
-		if (!(values[start - 1] <= cut) || peak < reading->off + BOOT_SHARE * series->range)
+		if (bpv_classify_start(on, ons->len - i, INFINITY) == BPV_START_FALSE)
 			continue;
-		count = MIN(end - start, LONGEST_BOOT_S * series->rate_hz + 1);
-		low = lowest_steady(values + start, count, reading->off);
+		low = lowest_steady(values, count, reading->off);
 		g_array_append_val(lows, low);
-		g_array_append_val(usuals, (float){ bpv_median(values + start, count) });
-		g_array_append_val(stages,
-				   (float){ bpv_quantile(values + start, count, 0.98) - low });
+		g_array_append_val(usuals, (float){ bpv_median(values, count) });
+		g_array_append_val(stages, (float){ bpv_quantile(values, count, 0.98) - low });
 	}
 	reading->rises = lows->len;
 	/* One odd boot does not decide, and a mode with a lower stage does. */
