@@ -91,6 +91,11 @@ needs no *adc* or *channel*, and gives it other settings.
 
 ## Alerts
 
+*label.*_NAME_
+	Free text that the device's status and events carry, such as
+	*label.location*, *label.owner* or *label.runbook*. A name is a letter, and
+	then letters, digits or \_. All of a device's labels may take 1,024 bytes as JSON.
+
 *early_alarm* (yes)
 	Raise the alarm before the boot is over.
 

@@ -220,6 +220,13 @@ tested_with() {
 	grep -q gateway.stopped after.jsonl
 }
 
+@test "alerts: a device's labels are in its status" {
+	configure_gateway gw pump <<<'Label.Team-Name = "mill #2"'
+	bpvd --check -c gw.conf | grep -x 'label.team_name = mill #2'
+	start_gateway gw
+	[ "$(on gw status --json | jq -c .labels)" = '{"team_name":"mill #2"}' ]
+}
+
 @test "alerts: unsafe and mistaken settings are refused by name" {
 	while IFS='|' read -r settings message; do
 		tr ';' '\n' <<<"$settings" >bad.conf
@@ -239,6 +246,10 @@ tested_with() {
 		[fleet];broker = mqtt://a.example.org;username = gw|is beyond loopback
 		[fleet];broker = mqtts://a.example.org;username = a b|letters, digits
 		[fleet];broker = mqtts://a.example.org;username = gw;site = +|site must be
+		[device a];channel = 1;label.2nd = x|a label's name is a letter
+		[device a];channel = 1;label. = x|a label's name is a letter
+		[device a];channel = 1;label.a = $(printf %01100d 0)|more than 1024 bytes
+		[device a];channel = 1;label.a = x # y|put the comment on a line of its own
 		[command];timeout = 1|"run" is missing
 		[web];token = SECRET|at least 16 characters
 		[web];token = $TOKEN;listen = 0.0.0.0:9712|beyond loopback

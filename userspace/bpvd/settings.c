@@ -10,6 +10,7 @@
 #include "detect/detector.h"
 
 #define MAX_LENGTH_S (BPV_MAX_LENGTH_US / 1e6)
+#define MAX_LABEL_BYTES 1024 /* a hub takes a status of four times that */
 #define YEAR_S (366 * 86400.0)
 
 #define GATEWAY(key, type, field, ...)                                                      \
@@ -43,6 +44,7 @@ static const struct bpv_setting device_table[] = {
 	DEVICE("gain", NUMBER, wiring.gain, .min = 1e-6, .max = 1e6),
 	DEVICE("average", COUNT, wiring.average, .min = 1, .max = BPV_MAX_AVERAGE),
 	DEVICE("replay", TEXT, replay, .preset = NULL),
+	DEVICE("label.", TEXT, labels, .preset = NULL),
 	DEVICE("detector", TEXT, detector, .preset = NULL),
 	DEVICE("boots", COUNT, boots, .preset = "10", .min = BPV_MIN_TRAINING_BOOTS, .max = 1000),
 	DEVICE("threshold", NUMBER, threshold, .preset = NULL),
@@ -74,6 +76,25 @@ char **bpvd_split_attributes(const char *attributes)
 		g_strv_builder_addv(list, (const char **)pair);
 	}
 	return g_strv_builder_end(list);
+}
+
+/* The names are those that Prometheus and Alertmanager take. */
+static bool check_labels(const struct bpv_section *section, const json_t *labels, GError **error)
+{
+	const json_t *value;
+	const char *name;
+
+	json_object_foreach((json_t *)labels, name, value) {
+		g_autofree char *key = g_strconcat("label.", name, NULL);
+
+		if (!g_regex_match_simple("^[a-z][a-z0-9_]*$", name, 0, 0))
+			return bpv_section_fail(
+				section, key, error,
+				"a label's name is a letter from a to z, and then letters, digits or _");
+	}
+	return json_dumpb(labels, NULL, 0, JSON_COMPACT) <= MAX_LABEL_BYTES ||
+	       bpv_section_fail(section, NULL, error, "the labels take more than %d bytes as JSON",
+				MAX_LABEL_BYTES);
 }
 
 static bool check_device(const struct bpv_section *section, struct bpvd_device_settings *device,
@@ -144,7 +165,7 @@ static bool add_device(struct bpvd_settings *settings, struct bpv_section *secti
 		return bpv_section_fail(section, NULL, error, "more than %d devices",
 					BPV_MAX_WATCHES);
 	if (!bpv_section_take(section, device_table, &device, error) ||
-	    !check_device(section, &device, error))
+	    !check_device(section, &device, error) || !check_labels(section, device.labels, error))
 		return false;
 	if (!device.replay && !device.wiring.channel && !settings->device_tree)
 		return bpv_section_fail(section, NULL, error, "\"channel\" is missing");

@@ -4,6 +4,7 @@
 #define BPVD_SETTINGS_H
 
 #include "config/config.h"
+#include "core/json.h"
 
 /* Where a device's samples come from. What is 0 or NULL was not set. */
 struct bpvd_wiring {
@@ -16,6 +17,7 @@ struct bpvd_device_settings {
 	const char *name;
 	struct bpvd_wiring wiring;
 	const char *replay;
+	const json_t *labels; /* an object of strings, or NULL */
 
 	const char *detector;
 	unsigned int boots;

@@ -70,5 +70,7 @@ json_t *bpvd_device_status(const struct bpvd_device *device)
 		"last_verdict");
 
 	json_object_update(status, record->last);
+	if (device->settings->labels)
+		json_object_set(status, "labels", (json_t *)device->settings->labels);
 	return status;
 }

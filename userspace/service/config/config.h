@@ -25,7 +25,10 @@ enum bpv_setting_type {
 	BPV_SETTING_BYTES, /* double: 500M or 2G */
 };
 
-/* A table ends with an empty key. */
+/*
+ * A table ends with an empty key. A key of text that ends in a dot, such as "label.", stands for all
+ * that begin so. Its field is a const json_t * with their values by the rest of their keys, if any.
+ */
 struct bpv_setting {
 	const char *key;
 	enum bpv_setting_type type;

@@ -32,6 +32,7 @@ static void free_section(void *data)
 	struct bpv_section *section = data;
 
 	g_array_unref(section->entries);
+	json_decref(section->families);
 	g_free(section->kind);
 	g_free(section->name);
 	g_free(section);
@@ -48,6 +49,7 @@ static struct bpv_section *add_section(struct bpv_config *config, const char *ki
 		.name = g_strdup(name),
 		.line = line,
 		.entries = g_array_new(FALSE, FALSE, sizeof(struct bpv_entry)),
+		.families = json_object(),
 	};
 	g_array_set_clear_func(section->entries, clear_entry);
 	g_ptr_array_add(config->sections, section);

@@ -3,6 +3,7 @@
 #define BPV_CONFIG_PRIVATE_H
 
 #include "config/config.h"
+#include "core/json.h"
 
 struct bpv_entry {
 	char *key, *value;
@@ -15,6 +16,7 @@ struct bpv_section {
 	char *kind, *name;
 	int line; /* 0 if the file does not have it */
 	GArray *entries;
+	json_t *families; /* an object for each key that ends in a dot */
 	const struct bpv_setting *settings; /* once it is taken */
 };
 

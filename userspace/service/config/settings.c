@@ -149,17 +149,46 @@ bool bpv_section_fail(const struct bpv_section *section, const char *key, GError
 	return bpv_fail(error, "%s:%d: %s: %s", section->config->path, line, title, cause);
 }
 
-static bool check_known(const struct bpv_section *section, const char *key, GError **error)
+static bool is_family(const struct bpv_setting *setting)
+{
+	return g_str_has_suffix(setting->key, ".");
+}
+
+static const struct bpv_setting *find_setting(const struct bpv_section *section, const char *key,
+					      GError **error)
 {
 	g_autoptr(GString) known = g_string_new(NULL);
 
 	for (const struct bpv_setting *setting = section->settings; setting->key; setting++) {
-		if (g_str_equal(setting->key, key))
-			return true;
-		g_string_append_printf(known, "%s%s", known->len ? ", " : "", setting->key);
+		if (is_family(setting) ? g_str_has_prefix(key, setting->key) :
+					 g_str_equal(key, setting->key))
+			return setting;
+		g_string_append_printf(known, "%s%s%s", known->len ? ", " : "", setting->key,
+				       is_family(setting) ? "NAME" : "");
 	}
-	return bpv_section_fail(section, key, error, "unknown setting \"%s\"; there are: %s", key,
-				known->str);
+	bpv_section_fail(section, key, error, "unknown setting \"%s\"; there are: %s", key,
+			 known->str);
+	return NULL;
+}
+
+static bool check_entry(struct bpv_section *section, const struct bpv_entry *entry, GError **error)
+{
+	const struct bpv_setting *setting = find_setting(section, entry->key, error);
+
+	if (!setting)
+		return false;
+	if (entry->commented && is_text(setting))
+		return bpv_section_fail(
+			section, entry->key, error,
+			"%s: put the comment on a line of its own, or the whole value in quotes",
+			entry->key);
+	if (!is_family(setting))
+		return true;
+	if (!json_object_get(section->families, setting->key))
+		json_object_set_new(section->families, setting->key, json_object());
+	json_object_set_new(json_object_get(section->families, setting->key),
+			    entry->key + strlen(setting->key), json_string(entry->value));
+	return true;
 }
 
 static const char *value_of(const struct bpv_section *section, const struct bpv_setting *setting)
@@ -174,19 +203,18 @@ bool bpv_section_take(struct bpv_section *section, const struct bpv_setting *set
 {
 	section->settings = settings;
 	for (size_t i = 0; i < section->entries->len; i++)
-		if (!check_known(section, g_array_index(section->entries, struct bpv_entry, i).key,
+		if (!check_entry(section, &g_array_index(section->entries, struct bpv_entry, i),
 				 error))
 			return false;
 	for (const struct bpv_setting *setting = settings; setting->key; setting++) {
-		const struct bpv_entry *entry = bpv_section_entry(section, setting->key);
 		const char *text = value_of(section, setting);
 		g_autoptr(GError) cause = NULL;
 
-		if (entry && entry->commented && is_text(setting))
-			return bpv_section_fail(
-				section, setting->key, error,
-				"%s: put the comment on a line of its own, or the whole value in quotes",
-				setting->key);
+		if (is_family(setting)) {
+			*(const json_t **)((char *)values + setting->offset) =
+				json_object_get(section->families, setting->key);
+			continue;
+		}
 		if (!text && setting->required)
 			return bpv_section_fail(section, NULL, error, "\"%s\" is missing",
 						setting->key);
@@ -213,6 +241,20 @@ bool bpv_config_finish(const struct bpv_config *config, GError **error)
 	return true;
 }
 
+static void print_setting(const struct bpv_section *section, const struct bpv_setting *setting,
+			  FILE *stream)
+{
+	const char *hidden = setting->type == BPV_SETTING_SECRET ? "(hidden)" : NULL;
+	const char *text = value_of(section, setting), *name;
+	const json_t *value;
+
+	if (text)
+		fprintf(stream, "%s = %s\n", setting->key, hidden ?: text);
+	json_object_foreach(json_object_get(section->families, setting->key), name, value)
+		fprintf(stream, "%s%s = %s\n", setting->key, name,
+			hidden ?: json_string_value(value));
+}
+
 void bpv_config_print(const struct bpv_config *config, FILE *stream)
 {
 	for (size_t i = 0; i < config->sections->len; i++) {
@@ -220,13 +262,7 @@ void bpv_config_print(const struct bpv_config *config, FILE *stream)
 		g_autofree char *title = section_title(section);
 
 		fprintf(stream, "%s%s\n", i ? "\n" : "", title);
-		for (const struct bpv_setting *setting = section->settings; setting->key;
-		     setting++) {
-			const char *text = value_of(section, setting);
-
-			if (text)
-				fprintf(stream, "%s = %s\n", setting->key,
-					setting->type == BPV_SETTING_SECRET ? "(hidden)" : text);
-		}
+		for (const struct bpv_setting *setting = section->settings; setting->key; setting++)
+			print_setting(section, setting, stream);
 	}
 }
