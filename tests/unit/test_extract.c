@@ -356,7 +356,7 @@ static void an_open_boot_is_shown_as_it_grows_and_a_false_start_is_not(void **st
 	const struct bpv_read_options options = { 0 };
 	g_autoptr(bpv_recording) recording = bpv_recording_open(&names, &options, NULL);
 	g_autoptr(bpv_extractor) extractor =
-		bpv_extractor_new(recording, &(struct bpv_extraction){ 0.5, 0.25, false, 2 });
+		bpv_extractor_new(recording, &(struct bpv_extraction){ 0.5, 0.25, .window_s = 2 });
 
 	bpv_extractor_show_open(extractor, 0.125);
 	for (int i = 2; i <= 16; i++) {

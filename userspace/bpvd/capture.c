@@ -56,11 +56,7 @@ bool bpvd_capture_extraction(const struct bpvd_device *device, struct bpv_extrac
 	if (model)
 		*extraction = model->extraction;
 	else
-		*extraction = (struct bpv_extraction){
-			.threshold = bpv_number_at(levels, "threshold", NAN),
-			.rearm = bpv_number_at(levels, "rearm", NAN),
-			.inverted = bpv_flag_at(levels, "inverted"),
-		};
+		bpv_extraction_from_json(levels, extraction);
 	if (!isnan(chosen) && chosen != extraction->threshold) {
 		extraction->threshold = extraction->rearm = chosen;
 		extraction->inverted = model ? extraction->inverted : device->settings->inverted;
@@ -129,14 +125,15 @@ bool bpvd_capture_is_outdated(const struct bpvd_device *device, const struct bpv
 bool bpvd_capture_found(struct bpvd_device *device, const struct bpv_extraction *extraction,
 			double off_level)
 {
-	double rearm = off_level + FIRST_REARM_SHARE * (extraction->threshold - off_level);
+	struct bpv_extraction first = *extraction;
 	bool replaces = bpvd_capture_is_tentative(device);
 
 	if (replaces)
 		bpvd_forget(device, false);
-	bpvd_replace(&device->record.levels,
-		     json_pack("{sf sf sb sf}", "threshold", extraction->threshold, "rearm", rearm,
-			       "inverted", extraction->inverted, "off", off_level));
+	first.rearm = off_level + FIRST_REARM_SHARE * (first.threshold - off_level);
+	first.window_s = 0;
+	bpvd_replace(&device->record.levels, bpv_extraction_to_json(&first));
+	json_object_set_new(device->record.levels, "off", json_real(off_level));
 	if (replaces)
 		json_object_set_new(device->record.levels, "replaced", json_true());
 	json_object_update(bpvd_emit(device, BPV_EVENT_SENSOR_THRESHOLD,

@@ -5,6 +5,7 @@
 
 #include "boots.h"
 #include "capture.h"
+#include "extract/start.h"
 #include "commands.h"
 #include "core/error.h"
 #include "core/job.h"
@@ -80,6 +81,7 @@ static void redate_edge(struct bpv_boot *boot, const struct bpv_extraction *extr
 	if (edge >= 0 && boot->trigger == BPV_TRIGGER_EDGE &&
 	    boot->count - from - edge >= least_s * boot->rate_hz)
 		boot->edge = from + edge;
+	bpv_skip_bounce(boot, extraction);
 }
 
 static void describe_outcome(struct bpvd_lesson *lesson, const struct bpv_training *training)

@@ -123,10 +123,8 @@ void bpvd_use_model(struct bpvd_device *device, int64_t number, const struct bpv
 	bpvd_replace(&record->examples,
 		     record->provisional ? json_deep_copy(json_object_get(about, "boots")) : NULL);
 	/* Should the model be damaged one day, boots are still found and reported. */
-	bpvd_replace(&record->levels,
-		     json_pack("{sf sf sb sf}", "threshold", model->extraction.threshold, "rearm",
-			       model->extraction.rearm, "inverted", model->extraction.inverted,
-			       "off", model->off_level));
+	bpvd_replace(&record->levels, bpv_extraction_to_json(&model->extraction));
+	json_object_set_new(record->levels, "off", json_real(model->off_level));
 
 	if (record->last_is_running &&
 	    bpvd_passes(device, bpv_text_at(record->last, "last_boot"), model))

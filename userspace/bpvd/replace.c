@@ -116,18 +116,16 @@ bool bpvd_import(struct bpvd_order *order, GError **error)
 	struct bpvd_lesson plan = { .conclude = adopt_imported };
 	g_autoptr(json_t) examples = json_array();
 	const json_t *id;
-	int inverted;
 	size_t i;
 
 	if (!bpvd_check_not_updating(order->device, error))
 		return false;
 	if (json_object_get(order->request, "model"))
 		return import_model(order, error);
-	if (json_unpack(json_object_get(order->request, "extraction"), "{sF sF sb sF}", "threshold",
-			&plan.extraction.threshold, "rearm", &plan.extraction.rearm, "inverted",
-			&inverted, "window_s", &plan.extraction.window_s))
+	if (!bpv_extraction_from_json(json_object_get(order->request, "extraction"),
+				      &plan.extraction) ||
+	    !plan.extraction.window_s)
 		return bpv_fail(error, "an import needs a model, or boots and their extraction");
-	plan.extraction.inverted = inverted;
 	json_array_foreach(json_object_get(order->request, "boots"), i, id) {
 		g_autoptr(json_t) event = bpvd_order_boot(order, json_string_value(id), error);
 

@@ -25,7 +25,7 @@ FIXTURE_TEARDOWN(watch)
 
 static bool set_threshold(double volts, bool inverted, double length_s)
 {
-	struct bpv_extraction extraction = { volts, volts, inverted, length_s };
+	struct bpv_extraction extraction = { volts, volts, inverted, .window_s = length_s };
 
 	return bpv_netlink_set_extraction(scene_verifier(), "board", &extraction, NULL);
 }

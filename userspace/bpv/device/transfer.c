@@ -217,7 +217,6 @@ static int import_model(const struct bpv_remote *remote, const char *device, con
 static int import_boots(const struct bpv_remote *remote, const char *device,
 			const struct bpv_collection *found)
 {
-	const struct bpv_extraction *cut = &found->extraction;
 	g_autoptr(json_t) ids = json_array();
 
 	if (found->empty->len)
@@ -236,11 +235,9 @@ static int import_boots(const struct bpv_remote *remote, const char *device,
 		if (json_array_append(ids, json_object_get(row, "boot")))
 			return BPV_EXIT_ERROR;
 	}
-	return bpv_remote_change(remote,
-				 json_pack("{ss ss sO s{sf sf sb sf}}", "command", "import",
-					   "device", device, "boots", ids, "extraction",
-					   "threshold", cut->threshold, "rearm", cut->rearm,
-					   "inverted", cut->inverted, "window_s", cut->window_s));
+	return bpv_remote_change(remote, json_pack("{ss ss sO so}", "command", "import", "device",
+						   device, "boots", ids, "extraction",
+						   bpv_extraction_to_json(&found->extraction)));
 }
 
 int bpv_import_main(int argc, char **argv)

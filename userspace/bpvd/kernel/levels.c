@@ -113,7 +113,7 @@ static bool seek_threshold(struct kernel *kernel, struct watch *watch)
 	const struct bpv_levels *levels = &watch->levels;
 	int64_t period_ns = (int64_t)levels->period_us * 1000, edge_ns;
 	const char *name = watch->device->name;
-	struct bpv_extraction extraction;
+	struct bpv_extraction extraction = { 0 };
 	struct bpv_power_levels found;
 	GArray *recent = watch->recent;
 	struct bpv_stretch stretch;

@@ -9,6 +9,8 @@
 
 #include <glib.h>
 
+#include "core/extraction.h"
+
 enum bpv_unit {
 	BPV_UNIT_NONE,
 	BPV_UNIT_AMPERE,
@@ -46,14 +48,6 @@ struct bpv_boot {
 	 * after it stand for what only a cold boot has, and are not judged.
 	 */
 	double skipped_s;
-};
-
-/* How boots are cut from a stream. Levels are in the stream's unit, with the sensor's sign. */
-struct bpv_extraction {
-	double threshold; /* the device is on beyond this level */
-	double rearm; /* and off again on the off level's side of this one */
-	bool inverted; /* the sensor reads lower when the device draws more */
-	double window_s; /* how much to keep after the edge */
 };
 
 /* A boot of @count unset samples with unknown limits. Free it with bpv_boot_free(). */

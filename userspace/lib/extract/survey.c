@@ -219,7 +219,8 @@ bool bpv_survey_finish(const struct bpv_survey *survey, struct bpv_extraction *e
 		return bpv_fail(error,
 				"the signal is a raw AC waveform; measure on the DC side, or "
 				"record RMS current or power");
-	extraction->window_s = survey->options.length_s ?: BPV_GENEROUS_WINDOW_S;
+	*extraction = (struct bpv_extraction){ .window_s = survey->options.length_s ?:
+								   BPV_GENEROUS_WINDOW_S };
 	return bpv_find_threshold((struct bpv_stretch *)survey->stretches->data,
 				  survey->stretches->len, survey->options.threshold, extraction,
 				  &found, error);

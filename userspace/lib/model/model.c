@@ -94,19 +94,17 @@ static json_t *mode_to_json(const struct bpv_mode *mode, size_t points)
 
 json_t *bpv_model_to_json(const struct bpv_model *model)
 {
-	const struct bpv_extraction *cut = &model->extraction;
 	json_t *modes = json_array(), *json;
 
 	for (size_t i = 0; i < model->mode_count; i++)
 		json_array_append_new(modes, mode_to_json(&model->modes[i], model->points));
-	json = json_pack("{ss si ss ss s{sf sf sb sf} sf sf sf sI sf so so}", "format", FORMAT,
-			 "version", VERSION, "detector", model->detector->name, "unit",
-			 bpv_unit_name(model->unit), "extraction", "threshold", cut->threshold,
-			 "rearm", cut->rearm, "inverted", cut->inverted, "window_s", cut->window_s,
-			 "off_level", model->off_level, "rate_hz", model->rate_hz, "resolution_s",
-			 model->resolution_s, "points", (json_int_t)model->points,
-			 "score_threshold", model->threshold, "modes", modes, "state",
-			 model->detector->save(model));
+	json = json_pack("{ss si ss ss so sf sf sf sI sf so so}", "format", FORMAT, "version",
+			 VERSION, "detector", model->detector->name, "unit",
+			 bpv_unit_name(model->unit), "extraction",
+			 bpv_extraction_to_json(&model->extraction), "off_level", model->off_level,
+			 "rate_hz", model->rate_hz, "resolution_s", model->resolution_s, "points",
+			 (json_int_t)model->points, "score_threshold", model->threshold, "modes",
+			 modes, "state", model->detector->save(model));
 	json_object_set_new(json, "opening", bpv_opening_to_json(model->opening));
 	bpv_model_seal(json);
 	return json;
@@ -181,22 +179,19 @@ static bool check_settings(const struct bpv_model *model, GError **error)
 
 static bool read_model(struct bpv_model *model, const json_t *json, GError **error)
 {
-	struct bpv_extraction *cut = &model->extraction;
 	const char *detector, *unit;
-	json_t *modes, *state;
+	json_t *extraction, *modes, *state;
 	json_error_t problem;
 	json_int_t points;
-	int inverted;
 
-	if (json_unpack_ex((json_t *)json, &problem, 0,
-			   "{ss ss s{sF sF sb sF !} sF sF sF sI sF so so}", "detector", &detector,
-			   "unit", &unit, "extraction", "threshold", &cut->threshold, "rearm",
-			   &cut->rearm, "inverted", &inverted, "window_s", &cut->window_s,
+	if (json_unpack_ex((json_t *)json, &problem, 0, "{ss ss so sF sF sF sI sF so so}",
+			   "detector", &detector, "unit", &unit, "extraction", &extraction,
 			   "off_level", &model->off_level, "rate_hz", &model->rate_hz,
 			   "resolution_s", &model->resolution_s, "points", &points,
 			   "score_threshold", &model->threshold, "modes", &modes, "state", &state))
 		return bpv_fail(error, "%s", problem.text);
-	cut->inverted = inverted;
+	if (!bpv_extraction_from_json(extraction, &model->extraction))
+		return bpv_fail(error, "its extraction is not valid");
 	model->points = points;
 	model->mode_count = json_array_size(modes);
 	model->detector = bpv_detector_find(detector, error);
