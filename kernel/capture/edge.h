@@ -12,6 +12,8 @@
 
 #define BPV_EDGE_SPANS_PER_S 20
 #define BPV_EDGE_MIN_SPAN 3
+/* A device could go off and on again within a longer gap. */
+#define BPV_EDGE_BLIND_MS 250
 
 enum bpv_edge_state {
 	BPV_EDGE_UNKNOWN, /* for up to a span after a restart */

@@ -5,8 +5,6 @@
 
 #include "finder.h"
 
-/* A device could go off and on again within a longer gap. */
-#define BLIND_GAP_NS (250 * NSEC_PER_MSEC)
 /* Without a drop between them, edges this near are one boot, seen with two thresholds. */
 #define SAME_BOOT_NS (250 * NSEC_PER_MSEC)
 /* With new settings these many spans are scanned again, so that no edge falls between. */
@@ -170,7 +168,7 @@ static void cross_gap(struct bpv_finder *finder)
 	}
 	before_ns = bpv_ring_time_ns(ring, finder->scanned - 1);
 	gap_ns = bpv_ring_time_ns(ring, finder->scanned) - before_ns - finder->model.interval_ns;
-	if (gap_ns > BLIND_GAP_NS)
+	if (gap_ns > BPV_EDGE_BLIND_MS * NSEC_PER_MSEC)
 		end_watching(finder, before_ns);
 	else if (gap_ns <= (s64)(bpv_edge_delay(&finder->edge) * finder->model.interval_ns))
 		return;

@@ -171,6 +171,27 @@ static void a_gap_is_neither_closed_nor_off_nor_a_hiding_place(void **state)
 	assert_int_equal(result.found.boots->len, 2);
 }
 
+static void a_short_gap_near_the_edge_loses_neither_boot_nor_lead(void **state)
+{
+	g_auto(cut) at = cut_stages(STAGES({ 0, 3 }, { GAP, 0.2 }, { 1, 3 }), NAN, 2);
+	g_auto(cut) longer = cut_stages(STAGES({ 0, 3 }, { GAP, 0.4 }, { 1, 3 }), NAN, 50);
+	g_auto(cut) before =
+		cut_stages(STAGES({ 0, 3 }, { GAP, 0.1 }, { 0, 0.01 }, { 1, 3 }), NAN, 2);
+	g_auto(cut) after = cut_stages(
+		STAGES({ 0, 3 }, { 1, 0.01 }, { GAP, 0.1 }, { 1, 0.01 }, { GAP, 0.02 }, { 1, 3 }),
+		NAN, 2);
+	const struct bpv_boot *boots[] = { assert_boot(&at, 0, 3, 2, BPV_BOOT_FULL),
+					   assert_boot(&longer, 0, 3, 3.4, BPV_BOOT_CUT),
+					   assert_boot(&before, 0, 3.11, 2, BPV_BOOT_FULL),
+					   assert_boot(&after, 0, 3, 2, BPV_BOOT_FULL) };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(boots); i++) {
+		assert_int_equal(boots[i]->edge, RATE_HZ / 2);
+		assert_float_equal(boots[i]->samples[0], 0, 0.005);
+		assert_int_equal(!!isnan(boots[i]->samples[boots[i]->edge]), i < 2);
+	}
+}
+
 static void standby_is_off_and_a_low_first_stage_or_idle_is_on(void **state)
 {
 	g_auto(cut) server = cut_stages(
@@ -369,6 +390,29 @@ static void an_open_boot_is_shown_as_it_grows_and_a_false_start_is_not(void **st
 	}
 }
 
+static void a_gap_that_could_hide_a_restart_is_reported(void **state)
+{
+	g_auto(memory_file) file =
+		write_stages(STAGES({ 0, 3 }, { 1, 1 }, { GAP, 0.3 }, { 1, 0.4 }, { GAP, 0.26 },
+				    { 1, 3 }, { GAP, 0.24 }, { 1, 1 }, { GAP, 1 }, { 1, 1 }),
+			     0, 0);
+	static const double starts_s[] = { 3, 4.7, 9.2 };
+	char *const *names = (char *[]){ file.name, NULL };
+	const struct bpv_read_options options = { 0 };
+	g_autoptr(bpv_recording) recording = bpv_recording_open(&names, &options, NULL);
+	g_autoptr(bpv_extractor) extractor =
+		bpv_extractor_new(recording, &(struct bpv_extraction){ 0.5, 0.25, .window_s = 2 });
+	struct bpv_boot *boot;
+
+	for (size_t i = 0; i < G_N_ELEMENTS(starts_s); i++) {
+		assert_true(bpv_extractor_next(extractor, &boot, NULL));
+		assert_float_equal(boot->start_s, starts_s[i], 1e-6);
+		assert_int_equal(!!isnan(boot->samples[boot->edge]), i > 0);
+		bpv_boot_free(boot);
+	}
+	assert_true(bpv_extractor_next(extractor, &boot, NULL) && !boot);
+}
+
 static void averaging_keeps_the_edge_and_the_gaps(void **state)
 {
 	static const float values[] = { 9, 0, 2, 4, 6, NAN, 1, 3, 5, 9 };
@@ -391,6 +435,7 @@ int main(void)
 		cmocka_unit_test(a_short_start_without_a_boot_soon_after_is_reported),
 		cmocka_unit_test(breaks_that_go_on_are_no_bounce),
 		cmocka_unit_test(a_gap_is_neither_closed_nor_off_nor_a_hiding_place),
+		cmocka_unit_test(a_short_gap_near_the_edge_loses_neither_boot_nor_lead),
 		cmocka_unit_test(standby_is_off_and_a_low_first_stage_or_idle_is_on),
 		cmocka_unit_test(a_sensor_with_an_offset_works_both_ways_round),
 		cmocka_unit_test(recordings_may_differ_in_their_offset),
@@ -398,6 +443,7 @@ int main(void)
 		cmocka_unit_test(simulated_devices_need_no_settings),
 		cmocka_unit_test(a_running_device_alone_seldom_seems_to_boot),
 		cmocka_unit_test(an_open_boot_is_shown_as_it_grows_and_a_false_start_is_not),
+		cmocka_unit_test(a_gap_that_could_hide_a_restart_is_reported),
 		cmocka_unit_test(averaging_keeps_the_edge_and_the_gaps),
 	};
 

@@ -97,6 +97,7 @@ static bool cut_all(struct collector *collector, char *const *names, GError **er
 			return false;
 		extractor = bpv_extractor_new(recording, &collection->extraction);
 		bpv_extractor_find_warm(extractor, collector->opening);
+		bpv_extractor_ignore_blind_gaps(extractor);
 		if (collector->from_reset)
 			bpv_extractor_start_warm(extractor);
 		do {

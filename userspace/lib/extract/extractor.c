@@ -8,6 +8,7 @@
 #include "capture/edge.h"
 #include "extract/start.h"
 #include "extract/window.h"
+#include "detect/training.h"
 #include "detect/warm/matcher.h"
 
 /* What is kept from before the edge, to show the off level. */
@@ -17,14 +18,22 @@
 #define MAX_HISTORY (1 << 20)
 /* Bounds what is kept for a warm boot's opening. What is older is a gap. */
 #define MAX_WARM_HISTORY (1 << 24)
+/* A boot that began in a gap is worth judging if that is no longer than either of these. */
+#define EDGE_GAP_S 1.0
+#define EDGE_GAP_SHARE 0.01
 #define MAX_WINDOW 1e15
 #define SLICE 2048
 
+/* One too short to hide an edge. The edge code is not told of it. */
+struct short_gap {
+	uint64_t scanned, length; /* how many samples the edge code had seen before it */
+};
+
 /* Places are sample numbers in the recording. */
 struct bpv_extractor {
-	struct bpv_recording *recording;
-	const struct bpv_signal *signal;
-	struct bpv_block block; /* what is left of it */
+	struct bpv_recording *recording; /* NULL if the blocks are fed */
+	char *name;
+	struct bpv_signal signal;
 	bool ended;
 	struct bpv_extraction extraction;
 	GQueue undecided, ready; /* boots that have ended; the first may yet prove false starts */
@@ -32,12 +41,16 @@ struct bpv_extractor {
 	struct bpv_edge edge;
 	uint8_t *votes;
 	uint64_t now; /* the next sample */
-	uint64_t off_since, gap_start;
-	bool off_before_gap;
+	uint64_t scanned, off_since;
+	GArray *short_gaps; /* within the edge's span */
+	uint64_t longest_short_gap;
+	uint64_t gap_start, gap_end; /* the last that was longer */
+	enum bpv_edge_state before_gap;
+	bool ignores_blind_gaps;
 	struct bpv_matcher *matcher;
 
-	float *ring; /* the samples before @now, back to the last gap */
-	uint64_t ring_size, ring_start;
+	float *ring; /* the samples before @now, with NaN in gaps */
+	uint64_t ring_size;
 
 	struct bpv_window window;
 	uint64_t lead, length, factor;
@@ -62,18 +75,20 @@ static BPV_VECTORIZED void order_all(int32_t *restrict keys, const float *restri
 		keys[i] = ordered(values[i]);
 }
 
-struct bpv_extractor *bpv_extractor_new(struct bpv_recording *recording,
-					const struct bpv_extraction *extraction)
+struct bpv_extractor *bpv_extractor_new_for(const struct bpv_signal *signal, const char *name,
+					    const struct bpv_extraction *extraction)
 {
 	struct bpv_extractor *extractor = g_new0(struct bpv_extractor, 1);
-	const struct bpv_signal *signal = bpv_recording_signal(recording);
 	uint32_t span =
 		bpv_edge_span(MIN(round(signal->rate_hz), MAX_HISTORY * BPV_EDGE_SPANS_PER_S));
 	/* A millionth of a sample is rounding, not a reason for one more. */
 	double length = CLAMP(ceil(extraction->window_s * signal->rate_hz - 1e-6), 1, MAX_WINDOW);
 
-	extractor->recording = recording;
-	extractor->signal = signal;
+	extractor->name = g_strdup(name);
+	extractor->signal = *signal;
+	extractor->short_gaps = g_array_new(FALSE, FALSE, sizeof(struct short_gap));
+	extractor->longest_short_gap = CLAMP(signal->rate_hz * BPV_EDGE_BLIND_MS / 1000,
+					     BPV_EDGE_MIN_SPAN - 1, MAX_HISTORY);
 	extractor->extraction = *extraction;
 	extractor->votes = g_malloc(span);
 	bpv_edge_init(&extractor->edge, extractor->votes, span);
@@ -83,8 +98,19 @@ struct bpv_extractor *bpv_extractor_new(struct bpv_recording *recording,
 	extractor->factor = ceil(length / BPV_MAX_BOOT_SAMPLES);
 	extractor->length = ceil(length / extractor->factor) * extractor->factor;
 	extractor->lead = CLAMP(LEAD_S * signal->rate_hz, MIN_LEAD, MAX_HISTORY);
-	extractor->ring_size = extractor->lead + span;
+	extractor->ring_size =
+		extractor->lead + span + CLAMP(EDGE_GAP_S * signal->rate_hz, MIN_LEAD, MAX_HISTORY);
 	extractor->ring = g_new(float, extractor->ring_size);
+	return extractor;
+}
+
+struct bpv_extractor *bpv_extractor_new(struct bpv_recording *recording,
+					const struct bpv_extraction *extraction)
+{
+	struct bpv_extractor *extractor =
+		bpv_extractor_new_for(bpv_recording_signal(recording), "", extraction);
+
+	extractor->recording = recording;
 	return extractor;
 }
 
@@ -96,6 +122,8 @@ void bpv_extractor_free(struct bpv_extractor *extractor)
 	g_queue_clear_full(&extractor->ready, (GDestroyNotify)bpv_boot_free);
 	bpv_boot_free(extractor->window.boot);
 	bpv_matcher_free(extractor->matcher);
+	g_array_unref(extractor->short_gaps);
+	g_free(extractor->name);
 	g_free(extractor->ring);
 	g_free(extractor->votes);
 	g_free(extractor);
@@ -103,7 +131,7 @@ void bpv_extractor_free(struct bpv_extractor *extractor)
 
 void bpv_extractor_find_warm(struct bpv_extractor *extractor, const struct bpv_opening *opening)
 {
-	double rate_hz = extractor->signal->rate_hz;
+	double rate_hz = extractor->signal.rate_hz;
 
 	extractor->matcher = bpv_matcher_new(opening, rate_hz);
 	if (!extractor->matcher)
@@ -113,14 +141,21 @@ void bpv_extractor_find_warm(struct bpv_extractor *extractor, const struct bpv_o
 	extractor->ring = g_renew(float, extractor->ring, extractor->ring_size);
 }
 
-void bpv_extractor_show_open(struct bpv_extractor *extractor, double interval_s)
+void bpv_extractor_ignore_blind_gaps(struct bpv_extractor *extractor)
 {
-	extractor->show_interval = CLAMP(interval_s * extractor->signal->rate_hz, 1, MAX_WINDOW);
+	extractor->ignores_blind_gaps = true;
 }
 
-static void remember(struct bpv_extractor *extractor, const float *samples, size_t count)
+void bpv_extractor_show_open(struct bpv_extractor *extractor, double interval_s)
 {
-	for (size_t done = 0, taken; done < count; done += taken) {
+	extractor->show_interval = CLAMP(interval_s * extractor->signal.rate_hz, 1, MAX_WINDOW);
+}
+
+static void remember(struct bpv_extractor *extractor, const float *samples, uint64_t count)
+{
+	for (uint64_t i = 0; !samples && i < MIN(count, extractor->ring_size); i++)
+		extractor->ring[(extractor->now + i) % extractor->ring_size] = NAN;
+	for (size_t done = 0, taken; samples && done < count; done += taken) {
 		size_t at = (extractor->now + done) % extractor->ring_size;
 
 		taken = MIN(count - done, extractor->ring_size - at);
@@ -132,8 +167,7 @@ static void remember(struct bpv_extractor *extractor, const float *samples, size
 static void recall(struct bpv_extractor *extractor, uint64_t place)
 {
 	uint64_t end = MIN(extractor->now, extractor->last);
-	uint64_t held = MAX(extractor->ring_start,
-			    extractor->now - MIN(extractor->now, extractor->ring_size));
+	uint64_t held = extractor->now - MIN(extractor->now, extractor->ring_size);
 
 	if (place < held) {
 		bpv_window_append(&extractor->window, NULL, MIN(held, end) - place);
@@ -174,7 +208,7 @@ static enum bpv_start classify_oldest(const struct bpv_extractor *extractor)
 		ons[count++] = power_on(extractor->window.boot, true);
 	return bpv_classify_start(ons, count,
 				  extractor->ended ? INFINITY :
-						     extractor->now / extractor->signal->rate_hz);
+						     extractor->now / extractor->signal.rate_hz);
 }
 
 static void give(struct bpv_extractor *extractor, struct bpv_boot *boot)
@@ -200,9 +234,10 @@ static void decide_starts(struct bpv_extractor *extractor)
 /* Opens a window whose edge is at a past @place, with up to @lead samples before it. */
 static struct bpv_boot *open_window(struct bpv_extractor *extractor, uint64_t place, uint64_t lead)
 {
-	const struct bpv_signal *signal = extractor->signal;
-	struct bpv_boot *boot = bpv_boot_new(bpv_recording_name(extractor->recording, place), 0,
-					     signal->rate_hz / extractor->factor);
+	const struct bpv_signal *signal = &extractor->signal;
+	const char *name = extractor->recording ? bpv_recording_name(extractor->recording, place) :
+						  extractor->name;
+	struct bpv_boot *boot = bpv_boot_new(name, 0, signal->rate_hz / extractor->factor);
 
 	boot->edge = MIN(lead, extractor->lead) / extractor->factor;
 	boot->start_s = place / signal->rate_hz;
@@ -225,23 +260,65 @@ void bpv_extractor_start_warm(struct bpv_extractor *extractor)
 	open_window(extractor, 0, 0)->trigger = BPV_TRIGGER_WARM;
 }
 
+/* Where the event that the edge code has just reported began. If after a gap: at its start. */
+static uint64_t date_event(const struct bpv_extractor *extractor)
+{
+	uint64_t back = 1 + bpv_edge_delay(&extractor->edge), place = extractor->now - back;
+
+	for (size_t i = 0; i < extractor->short_gaps->len; i++) {
+		const struct short_gap *gap =
+			&g_array_index(extractor->short_gaps, struct short_gap, i);
+
+		if (gap->scanned + back >= extractor->scanned)
+			place -= gap->length;
+	}
+	return place;
+}
+
+static void open_cold(struct bpv_extractor *extractor, uint64_t place)
+{
+	close_window(extractor, place, BPV_BOOT_CUT);
+	open_window(extractor, place, place - MIN(place, extractor->off_since));
+	if (extractor->matcher)
+		bpv_matcher_edge(extractor->matcher, place / extractor->signal.rate_hz);
+}
+
+/* Nothing can be judged of a boot in the last long gap, but it must show. */
+static void report_gap(struct bpv_extractor *extractor)
+{
+	close_window(extractor, extractor->gap_end, BPV_BOOT_CUT);
+	open_window(extractor, extractor->gap_start, 0);
+	close_window(extractor, extractor->gap_end, BPV_BOOT_CUT);
+}
+
+static void find_on_after_gap(struct bpv_extractor *extractor)
+{
+	double gap = extractor->gap_end - extractor->gap_start;
+
+	if (extractor->before_gap == BPV_EDGE_OFF &&
+	    gap <= MIN(EDGE_GAP_S * extractor->signal.rate_hz,
+		       EDGE_GAP_SHARE * extractor->length)) {
+		open_cold(extractor, extractor->gap_start);
+		return;
+	}
+	if (extractor->before_gap == BPV_EDGE_ON && extractor->ignores_blind_gaps)
+		return;
+	/* A gap in the part of a window that is judged shows in that boot's verdict. */
+	if (!extractor->window.boot ||
+	    extractor->gap_start >=
+		    extractor->last - extractor->length * (BPV_SLACK / (1 + BPV_SLACK)))
+		report_gap(extractor);
+}
+
 static void handle(struct bpv_extractor *extractor, enum bpv_edge_event event)
 {
-	uint64_t place = extractor->now - 1 - bpv_edge_delay(&extractor->edge);
-
 	if (event == BPV_EDGE_RISE) {
-		close_window(extractor, place, BPV_BOOT_CUT);
-		open_window(extractor, place, place - MIN(place, extractor->off_since));
-		if (extractor->matcher)
-			bpv_matcher_edge(extractor->matcher, place / extractor->signal->rate_hz);
+		open_cold(extractor, date_event(extractor));
 	} else if (event == BPV_EDGE_DROP || event == BPV_EDGE_FOUND_OFF) {
-		close_window(extractor, place, BPV_BOOT_POWER_LOST);
-		extractor->off_since = place;
-	} else if (event == BPV_EDGE_FOUND_ON && extractor->off_before_gap) {
-		/* It started in the gap. Nothing can be judged, but it must show. */
-		close_window(extractor, extractor->gap_start, BPV_BOOT_CUT);
-		open_window(extractor, extractor->gap_start, 0);
-		close_window(extractor, extractor->ring_start, BPV_BOOT_CUT);
+		extractor->off_since = date_event(extractor);
+		close_window(extractor, extractor->off_since, BPV_BOOT_POWER_LOST);
+	} else if (event == BPV_EDGE_FOUND_ON && extractor->before_gap != BPV_EDGE_UNKNOWN) {
+		find_on_after_gap(extractor);
 	}
 }
 
@@ -257,10 +334,10 @@ static void match_openings(struct bpv_extractor *extractor, const float *samples
 					  &match);
 		if (!match.found)
 			continue;
-		place = llround(match.edge_s * extractor->signal->rate_hz);
+		place = llround(match.edge_s * extractor->signal.rate_hz);
 		close_window(extractor, place,
 			     place < extractor->last ? BPV_BOOT_CUT : BPV_BOOT_FULL);
-		boot = open_window(extractor, place, place - MIN(place, extractor->ring_start));
+		boot = open_window(extractor, place, place - MIN(place, extractor->gap_end));
 		boot->trigger = BPV_TRIGGER_WARM;
 		boot->skipped_s = match.skipped_s;
 	}
@@ -272,8 +349,7 @@ static void advance(struct bpv_extractor *extractor, const float *samples, uint6
 	if (extractor->window.boot && extractor->now < extractor->last)
 		bpv_window_append(&extractor->window, samples,
 				  MIN(count, extractor->last - extractor->now));
-	if (samples)
-		remember(extractor, samples, count);
+	remember(extractor, samples, count);
 	extractor->now += count;
 }
 
@@ -292,62 +368,86 @@ static void check_window(struct bpv_extractor *extractor)
 	}
 }
 
+static void note_short_gap(struct bpv_extractor *extractor, uint64_t length)
+{
+	struct short_gap gap = { extractor->scanned, length };
+	GArray *gaps = extractor->short_gaps;
+	guint old = 0;
+
+	while (old < gaps->len &&
+	       g_array_index(gaps, struct short_gap, old).scanned + extractor->edge.span <
+		       gap.scanned)
+		old++;
+	g_array_remove_range(gaps, 0, old);
+	g_array_append_val(gaps, gap);
+}
+
 static void take_gap(struct bpv_extractor *extractor, uint64_t count)
 {
-	if (extractor->edge.state != BPV_EDGE_UNKNOWN) {
-		extractor->off_before_gap = extractor->edge.state == BPV_EDGE_OFF;
-		extractor->gap_start = extractor->now;
+	if (count <= extractor->longest_short_gap) {
+		note_short_gap(extractor, count);
+	} else {
+		if (extractor->edge.state != BPV_EDGE_UNKNOWN) {
+			extractor->before_gap = extractor->edge.state;
+			extractor->gap_start = extractor->now;
+		}
+		extractor->gap_end = extractor->now + count;
+		bpv_edge_restart(&extractor->edge);
+		g_array_set_size(extractor->short_gaps, 0);
 	}
 	advance(extractor, NULL, count);
-	extractor->ring_start = extractor->now;
-	bpv_edge_restart(&extractor->edge);
 	if (extractor->matcher)
 		bpv_matcher_skip(extractor->matcher, count);
 	check_window(extractor);
 }
 
 /* Stops where the window is full or due to be shown, so that block sizes change nothing. */
-static void take_slice(struct bpv_extractor *extractor)
+static size_t take_slice(struct bpv_extractor *extractor, const float *samples, size_t count)
 {
-	struct bpv_block *block = &extractor->block;
-	size_t count = MIN(block->count, SLICE);
 	enum bpv_edge_event event;
 	int32_t keys[SLICE];
 
+	count = MIN(count, SLICE);
 	if (extractor->window.boot)
 		count = MIN(count, extractor->last - extractor->now);
 	if (extractor->window.boot && extractor->show_interval)
 		count = MIN(count, extractor->show_at - extractor->now);
-	order_all(keys, block->samples, count);
+	order_all(keys, samples, count);
 	count = bpv_edge_scan(&extractor->edge, keys, count, &event);
-	advance(extractor, block->samples, count);
-	match_openings(extractor, block->samples, count);
-	block->samples += count;
-	block->count -= count;
+	extractor->scanned += count;
+	advance(extractor, samples, count);
+	match_openings(extractor, samples, count);
 	handle(extractor, event);
 	check_window(extractor);
 	decide_starts(extractor);
+	return count;
+}
+
+void bpv_extractor_feed(struct bpv_extractor *extractor, const struct bpv_block *block)
+{
+	extractor->ended = !block->count;
+	if (extractor->ended)
+		close_window(extractor, extractor->now, BPV_BOOT_CUT);
+	else if (block->gap)
+		take_gap(extractor, block->gap);
+	decide_starts(extractor);
+	for (size_t done = 0; done < block->count;)
+		done += take_slice(extractor, block->samples + done, block->count - done);
+}
+
+struct bpv_boot *bpv_extractor_pop(struct bpv_extractor *extractor)
+{
+	return g_queue_pop_head(&extractor->ready);
 }
 
 bool bpv_extractor_next(struct bpv_extractor *extractor, struct bpv_boot **boot, GError **error)
 {
-	struct bpv_block *block = &extractor->block;
+	struct bpv_block block;
 
-	*boot = NULL;
-	while (g_queue_is_empty(&extractor->ready) && !extractor->ended) {
-		if (block->count) {
-			take_slice(extractor);
-			continue;
-		}
-		if (!bpv_recording_read(extractor->recording, block, error))
+	while (!(*boot = bpv_extractor_pop(extractor)) && !extractor->ended) {
+		if (!bpv_recording_read(extractor->recording, &block, error))
 			return false;
-		extractor->ended = !block->count;
-		if (extractor->ended)
-			close_window(extractor, extractor->now, BPV_BOOT_CUT);
-		else if (block->gap)
-			take_gap(extractor, block->gap);
-		decide_starts(extractor);
+		bpv_extractor_feed(extractor, &block);
 	}
-	*boot = g_queue_pop_head(&extractor->ready);
 	return true;
 }

@@ -102,7 +102,7 @@ static void pick(struct bpv_survey *survey, struct picker *picker, const struct 
 {
 	uint64_t at = picker->skip;
 
-	if (block->gap) {
+	if (block->gap >= picker->stride * picker->per_level) {
 		g_array_append_val(picker->levels, (float){ NAN });
 		picker->count = 0;
 	}
