@@ -81,6 +81,8 @@ static bool cut(struct job *job, struct bpv_recording *recording,
 
 	if (job->model)
 		bpv_extractor_find_warm(extractor, job->model->opening);
+	else
+		bpv_extractor_ignore_blind_gaps(extractor);
 	for (;; ++*count) {
 		g_autoptr(bpv_boot) boot = NULL;
 		g_autofree char *path = NULL;
