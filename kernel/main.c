@@ -18,9 +18,13 @@ static int __init bpv_init(void)
 	err = bpv_supervisor_init();
 	if (err)
 		return err;
-	err = bpv_sensors_init();
+	err = bpv_adcs_init(bpv_tap_remove_adc);
 	if (err)
 		goto exit_supervisor;
+	/* Sensors probe before the family is registered, so that its first client finds them. */
+	err = bpv_sensors_init();
+	if (err)
+		goto exit_adcs;
 	err = bpv_netlink_init();
 	if (err)
 		goto exit_sensors;
@@ -28,6 +32,8 @@ static int __init bpv_init(void)
 
 exit_sensors:
 	bpv_sensors_exit();
+exit_adcs:
+	bpv_adcs_exit();
 exit_supervisor:
 	bpv_supervisor_exit();
 	return err;
@@ -40,6 +46,7 @@ static void __exit bpv_exit(void)
 	bpv_registry_exit();
 	bpv_sensors_exit();
 	bpv_netlink_exit();
+	bpv_adcs_exit();
 	bpv_supervisor_exit();
 }
 module_exit(bpv_exit);

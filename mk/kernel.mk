@@ -73,7 +73,13 @@ kselftest: modules $(if $(filter %-arm64,$(KERNEL)),arm64-guest-programs,all tes
 KERNEL_CODE := $(sort $(shell find kernel include tests/modules -name '*.[ch]' 2>/dev/null))
 
 check-lint: lint-kernel
-lint-kernel: lint-checkpatch lint-sparse
+lint-kernel: lint-checkpatch lint-sparse lint-kernel-includes
+
+# acces/ stands alone, capture/ is below adc/, and adc/ is below netlink/.
+.PHONY: lint-kernel-includes
+lint-kernel-includes:
+	@! grep -rn '#include ".*/' kernel/acces kernel/capture
+	@! grep -rn '#include ".*/' kernel/adc | grep -v '"capture/'
 
 lint-checkpatch: $(KERNEL_CODE:%=$(BUILD)/checkpatch/%.ok)
 $(BUILD)/checkpatch/%.ok: % | $(LINUX)/include/kselftest.h

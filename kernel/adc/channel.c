@@ -50,13 +50,20 @@ static bool is_decodable(const struct iio_scan_type *type)
 	       type->realbits + type->shift <= type->storagebits;
 }
 
+static bool measures_shunt(const struct iio_chan_spec *spec)
+{
+	return spec->type == IIO_CURRENT || (spec->type == IIO_VOLTAGE && !spec->channel);
+}
+
 static bool is_signed(const struct bpv_channel *channel, const struct iio_scan_type *type)
 {
-	const struct iio_chan_spec *spec = channel->iio.channel;
-	bool shunt = spec->type == IIO_CURRENT || (spec->type == IIO_VOLTAGE && !spec->channel);
-
 	return type->sign == 's' || type->sign == 'S' ||
-	       (channel->quirks & BPV_QUIRK_INA2XX && shunt);
+	       (channel->quirks->signed_shunt && measures_shunt(channel->iio.channel));
+}
+
+static bool has_info(const struct bpv_channel *channel, enum iio_chan_info_enum info)
+{
+	return iio_channel_has_info(channel->iio.channel, info);
 }
 
 static void describe_scan(struct bpv_channel *channel, const struct iio_scan_type *type)
@@ -68,7 +75,7 @@ static void describe_scan(struct bpv_channel *channel, const struct iio_scan_typ
 
 	format->shift = type->realbits - bits;
 	decoder->bytes = type->storagebits / BITS_PER_BYTE;
-	decoder->swapped = type->endianness == foreign && !(channel->quirks & BPV_QUIRK_CPU_ORDER);
+	decoder->swapped = type->endianness == foreign && !channel->quirks->cpu_order;
 	decoder->shift = type->shift + format->shift;
 	decoder->mask = GENMASK(bits - 1, 0);
 	if (is_signed(channel, type)) {
@@ -82,32 +89,23 @@ static void describe_scan(struct bpv_channel *channel, const struct iio_scan_typ
 	format->highest = decoder->mask - decoder->bias;
 }
 
-/* Copies what the driver's tables say, and returns a mask of the channel's IIO_CHAN_INFO_*. */
-static long describe(struct bpv_channel *channel, const char *name, bool *differential)
+static void describe(struct bpv_channel *channel)
 {
+	const struct iio_chan_spec *spec = channel->iio.channel;
 	struct iio_dev *adc = channel->iio.indio_dev;
-	const struct iio_scan_type *type;
-	const struct iio_chan_spec *spec;
+	const struct iio_scan_type *type = iio_get_current_scan_type(adc, spec);
 
-	guard(mutex)(bpv_adc_driver_lock(adc));
-	spec = adc->info ? find_spec(adc, name) : NULL;
-	if (!spec)
-		return -ENXIO;
-
-	channel->iio.channel = spec;
 	channel->format.quantity = types[spec->type].quantity;
-	channel->quirks = bpv_adc_quirks(adc);
+	channel->quirks = bpv_quirks_of(adc);
 	channel->scan_index = -1;
-	type = iio_get_current_scan_type(adc, spec);
 	if (!IS_ERR(type) && is_decodable(type)) {
 		describe_scan(channel, type);
 		if (adc->modes & (INDIO_BUFFER_TRIGGERED | INDIO_BUFFER_SOFTWARE) &&
-		    !(channel->quirks & BPV_QUIRK_INA2XX))
+		    !channel->quirks->unsafe_buffer)
 			channel->scan_index = spec->scan_index;
 	}
-	*differential = spec->differential;
-	return (spec->info_mask_separate | spec->info_mask_shared_by_type |
-		spec->info_mask_shared_by_dir | spec->info_mask_shared_by_all) & LONG_MAX;
+	channel->pollable = has_info(channel, IIO_CHAN_INFO_RAW) && !channel->format.bias &&
+			    !channel->format.shift;
 }
 
 static struct bpv_ratio decimal(int whole, int part, s64 unit)
@@ -118,11 +116,11 @@ static struct bpv_ratio decimal(int whole, int part, s64 unit)
 }
 
 /* Leaves @ratio alone on failure. */
-static int read_ratio(struct bpv_channel *channel, enum iio_chan_info_enum info,
+static int read_ratio(struct iio_channel *channel, enum iio_chan_info_enum info,
 		      struct bpv_ratio *ratio)
 {
 	int val = 0, val2 = 0;
-	int type = iio_read_channel_attribute(&channel->iio, &val, &val2, info);
+	int type = iio_read_channel_attribute(channel, &val, &val2, info);
 
 	if (type == IIO_VAL_INT)
 		*ratio = (struct bpv_ratio){ val, 1 };
@@ -143,13 +141,28 @@ static u32 read_rate_millihz(struct bpv_channel *channel)
 {
 	struct bpv_ratio hz = {};
 
-	read_ratio(channel, IIO_CHAN_INFO_SAMP_FREQ, &hz);
+	read_ratio(&channel->iio, IIO_CHAN_INFO_SAMP_FREQ, &hz);
 	if (hz.numerator <= 0 || hz.denominator <= 0)
 		return 0;
 	return min_t(u64, mul_u64_u64_div_u64(hz.numerator, MILLI, hz.denominator), U32_MAX);
 }
 
-static int read_format(struct bpv_channel *channel, long infos, bool differential)
+/* The gain is an attribute of the shunt's voltage, from which the chip derives the current. */
+static void narrow_to_shunt_range(struct bpv_channel *channel)
+{
+	struct iio_dev *adc = channel->iio.indio_dev;
+	struct iio_channel shunt = { .indio_dev = adc, .channel = find_spec(adc, "voltage0") };
+	struct bpv_ratio gain = {};
+
+	if (!shunt.channel || read_ratio(&shunt, IIO_CHAN_INFO_HARDWAREGAIN, &gain) < 0 ||
+	    gain.numerator <= 0)
+		return;
+	channel->format.highest = div64_s64(channel->quirks->shunt_limit * gain.denominator,
+					    gain.numerator);
+	channel->format.lowest = -channel->format.highest;
+}
+
+static int read_format(struct bpv_channel *channel)
 {
 	struct bpv_format *format = &channel->format;
 	int type = 0;
@@ -157,16 +170,15 @@ static int read_format(struct bpv_channel *channel, long infos, bool differentia
 
 	format->scale = (struct bpv_ratio){ 1, 1 };
 	format->offset = (struct bpv_ratio){ 0, 1 };
-	channel->has_offset = infos & BIT(IIO_CHAN_INFO_OFFSET);
-	if (channel->has_offset)
-		type = read_ratio(channel, IIO_CHAN_INFO_OFFSET, &format->offset);
+	if (has_info(channel, IIO_CHAN_INFO_OFFSET))
+		type = read_ratio(&channel->iio, IIO_CHAN_INFO_OFFSET, &format->offset);
 	if (type < 0)
 		return type;
-	if (!(infos & BIT(IIO_CHAN_INFO_SCALE))) {
+	if (!has_info(channel, IIO_CHAN_INFO_SCALE)) {
 		format->quantity = BPV_QUANTITY_OTHER;
 		return 0;
 	}
-	type = read_ratio(channel, IIO_CHAN_INFO_SCALE, &format->scale);
+	type = read_ratio(&channel->iio, IIO_CHAN_INFO_SCALE, &format->scale);
 	if (type < 0)
 		return type;
 
@@ -174,34 +186,32 @@ static int read_format(struct bpv_channel *channel, long infos, bool differentia
 	codes = format->scale.denominator;
 	if (!channel->scan_decoder.bytes && type == IIO_VAL_FRACTIONAL_LOG2 &&
 	    codes >= BIT(MIN_LIKELY_BITS) && codes <= S32_MAX) {
-		format->lowest = differential ? -codes : 0;
+		format->lowest = channel->iio.channel->differential ? -codes : 0;
 		format->highest = codes - 1;
 	}
+	if (channel->quirks->shunt_limit && measures_shunt(channel->iio.channel))
+		narrow_to_shunt_range(channel);
 	return format->scale.numerator ? 0 : -ERANGE;
 }
 
 int bpv_channel_init(struct bpv_channel *channel, struct iio_dev *adc, const char *name,
 		     struct netlink_ext_ack *extack)
 {
-	bool differential;
-	long infos;
 	int err;
 
-	*channel = (struct bpv_channel){ .iio.indio_dev = adc };
-	infos = describe(channel, name, &differential);
-	if (infos < 0) {
+	*channel = (struct bpv_channel){ .iio = { adc, find_spec(adc, name) } };
+	if (!channel->iio.channel) {
 		NL_SET_ERR_MSG(extack, "the ADC has no such voltage, current or power input");
-		return infos;
+		return -ENXIO;
 	}
 
-	channel->pollable = infos & BIT(IIO_CHAN_INFO_RAW) && !channel->format.bias &&
-			    !channel->format.shift;
+	describe(channel);
 	if (channel->scan_index < 0 && !channel->pollable) {
 		NL_SET_ERR_MSG(extack, "the channel can be neither buffered nor polled");
 		return -EOPNOTSUPP;
 	}
 
-	err = read_format(channel, infos, differential);
+	err = read_format(channel);
 	if (err) {
 		NL_SET_ERR_MSG(extack, "the driver gives no usable scale or offset");
 		return err;
@@ -214,9 +224,9 @@ bool bpv_channel_rescaled(struct bpv_channel *channel)
 {
 	struct bpv_ratio scale = channel->format.scale, offset = channel->format.offset;
 
-	read_ratio(channel, IIO_CHAN_INFO_SCALE, &scale);
-	if (channel->has_offset)
-		read_ratio(channel, IIO_CHAN_INFO_OFFSET, &offset);
+	read_ratio(&channel->iio, IIO_CHAN_INFO_SCALE, &scale);
+	if (has_info(channel, IIO_CHAN_INFO_OFFSET))
+		read_ratio(&channel->iio, IIO_CHAN_INFO_OFFSET, &offset);
 	channel->rescaled |= memcmp(&scale, &channel->format.scale, sizeof(scale)) ||
 			     memcmp(&offset, &channel->format.offset, sizeof(offset));
 	return channel->rescaled;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* One input of an ADC. All that is needed of it is copied, as its driver can go at any time. */
+/* One input of an ADC. */
 #ifndef BPV_CHANNEL_H
 #define BPV_CHANNEL_H
 
@@ -7,15 +7,15 @@
 #include <linux/iio/consumer.h>
 
 #include "adc.h"
-#include "decode.h"
+#include "capture/decode.h"
+#include "quirks.h"
 
 struct bpv_channel {
-	/* Only for iio_read_channel_*(), which check that the driver is still there. */
 	struct iio_channel iio;
-	unsigned int quirks;
+	const struct bpv_quirks *quirks;
 
 	int scan_index; /* negative if it cannot be buffered */
-	bool pollable, has_offset;
+	bool pollable;
 	struct bpv_decoder scan_decoder;
 	struct bpv_format format;
 	u32 rate_millihz; /* what the driver declares, or 0 */
@@ -26,7 +26,6 @@ struct bpv_channel {
 	bool rescaled;
 };
 
-/* Takes no reference on @adc. */
 int bpv_channel_init(struct bpv_channel *channel, struct iio_dev *adc, const char *name,
 		     struct netlink_ext_ack *extack);
 

@@ -33,7 +33,7 @@ static void add_wanted(const struct bpv_intake *intake, unsigned long *mask)
 
 	for (unsigned int i = 0; i < intake->channel_count; i++)
 		__set_bit(intake->channels[i]->scan_index, mask);
-	if (!(bpv_adc_quirks(adc) & BPV_QUIRK_WHOLE_SCAN))
+	if (!bpv_quirks_of(adc)->whole_scan)
 		return;
 	for (int i = 0; i < adc->num_channels; i++)
 		if (adc->channels[i].scan_index >= 0 && adc->channels[i].type != IIO_TIMESTAMP)

@@ -23,7 +23,7 @@ struct bpv_layout {
 
 /*
  * Fills the zeroed @layout. Gives -EOPNOTSUPP if the ADC makes no scan that holds all the intake's
- * channels. Needs the driver to be bound, and bpv_layout_free() even if it fails.
+ * channels. Needs bpv_layout_free() even if it fails.
  */
 int bpv_layout_init(struct bpv_layout *layout, const struct bpv_intake *intake);
 void bpv_layout_free(struct bpv_layout *layout);

@@ -5,19 +5,13 @@
 #include <linux/kthread.h>
 #include <linux/slab.h>
 
-#include "ina2xx.h"
 #include "source.h"
-
-/* A restored chip ends the conversion that it had begun, and then makes a whole one. */
-#define SETTLING_CONVERSIONS 2
 
 struct poller {
 	struct bpv_source source;
 	struct bpv_intake *intake;
 	struct task_struct *thread;
 	bool busy; /* the driver refuses single reads, as it does while a buffer is on */
-	bool ina2xx;
-	s64 settling_ns, settled_ns;
 	unsigned int count;
 	struct iio_channel inputs[];
 };
@@ -27,24 +21,6 @@ static const struct bpv_decoder plain_int = { .bytes = sizeof(int), .mask = U32_
 static struct poller *to_poller(struct bpv_source *source)
 {
 	return container_of(source, struct poller, source);
-}
-
-/* Call it after reading a scan that began at @time_ns. Fails unless that scan can be trusted. */
-static int check_ina2xx(struct poller *poller, s64 time_ns)
-{
-	struct bpv_intake *intake = poller->intake;
-	int ret = bpv_ina2xx_was_reset(intake->adc);
-
-	if (ret <= 0)
-		return ret ?: time_ns < poller->settled_ns ? -EAGAIN : 0;
-
-	intake->fifo.gap = true;
-	ret = bpv_ina2xx_restore(intake->adc);
-	if (ret)
-		return ret;
-	poller->settled_ns = ktime_get_boottime_ns() + poller->settling_ns;
-	atomic_inc(&intake->resets);
-	return -EAGAIN;
 }
 
 /* A scan that fails is left out, and shows as a hole in time. */
@@ -59,8 +35,6 @@ static void read_scan(struct poller *poller)
 		return;
 	for (unsigned int i = 0; i < poller->count && ret >= 0; i++)
 		ret = iio_read_channel_raw(&poller->inputs[i], (int *)scan->data + i);
-	if (ret >= 0 && poller->ina2xx)
-		ret = check_ina2xx(poller, now_ns);
 	WRITE_ONCE(poller->busy, ret == -EBUSY);
 	if (ret >= 0)
 		bpv_fifo_commit(fifo, scan, now_ns, BPV_TIME_ARRIVAL);
@@ -124,15 +98,13 @@ static const struct bpv_source_ops poll_ops = {
 	.stop = poll_stop,
 };
 
-/* The chip converts all the time, and each conversion is read, however short they are set to be. */
-static void set_up_ina2xx(struct poller *poller)
+/* A chip that would have been buffered has each conversion read, however short they are. */
+static u32 choose_rate_millihz(const struct bpv_intake *intake)
 {
-	u32 chip_millihz = poller->intake->declared_millihz ?: poller->source.rate_millihz;
-
-	poller->ina2xx = true;
-	poller->settling_ns = SETTLING_CONVERSIONS * bpv_reciprocal(chip_millihz);
-	if (!poller->intake->asked_millihz)
-		poller->source.rate_millihz = min_t(u32, chip_millihz, BPV_MAX_PACE_MILLIHZ);
+	if (intake->channels[0]->quirks->unsafe_buffer && intake->declared_millihz &&
+	    !intake->asked_millihz)
+		return min_t(u32, intake->declared_millihz, BPV_MAX_PACE_MILLIHZ);
+	return bpv_intake_pace_millihz(intake);
 }
 
 struct bpv_source *bpv_poll_start(struct bpv_intake *intake, struct netlink_ext_ack *extack)
@@ -145,10 +117,8 @@ struct bpv_source *bpv_poll_start(struct bpv_intake *intake, struct netlink_ext_
 		return ERR_PTR(-ENOMEM);
 	poller->source.ops = &poll_ops;
 	poller->source.feed = BPV_FEED_POLL;
-	poller->source.rate_millihz = bpv_intake_pace_millihz(intake);
+	poller->source.rate_millihz = choose_rate_millihz(intake);
 	poller->intake = intake;
-	if (intake->channels[0]->quirks & BPV_QUIRK_INA2XX)
-		set_up_ina2xx(poller);
 
 	for (unsigned int i = 0; i < intake->channel_count; i++) {
 		const struct bpv_channel *channel = intake->channels[i];

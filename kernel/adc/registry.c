@@ -29,18 +29,9 @@ static struct bpv_watch **find_slot(const struct bpv_watch *watch)
 	return NULL;
 }
 
-static bool copy_stable_name(struct iio_dev *adc, struct bpv_input *input)
-{
-	guard(mutex)(bpv_adc_driver_lock(adc));
-	if (!adc->info)
-		return false;
-	strscpy_pad(input->adc, bpv_adc_stable_name(adc), sizeof(input->adc));
-	return true;
-}
-
 /*
  * Completes @input, in which what is not given takes its default, so that no earlier shunt or rate
- * lingers. Returns a reference to its ADC.
+ * lingers. Returns its ADC.
  */
 static struct iio_dev *resolve(const struct bpv_watch *watch, struct bpv_input *input,
 			       struct netlink_ext_ack *extack)
@@ -60,11 +51,7 @@ static struct iio_dev *resolve(const struct bpv_watch *watch, struct bpv_input *
 	adc = bpv_adc_find(input->adc, extack);
 	if (IS_ERR(adc))
 		return adc;
-	if (!copy_stable_name(adc, input)) {
-		iio_device_put(adc);
-		NL_SET_ERR_MSG(extack, "the ADC was removed");
-		return ERR_PTR(-ENXIO);
-	}
+	strscpy_pad(input->adc, bpv_adc_stable_name(adc), sizeof(input->adc));
 
 	if (!strcmp(input->adc, wired.adc) && !strcmp(input->channel, wired.channel)) {
 		input->shunt_uohm = input->shunt_uohm ?: wired.shunt_uohm;
@@ -110,7 +97,6 @@ static int configure(struct bpv_watch *watch, const struct bpv_input *given,
 	bool any_given = memchr_inv(given, 0, sizeof(*given));
 	struct bpv_input input = any_given ? *given : watch->input;
 	struct iio_dev *adc;
-	int err;
 
 	bpv_supervisor_check(watch);
 	if (watch->tap && !any_given)
@@ -119,17 +105,13 @@ static int configure(struct bpv_watch *watch, const struct bpv_input *given,
 	adc = resolve(watch, &input, extack);
 	if (IS_ERR(adc))
 		return PTR_ERR(adc);
-	if (!watch->tap) {
-		err = attach(watch, adc, &input, sizes, extack);
-	} else if (adc != watch->channel.iio.indio_dev ||
-		   memcmp(&input, &watch->input, sizeof(input))) {
+	if (!watch->tap)
+		return attach(watch, adc, &input, sizes, extack);
+	if (adc != watch->channel.iio.indio_dev || memcmp(&input, &watch->input, sizeof(input))) {
 		NL_SET_ERR_MSG(extack, "stop the watch before changing its input");
-		err = -EBUSY;
-	} else {
-		err = resize(watch, sizes, extack);
+		return -EBUSY;
 	}
-	iio_device_put(adc);
-	return err;
+	return resize(watch, sizes, extack);
 }
 
 static struct bpv_watch *create(const char *name, struct netlink_ext_ack *extack)

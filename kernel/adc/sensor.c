@@ -8,7 +8,7 @@
 #include <linux/platform_device.h>
 #include <linux/property.h>
 
-#include "netlink/netlink.h"
+#include "notice.h"
 #include "sensor.h"
 
 struct entry {
@@ -60,29 +60,19 @@ static void remove_entry(void *entry)
 	list_del(&((struct entry *)entry)->node);
 }
 
-static int name_channel(const struct iio_channel *channel, struct bpv_input *wiring)
-{
-	struct iio_dev *adc = channel->indio_dev;
-
-	guard(mutex)(bpv_adc_driver_lock(adc));
-	if (!adc->info)
-		return -EPROBE_DEFER;
-	strscpy(wiring->adc, bpv_adc_stable_name(adc), sizeof(wiring->adc));
-	return bpv_channel_name(channel->channel, wiring->channel) ? 0 : -EINVAL;
-}
-
 static int read_wiring(struct device *dev, struct bpv_input *wiring)
 {
 	struct iio_channel *channel = iio_channel_get(dev, NULL);
 	u32 mult = 1, div = 1;
-	int err;
+	bool usable;
 
 	if (IS_ERR(channel))
 		return dev_err_probe(dev, PTR_ERR(channel), "cannot get the ADC's channel\n");
-	err = name_channel(channel, wiring);
+	strscpy(wiring->adc, bpv_adc_stable_name(channel->indio_dev), sizeof(wiring->adc));
+	usable = bpv_channel_name(channel->channel, wiring->channel);
 	iio_channel_release(channel);
-	if (err)
-		return dev_err_probe(dev, err, "needs a voltage, current or power input\n");
+	if (!usable)
+		return dev_err_probe(dev, -EINVAL, "needs a voltage, current or power input\n");
 
 	device_property_read_u32(dev, "shunt-resistor-micro-ohms", &wiring->shunt_uohm);
 	device_property_read_u32(dev, "sense-gain-mult", &mult);
@@ -116,7 +106,7 @@ static int sensor_probe(struct platform_device *pdev)
 			return dev_err_probe(dev, -EEXIST, "another sensor is labelled %s\n", label);
 		list_add_tail(&entry->node, &entries);
 	}
-	bpv_netlink_notify(label, BPV_CHANGE_SENSOR);
+	bpv_notice_send(label, BPV_CHANGE_SENSOR);
 	return devm_add_action_or_reset(dev, remove_entry, entry);
 }
 

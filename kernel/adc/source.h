@@ -6,8 +6,8 @@
 #include <linux/math64.h>
 #include <linux/units.h>
 
+#include "capture/fifo.h"
 #include "channel.h"
-#include "fifo.h"
 
 /* The pace that bpv sets unless it is told another, and the fastest that it will set. */
 #define BPV_DEFAULT_PACE_MILLIHZ (1000 * MILLI)
@@ -21,7 +21,6 @@ struct bpv_intake {
 	u32 asked_millihz; /* by the user, or 0 */
 	u32 declared_millihz; /* by the driver, or 0 */
 	struct bpv_fifo fifo; /* a source allocates it, and the tap frees it */
-	atomic_t resets; /* of the chip, which a source has undone and the tap has yet to count */
 };
 
 enum bpv_health {

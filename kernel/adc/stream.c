@@ -5,6 +5,7 @@
 #include <linux/iio/buffer_impl.h>
 #include <linux/slab.h>
 
+#include "internals.h"
 #include "layout.h"
 #include "source.h"
 #include "supervisor.h"
@@ -135,16 +136,11 @@ static int stream_store_to(struct iio_buffer *buffer, const void *data)
 	return WAKE_NOBODY;
 }
 
-/*
- * When any buffer comes or goes, the core chooses a scan for all of them, stops the ADC, builds
- * each buffer a table that picks its channels from that scan, and starts the ADC. Those tables
- * cannot be freed from outside the core, and misplace the timestamp. So this buffer asks for its
- * channels only while the ADC runs: it gets no table, and is given the scans as they are.
- */
+/* It asks only while the ADC runs, so that it is given the scans as they are. */
 static void ask_for_channels(struct stream *stream, bool ask)
 {
-	stream->buffer.scan_mask = ask ? stream->layout.mask : stream->no_channels;
-	stream->buffer.scan_timestamp = ask && stream->layout.has_timestamp;
+	bpv_iio_buffer_ask(&stream->buffer, ask ? stream->layout.mask : stream->no_channels,
+			   ask && stream->layout.has_timestamp);
 }
 
 static int stream_request_update(struct iio_buffer *buffer)
@@ -155,7 +151,7 @@ static int stream_request_update(struct iio_buffer *buffer)
 
 static unsigned int assess(const struct stream *stream)
 {
-	bool shared = !list_is_singular(&stream->buffer.buffer_list);
+	bool shared = !bpv_iio_buffer_is_alone(&stream->buffer);
 	bool unstamped = stream->layout.has_timestamp && stream->time_source != BPV_TIME_DRIVER;
 	unsigned int health = stream->usable ? BPV_HEALTH_REVIVABLE : BPV_HEALTH_CONTENDED;
 
@@ -249,8 +245,8 @@ static unsigned int stream_health(struct bpv_source *source)
 	struct stream *stream = from_source(source);
 
 	/* A restart that fails, whoever asked for it, unlinks every buffer. */
-	return list_empty(&stream->buffer.buffer_list) ? BPV_HEALTH_DEAD :
-							 READ_ONCE(stream->health);
+	return bpv_iio_buffer_is_linked(&stream->buffer) ? READ_ONCE(stream->health) :
+							   BPV_HEALTH_DEAD;
 }
 
 static void stream_free(struct stream *stream)
@@ -269,7 +265,7 @@ static void stream_stop(struct bpv_source *source)
 
 	/* Left linked, it would be called after it is freed. Only an allocation can fail so. */
 	while (iio_update_buffers(intake->adc, NULL, &stream->buffer) &&
-	       !list_empty(&stream->buffer.buffer_list))
+	       bpv_iio_buffer_is_linked(&stream->buffer))
 		schedule_timeout_uninterruptible(1);
 	stream_free(stream);
 }
@@ -292,8 +288,7 @@ static int lay_out(struct stream *stream)
 	if (!stream->no_channels)
 		return -ENOMEM;
 
-	guard(mutex)(bpv_adc_driver_lock(adc));
-	err = adc->info ? bpv_layout_init(&stream->layout, stream->intake) : -ENXIO;
+	err = bpv_layout_init(&stream->layout, stream->intake);
 	ask_for_channels(stream, true);
 	return err;
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Looks after the taps: their ADCs may go, fall silent, change pace or need a restart. */
+/* Looks after the taps: their ADCs may fall silent, change pace or need a restart. */
 #include <linux/moduleparam.h>
 
 #include "tap_private.h"
@@ -30,9 +30,7 @@ static bool is_rescaled(struct bpv_watch *watch, bool afresh)
 
 static void check_channel(struct bpv_watch *watch, bool afresh)
 {
-	if (!device_is_registered(&watch->tap->intake.adc->dev))
-		bpv_tap_detach(watch, BPV_STATE_GONE);
-	else if (is_rescaled(watch, afresh))
+	if (is_rescaled(watch, afresh))
 		bpv_tap_detach(watch, BPV_STATE_RESCALED);
 }
 
@@ -105,20 +103,6 @@ static bool should_restart(struct bpv_tap *tap, bool tick)
 	return !bpv_tap_restart_would_spoil(tap, improvable ? BPV_WINDOW_WHOLE : BPV_WINDOW_SPOILT);
 }
 
-static void count_resets(struct bpv_tap *tap)
-{
-	unsigned int resets = atomic_xchg(&tap->intake.resets, 0);
-	struct bpv_watch *watch;
-
-	if (!resets)
-		return;
-	for_each_watch(watch, tap) {
-		guard(mutex)(&watch->lock);
-		watch->resets += resets;
-		watch->finder.changes |= BPV_CHANGE_STATE;
-	}
-}
-
 static void supervise(struct bpv_tap *tap, bool tick)
 {
 	struct bpv_watch *watch, *next;
@@ -130,7 +114,6 @@ static void supervise(struct bpv_tap *tap, bool tick)
 		tap->heard = false;
 	}
 
-	count_resets(tap);
 	list_for_each_entry_safe(watch, next, &tap->watches, tap_node)
 		check_channel(watch, tap->quiet_ticks > 0);
 	if (!list_empty(&tap->watches) && should_restart(tap, tick))

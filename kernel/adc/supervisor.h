@@ -24,7 +24,7 @@ void bpv_supervisor_start(void);
 /* Takes a turn in the caller's context. If that is done at every tick, nothing else need wake. */
 void bpv_supervisor_visit(void);
 
-/* Detaches @watch if its ADC has gone or its channel was rescaled. */
+/* Detaches @watch if its channel was rescaled. */
 void bpv_supervisor_check(struct bpv_watch *watch);
 
 #endif

@@ -2,17 +2,19 @@
 #include <linux/moduleparam.h>
 #include <linux/slab.h>
 
+#include "reset.h"
 #include "tap_private.h"
 
 /* Scans are taken at each tick, and this often while a boot is under way or can come at once. */
 #define DRAIN_MS 50
 #define SILENT_INTERVALS 10
+/* A restored chip ends the conversion that it had begun, and then makes a whole one. */
+#define SETTLING_CONVERSIONS 2
 
 static unsigned int silence_ms = 2000;
 module_param(silence_ms, uint, 0644);
 MODULE_PARM_DESC(silence_ms, "An ADC that sends nothing for this long is silent (2000)");
 
-DEFINE_MUTEX(bpv_lock);
 LIST_HEAD(bpv_taps);
 
 /*
@@ -26,6 +28,52 @@ static void check_scales(struct bpv_tap *tap)
 	for_each_watch(watch, tap)
 		if (bpv_channel_rescaled(&watch->channel))
 			bpv_supervisor_call();
+}
+
+/*
+ * If the chip still has its settings, it had them for the scans that were counted before this
+ * call. If not, none of those is trusted. False if they must wait, as the chip did not answer.
+ */
+static bool check_chip(struct bpv_tap *tap)
+{
+	int ret = bpv_chip_was_reset(tap->intake.adc);
+	u64 conversion_ns = tap->interval_ns;
+	struct bpv_watch *watch;
+
+	tap->restore_refused = false;
+	if (!ret)
+		return true;
+	if (ret < 0 && tap->quiet_ticks <= 1)
+		return false;
+
+	ret = ret < 0 ? ret : bpv_chip_restore(tap->intake.adc);
+	tap->restore_refused = ret == -EBUSY;
+	if (tap->intake.declared_millihz)
+		conversion_ns = bpv_reciprocal(tap->intake.declared_millihz);
+	tap->trusted_from_ns = ktime_get_boottime_ns() + SETTLING_CONVERSIONS * conversion_ns;
+	if (!ret)
+		for_each_watch(watch, tap)
+			bpv_watch_count_reset(watch);
+	return true;
+}
+
+/* Leaves only scans that can be trusted at the head of the FIFO, and returns their number. */
+static unsigned int count_trusted(struct bpv_tap *tap)
+{
+	struct bpv_fifo *fifo = &tap->intake.fifo;
+	unsigned int count = tap->flowing ? bpv_fifo_count(fifo) : 0;
+
+	if (!count || !check_chip(tap))
+		return 0;
+	for (; count && bpv_fifo_peek(fifo, 0)->time_ns < tap->trusted_from_ns; count--) {
+		bpv_fifo_consume(fifo, 1);
+		tap->dropped = true;
+	}
+	if (count && tap->dropped) {
+		bpv_fifo_slot(fifo, fifo->read)->after_gap = true;
+		tap->dropped = false;
+	}
+	return count;
 }
 
 /* Counted scans are dated batch by batch, so theirs must stay short. */
@@ -47,7 +95,7 @@ void bpv_tap_drain(struct bpv_tap *tap)
 	if (!tap)
 		return;
 	guard(mutex)(&tap->lock);
-	available = tap->flowing ? bpv_fifo_count(&tap->intake.fifo) : 0;
+	available = count_trusted(tap);
 	if (available) {
 		tap->heard = true;
 		check_scales(tap);
@@ -132,13 +180,19 @@ static int start_source(struct bpv_tap *tap, struct netlink_ext_ack *extack)
 	return 0;
 }
 
-static struct bpv_tap *get_tap(struct iio_dev *adc)
+static struct bpv_tap *find_tap(const struct iio_dev *adc)
 {
 	struct bpv_tap *tap;
 
 	list_for_each_entry(tap, &bpv_taps, node)
 		if (tap->intake.adc == adc)
 			return tap;
+	return NULL;
+}
+
+static struct bpv_tap *create_tap(struct iio_dev *adc)
+{
+	struct bpv_tap *tap;
 
 	tap = kvzalloc(sizeof(*tap), GFP_KERNEL);
 	if (!tap)
@@ -146,7 +200,8 @@ static struct bpv_tap *get_tap(struct iio_dev *adc)
 	mutex_init(&tap->lock);
 	INIT_LIST_HEAD(&tap->watches);
 	INIT_DELAYED_WORK(&tap->drain, drain_work);
-	tap->intake.adc = iio_device_get(adc);
+	tap->intake.adc = adc;
+	tap->intake.fifo.workqueue = bpv_workqueue;
 	tap->intake.fifo.reader = &tap->drain;
 	list_add_tail(&tap->node, &bpv_taps);
 
@@ -162,7 +217,6 @@ void bpv_tap_free_if_unused(struct bpv_tap *tap)
 	stop_source(tap);
 	cancel_delayed_work_sync(&tap->drain);
 	list_del(&tap->node);
-	iio_device_put(tap->intake.adc);
 	mutex_destroy(&tap->lock);
 	kvfree(tap);
 }
@@ -185,6 +239,18 @@ void bpv_tap_leave(struct bpv_watch *watch, enum bpv_state state)
 	if (!tap)
 		return;
 	bpv_tap_detach(watch, state);
+	bpv_tap_free_if_unused(tap);
+}
+
+void bpv_tap_remove_adc(struct iio_dev *adc)
+{
+	struct bpv_tap *tap = find_tap(adc);
+	struct bpv_watch *watch, *next;
+
+	if (!tap)
+		return;
+	list_for_each_entry_safe(watch, next, &tap->watches, tap_node)
+		bpv_tap_detach(watch, BPV_STATE_GONE);
 	bpv_tap_free_if_unused(tap);
 }
 
@@ -232,14 +298,19 @@ bool bpv_tap_is_silent(const struct bpv_tap *tap)
 	       quiet_ms * NSEC_PER_MSEC > SILENT_INTERVALS * tap->interval_ns;
 }
 
+static bool is_contended(struct bpv_tap *tap)
+{
+	guard(mutex)(&tap->lock);
+	return tap->restore_refused || tap->source->ops->health(tap->source) & BPV_HEALTH_CONTENDED;
+}
+
 void bpv_tap_set_states(struct bpv_tap *tap)
 {
 	enum bpv_state state = BPV_STATE_RUNNING;
 	struct bpv_watch *watch;
 
 	if (tap->source && bpv_tap_is_silent(tap))
-		state = tap->source->ops->health(tap->source) & BPV_HEALTH_CONTENDED ?
-			BPV_STATE_STARVED : BPV_STATE_SILENT;
+		state = is_contended(tap) ? BPV_STATE_STARVED : BPV_STATE_SILENT;
 	for_each_watch(watch, tap) {
 		bpv_watch_set_state(watch, watch->channel.decoder ? state : BPV_STATE_WAITING);
 		bpv_watch_announce(watch);
@@ -262,7 +333,7 @@ bool bpv_tap_is_outgrown(struct bpv_tap *tap)
 int bpv_tap_join(struct bpv_watch *watch, struct iio_dev *adc, const struct bpv_sizes *sizes,
 		 struct netlink_ext_ack *extack)
 {
-	struct bpv_tap *tap = get_tap(adc);
+	struct bpv_tap *tap = find_tap(adc) ?: create_tap(adc);
 	int err = 0;
 
 	if (!tap)

@@ -1,20 +1,20 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A tap is bpv's hold on one ADC. It hands the ADC's scans to the watches on its channels. */
+/*
+ * A tap is bpv's hold on one ADC. It hands the ADC's scans to the watches on its channels.
+ * Every function here needs bpv_lock.
+ */
 #ifndef BPV_TAP_H
 #define BPV_TAP_H
 
 #include "watch.h"
 
-/*
- * Guards the lists of taps and watches, and their settings. It is held across calls to drivers,
- * and never taken to move samples. Every function here needs it.
- */
-extern struct mutex bpv_lock;
-
 /* Attaches @watch, which is bound to a channel of @adc, and sizes it. */
 int bpv_tap_join(struct bpv_watch *watch, struct iio_dev *adc, const struct bpv_sizes *sizes,
 		 struct netlink_ext_ack *extack);
 void bpv_tap_leave(struct bpv_watch *watch, enum bpv_state state);
+
+/* Detaches the watches of an ADC that is being removed. */
+void bpv_tap_remove_adc(struct iio_dev *adc);
 
 /* Gives the tap's watches all scans that have come. @tap may be NULL. */
 void bpv_tap_drain(struct bpv_tap *tap);

@@ -22,6 +22,9 @@ struct bpv_tap {
 	struct list_head watches;
 	bool flowing; /* the FIFO may be read */
 	bool heard; /* scans came since the last tick */
+	s64 trusted_from_ns; /* earlier scans may be from a chip that had lost its settings */
+	bool dropped; /* such scans, since the last that was taken */
+	bool restore_refused; /* as it is while another reader has the ADC's buffer on */
 	struct bpv_timeline timeline;
 	struct bpv_block block;
 	struct bpv_scratch scratch;

@@ -7,6 +7,7 @@
 #include <linux/iio/trigger.h>
 #include <linux/suspend.h>
 
+#include "internals.h"
 #include "source.h"
 #include "trigger.h"
 
@@ -26,7 +27,7 @@ static enum hrtimer_restart tick(struct hrtimer *timer)
 {
 	struct bpv_trigger *trigger = container_of(timer, struct bpv_trigger, timer);
 	s64 now_ns = ktime_get_ns(), rested_ns = atomic64_read(&trigger->rested_ns);
-	bool busy = atomic_read(&trigger->selected->use_count);
+	bool busy = bpv_iio_trigger_is_busy(trigger->selected);
 
 	if (!busy && now_ns >= rested_ns && !buses_may_sleep()) {
 		atomic64_set(&trigger->fired_ns, now_ns);
@@ -93,13 +94,11 @@ static void adopt(struct bpv_trigger *trigger, struct iio_trigger *trig)
 int bpv_trigger_select(struct bpv_trigger *trigger, struct iio_dev *adc, u64 interval_ns)
 {
 	struct iio_trigger *trig;
+	int err;
 
 	trigger->interval_ns = interval_ns;
 	hrtimer_setup(&trigger->timer, tick, CLOCK_MONOTONIC, HRTIMER_MODE_REL_HARD);
 
-	guard(mutex)(bpv_adc_driver_lock(adc));
-	if (!adc->info)
-		return -ENXIO;
 	if (adc->trig && !strcmp(adc->trig->name, TIMER_NAME))
 		adopt(trigger, adc->trig);
 	if (adc->trig || adc->modes & INDIO_BUFFER_SOFTWARE)
@@ -111,27 +110,19 @@ int bpv_trigger_select(struct bpv_trigger *trigger, struct iio_dev *adc, u64 int
 	trig = make_trigger(adc);
 	if (IS_ERR(trig))
 		return PTR_ERR(trig);
-	if (!iio_device_claim_direct(adc)) {
-		iio_trigger_put(trig);
-		return -EBUSY;
-	}
 	adopt(trigger, trig);
-	adc->trig = trig;
-	iio_device_release_direct(adc);
-	return 0;
+	err = bpv_iio_exchange_trigger(adc, NULL, trig);
+	if (err)
+		iio_trigger_put(trig);
+	return err;
 }
 
 void bpv_trigger_deselect(struct bpv_trigger *trigger, struct iio_dev *adc)
 {
 	if (!trigger->selected)
 		return;
-	if (iio_device_claim_direct(adc)) {
-		if (adc->trig == trigger->selected) {
-			adc->trig = NULL;
-			iio_trigger_put(trigger->selected);
-		}
-		iio_device_release_direct(adc);
-	}
+	if (!bpv_iio_exchange_trigger(adc, trigger->selected, NULL))
+		iio_trigger_put(trigger->selected);
 	put_device(&trigger->selected->dev);
 }
 
@@ -140,7 +131,7 @@ void bpv_trigger_start(struct bpv_trigger *trigger)
 	if (!trigger->timed)
 		return;
 	/* A tick that met the ADC as it last stopped was never marked done, and would block all. */
-	atomic_set(&trigger->selected->use_count, 0);
+	bpv_iio_trigger_clear_busy(trigger->selected);
 	hrtimer_start(&trigger->timer, trigger->interval_ns, HRTIMER_MODE_REL_HARD);
 }
 

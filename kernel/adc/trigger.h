@@ -14,7 +14,7 @@ struct bpv_trigger {
 	atomic64_t fired_ns, rested_ns;
 };
 
-/* Gives -EOPNOTSUPP if the ADC takes no trigger that bpv can give it. */
+/* Gives -EOPNOTSUPP if the ADC takes no trigger that bpv can give it. Deselect anyhow. */
 int bpv_trigger_select(struct bpv_trigger *trigger, struct iio_dev *adc, u64 interval_ns);
 void bpv_trigger_deselect(struct bpv_trigger *trigger, struct iio_dev *adc);
 

@@ -5,7 +5,7 @@
 #include <linux/slab.h>
 
 #include "capture/memory.h"
-#include "netlink/netlink.h"
+#include "notice.h"
 #include "watch.h"
 
 #define DEFAULT_LENGTH_US (10 * USEC_PER_SEC)
@@ -237,6 +237,13 @@ bool bpv_watch_acknowledge(struct bpv_watch *watch, struct bpv_window *window)
 	return true;
 }
 
+void bpv_watch_count_reset(struct bpv_watch *watch)
+{
+	guard(mutex)(&watch->lock);
+	watch->resets++;
+	watch->finder.changes |= BPV_CHANGE_STATE;
+}
+
 void bpv_watch_announce(struct bpv_watch *watch)
 {
 	/* A change that this misses goes out with the tap's next drain. */
@@ -245,6 +252,6 @@ void bpv_watch_announce(struct bpv_watch *watch)
 
 	guard(mutex)(&watch->lock);
 	/* A notice that cannot be allocated goes out with the next. */
-	if (watch->finder.changes && !bpv_netlink_notify(watch->name, watch->finder.changes))
+	if (watch->finder.changes && !bpv_notice_send(watch->name, watch->finder.changes))
 		watch->finder.changes = 0;
 }

@@ -6,8 +6,8 @@
 #include <linux/mutex.h>
 
 #include "capture/finder.h"
+#include "capture/timeline.h"
 #include "channel.h"
-#include "timeline.h"
 
 /* The settings that hold while a watch is attached. What is 0 or empty is not given. */
 struct bpv_input {
@@ -84,6 +84,8 @@ bool bpv_watch_is_calm(struct bpv_watch *watch);
 
 /* Frees @window. False if it is still open. */
 bool bpv_watch_acknowledge(struct bpv_watch *watch, struct bpv_window *window);
+
+void bpv_watch_count_reset(struct bpv_watch *watch);
 
 /* Sends one notice for all that has changed since the last. */
 void bpv_watch_announce(struct bpv_watch *watch);

@@ -2,6 +2,7 @@
 #include <linux/cleanup.h>
 #include <linux/module.h>
 
+#include "adc/notice.h"
 #include "netlink.h"
 
 /* NLA_POLICY_FULL_RANGE() takes no const range before 6.7. */
@@ -169,17 +170,12 @@ struct genl_family bpv_family __ro_after_init = {
 	.n_mcgrps = ARRAY_SIZE(groups),
 };
 
-/* Sensors probe before the family is registered, so that its first client finds them. */
-static bool registered;
-
-int bpv_netlink_notify(const char *name, u32 changes)
+static int send_notice(const char *name, u32 changes)
 {
 	struct sk_buff *skb;
 	void *header;
 
-	/* Pairs with the release in bpv_netlink_init(). */
-	if (!smp_load_acquire(&registered) ||
-	    !genl_has_listeners(&bpv_family, &init_net, BPV_NOTICES))
+	if (!genl_has_listeners(&bpv_family, &init_net, BPV_NOTICES))
 		return 0;
 	skb = genlmsg_new(nla_total_size(BPV_NAME_SIZE) + nla_total_size(sizeof(u32)), GFP_KERNEL);
 	if (!skb)
@@ -205,8 +201,7 @@ int bpv_netlink_init(void)
 		netlink_unregister_notifier(&socket_notifier);
 		return err;
 	}
-	/* Pairs with the acquire in bpv_netlink_notify(). */
-	smp_store_release(&registered, true);
+	bpv_notice_listen(send_notice);
 	return 0;
 }
 

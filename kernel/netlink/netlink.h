@@ -9,9 +9,6 @@
 int bpv_netlink_init(void);
 void bpv_netlink_exit(void);
 
-/* @changes is a mask of enum bpv_change. It fails only for want of memory. */
-int bpv_netlink_notify(const char *name, u32 changes);
-
 /* The rest is for the commands. */
 
 enum bpv_group {

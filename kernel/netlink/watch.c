@@ -134,6 +134,7 @@ int bpv_get_sensor_dumpit(struct sk_buff *skb, struct netlink_callback *cb)
 	struct bpv_cursor *cursor = bpv_dump_cursor(cb);
 	struct bpv_sensor sensor;
 
+	guard(mutex)(&bpv_lock);
 	for (; bpv_sensor_get(cursor->index, &sensor); cursor->index++) {
 		struct iio_dev *adc = bpv_adc_find(sensor.wiring.adc, NULL);
 		void *header = bpv_dump_put(skb, cb, BPV_CMD_GET_SENSOR);
@@ -142,7 +143,6 @@ int bpv_get_sensor_dumpit(struct sk_buff *skb, struct netlink_callback *cb)
 		if (IS_ERR(adc))
 			adc = NULL;
 		overflowed = !header || put_wiring(skb, sensor.name, &sensor.wiring, adc);
-		iio_device_put(adc);
 		if (bpv_message_end(skb, header, overflowed))
 			return bpv_dump_more(skb);
 	}

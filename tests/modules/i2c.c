@@ -1,52 +1,43 @@
 // SPDX-License-Identifier: GPL-2.0
-/* An I2C adapter with an INA226 and an ADS1115, as their data sheets describe them. */
+/* An I2C adapter with an INA226, an INA219 and an ADS1115, as their data sheets describe them. */
 #include <linux/bitfield.h>
 #include <linux/debugfs.h>
+#include <linux/delay.h>
 #include <linux/i2c.h>
 #include <linux/module.h>
 #include <linux/of.h>
 
+#include "ina2xx.h"
 #include "mock.h"
 #include "player.h"
 
 #define INA226_ADDRESS		0x40
-#define INA226_CONFIG		0
-#define  INA226_RESET		BIT(15)
-#define  INA226_AVERAGES	GENMASK(11, 9)
-#define  INA226_BUS_TIME	GENMASK(8, 6)
-#define  INA226_SHUNT_TIME	GENMASK(5, 3)
-#define  INA226_CONFIG_DEFAULT	0x4127
-#define INA226_SHUNT		1
-#define INA226_BUS		2
-#define INA226_POWER		3
-#define INA226_CURRENT		4
-#define INA226_CALIBRATION	5
-#define INA226_MASK_ENABLE	6
-#define  INA226_READY		BIT(3)
-#define INA226_SHUNT_LSB_NV	2500
 #define INA226_BUS_5V		4000
-#define INA226_CURRENT_DIVISOR	2048
-#define INA226_POWER_DIVISOR	20000
-
-/* It has no client until a test adds one, and only its settings are modelled. */
+/* It has no client until a test adds one. */
 #define INA219_ADDRESS		0x41
-#define  INA219_CONFIG_DEFAULT	0x399f
+#define INA219_BUS_5V		1250
 
 #define ADS1115_ADDRESS		0x48
 #define ADS1115_CONVERSION	0
 #define ADS1115_CONFIG		1
+#define  ADS1115_START		BIT(15)	/* reads as 1 while it does not convert */
 #define  ADS1115_MUX		GENMASK(14, 12)
 #define  ADS1115_RANGE		GENMASK(11, 9)
+#define  ADS1115_SINGLE_SHOT	BIT(8)
 #define  ADS1115_RATE		GENMASK(7, 5)
 #define  ADS1115_CONFIG_DEFAULT	0x8583
 #define ADS1115_INPUTS		4
 
 #define REGISTERS		8
+/* Eight and the acknowledgement. */
+#define CLOCKS_PER_BYTE		9
 
-/* Both chips have a pointer to one of a few big-endian 16-bit registers. */
+/* Each chip has a pointer to one of a few big-endian 16-bit registers. */
 struct chip {
 	struct mock_player player;
 	u16 (*read)(struct chip *chip);
+	void (*write)(struct chip *chip, u16 value);
+	u8 config_register;
 	u16 config_default;
 	u8 pointer;
 	u16 registers[REGISTERS];
@@ -56,6 +47,7 @@ struct chip {
 struct bus {
 	struct i2c_adapter adapter;
 	struct chip ina226, ina219, ads1115;
+	u32 clock_hz; /* 0 for transfers that take no time */
 };
 
 static s16 clip(s64 code)
@@ -67,7 +59,7 @@ static u32 ina226_period_us(struct chip *chip)
 {
 	static const u16 averages[] = { 1, 4, 16, 64, 128, 256, 512, 1024 };
 	static const u16 times_us[] = { 140, 204, 332, 588, 1100, 2116, 4156, 8244 };
-	u16 config = chip->registers[INA226_CONFIG];
+	u16 config = chip->registers[INA_CONFIG];
 
 	return averages[FIELD_GET(INA226_AVERAGES, config)] *
 	       (times_us[FIELD_GET(INA226_BUS_TIME, config)] +
@@ -86,16 +78,16 @@ static u16 ina226_read(struct chip *chip)
 {
 	s64 shunt_nv = mock_player_mean(&chip->player, 0, ina226_period_us(chip)) * 1000LL;
 	s16 shunt = clip(div_s64(shunt_nv, INA226_SHUNT_LSB_NV));
-	s16 amperes = clip(shunt * chip->registers[INA226_CALIBRATION] / INA226_CURRENT_DIVISOR);
+	s16 amperes = clip(shunt * chip->registers[INA_CALIBRATION] / INA226_CURRENT_DIVISOR);
 
 	switch (chip->pointer) {
-	case INA226_SHUNT:
+	case INA_SHUNT:
 		return shunt;
-	case INA226_BUS:
+	case INA_BUS:
 		return INA226_BUS_5V;
-	case INA226_POWER:
+	case INA_POWER:
 		return abs(amperes) * INA226_BUS_5V / INA226_POWER_DIVISOR;
-	case INA226_CURRENT:
+	case INA_CURRENT:
 		return amperes;
 	case INA226_MASK_ENABLE:
 		return ina226_has_converted(chip) ? INA226_READY : 0;
@@ -104,25 +96,58 @@ static u16 ina226_read(struct chip *chip)
 	}
 }
 
-static u16 ina219_read(struct chip *chip)
+static u32 ina219_period_us(struct chip *chip)
 {
-	return chip->registers[chip->pointer];
+	static const u16 times_us[] = { 84, 148, 276, 532 };
+	unsigned int mode = FIELD_GET(INA219_SHUNT_ADC, chip->registers[INA_CONFIG]);
+
+	return mode & BIT(3) ? times_us[3] << (mode & 7) : times_us[mode & 3];
 }
 
-static void ina_reset(struct chip *chip)
+/* The step is the same at every gain. Only the code at which it saturates changes. */
+static u16 ina219_read(struct chip *chip)
+{
+	s32 limit = INA219_NARROWEST_RANGE << FIELD_GET(INA219_PGA, chip->registers[INA_CONFIG]);
+	s64 shunt_nv = mock_player_mean(&chip->player, 0, ina219_period_us(chip)) * 1000LL;
+	s16 shunt = clamp_t(s64, div_s64(shunt_nv, INA219_SHUNT_LSB_NV), -limit, limit);
+	s16 amperes = clip(shunt * chip->registers[INA_CALIBRATION] / INA219_CURRENT_DIVISOR);
+
+	switch (chip->pointer) {
+	case INA_SHUNT:
+		return shunt;
+	case INA_BUS:
+		return FIELD_PREP(INA219_BUS_VALUE, INA219_BUS_5V) | INA219_READY;
+	case INA_POWER:
+		return abs(amperes) * INA219_BUS_5V / INA219_POWER_DIVISOR;
+	case INA_CURRENT:
+		return amperes;
+	default:
+		return chip->registers[chip->pointer];
+	}
+}
+
+static void reset(struct chip *chip)
 {
 	memset(chip->registers, 0, sizeof(chip->registers));
-	chip->registers[INA226_CONFIG] = chip->config_default;
+	chip->registers[chip->config_register] = chip->config_default;
+}
+
+static void ina_write(struct chip *chip, u16 value)
+{
+	if (chip->pointer == INA_CONFIG && value & INA_RESET)
+		reset(chip);
+	else
+		chip->registers[chip->pointer] = value;
 }
 
 static int reset_set(void *chip, u64 value)
 {
-	ina_reset(chip);
+	reset(chip);
 	return 0;
 }
 DEFINE_DEBUGFS_ATTRIBUTE(reset_fops, NULL, reset_set, "%llu\n");
 
-static u16 ads1115_read(struct chip *chip)
+static u16 ads1115_convert(struct chip *chip)
 {
 	static const u16 ranges_mv[] = { 6144, 4096, 2048, 1024, 512, 256, 256, 256 };
 	static const u16 rates_hz[] = { 8, 16, 32, 64, 128, 250, 475, 860 };
@@ -132,13 +157,33 @@ static u16 ads1115_read(struct chip *chip)
 	u32 period_us = USEC_PER_SEC / rates_hz[FIELD_GET(ADS1115_RATE, config)];
 	s64 input_uv;
 
-	if (chip->pointer != ADS1115_CONVERSION)
-		return chip->registers[chip->pointer];
 	input_uv = mock_player_mean(&chip->player, plus[mux], period_us);
 	if (mux < ARRAY_SIZE(minus))
 		input_uv -= mock_player_mean(&chip->player, minus[mux], period_us);
 	return clip(div_s64(input_uv * -S16_MIN,
 			    ranges_mv[FIELD_GET(ADS1115_RANGE, config)] * 1000));
+}
+
+/* In single-shot mode it is powered down, and keeps the last result. */
+static u16 ads1115_read(struct chip *chip)
+{
+	if (chip->pointer == ADS1115_CONVERSION &&
+	    !(chip->registers[ADS1115_CONFIG] & ADS1115_SINGLE_SHOT))
+		chip->registers[ADS1115_CONVERSION] = ads1115_convert(chip);
+	return chip->registers[chip->pointer];
+}
+
+static void ads1115_write(struct chip *chip, u16 value)
+{
+	if (chip->pointer != ADS1115_CONFIG) {
+		chip->registers[chip->pointer] = value;
+	} else if (value & ADS1115_SINGLE_SHOT) {
+		chip->registers[ADS1115_CONFIG] = value | ADS1115_START;
+		if (value & ADS1115_START)
+			chip->registers[ADS1115_CONVERSION] = ads1115_convert(chip);
+	} else {
+		chip->registers[ADS1115_CONFIG] = value & ~ADS1115_START;
+	}
 }
 
 static int exchange(struct bus *bus, struct i2c_msg *msg)
@@ -161,18 +206,23 @@ static int exchange(struct bus *bus, struct i2c_msg *msg)
 	if (msg->len)
 		chip->pointer = msg->buf[0] % REGISTERS;
 	if (msg->len > sizeof(value))
-		chip->registers[chip->pointer] = msg->buf[1] << 8 | msg->buf[2];
-	if (bus->ina226.registers[INA226_CONFIG] & INA226_RESET)
-		ina_reset(&bus->ina226);
+		chip->write(chip, msg->buf[1] << 8 | msg->buf[2]);
 	return 0;
 }
 
 static int transfer(struct i2c_adapter *adapter, struct i2c_msg *msgs, int count)
 {
+	struct bus *bus = container_of(adapter, struct bus, adapter);
+	u32 clock_hz = READ_ONCE(bus->clock_hz), clocks = 1;
 	int i, ret = 0;
 
-	for (i = 0; i < count && !ret; i++)
-		ret = exchange(container_of(adapter, struct bus, adapter), &msgs[i]);
+	/* Each message has a start and an address, and one stop ends them. */
+	for (i = 0; i < count && !ret; i++) {
+		clocks += 1 + (1 + msgs[i].len) * CLOCKS_PER_BYTE;
+		ret = exchange(bus, &msgs[i]);
+	}
+	if (clock_hz)
+		usleep_range(clocks * USEC_PER_SEC / clock_hz, clocks * USEC_PER_SEC / clock_hz);
 	return ret ?: count;
 }
 
@@ -195,16 +245,21 @@ static int add_clients(struct i2c_adapter *adapter)
 	       PTR_ERR_OR_ZERO(i2c_new_client_device(adapter, &ads1115));
 }
 
-static void set_up_ina(struct chip *chip, u16 (*read)(struct chip *chip), u16 config_default)
+static void set_up(struct chip *chip, u16 (*read)(struct chip *chip),
+		   void (*write)(struct chip *chip, u16 value), u8 config_register,
+		   u16 config_default)
 {
 	struct dentry *dir = chip->player.dir;
 
 	chip->read = read;
+	chip->write = write;
+	chip->config_register = config_register;
 	chip->config_default = config_default;
-	ina_reset(chip);
+	reset(chip);
 	debugfs_create_file_unsafe("reset", 0200, dir, chip, &reset_fops);
-	debugfs_create_u16("config", 0400, dir, &chip->registers[INA226_CONFIG]);
-	debugfs_create_u16("calibration", 0400, dir, &chip->registers[INA226_CALIBRATION]);
+	debugfs_create_u16("config", 0400, dir, &chip->registers[config_register]);
+	if (write == ina_write)
+		debugfs_create_u16("calibration", 0400, dir, &chip->registers[INA_CALIBRATION]);
 }
 
 static int probe(struct platform_device *pdev)
@@ -220,10 +275,10 @@ static int probe(struct platform_device *pdev)
 	      devm_mock_player_init(dev, &bus->ads1115.player, "ads1115", ADS1115_INPUTS);
 	if (ret)
 		return ret;
-	set_up_ina(&bus->ina226, ina226_read, INA226_CONFIG_DEFAULT);
-	set_up_ina(&bus->ina219, ina219_read, INA219_CONFIG_DEFAULT);
-	bus->ads1115.read = ads1115_read;
-	bus->ads1115.registers[ADS1115_CONFIG] = ADS1115_CONFIG_DEFAULT;
+	set_up(&bus->ina226, ina226_read, ina_write, INA_CONFIG, INA226_CONFIG_DEFAULT);
+	set_up(&bus->ina219, ina219_read, ina_write, INA_CONFIG, INA219_CONFIG_DEFAULT);
+	set_up(&bus->ads1115, ads1115_read, ads1115_write, ADS1115_CONFIG, ADS1115_CONFIG_DEFAULT);
+	debugfs_create_u32("bus_hz", 0600, bus->ads1115.player.dir, &bus->clock_hz);
 
 	bus->adapter.algo = &algorithm;
 	bus->adapter.dev.parent = dev;

@@ -9,8 +9,9 @@
 #define INA226_DEFAULT_SHUNT_OHMS 0.01
 #define INA226_CALIBRATION 2048
 #define INA219_CALIBRATION 4096
-/* The one that found it and two while the chip settles, give or take a late wake-up. */
-#define SCANS_LOST_TO_A_RESET 3
+#define ADS1115_SINGLE_SHOT 0x100
+/* Those since the last look, 50 ms ago at most, and those while the chip settles. */
+#define MOST_SCANS_LOST_TO_A_RESET 11
 
 static void load_chips(const char *driver)
 {
@@ -100,6 +101,49 @@ TEST(ads1115_watches_two_inputs)
 	EXPECT_EQ(0, scene_count_missing(one) + scene_count_missing(two));
 }
 
+/* It wakes up powered down, and its driver would give one reading for ever. */
+TEST(ads1115_that_lost_power_is_set_up_again)
+{
+	struct bpv_watch_settings settings = { "ads1015", "voltage0", .length_s = 3 };
+	g_autoptr(bpv_boot) boot = NULL, spoilt = NULL;
+
+	load_chips("ti-ads1015");
+	scene_watch("device", &settings, 0.25);
+	mock_set("ads1115", "reset", 1);
+	g_usleep(G_USEC_PER_SEC);
+	mock_play_level("ads1115", 0, 500000, 1);
+	boot = scene_take_boot("device");
+	EXPECT_EQ(1, scene_status("device").counters.resets);
+	EXPECT_EQ(0, scene_count_missing(boot));
+	EXPECT_NEAR(0.5, scene_level_at(boot, 1), 0.001);
+
+	mock_play_level("ads1115", 0, 0, 1);
+	scene_await_off("device");
+	g_usleep(G_USEC_PER_SEC);
+	mock_play_level("ads1115", 0, 500000, 1000);
+	mock_play_level("ads1115", 0, 900000, 1);
+	scene_await_open_window("device");
+	mock_set("ads1115", "reset", 1);
+	spoilt = scene_take_boot("device");
+	EXPECT_EQ(2, scene_status("device").counters.resets);
+	EXPECT_LT(0, scene_count_missing(spoilt));
+	EXPECT_NEAR(0.9, scene_level_at(spoilt, 2), 0.001);
+}
+
+/* Between readings that are seconds apart, its driver powers it down. */
+TEST(ads1115_at_rest_is_not_reset)
+{
+	struct bpv_watch_settings first = { "ads1015", "voltage0", .rate_hz = 0.2 };
+	struct bpv_watch_settings second = { "ads1015", "voltage1", .rate_hz = 0.2 };
+
+	load_chips("ti-ads1015");
+	scene_add_watch("first", &first, 0.25);
+	scene_add_watch("second", &second, 0.25);
+	ASSERT_TRUE(EVENTUALLY(mock_get("ads1115", "config") & ADS1115_SINGLE_SHOT));
+	ASSERT_TRUE(EVENTUALLY(scene_status("second").counters.samples > 3));
+	EXPECT_EQ(0, scene_status("second").counters.resets);
+}
+
 FIXTURE(ina226)
 {
 	struct bpv_watch_settings settings;
@@ -163,8 +207,9 @@ TEST_F(ina226, reset_is_undone_and_marks_the_window)
 	EXPECT_EQ(1, counts.resets);
 	EXPECT_EQ(1, counts.found);
 	EXPECT_EQ(1, counts.gaps);
-	EXPECT_NEAR(SCANS_LOST_TO_A_RESET, counts.lost_samples, 1);
-	EXPECT_NEAR(SCANS_LOST_TO_A_RESET, scene_count_missing(boot), 1);
+	EXPECT_GE(MOST_SCANS_LOST_TO_A_RESET, counts.lost_samples);
+	EXPECT_LT(0, scene_count_missing(boot));
+	EXPECT_NEAR(counts.lost_samples, scene_count_missing(boot), 1);
 	EXPECT_EQ(BPV_BOOT_FULL, boot->end);
 	for (size_t i = boot->edge + boot->rate_hz / 10; i < boot->count; i++)
 		ASSERT_FALSE(fabsf(boot->samples[i] - 2) > 0.001);
@@ -215,6 +260,39 @@ TEST_F(ina226, survives_a_loose_wire)
 	EXPECT_TRUE(bpv_netlink_delete_watch(scene_verifier(), "device", false, NULL));
 }
 
+static char *add_ina219(void)
+{
+	shell("test -e /sys/bus/i2c/devices/*-0041 || "
+	      "echo ina219 0x41 >$(realpath /sys/bus/i2c/devices/*-0040)/../new_device");
+	return iio_folder("ina219");
+}
+
+TEST(ina219_clips_where_its_gain_says)
+{
+	static const char *const gains[] = { "1", "0.5", "0.25", "0.125" };
+	g_autofree char *folder = NULL;
+
+	load_chips("ina2xx-adc");
+	folder = add_ina219();
+	for (size_t i = 0; i < 2 * G_N_ELEMENTS(gains); i++) {
+		struct bpv_watch_settings settings = { "ina219", i % 2 ? "current3" : "voltage0",
+						       .length_s = 1 };
+		double per_volt = i % 2 ? 1 / INA226_DEFAULT_SHUNT_OHMS : 1;
+		double limit = 0.04 * (1 << i / 2) * per_volt;
+		g_autoptr(bpv_boot) boot = NULL;
+
+		attribute_write(folder, "in_voltage0_hardwaregain", "%s", gains[i / 2]);
+		mock_play_level("ina219", 0, 0, 1);
+		scene_watch("device", &settings, limit / 2);
+		mock_play_level("ina219", 0, 400000, 1);
+		boot = scene_take_boot("device");
+		EXPECT_NEAR(limit, boot->clip_high, limit / 1e5);
+		EXPECT_NEAR(-limit, boot->clip_low, limit / 1e5);
+		EXPECT_LE(boot->clip_high, scene_level_at(boot, 0.5));
+		ASSERT_TRUE(bpv_netlink_delete_watch(scene_verifier(), "device", false, NULL));
+	}
+}
+
 TEST(ina219_that_was_reset_unwatched_gets_its_settings)
 {
 	struct bpv_watch_settings settings = { .adc = "ina219", .channel = "voltage0" };
@@ -222,8 +300,7 @@ TEST(ina219_that_was_reset_unwatched_gets_its_settings)
 	int64_t config;
 
 	load_chips("ina2xx-adc");
-	shell("echo ina219 0x41 >$(realpath /sys/bus/i2c/devices/*-0040)/../new_device");
-	folder = iio_folder("ina219");
+	folder = add_ina219();
 	attribute_write(folder, "in_voltage0_hardwaregain", "0.5");
 	attribute_write(folder, "in_voltage1_hardwaregain", "2");
 	attribute_write(folder, "in_voltage0_integration_time", "0.00213");

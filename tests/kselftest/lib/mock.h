@@ -18,11 +18,11 @@
  *   starts        times that the buffer was started
  *
  * The module also has chips for mainline drivers, whose tapes hold microvolts at 1 kS/s:
- *   ina226        I2C 0x40; input 0 is across the shunt; writing to "reset" resets the chip,
- *                 and "config" and "calibration" show those registers
- *   ina219        I2C 0x41, once a test has added it; it has those three and measures nothing
- *   ads1115       I2C 0x48; four inputs
+ *   ina226        I2C 0x40; input 0 is across the shunt; "calibration" shows that register
+ *   ina219        the same at I2C 0x41, once a test has added it
+ *   ads1115       I2C 0x48; four inputs; "bus_hz" is the clock of all three, or 0 for no delay
  *   mcp3008       SPI; eight inputs and a reference of 3.3 V
+ * On the I2C chips, "config" shows that register, and writing to "reset" is a loss of power.
  */
 #ifndef BPV_KSELFTEST_MOCK_H
 #define BPV_KSELFTEST_MOCK_H

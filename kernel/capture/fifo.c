@@ -4,9 +4,8 @@
 #include <linux/sizes.h>
 #include <linux/slab.h>
 
-#include "capture/memory.h"
 #include "fifo.h"
-#include "supervisor.h"
+#include "memory.h"
 
 /* How long the worker may be kept waiting before scans are lost, if FIFO_MAX_BYTES allows. */
 #define FIFO_SECONDS 2
@@ -55,7 +54,7 @@ struct bpv_scan *bpv_fifo_reserve(struct bpv_fifo *fifo)
 		return NULL;
 	}
 	if (used == urgent)
-		mod_delayed_work(bpv_workqueue, fifo->reader, 0);
+		mod_delayed_work(fifo->workqueue, fifo->reader, 0);
 	/* The reader may bring the count below the urgent one, so from there each scan looks. */
 	fifo->checked = fifo->written + min(used < urgent ? urgent - used : 1,
 					    bpv_fifo_until_wrap(fifo, fifo->written));

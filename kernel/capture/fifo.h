@@ -28,6 +28,7 @@ struct bpv_fifo {
 	bool gap; /* the next scan does not follow the last */
 
 	size_t reserved_bytes;
+	struct workqueue_struct *workqueue;
 	struct delayed_work *reader;
 };
 
