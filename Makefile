@@ -9,6 +9,7 @@
 # make lint         formatters, linters and type checks
 # make check-data   checks on public recordings: DATA=folder
 # make bench        times bpv beside its peers
+# make lab          which changes to real firmware bpv sees, with a modelled draw
 # make deb, install, uninstall
 #
 # Each file in mk/ adds its programs to `all` and its checks to `check`, `check-long`,
