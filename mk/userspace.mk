@@ -25,7 +25,7 @@ PARTS := service input base
 input_PACKAGES := sndfile libiio libnl-genl-3.0
 input_LIBS := -lcsv
 input_SOURCES := $(call sources_in,userspace/lib/input)
-base_PACKAGES := glib-2.0 jansson inih libzstd
+base_PACKAGES := glib-2.0 jansson libzstd
 base_LIBS := -lm
 base_SOURCES := kernel/capture/edge.c \
 	$(filter-out $(input_SOURCES) %/core/job.c,$(call sources_in,userspace/lib)) \

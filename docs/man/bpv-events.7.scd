@@ -151,6 +151,10 @@ An event is a JSON object, the same on every output.
 *gateway.silent* (critical), *gateway.returned* (info)
 	A gateway's heartbeat has stopped, or is back.
 
+*gateway.new_store* (critical)
+	A gateway's store was replaced or restored from a backup, so it may have lost
+	models and open alarms. Compare *bpv history* at the hub and at the gateway.
+
 *gateway.refused* (warning)
 	A gateway sent something that the hub does not take, or is over its quota.
 

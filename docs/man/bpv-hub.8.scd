@@ -21,8 +21,14 @@ Point *bpv*(1) at it with *--socket* or *BPV_SOCKET*, and choose among devices o
 one name with *--gateway*.
 
 A gateway that sends nothing for *silent_after* raises _gateway.silent_. Its
-devices then show as silent, unless they are anomalous. While the hub cannot write its
-store, no device shows as verified.
+devices then show as silent, unless they are anomalous. They do so at once when the
+gateway says that it stops, and after a start of the hub if it was last heard longer ago
+than that. While the hub has no broker or cannot write its store, no device shows as
+verified.
+
+A gateway with a new or restored store raises _gateway.new_store_, and gives old numbers
+to new models. The hub keeps both. Each boot's report uses the model that judged it, and
+*bpv export --model* gives the newest of a number.
 
 To change the configuration, restart the hub. Gateways keep whatever it has not
 acknowledged.

@@ -125,7 +125,7 @@ def hub_cases(hub: Hub) -> list[Case]:
         Case("a gateway's page", lambda: hub.fetch("/?gateway=g1")),
         Case("a search", lambda: hub.fetch("/?search=g19+d15")),
         Case("`forget`", lambda: hub.bpv("forget", "g2"),
-             before=lambda: hub.store.execute("INSERT INTO gateways VALUES ('g2', 0)")),
+             before=lambda: hub.store.execute("INSERT INTO gateways VALUES ('g2', 0, 0)")),
     ]
 
 

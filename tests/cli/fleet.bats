@@ -85,6 +85,77 @@ has_all_samples() {
 	[[ $output = *'no gateway "north"'* ]]
 }
 
+@test "fleet: nothing is verified after a gateway's stop, or while the hub has no broker" {
+	configure_mosquitto hub north
+	start_mosquitto
+	start_hub hub
+	join_fleet north
+	learn north
+	eventually state_is hub verified
+	stop north
+	eventually state_is hub silent
+	on hub status | grep -q 'its gateway has stopped'
+	start_gateway north
+	eventually state_is hub verified
+
+	stop mosquitto
+	eventually state_is hub unverified
+	fetch /metrics >metrics
+	grep -qx 'bpv_hub_receiving 0' metrics
+	grep -qx 'bpv_devices{state="verified"} 0' metrics
+	stop hub
+	start hub bpv-hub -c hub.conf
+	eventually answers hub
+	state_is hub unverified
+	start_mosquitto
+	eventually state_is hub verified
+	run -1 has_event hub gateway.new_store
+
+	# What a hub heard long before it started is not news.
+	stop north KILL || true
+	stop hub
+	sqlite3 hub.db 'UPDATE gateways SET heard = heard - 3600'
+	start_hub hub
+	state_is hub silent
+	run -1 has_event hub gateway.silent
+}
+
+@test "fleet: a gateway with a new store is a critical event, and changes no old report" {
+	configure_mosquitto hub north
+	start_mosquitto
+	start_hub hub
+	join_fleet north
+	learn north
+	eventually has_all_samples 11
+	boot=$(on hub status --json | jq -r .last_boot)
+	on hub show "$boot" --report before.html
+
+	stop north
+	rm north.db* north.boots/*
+	bpv-sim -d 2 -n 11 -o north.boots/other.wav
+	start_gateway north
+	eventually has_all_samples 22
+	[ "$(grep -c 'north: gateway.new_store' hub.log)" = 1 ]
+	on hub show "$boot" --report after.html
+	cmp before.html after.html
+	on hub models --json pump | jq -se '(map(select(.superseded)) | length) == length / 2 and
+		(map(.in_use) | indices(true)) == [length - 1]'
+	boot=$(on hub status --json | jq -r .last_boot)
+	on hub show "$boot" --report hub.html
+	on north show "$boot" --report north.html
+	cmp hub.html north.html
+}
+
+@test "fleet: idle clients do not lock the others out of the control socket" {
+	configure_gateway north pump </dev/null
+	start_gateway north
+	# shellcheck disable=SC2016
+	start idlers perl -MIO::Socket::UNIX -e '@all = map { IO::Socket::UNIX->new("north.socket")
+		or die } 1 .. 90; open(F, ">connected"); sleep'
+	eventually test -e connected
+	on north status
+}
+
 @test "fleet: a gateway beyond its quota keeps its events, and costs the others nothing" {
 	configure_mosquitto hub north south
 	start_mosquitto

@@ -118,7 +118,9 @@ has_everything() {
 	status_is hub lift '.state == "silent"'
 	fetch "/boot?id=$(on hub status --json lift | jq -r .last_boot)" | grep -q 'good boots'
 
-	{ echo '[fleet]' && broker_settings north; } >>north.conf
+	# Without TLS, because the gateway's clock is older than the certificate.
+	printf '%s\n' '[fleet]' "broker = mqtt://127.0.0.1:$PLAIN_PORT" 'username = north' \
+		'password = password-of-north' >>north.conf
 	start_north
 	eventually on north alert test
 	status_is hub valve '.state == "anomalous"'

@@ -76,7 +76,7 @@ static void make_pages(void)
 int LLVMFuzzerInitialize(int *argc, char ***argv)
 {
 	store = bpv_store_open(":memory:", BPV_STORE_WRITE, NULL);
-	require(bpv_intake_prepare(store, NULL));
+	require(store);
 	return 0;
 }
 

@@ -11,9 +11,9 @@
 #include "event/event.h"
 #include "fleet/intake.h"
 #include "fleet/message.h"
-#include "fleet/quota.h"
 #include "store/pack.h"
 #include "store/private.h"
+#include "store/quota.h"
 
 static struct bpv_store *store;
 static json_t *ack;
@@ -21,7 +21,7 @@ static json_t *ack;
 static int set_up(void **state)
 {
 	store = bpv_store_open(":memory:", BPV_STORE_WRITE, NULL);
-	return !bpv_intake_prepare(store, NULL) || !bpv_quota_prepare(store, NULL);
+	return !bpv_quota_prepare(store, NULL);
 }
 
 static int tear_down(void **state)
@@ -121,6 +121,7 @@ static void test_a_bad_event_is_refused_and_costs_no_other(void **state)
 		"{\"device\": null}",
 		"{\"status\": {\"state\": \"fine\"}}",
 		"{\"status\": null}",
+		"{\"status\": {\"state\": \"off\", \"before_silence\": 1}}",
 		"{\"code\": \"gateway.heartbeat\", \"devices\": [{\"state\": \"off\"}]}",
 	};
 
@@ -209,6 +210,65 @@ static void test_nothing_is_acknowledged_while_the_store_fails(void **state)
 	assert_true(bpv_sql_script(store, "PRAGMA query_only = ON", NULL));
 	take_events("north", json_pack("[o]", verdict("b1")));
 	assert_null(ack);
+}
+
+static json_t *numbered(json_t *event, int seq)
+{
+	json_object_set_new(event, "seq", json_integer(seq));
+	return event;
+}
+
+static void take_model(int number, const char *content)
+{
+	g_autoptr(json_t) record = json_string(content);
+	g_autoptr(json_t) list = json_pack("[O]", record);
+	g_autoptr(GBytes) packed = bpv_json_pack(list);
+
+	take("north",
+	     json_pack("{ss ss si s{} sI}", "kind", "model", "device", "pump", "number", number,
+		       "about", "size", (json_int_t)g_bytes_get_size(packed)),
+	     g_bytes_get_data(packed, NULL), g_bytes_get_size(packed));
+}
+
+static void assert_model_of(const char *boot, int number, const char *content)
+{
+	g_autoptr(json_t) event = bpv_store_final_event(store, "north", boot, NULL);
+	g_autoptr(json_t) record = bpv_store_model_record_at(store, "north", "pump", number,
+							     bpv_integer_at(event, "seq"), NULL);
+
+	assert_string_equal(json_string_value(json_array_get(record, 0)), content);
+}
+
+#define NEW_STORES "events WHERE code = 'gateway.new_store'"
+
+static void test_a_new_or_restored_store_changes_no_earlier_model(void **state)
+{
+	g_autoptr(json_t) first =
+		json_pack("[oo]", numbered(verdict("b1"), 1), numbered(verdict("b2"), 9));
+
+	for (int repeat = 0; repeat < 2; repeat++) {
+		take_events("north", json_incref(first));
+		take_model(1, "first");
+		take_model(2, "second");
+	}
+	assert_int_equal(count(NEW_STORES), 0);
+
+	/* From a backup that has model 1. */
+	take_events("north",
+		    json_pack("[oo]", numbered(verdict("b3"), 5), numbered(verdict("b4"), 6)));
+	take_model(2, "other");
+	assert_int_equal(count(NEW_STORES), 1);
+	assert_model_of("b2", 2, "second");
+	assert_model_of("b3", 2, "other");
+	assert_model_of("b3", 1, "first");
+
+	/* If the events did not show it, the model does. */
+	take_model(2, "third");
+	take_events("north", json_pack("[o]", numbered(verdict("b5"), 7)));
+	assert_int_equal(count(NEW_STORES), 2);
+	assert_model_of("b4", 2, "other");
+	assert_model_of("b5", 2, "third");
+	assert_int_equal(count("models"), 4);
 }
 
 static int64_t used_bytes(const char *gateway)
@@ -306,6 +366,7 @@ int main(void)
 		TEST(test_no_gateway_can_supply_the_samples_of_another),
 		TEST(test_a_newer_version_is_named_and_left_with_the_gateway),
 		TEST(test_nothing_is_acknowledged_while_the_store_fails),
+		TEST(test_a_new_or_restored_store_changes_no_earlier_model),
 		TEST(test_a_quota_takes_only_that_gateways_samples),
 		TEST(test_what_is_replaced_counts_once),
 		TEST(test_a_few_statuses_are_found_without_reading_all),

@@ -7,9 +7,9 @@
 #include "event/event.h"
 #include "fleet/intake.h"
 #include "fleet/message.h"
-#include "fleet/quota.h"
 #include "output/mqtt.h"
 #include "store/query.h"
+#include "store/quota.h"
 
 /* Messages gather for this long, or up to this size, and then share a sync. */
 #define GATHER_S 0.01
@@ -63,14 +63,14 @@ static bool take(const struct receiver_setup *setup, struct arrival *arrival, GE
 	const char *fault;
 	bool fits;
 
-	if (!bpv_quota_trim(store, gateway, setup->quota_bytes, &fits, error) ||
-	    (fits && !roster_heard(setup->roster, gateway, error)))
+	if (!bpv_quota_trim(store, gateway, setup->quota_bytes, &fits, error))
 		return false;
 	arrival->ack = fits ? bpv_intake_take(store, gateway, arrival->message, error) :
 			      bpv_intake_decline(arrival->message,
 						 "more than gateway_size from this gateway");
 	fault = bpv_text_at(arrival->ack, "refused") ?: bpv_text_at(arrival->ack, "error");
-	return arrival->ack && (!fault || roster_complain(setup->roster, gateway, fault, error));
+	return arrival->ack && (!fits || roster_heard(setup->roster, gateway, error)) &&
+	       (!fault || roster_complain(setup->roster, gateway, fault, error));
 }
 
 static bool take_all(struct receiver *receiver, bool *fits, GError **error)
@@ -150,11 +150,19 @@ static void on_received(void *data, const char *topic, const void *payload, size
 		bpv_timer_ensure(receiver->commit, GATHER_S);
 }
 
+/* Verdicts come by the feed of events. */
+static void set_listening(const struct feed *feed, bool listening)
+{
+	if (feed == &feed->receiver->events)
+		bpv_store_set_blind(feed->receiver->setup.host->store, !listening);
+}
+
 static void on_connected(void *data)
 {
 	struct feed *feed = data;
 
 	feed->failing = false;
+	set_listening(feed, true);
 	g_printerr("subscribed to the gateways' %s\n", feed->name);
 }
 
@@ -164,6 +172,7 @@ static void on_failed(void *data, const char *reason)
 	g_autofree char *trouble =
 		g_strdup_printf("the hub receives no %s: %s", feed->name, reason);
 
+	set_listening(feed, false);
 	note(feed->receiver, &feed->failing, trouble, BPV_EVENT_GATEWAY_BLIND);
 }
 
@@ -182,6 +191,7 @@ static void feed_open(struct feed *feed, struct receiver *receiver, const char *
 		topics[i] = bpv_fleet_topic(setup->sites[i], "+", topic);
 	feed->receiver = receiver;
 	feed->name = name;
+	set_listening(feed, false);
 	feed->mqtt = bpv_mqtt_open(setup->host->base, setup->brokers, topics, &handlers, feed);
 }
 
@@ -189,8 +199,7 @@ struct receiver *receiver_new(const struct receiver_setup *setup, GError **error
 {
 	struct receiver *receiver;
 
-	if (!bpv_intake_prepare(setup->host->store, error) ||
-	    !bpv_quota_prepare(setup->host->store, error))
+	if (!bpv_quota_prepare(setup->host->store, error))
 		return NULL;
 	receiver = g_new0(struct receiver, 1);
 	receiver->setup = *setup;

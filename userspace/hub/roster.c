@@ -1,12 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 #include "roster.h"
 
+#include <math.h>
+
 #include "core/error.h"
 #include "core/timer.h"
 #include "event/event.h"
 #include "event/status.h"
 #include "fleet/intake.h"
-#include "store/sql.h"
+#include "store/gateways.h"
+#include "store/query.h"
 
 #define CHECKS_A_PERIOD 10
 #define MISSED_HEARTBEATS 3
@@ -47,56 +50,100 @@ static bool store_event(struct bpv_store *store, json_t *new_event, GError **err
 	return bpv_store_add_event(store, event, error);
 }
 
-/* No device counts as verified while no one can say so. An anomaly stays on show. */
-static json_t *veiled(json_t *status)
-{
-	json_t *veil = json_copy(status);
+static const char *const absence_texts[] = {
+	[BPV_SILENT] = "its gateway is silent",
+	[BPV_STOPPED] = "its gateway has stopped",
+	[BPV_OVERDUE] = "its gateway has not been heard since the hub started",
+};
 
-	if (g_strcmp0(bpv_text_at(status, "state"), bpv_device_state_name(BPV_DEVICE_ANOMALOUS))) {
-		json_object_set_new(veil, "state",
-				    json_string(bpv_device_state_name(BPV_DEVICE_SILENT)));
-		json_object_set_new(veil, "summary", json_string("its gateway is silent"));
-	}
-	json_object_set(veil, "before_silence", status);
-	return veil;
+/* A new status, for what @reported is worth while no one can confirm it. */
+static json_t *status_in_absence(json_t *reported, enum bpv_absence absence)
+{
+	json_t *shown = json_copy(reported);
+	enum bpv_device_state state;
+
+	bpv_device_state_parse(bpv_text_at(reported, "state"), &state);
+	state = bpv_device_state_unwatched(state, true);
+	json_object_set_new(shown, "state", json_string(bpv_device_state_name(state)));
+	json_object_set_new(shown, "summary",
+			    state == BPV_DEVICE_SILENT ?
+				    json_string(absence_texts[absence]) :
+				    json_sprintf("%s, %s",
+						 bpv_text_at(reported, "summary") ?:
+							 bpv_device_state_name(state),
+						 absence_texts[absence]));
+	json_object_set(shown, BPV_REPORTED_STATUS, reported);
+	return shown;
 }
 
-static bool set_silent(struct bpv_store *store, const char *name, bool silent, GError **error)
+static bool restate_devices(struct bpv_store *store, const char *name, enum bpv_absence absence,
+			    GError **error)
 {
-	g_autoptr(json_t) statuses = bpv_sql_rows(
-		store, error, "SELECT device, json FROM statuses WHERE gateway = ?", "s", name);
+	g_autoptr(json_t) statuses =
+		bpv_store_statuses(store, &(struct bpv_filter){ .gateway = name }, error);
 	json_t *status;
 	size_t i;
 
 	json_array_foreach(statuses, i, status) {
-		g_autoptr(json_t) changed =
-			silent ? veiled(status) :
-				 json_incref(json_object_get(status, "before_silence"));
+		json_t *reported = json_object_get(status, BPV_REPORTED_STATUS) ?: status;
+		g_autoptr(json_t) shown =
+			absence ? status_in_absence(reported, absence) : json_incref(reported);
 
-		if (changed && !bpv_store_put_status(store, name, bpv_text_at(status, "device"),
-						     changed, error))
+		if (!bpv_store_put_status(store, name, bpv_text_at(status, "device"), shown, error))
 			return false;
 	}
-	return statuses && bpv_sql_run(store, error, "REPLACE INTO gateways VALUES (?, ?)", "si",
-				       name, (int64_t)silent);
+	return statuses;
+}
+
+static bool set_absent(struct bpv_store *store, const char *name, enum bpv_absence absence,
+		       GError **error)
+{
+	return restate_devices(store, name, absence, error) &&
+	       bpv_store_put_gateway(store, name, absence, 0, error);
+}
+
+/* A start is followed by what went unwatched and then a heartbeat, so only that ends a stop. */
+static bool has_stopped(struct bpv_store *store, const char *name, bool *stopped, GError **error)
+{
+	static const enum bpv_event_code sequence[] = {
+		BPV_EVENT_GATEWAY_STOPPED,
+		BPV_EVENT_GATEWAY_STARTED,
+		BPV_EVENT_GATEWAY_HEARTBEAT,
+	};
+	int64_t previous = 0;
+
+	*stopped = false;
+	for (size_t i = 0; i < G_N_ELEMENTS(sequence); i++) {
+		int64_t seq = bpv_store_last_seq_of(store, name, sequence[i], error);
+
+		if (seq < 0)
+			return false;
+		*stopped |= seq < previous;
+		previous = seq;
+	}
+	return true;
 }
 
 bool roster_heard(struct roster *roster, const char *name, GError **error)
 {
 	struct bpv_store *store = roster->host->store;
-	g_autoptr(json_t) known =
-		bpv_sql_rows(store, error, "SELECT silent FROM gateways WHERE name = ?", "s", name);
+	g_autoptr(json_t) known = bpv_store_gateways(store, name, error);
+	enum bpv_absence before = bpv_integer_at(json_array_get(known, 0), "absence"), absence;
+	bool stopped;
 
 	find(roster, name)->heard_s = bpv_now_s();
-	if (!json_array_size(known))
-		return known && set_silent(store, name, false, error);
-	if (!bpv_integer_at(json_array_get(known, 0), "silent"))
-		return true;
-	return set_silent(store, name, false, error) &&
-	       store_event(store,
-			   bpv_event_new(BPV_EVENT_GATEWAY_RETURNED, name, NULL,
-					 "the hub hears from the gateway again"),
-			   error);
+	if (!known || !has_stopped(store, name, &stopped, error))
+		return false;
+	absence = stopped ? BPV_STOPPED : BPV_PRESENT;
+	if ((before || absence) && !restate_devices(store, name, absence, error))
+		return false;
+	return bpv_store_put_gateway(store, name, absence, g_get_real_time() / G_USEC_PER_SEC,
+				     error) &&
+	       (before != BPV_SILENT ||
+		store_event(store,
+			    bpv_event_new(BPV_EVENT_GATEWAY_RETURNED, name, NULL,
+					  "the hub hears from the gateway again"),
+			    error));
 }
 
 bool roster_complain(struct roster *roster, const char *name, const char *fault, GError **error)
@@ -117,37 +164,61 @@ bool roster_complain(struct roster *roster, const char *name, const char *fault,
 			   error);
 }
 
-/* As the gateway last gave it, or 0. */
-static int64_t heartbeat_interval_s(struct bpv_store *store, const char *name)
+static bool is_too_quiet(const struct roster *roster, const char *name, double quiet_s)
 {
-	int64_t interval_s = bpv_sql_count(
-		store, NULL,
-		"SELECT json ->> 'interval_s' FROM events WHERE code = ? AND gateway = ?", "ss",
-		bpv_event_code_name(BPV_EVENT_GATEWAY_HEARTBEAT), name);
+	const struct bpv_filter heartbeat = {
+		.gateway = name,
+		.code = bpv_event_code_name(BPV_EVENT_GATEWAY_HEARTBEAT),
+	};
+	g_autoptr(json_t) events = NULL;
 
-	return CLAMP(interval_s, 0, LONGEST_HEARTBEAT_S);
+	if (quiet_s < roster->silent_after_s)
+		return false;
+	events = bpv_store_events(roster->host->store, &heartbeat, NULL);
+	return quiet_s >=
+	       MISSED_HEARTBEATS * MIN(bpv_number_at(json_array_get(events, 0), "interval_s", 0),
+				       LONGEST_HEARTBEAT_S);
 }
 
 static bool mark_silent_ones(struct roster *roster, GError **error)
 {
 	struct bpv_store *store = roster->host->store;
-	g_autoptr(json_t) rows =
-		bpv_sql_rows(store, error, "SELECT name FROM gateways WHERE NOT silent", "");
+	g_autoptr(json_t) rows = bpv_store_gateways(store, NULL, error);
 	const json_t *row;
 	size_t i;
 
 	json_array_foreach(rows, i, row) {
-		const char *name = bpv_text_at(row, "name");
+		const char *name = bpv_text_at(row, "gateway");
 		double quiet_s = bpv_now_s() - find(roster, name)->heard_s;
 
-		if (quiet_s < roster->silent_after_s ||
-		    quiet_s < MISSED_HEARTBEATS * heartbeat_interval_s(store, name))
+		if (bpv_integer_at(row, "absence") == BPV_SILENT ||
+		    !is_too_quiet(roster, name, quiet_s))
 			continue;
-		if (!set_silent(store, name, true, error) ||
+		if (!set_absent(store, name, BPV_SILENT, error) ||
 		    !store_event(store,
 				 bpv_event_new(BPV_EVENT_GATEWAY_SILENT, name, NULL,
 					       "nothing from the gateway for %.0f s", quiet_s),
 				 error))
+			return false;
+	}
+	return rows;
+}
+
+/* What was heard before the hub went down is as old as it is, though no gateway is to blame. */
+static bool mark_overdue_ones(struct roster *roster, GError **error)
+{
+	struct bpv_store *store = roster->host->store;
+	g_autoptr(json_t) rows = bpv_store_gateways(store, NULL, error);
+	int64_t now_s = g_get_real_time() / G_USEC_PER_SEC;
+	const json_t *row;
+	size_t i;
+
+	json_array_foreach(rows, i, row) {
+		const char *name = bpv_text_at(row, "gateway");
+
+		if (!bpv_integer_at(row, "absence") &&
+		    is_too_quiet(roster, name, fabs(now_s - bpv_number_at(row, "heard", 0))) &&
+		    !set_absent(store, name, BPV_OVERDUE, error))
 			return false;
 	}
 	return rows;
@@ -168,19 +239,13 @@ static void on_check(evutil_socket_t fd, short what, void *data)
 						"a gateway may be silent: %s", error->message));
 }
 
-/* Its history stays. */
 static bool forget(struct bpv_store *store, const char *name, const char *user, GError **error)
 {
-	int64_t known = bpv_sql_count(store, error,
-				      "DELETE FROM gateways WHERE name = ? RETURNING 1", "s", name);
+	int64_t known = bpv_store_forget_gateway(store, name, error);
 
 	if (known <= 0)
 		return !known && bpv_fail(error, "there is no gateway \"%s\"", name);
-	return bpv_sql_run(store, error, "DELETE FROM statuses WHERE gateway = ?", "s", name) &&
-	       bpv_sql_run(store, error, "DELETE FROM events WHERE code = ? AND gateway = ?", "ss",
-			   bpv_event_code_name(BPV_EVENT_GATEWAY_HEARTBEAT), name) &&
-	       bpv_intake_forget(store, name, error) &&
-	       store_event(store,
+	return store_event(store,
 			   bpv_event_new(BPV_EVENT_OPERATOR_CHANGE, name, NULL,
 					 "%s made the hub forget the gateway", user),
 			   error);
@@ -202,14 +267,8 @@ static void on_forget(struct bpv_call *call, const json_t *request, void *data)
 struct roster *roster_new(const struct bpv_output_host *host, struct bpv_outputs *outputs,
 			  double silent_after_s, GError **error)
 {
-	struct roster *roster;
+	struct roster *roster = g_new0(struct roster, 1);
 
-	if (!bpv_sql_script(host->store,
-			    "CREATE TABLE IF NOT EXISTS gateways (name TEXT PRIMARY KEY,"
-			    " silent INTEGER NOT NULL) WITHOUT ROWID",
-			    error))
-		return NULL;
-	roster = g_new0(struct roster, 1);
 	roster->host = host;
 	roster->outputs = outputs;
 	roster->silent_after_s = silent_after_s;
@@ -217,6 +276,9 @@ struct roster *roster_new(const struct bpv_output_host *host, struct bpv_outputs
 	roster->check = event_new(host->base, -1, EV_PERSIST, on_check, roster);
 	bpv_timer_set(roster->check, silent_after_s / CHECKS_A_PERIOD);
 	bpv_control_add(host->control, "forget", on_forget, roster);
+	if (!bpv_store_begin(host->store, error) ||
+	    !bpv_store_end(host->store, mark_overdue_ones(roster, error), error))
+		g_clear_pointer(&roster, roster_free);
 	return roster;
 }
 

@@ -12,7 +12,7 @@ struct roster *roster_new(const struct bpv_output_host *host, struct bpv_outputs
 			  double silent_after_s, GError **error);
 void roster_free(struct roster *roster);
 
-/* Call these in the transaction that takes a message: before it, and if it had a fault. */
+/* Call these in the transaction that has taken a message, the second if it had a fault. */
 bool roster_heard(struct roster *roster, const char *gateway, GError **error);
 bool roster_complain(struct roster *roster, const char *gateway, const char *fault, GError **error);
 

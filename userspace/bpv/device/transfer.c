@@ -29,13 +29,14 @@ static struct bpv_boot *take_samples(json_t *event, GError **error)
 	return NULL;
 }
 
-/* @number 0 is the one in use. */
+/* @number 0 is the one in use. @seq is that of an event that names it, or 0. */
 static struct bpv_model *fetch_model(const struct bpv_remote *remote, const char *gateway,
-				     const char *device, int64_t number)
+				     const char *device, int64_t number, int64_t seq)
 {
-	g_autoptr(json_t) record = bpv_remote_ask_one(
-		remote, json_pack("{ss ss* ss sI}", "command", "model", "gateway", gateway,
-				  "device", device, "number", (json_int_t)number));
+	g_autoptr(json_t) record =
+		bpv_remote_ask_one(remote, json_pack("{ss ss* ss sI sI}", "command", "model",
+						     "gateway", gateway, "device", device, "number",
+						     (json_int_t)number, "seq", (json_int_t)seq));
 	g_autoptr(GError) error = NULL;
 	struct bpv_model *model =
 		record ? bpv_model_from_json(json_object_get(record, "model"), &error) : NULL;
@@ -58,7 +59,8 @@ static int write_report(const struct bpv_remote *remote, json_t *event, const ch
 	if (!boot || !bpv_check_output(path, BPV_OUTPUT_PAGE, &error))
 		return bpv_complain("%s", error->message);
 	if (number) {
-		model = fetch_model(remote, bpv_text_at(event, "gateway"), device, number);
+		model = fetch_model(remote, bpv_text_at(event, "gateway"), device, number,
+				    bpv_integer_at(event, "seq"));
 		if (!model)
 			return BPV_EXIT_ERROR;
 	}
@@ -159,7 +161,7 @@ static int export_model(const struct bpv_remote *remote, const char *device,
 		return bpv_complain("export: a model needs -o FILE");
 	if (!bpv_take_number(number_text, &number))
 		return BPV_EXIT_ERROR;
-	model = fetch_model(remote, NULL, device, number);
+	model = fetch_model(remote, NULL, device, number, 0);
 	if (!model)
 		return BPV_EXIT_ERROR;
 	if (!bpv_check_output(path, BPV_OUTPUT_MODEL, &error) ||

@@ -96,11 +96,12 @@ static json_t *query_models(struct bpv_store *store, struct bpv_filter *filter,
 	json_array_foreach(models, i, model)
 		json_object_set_new(
 			model, "in_use",
-			json_boolean(json_equal(json_object_get(model, "number"), in_use)));
+			json_boolean(json_equal(json_object_get(model, "number"), in_use) &&
+				     !bpv_flag_at(model, "superseded")));
 	return models;
 }
 
-/* The record of the model with that "number", or else of the one in use. */
+/* The record of the model with that "number" as of the event "seq", or else of the one in use. */
 static json_t *query_model(struct bpv_store *store, struct bpv_filter *filter,
 			   const json_t *request, GError **error)
 {
@@ -115,8 +116,9 @@ static json_t *query_model(struct bpv_store *store, struct bpv_filter *filter,
 		g_set_error(error, BPV_ERROR, 0, "%s has no model yet", filter->device);
 		return NULL;
 	}
-	return json_pack("[o]", bpv_store_model_record(store, filter->gateway, filter->device,
-						       number, error));
+	return json_pack("[o]", bpv_store_model_record_at(
+					store, filter->gateway, filter->device, number,
+					bpv_integer_at(request, "seq") ?: INT64_MAX, error));
 }
 
 static const struct {

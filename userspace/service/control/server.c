@@ -37,6 +37,7 @@ struct bpv_call {
 	struct bpv_control *control;
 	struct bufferevent *stream;
 	char *user;
+	int64_t active_us; /* when it last sent something, or got its answer */
 	size_t searched; /* of the request, for its end */
 	enum {
 		READING,
@@ -84,6 +85,7 @@ void bpv_call_finish(struct bpv_call *call, const GError *error)
 	send_line(call, error ? json_pack("{so}", "error", bpv_json_text(error->message)) :
 				json_pack("{sb}", "done", true));
 	call->phase = FINISHED;
+	call->active_us = g_get_monotonic_time();
 	if (call->gone)
 		close_call(call);
 }
@@ -122,6 +124,7 @@ static void on_readable(struct bufferevent *stream, void *data)
 	struct bpv_call *call = data;
 	struct evbuffer_ptr end;
 
+	call->active_us = g_get_monotonic_time();
 	evbuffer_ptr_set(input, &end, call->searched, EVBUFFER_PTR_SET);
 	end = evbuffer_search(input, "\n", 1, &end);
 	call->searched = evbuffer_get_length(input);
@@ -175,6 +178,22 @@ static char *peer_name(int fd)
 	return g_strdup_printf("%s as %s", login, name);
 }
 
+/* The client that has been quiet for longest gives way. A command that runs never does. */
+static bool make_room(struct bpv_control *control)
+{
+	struct bpv_call *quietest = NULL;
+
+	for (size_t i = 0; i < control->calls->len; i++) {
+		struct bpv_call *call = control->calls->pdata[i];
+
+		if (call->phase != RUNNING && (!quietest || call->active_us < quietest->active_us))
+			quietest = call;
+	}
+	if (quietest)
+		close_call(quietest);
+	return quietest;
+}
+
 static void on_accept(struct evconnlistener *listener, int fd, struct sockaddr *address, int size,
 		      void *data)
 {
@@ -182,13 +201,14 @@ static void on_accept(struct evconnlistener *listener, int fd, struct sockaddr *
 	struct bpv_control *control = data;
 	struct bpv_call *call;
 
-	if (control->calls->len >= MAX_CALLS) {
+	if (control->calls->len >= MAX_CALLS && !make_room(control)) {
 		close(fd);
 		return;
 	}
 	call = g_new0(struct bpv_call, 1);
 	call->control = control;
 	call->user = peer_name(fd);
+	call->active_us = g_get_monotonic_time();
 	call->stream = bufferevent_socket_new(evconnlistener_get_base(listener), fd,
 					      BEV_OPT_CLOSE_ON_FREE);
 	bufferevent_setcb(call->stream, on_readable, on_written, on_hangup, call);

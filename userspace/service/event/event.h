@@ -56,6 +56,7 @@
 	X(GATEWAY_SILENT, "gateway.silent", critical)        \
 	X(GATEWAY_RETURNED, "gateway.returned", info)        \
 	X(GATEWAY_REFUSED, "gateway.refused", warning)       \
+	X(GATEWAY_NEW_STORE, "gateway.new_store", critical)  \
 	X(OUTPUT_FAILED, "output.failed", warning)           \
 	X(OUTPUT_RESTORED, "output.restored", info)          \
 	X(COMMAND_FAILED, "command.failed", critical)        \

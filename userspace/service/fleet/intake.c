@@ -9,9 +9,9 @@
 #include "event/event.h"
 #include "event/status.h"
 #include "fleet/message.h"
+#include "store/gateways.h"
 #include "store/pack.h"
 #include "store/query.h"
-#include "store/sql.h"
 
 /* As JSON. They bound what one gateway can add to a page or a reply. */
 #define MAX_EVENT_BYTES (64u << 10)
@@ -24,20 +24,6 @@ struct message {
 	GBytes *body;
 	json_t *ack;
 };
-
-bool bpv_intake_prepare(struct bpv_store *store, GError **error)
-{
-	return bpv_sql_script(
-		store,
-		"CREATE TABLE IF NOT EXISTS pieces (gateway TEXT, start INTEGER,"
-		" item TEXT NOT NULL, bytes BLOB NOT NULL, PRIMARY KEY (gateway, start))",
-		error);
-}
-
-bool bpv_intake_forget(struct bpv_store *store, const char *gateway, GError **error)
-{
-	return bpv_sql_run(store, error, "DELETE FROM pieces WHERE gateway = ?", "s", gateway);
-}
 
 /* Unpacking gives no more than the frame declares, so this caps it without doing it. */
 static bool check_frame(GBytes *packed, size_t limit, GError **error)
@@ -69,6 +55,8 @@ static bool check_status(const json_t *status, GError **error)
 
 	if (!bpv_device_state_parse(bpv_text_at(status, "state"), &state))
 		return bpv_fail(error, "it has a status without a known state");
+	if (json_object_get(status, BPV_REPORTED_STATUS))
+		return bpv_fail(error, "it has a status with a field that is the hub's");
 	return check_size(status, MAX_STATUS_BYTES, error);
 }
 
@@ -115,6 +103,32 @@ static void refuse(struct message *message, const char *what, const GError *faul
 	json_object_set_new(message->ack, "refused", bpv_json_text(reason));
 }
 
+/* The models that follow are kept apart from those before, whose numbers they have. */
+static bool raise_new_store(struct message *message, GError **error)
+{
+	g_autoptr(json_t) event = bpv_event_new(
+		BPV_EVENT_GATEWAY_NEW_STORE, message->gateway, NULL,
+		"the gateway's store was replaced or set back, so it may have lost models and open "
+		"alarms; the hub keeps its earlier history and models");
+
+	return bpv_store_add_event(message->store, event, error);
+}
+
+/* A heartbeat leaves the store, so a repeated one would pass for new. */
+static bool take_event(struct message *message, json_t *event, GError **error)
+{
+	int64_t seq = bpv_integer_at(event, "seq"), set_back = 0;
+
+	if (seq > 0 && !bpv_event_is(event, BPV_EVENT_GATEWAY_HEARTBEAT))
+		set_back = bpv_store_note_sent(message->store, message->gateway,
+					       bpv_text_at(event, "id"), seq, error);
+	if (set_back < 0 || (set_back && !raise_new_store(message, error)))
+		return false;
+	json_object_del(event, "seq");
+	json_object_set_new(event, "gateway", json_string(message->gateway));
+	return bpv_store_add_event(message->store, event, error);
+}
+
 /* One bad event does not cost the others. */
 static bool take_events(struct message *message, GError **error)
 {
@@ -129,40 +143,22 @@ static bool take_events(struct message *message, GError **error)
 	json_array_foreach(events, i, event) {
 		g_autoptr(GError) fault = NULL;
 
-		if (!check_event(event, &fault)) {
+		if (!check_event(event, &fault))
 			refuse(message, "an event", fault);
-			continue;
-		}
-		json_object_del(event, "seq");
-		json_object_set_new(event, "gateway", json_string(message->gateway));
-		if (!bpv_store_add_event(message->store, event, error))
+		else if (!take_event(message, event, error))
 			return false;
 	}
 	return true;
 }
 
-static void append(GByteArray *whole, GBytes *piece)
-{
-	g_byte_array_append(whole, g_bytes_get_data(piece, NULL), g_bytes_get_size(piece));
-}
-
-static GBytes *join_pieces(struct message *message, int64_t end, GError **error)
+static GBytes *join_pieces(struct message *message, GError **error)
 {
 	g_autoptr(GByteArray) whole = g_byte_array_new();
 
-	while (whole->len < end) {
-		g_autoptr(GBytes) piece =
-			bpv_sql_bytes(message->store, error,
-				      "SELECT bytes FROM pieces WHERE gateway = ? AND start = ?",
-				      "si", message->gateway, (int64_t)whole->len);
-
-		if (!piece && !*error)
-			g_set_error(error, BPV_ERROR, 0, "a piece is missing");
-		if (!piece)
-			return NULL;
-		append(whole, piece);
-	}
-	append(whole, message->body);
+	if (!bpv_store_append_pieces(message->store, message->gateway, whole, error))
+		return NULL;
+	g_byte_array_append(whole, g_bytes_get_data(message->body, NULL),
+			    g_bytes_get_size(message->body));
 	return g_byte_array_free_to_bytes(g_steal_pointer(&whole));
 }
 
@@ -178,38 +174,33 @@ static bool take_piece(struct message *message, const char *item, GBytes **whole
 				BPV_MAX_ITEM_BYTES);
 	if (offset < 0 || offset >= size || length != MIN(size - offset, BPV_PIECE_BYTES))
 		return bpv_fail(error, "the piece does not fit its size and offset");
-	have = bpv_sql_count(message->store, error,
-			     "SELECT iif(item = ?, start + length(bytes), 0) FROM pieces"
-			     " WHERE gateway = ? ORDER BY start DESC LIMIT 1",
-			     "ss", item, message->gateway);
+	have = bpv_store_pieces_end(message->store, message->gateway, item, error);
 	if (have < 0)
 		return false;
 	json_object_set_new(message->ack, "have",
 			    json_integer(offset == have ? have + length : have));
 	if (offset != have)
 		return true;
-	if (!offset && !bpv_intake_forget(message->store, message->gateway, error))
+	if (!offset && !bpv_store_drop_pieces(message->store, message->gateway, error))
 		return false;
 	if (offset + length < size)
-		return bpv_sql_run(message->store, error, "INSERT INTO pieces VALUES (?, ?, ?, ?)",
-				   "sisb", message->gateway, offset, item, message->body);
-	*whole = join_pieces(message, offset, error);
-	return *whole && bpv_intake_forget(message->store, message->gateway, error);
+		return bpv_store_put_piece(message->store, message->gateway, item, offset,
+					   message->body, error);
+	*whole = join_pieces(message, error);
+	return *whole && bpv_store_drop_pieces(message->store, message->gateway, error);
 }
 
 /* Samples without their boot's event would be out of reach, and of the size cap too. */
 static bool take_boot(struct message *message, GError **error)
 {
 	const char *id = bpv_text_at(message->header, "boot");
-	g_autoptr(json_t) events =
-		bpv_sql_rows(message->store, error,
-			     "SELECT device FROM events WHERE final_of = ? AND gateway = ?", "ss",
-			     id, message->gateway);
-	const char *device = bpv_text_at(json_array_get(events, 0), "device");
+	g_autoptr(json_t) event =
+		bpv_store_final_event(message->store, message->gateway, id, error);
+	const char *device = bpv_text_at(event, "device");
 	g_autoptr(GBytes) packed = NULL;
 
 	if (!device)
-		return events && bpv_fail(error, "no event has told of that boot");
+		return event && bpv_fail(error, "no event has told of that boot");
 	if (!take_piece(message, id, &packed, error))
 		return false;
 	return !packed ||
@@ -217,7 +208,16 @@ static bool take_boot(struct message *message, GError **error)
 		bpv_store_put_boot(message->store, message->gateway, device, id, packed, error));
 }
 
-/* A gateway with a new store numbers its models from 1 again, so the newer one wins. */
+static bool keep_model(struct message *message, const struct bpv_packed_model *model,
+		       GError **error)
+{
+	bool clashes;
+
+	return bpv_store_receive_model(message->store, model, &clashes, error) &&
+	       (!clashes || (raise_new_store(message, error) &&
+			     bpv_store_receive_model(message->store, model, &clashes, error)));
+}
+
 static bool take_model(struct message *message, GError **error)
 {
 	const char *device = bpv_text_at(message->header, "device");
@@ -231,10 +231,10 @@ static bool take_model(struct message *message, GError **error)
 	if (!check_device(message->header, error) || !take_piece(message, item, &packed, error))
 		return false;
 	return !packed || (check_frame(packed, BPV_MAX_MODEL_BYTES, error) &&
-			   bpv_sql_run(message->store, error,
-				       "INSERT INTO models VALUES (?1, ?2, ?3, ?4, ?5)"
-				       " ON CONFLICT DO UPDATE SET about = ?4, packed = ?5",
-				       "ssijb", message->gateway, device, number, about, packed));
+			   keep_model(message,
+				      &(struct bpv_packed_model){ message->gateway, device, number,
+								  about, packed },
+				      error));
 }
 
 static const struct kind {

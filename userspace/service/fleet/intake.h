@@ -5,8 +5,8 @@
 
 #include "store/store.h"
 
-/* Makes the table in which the pieces of a boot wait for the rest. */
-bool bpv_intake_prepare(struct bpv_store *store, GError **error);
+/* Where a hub keeps the status that a gateway reported, within the one that it shows instead. */
+#define BPV_REPORTED_STATUS "before_silence"
 
 /*
  * Call it within a transaction. @gateway is the name that the broker vouches for. Returns a new
@@ -18,8 +18,5 @@ json_t *bpv_intake_take(struct bpv_store *store, const char *gateway, GBytes *me
 
 /* A new acknowledgement that leaves @message with its gateway, for that @reason. */
 json_t *bpv_intake_decline(GBytes *message, const char *reason);
-
-/* Drops the pieces that @gateway has sent of an item that is not whole yet. */
-bool bpv_intake_forget(struct bpv_store *store, const char *gateway, GError **error);
 
 #endif

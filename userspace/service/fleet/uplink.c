@@ -6,7 +6,6 @@
 #include "fleet/message.h"
 #include "store/pack.h"
 #include "store/query.h"
-#include "store/sql.h"
 
 #define MODELS_KEY "fleet models"
 
@@ -78,23 +77,16 @@ static void item_clear(struct item *item)
 /* Models are never deleted, so the rows after the last one sent are the new ones. */
 static void take_model(struct uplink *uplink, GError **error)
 {
-	g_autoptr(json_t) rows = bpv_sql_rows(
-		uplink->store, error,
-		"SELECT rowid, device, number, about FROM models WHERE rowid > ? ORDER BY rowid LIMIT 1",
-		"i", uplink->last_model_row);
-	json_t *row = json_array_get(rows, 0);
 	struct item *item = &uplink->item;
+	g_autoptr(json_t) model =
+		bpv_store_next_model(uplink->store, uplink->last_model_row, &item->packed, error);
 
-	if (!row)
+	if (!json_is_object(model))
 		return;
-	item->model_row = bpv_integer_at(row, "rowid");
-	item->header =
-		json_pack("{ss sO sO so?}", "kind", "model", "device",
-			  json_object_get(row, "device"), "number", json_object_get(row, "number"),
-			  "about", json_loads(bpv_text_at(row, "about"), 0, NULL));
-	item->packed =
-		bpv_sql_bytes(uplink->store, error, "SELECT packed FROM models WHERE rowid = ?",
-			      "i", item->model_row);
+	item->model_row = bpv_integer_at(model, "row");
+	json_object_del(model, "row");
+	json_object_set_new(model, "kind", json_string("model"));
+	item->header = g_steal_pointer(&model);
 }
 
 /* Takes nothing unless @event ends a boot whose samples the size cap has spared. */

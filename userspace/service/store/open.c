@@ -2,6 +2,8 @@
 /* The file and its transactions. */
 #include "store/private.h"
 
+#include <string.h>
+
 #define BUSY_TIMEOUT_MS 5000
 
 static const char write_settings[] =
@@ -24,6 +26,26 @@ static bool set_up(struct bpv_store *store, enum bpv_store_access access, GError
 	       (version == BPV_STORE_VERSION || bpv_schema_upgrade(store, error));
 }
 
+/* SQLite's own lower() knows only ASCII. The caller frees the result. */
+static char *folded(sqlite3_value *value)
+{
+	g_autofree char *valid =
+		g_utf8_make_valid((const char *)sqlite3_value_text(value) ?: "", -1);
+
+	return g_str_is_ascii(valid) ? g_ascii_strdown(valid, -1) : g_utf8_casefold(valid, -1);
+}
+
+/* has_words(TEXT, WORDS): whether TEXT holds each of them, in any case and order. */
+static void has_words(sqlite3_context *context, int count, sqlite3_value **values)
+{
+	g_autofree char *text = folded(values[0]), *words = folded(values[1]);
+	char *rest = words, *word;
+
+	while ((word = strsep(&rest, " \t")) && strstr(text, word))
+		;
+	sqlite3_result_int(context, !word);
+}
+
 static void finalize(void *statement)
 {
 	sqlite3_finalize(statement);
@@ -42,6 +64,8 @@ struct bpv_store *bpv_store_open(const char *path, enum bpv_store_access access,
 		return NULL;
 	}
 	sqlite3_busy_timeout(store->db, BUSY_TIMEOUT_MS);
+	sqlite3_create_function(store->db, "has_words", 2, SQLITE_UTF8 | SQLITE_DIRECTONLY, NULL,
+				has_words, NULL, NULL);
 	return set_up(store, access, error) ? g_steal_pointer(&store) : NULL;
 }
 

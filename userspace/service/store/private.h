@@ -12,7 +12,7 @@ struct bpv_store {
 	sqlite3 *db;
 	GHashTable *statements; /* by their text */
 	unsigned int depth; /* of transactions */
-	bool behind;
+	bool behind, blind;
 };
 
 /* The size cap drops the least worth first, and nothing from UNJUDGED on. These are stored. */
@@ -30,6 +30,15 @@ enum bpv_worth {
 		     ##__VA_ARGS__),                                                 \
 	 false)
 
+#define bpv_store_missing(error, ...) \
+	g_set_error((error), BPV_STORE_ERROR, BPV_STORE_MISSING, __VA_ARGS__)
+
+/* Takes one row into @result. False if the row is damaged. */
+typedef bool bpv_row_reader(sqlite3_stmt *statement, void *result);
+bpv_row_reader bpv_sql_read_object; /* as bpv_sql_rows() does */
+bool bpv_sql_each(struct bpv_store *store, GError **error, bpv_row_reader *read_row, void *result,
+		  const char *sql, const char *types, ...);
+
 /* Sets @error from SQLite's last failure. Always false. */
 bool bpv_sql_fail(struct bpv_store *store, GError **error);
 
@@ -39,6 +48,10 @@ static inline int64_t bpv_sql_limit(const struct bpv_filter *filter)
 }
 
 #define BPV_STORE_VERSION 2
+
+/* When a boot began, or else when the event was raised. It has an index. */
+#define BPV_SQL_EVENT_TIME \
+	"iif(final_of IS NULL, json ->> 'time', coalesce(json ->> 'boot_time', json ->> 'time'))"
 
 /* 0 for a file without tables. -1, with an error, if this program cannot use the file. */
 int64_t bpv_schema_version(struct bpv_store *store, GError **error);

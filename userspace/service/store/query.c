@@ -3,7 +3,27 @@
 #include "store/pack.h"
 #include "store/private.h"
 
-#define missing(error, ...) g_set_error((error), BPV_STORE_ERROR, BPV_STORE_MISSING, __VA_ARGS__)
+#define IN_PERIOD BPV_SQL_EVENT_TIME " BETWEEN ?8 AND ?9"
+
+/* Times are stored in one form, so they compare as text. The caller frees it. */
+static char *time_text(int64_t time_us, const char *otherwise)
+{
+	g_autoptr(json_t) time = bpv_json_time(time_us);
+
+	return g_strdup(json_string_value(time) ?: otherwise);
+}
+
+static json_t *ask_events(struct bpv_store *store, const char *sql, const struct bpv_filter *filter,
+			  GError **error)
+{
+	g_autofree char *first = time_text(filter->since_us, "");
+	g_autofree char *last = time_text(filter->until_us - 1, "Z");
+	g_autofree char *whole = g_strconcat(sql, " LIMIT ?10 OFFSET ?6", NULL);
+
+	return bpv_sql_rows(store, error, whole, "sssiiisssi", filter->gateway, filter->device,
+			    filter->code, filter->after_seq, filter->before_seq ?: INT64_MAX,
+			    filter->skip, filter->except_code, first, last, bpv_sql_limit(filter));
+}
 
 /* Only the conditions that apply are in the text, so that SQLite can choose an index. */
 static char *select_events(const char *columns, const struct bpv_filter *filter, const char *ending)
@@ -15,28 +35,64 @@ static char *select_events(const char *columns, const struct bpv_filter *filter,
 			   filter->gateway ? and : "", filter->gateway ? "gateway = ?1" : "",
 			   filter->device ? and : "", filter->device ? "device = ?2" : "",
 			   filter->code ? " AND code = ?3" : "",
+			   filter->except_code ? " AND code != ?7" : "",
+			   filter->since_us || filter->until_us ? " AND +" IN_PERIOD : "",
 			   filter->boots_only ? " AND +final_of IS NOT NULL" : "", " ORDER BY seq",
 			   ending, NULL);
 }
 
 json_t *bpv_store_events(struct bpv_store *store, const struct bpv_filter *filter, GError **error)
 {
-	g_autofree char *sql = select_events("seq, gateway, json", filter,
-					     filter->oldest_first ? " LIMIT ?6" : " DESC LIMIT ?6");
+	g_autofree char *sql =
+		select_events("seq, gateway, json", filter, filter->oldest_first ? "" : " DESC");
 
-	return bpv_sql_rows(store, error, sql, "sssiii", filter->gateway, filter->device,
-			    filter->code, filter->after_seq, filter->before_seq ?: INT64_MAX,
-			    bpv_sql_limit(filter));
+	return ask_events(store, sql, filter, error);
 }
 
 int64_t bpv_store_seq_before(struct bpv_store *store, const struct bpv_filter *filter,
 			     GError **error)
 {
-	g_autofree char *sql = select_events("seq", filter, " DESC LIMIT 1 OFFSET ?6");
+	g_autofree char *sql = select_events("seq", filter, " DESC");
+	struct bpv_filter next = *filter;
+	g_autoptr(json_t) rows = NULL;
 
-	return bpv_sql_count(store, error, sql, "sssiii", filter->gateway, filter->device,
-			     filter->code, filter->after_seq, filter->before_seq ?: INT64_MAX,
-			     (int64_t)filter->limit);
+	next.skip = (int64_t)filter->limit;
+	next.limit = 1;
+	rows = ask_events(store, sql, &next, error);
+	return rows ? bpv_integer_at(json_array_get(rows, 0), "seq") : -1;
+}
+
+bool bpv_store_bound_period(struct bpv_store *store, struct bpv_filter *filter, GError **error)
+{
+	const struct bpv_filter period = { .since_us = filter->since_us,
+					   .until_us = filter->until_us };
+	g_autoptr(json_t) rows = ask_events(
+		store, "SELECT min(seq) AS first, max(seq) AS last FROM events WHERE " IN_PERIOD,
+		&period, error);
+
+	filter->after_seq = MAX(bpv_integer_at(json_array_get(rows, 0), "first") - 1, 0);
+	filter->before_seq = bpv_integer_at(json_array_get(rows, 0), "last") + 1;
+	return rows;
+}
+
+json_t *bpv_store_count_codes(struct bpv_store *store, int64_t seq, GError **error)
+{
+	return bpv_sql_rows(store, error,
+			    "SELECT code, count(*) AS count, max(seq) AS seq"
+			    " FROM events WHERE seq > ? GROUP BY +code",
+			    "i", seq);
+}
+
+json_t *bpv_store_notices(struct bpv_store *store, const char *gateway, int64_t depth,
+			  GError **error)
+{
+	g_autofree char *sql = g_strconcat(
+		"SELECT gateway, json FROM (SELECT seq, gateway, code, json FROM events",
+		gateway ? " WHERE gateway = ?1" : "", " ORDER BY seq DESC LIMIT ?2)",
+		" WHERE code != ?3 AND json ->> 'boot' IS NULL ORDER BY seq DESC", NULL);
+
+	return bpv_sql_rows(store, error, sql, "sis", gateway, depth,
+			    bpv_event_code_name(BPV_EVENT_GATEWAY_HEARTBEAT));
 }
 
 int64_t bpv_store_last_seq(struct bpv_store *store, GError **error)
@@ -56,9 +112,20 @@ json_t *bpv_store_boot_event(struct bpv_store *store, const char *gateway, const
 	if (json_array_size(events) == 1)
 		return json_incref(json_array_get(events, 0));
 	if (events)
-		missing(error, "there is %s boot \"%s\"",
-			json_array_size(events) ? "more than one" : "no", id);
+		bpv_store_missing(error, "there is %s boot \"%s\"",
+				  json_array_size(events) ? "more than one" : "no", id);
 	return NULL;
+}
+
+json_t *bpv_store_final_event(struct bpv_store *store, const char *gateway, const char *id,
+			      GError **error)
+{
+	g_autoptr(json_t) events = bpv_sql_rows(
+		store, error,
+		"SELECT seq, gateway, json FROM events WHERE final_of = ? AND gateway = ?", "ss",
+		id, gateway);
+
+	return events ? json_incref(json_array_get(events, 0)) ?: json_null() : NULL;
 }
 
 GBytes *bpv_store_packed_boot(struct bpv_store *store, const char *gateway, const char *id,
@@ -73,7 +140,7 @@ GBytes *bpv_store_packed_boot(struct bpv_store *store, const char *gateway, cons
 	if (cause)
 		g_propagate_error(error, cause);
 	else if (!packed)
-		missing(error, "the samples of boot %s are not in the store", id);
+		bpv_store_missing(error, "the samples of boot %s are not in the store", id);
 	return packed;
 }
 
@@ -112,47 +179,6 @@ json_t *bpv_store_unsettled_devices(struct bpv_store *store, GError **error)
 		" WHERE code IN ('boot.anomalous', 'boot.rollback') AND final_of IS NULL"
 		" AND NOT EXISTS (SELECT 1 FROM events WHERE final_of = early.json ->> 'boot')",
 		"i", (int64_t)BPV_WORTH_UNJUDGED);
-}
-
-json_t *bpv_store_model_record(struct bpv_store *store, const char *gateway, const char *device,
-			       int64_t number, GError **error)
-{
-	GError *cause = NULL;
-	g_autoptr(GBytes) packed = bpv_sql_bytes(
-		store, &cause,
-		"SELECT packed FROM models WHERE gateway = ? AND device = ? AND number = ?", "ssi",
-		gateway, device, number);
-
-	if (cause)
-		g_propagate_error(error, cause);
-	else if (!packed)
-		missing(error, "%s has no model %" G_GINT64_FORMAT, device, number);
-	return packed ? bpv_json_unpack(packed, error) : NULL;
-}
-
-struct bpv_model *bpv_store_model(struct bpv_store *store, const char *gateway, const char *device,
-				  int64_t number, GError **error)
-{
-	g_autoptr(json_t) record = bpv_store_model_record(store, gateway, device, number, error);
-
-	return record ? bpv_model_from_json(json_object_get(record, "model"), error) : NULL;
-}
-
-json_t *bpv_store_models(struct bpv_store *store, const char *gateway, const char *device,
-			 GError **error)
-{
-	return bpv_sql_rows(store, error,
-			    "SELECT number, about AS json FROM models"
-			    " WHERE gateway = ? AND device = ? ORDER BY number",
-			    "ss", gateway, device);
-}
-
-int64_t bpv_store_last_model(struct bpv_store *store, const char *gateway, const char *device,
-			     GError **error)
-{
-	return bpv_sql_count(store, error,
-			     "SELECT max(number) FROM models WHERE gateway = ? AND device = ?",
-			     "ss", gateway, device);
 }
 
 json_t *bpv_store_value(struct bpv_store *store, const char *key, GError **error)

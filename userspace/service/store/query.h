@@ -5,18 +5,20 @@
 
 #include "event/status.h"
 #include "model/model.h"
+#include "store/cells.h"
 #include "store/store.h"
 
 /* Zero and NULL select everything. */
 struct bpv_filter {
 	const char *gateway, *device;
 	size_t limit;
+	int64_t skip;
 	/* For statuses only: */
 	const char *state;
-	const char *search; /* a part of "GATEWAY DEVICE", in either case */
-	int64_t skip;
+	const char *search; /* words that are all in "GATEWAY/DEVICE", in either case */
 	/* For events only: */
-	const char *code;
+	const char *code, *except_code;
+	int64_t since_us, until_us; /* of a boot's start, or else of the event; until is left out */
 	bool boots_only; /* each boot's final event */
 	bool oldest_first;
 	int64_t after_seq, before_seq;
@@ -26,8 +28,9 @@ struct bpv_filter {
 json_t *bpv_store_statuses(struct bpv_store *store, const struct bpv_filter *filter,
 			   GError **error);
 
-/* Quicker for a whole fleet: each gateway, device and state, and when it "booted" in Unix seconds. */
-json_t *bpv_store_states(struct bpv_store *store, GError **error);
+/* The same as text, in cells that each end with a NUL. A whole fleet is too large to parse. */
+GString *bpv_store_status_cells(struct bpv_store *store, const struct bpv_filter *filter,
+				enum bpv_status_form form, GError **error);
 
 /* How many devices are in each state. @gateway may be NULL. */
 bool bpv_store_count_devices(struct bpv_store *store, const char *gateway,
@@ -40,12 +43,26 @@ json_t *bpv_store_events(struct bpv_store *store, const struct bpv_filter *filte
 int64_t bpv_store_seq_before(struct bpv_store *store, const struct bpv_filter *filter,
 			     GError **error);
 
+/* Sets the filter's after_seq and before_seq around the events of its period. */
+bool bpv_store_bound_period(struct bpv_store *store, struct bpv_filter *filter, GError **error);
+
+/* Of the newest @depth events, those about no boot, heartbeats aside. @gateway may be NULL. */
+json_t *bpv_store_notices(struct bpv_store *store, const char *gateway, int64_t depth,
+			  GError **error);
+
+/* An array with each "code" after @seq, its "count" and its last "seq". */
+json_t *bpv_store_count_codes(struct bpv_store *store, int64_t seq, GError **error);
+
 /* The newest event's seq, 0 if there is none, or -1. */
 int64_t bpv_store_last_seq(struct bpv_store *store, GError **error);
 
 /* The final event of the one boot whose id is or starts with @id. @gateway may be NULL. */
 json_t *bpv_store_boot_event(struct bpv_store *store, const char *gateway, const char *id,
 			     GError **error);
+
+/* The final event of exactly that boot, or JSON null. */
+json_t *bpv_store_final_event(struct bpv_store *store, const char *gateway, const char *id,
+			      GError **error);
 
 /* For bpv_boot_unpack(). A boot that is not there gives BPV_STORE_MISSING. */
 GBytes *bpv_store_packed_boot(struct bpv_store *store, const char *gateway, const char *id,
@@ -69,7 +86,17 @@ json_t *bpv_store_model_record(struct bpv_store *store, const char *gateway, con
 struct bpv_model *bpv_store_model(struct bpv_store *store, const char *gateway, const char *device,
 				  int64_t number, GError **error);
 
-/* An array with the "about" and number of each of a device's models, oldest first. */
+/* As of the event @seq: at a hub, a gateway's new store gives the same numbers to other models. */
+json_t *bpv_store_model_record_at(struct bpv_store *store, const char *gateway, const char *device,
+				  int64_t number, int64_t seq, GError **error);
+
+/* The model after @row, with its row, device, number and about, and sets @packed. Or JSON null. */
+json_t *bpv_store_next_model(struct bpv_store *store, int64_t row, GBytes **packed, GError **error);
+
+/*
+ * An array with the "about" and number of each of a device's models, oldest first. One is
+ * "superseded" if a later one has its number.
+ */
 json_t *bpv_store_models(struct bpv_store *store, const char *gateway, const char *device,
 			 GError **error);
 

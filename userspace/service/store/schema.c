@@ -38,7 +38,39 @@ static const char to_version_2[] =
 	"CREATE TABLE IF NOT EXISTS gateways (name TEXT PRIMARY KEY, silent INTEGER NOT NULL)"
 	"  WITHOUT ROWID;"
 	"CREATE TABLE IF NOT EXISTS pieces (gateway TEXT, start INTEGER, item TEXT NOT NULL,"
-	"  bytes BLOB NOT NULL, PRIMARY KEY (gateway, start));";
+	"  bytes BLOB NOT NULL, PRIMARY KEY (gateway, start));"
+
+	"ALTER TABLE gateways RENAME COLUMN silent TO absence;"
+	"ALTER TABLE gateways ADD COLUMN heard INTEGER NOT NULL DEFAULT 0;"
+	"UPDATE gateways SET heard = coalesce((SELECT unixepoch(json ->> 'time') FROM events"
+	"  WHERE code = 'gateway.heartbeat' AND gateway = name), 0);"
+
+	/* The newest seq that a hub has seen in each gateway's own store. */
+	"CREATE TABLE sent (gateway TEXT PRIMARY KEY, seq INTEGER NOT NULL) WITHOUT ROWID;"
+	"INSERT INTO sent SELECT gateway, 1 FROM events WHERE code = 'gateway.started'"
+	"  GROUP BY gateway;"
+
+	/* A model holds for the events from since_seq on. The uplink remembers a rowid. */
+	"CREATE TABLE models_2 (gateway TEXT, device TEXT, number INTEGER, about TEXT NOT NULL,"
+	"  packed BLOB NOT NULL, since_seq INTEGER NOT NULL,"
+	"  PRIMARY KEY (gateway, device, number, since_seq));"
+	"INSERT INTO models_2 (rowid, gateway, device, number, about, packed, since_seq)"
+	"  SELECT rowid, *, 0 FROM models;"
+	"DROP TABLE models; ALTER TABLE models_2 RENAME TO models;"
+
+	/* In the order and with the columns of a listing, which then sorts and parses nothing. */
+	"CREATE TABLE statuses_2 (gateway TEXT, device TEXT, rank INTEGER, json TEXT NOT NULL,"
+	"  firmware AS (json ->> 'firmware') STORED, summary AS (json ->> 'summary') STORED,"
+	"  last_boot AS (json ->> 'last_boot') STORED, alarms AS (json ->> 'alarms') STORED,"
+	"  last_boot_time AS (json ->> 'last_boot_time') STORED,"
+	"  PRIMARY KEY (rank, gateway, device), UNIQUE (gateway, device)) WITHOUT ROWID;"
+	"INSERT INTO statuses_2 SELECT gateway, device, rank,"
+	"  json_remove(json, '$.gateway', '$.device') FROM statuses;"
+	"DROP TABLE statuses; ALTER TABLE statuses_2 RENAME TO statuses;"
+	"CREATE INDEX statuses_by_device ON statuses (device);"
+	"CREATE INDEX statuses_by_rank ON statuses (rank);"
+
+	"CREATE INDEX events_by_time ON events (" BPV_SQL_EVENT_TIME ");";
 
 static const char *const steps[BPV_STORE_VERSION] = { to_version_1, to_version_2 };
 

@@ -59,11 +59,8 @@ static sqlite3_stmt *prepare(struct bpv_store *store, const char *sql)
 	return statement;
 }
 
-/* Takes one row into @result. False if the row is damaged. */
-typedef bool row_reader(sqlite3_stmt *statement, void *result);
-
 static bool execute(struct bpv_store *store, const char *sql, const char *types, va_list values,
-		    row_reader *read_row, void *result, GError **error)
+		    bpv_row_reader *read_row, void *result, GError **error)
 {
 	sqlite3_stmt *statement = prepare(store, sql);
 	bool ok = true;
@@ -94,6 +91,18 @@ bool bpv_sql_run(struct bpv_store *store, GError **error, const char *sql, const
 	return ok;
 }
 
+bool bpv_sql_each(struct bpv_store *store, GError **error, bpv_row_reader *read_row, void *result,
+		  const char *sql, const char *types, ...)
+{
+	va_list values;
+	bool ok;
+
+	va_start(values, types);
+	ok = execute(store, sql, types, values, read_row, result, error);
+	va_end(values);
+	return ok;
+}
+
 static json_t *column_value(sqlite3_stmt *statement, int column)
 {
 	switch (sqlite3_column_type(statement, column)) {
@@ -108,7 +117,7 @@ static json_t *column_value(sqlite3_stmt *statement, int column)
 	}
 }
 
-static bool read_object(sqlite3_stmt *statement, void *rows)
+bool bpv_sql_read_object(sqlite3_stmt *statement, void *rows)
 {
 	json_t *row = json_object();
 
@@ -136,7 +145,7 @@ json_t *bpv_sql_rows(struct bpv_store *store, GError **error, const char *sql, c
 	bool ok;
 
 	va_start(values, types);
-	ok = execute(store, sql, types, values, read_object, rows, error);
+	ok = execute(store, sql, types, values, bpv_sql_read_object, rows, error);
 	va_end(values);
 	return ok ? g_steal_pointer(&rows) : NULL;
 }

@@ -22,7 +22,7 @@ int64_t bpv_sql_count(struct bpv_store *store, GError **error, const char *sql, 
 GBytes *bpv_sql_bytes(struct bpv_store *store, GError **error, const char *sql, const char *types,
 		      ...);
 
-/* Several statements without parameters, such as a program's own CREATE TABLE IF NOT EXISTS. */
+/* Several statements without parameters. */
 bool bpv_sql_script(struct bpv_store *store, const char *sql, GError **error);
 
 #endif

@@ -5,19 +5,24 @@
 #include "event/event.h"
 #include "store/private.h"
 
+#define BLIND_SUMMARY "unverified, the hub has no broker"
+
 /* Most heartbeats change nothing, and then write nothing. */
 bool bpv_store_put_status(struct bpv_store *store, const char *gateway, const char *device,
 			  const json_t *status, GError **error)
 {
+	g_autoptr(json_t) fields = json_copy((json_t *)status);
 	enum bpv_device_state state;
 
+	json_object_del(fields, "gateway");
+	json_object_del(fields, "device");
 	if (!device || !bpv_device_state_parse(bpv_text_at(status, "state"), &state))
 		return bpv_store_fail(store, error, BPV_STORE_FAILED,
 				      "a status needs a device and a known state");
 	return bpv_sql_run(store, error,
 			   "INSERT INTO statuses VALUES (?1, ?2, ?3, ?4)"
 			   " ON CONFLICT DO UPDATE SET rank = ?3, json = ?4 WHERE json != ?4",
-			   "ssij", gateway, device, (int64_t)state, status);
+			   "ssij", gateway, device, (int64_t)state, fields);
 }
 
 /* A heartbeat lists all of its gateway's devices. */
@@ -64,45 +69,92 @@ bool bpv_store_is_behind(const struct bpv_store *store)
 	return store->behind;
 }
 
+void bpv_store_set_blind(struct bpv_store *store, bool blind)
+{
+	store->blind = blind;
+}
+
+bool bpv_store_is_blind(const struct bpv_store *store)
+{
+	return store->blind;
+}
+
 /* The FROM clause of every query below. The caller frees it. */
 static char *from_statuses(const struct bpv_store *store)
 {
-	if (!store->behind)
+	const char *summary = store->behind ? BPV_BEHIND_SUMMARY : BLIND_SUMMARY;
+	g_autoptr(GString) ranks = g_string_new(NULL), names = g_string_new(NULL);
+
+	if (!store->behind && !store->blind)
 		return g_strdup(" FROM statuses");
+	for (enum bpv_device_state state = 0; state < BPV_DEVICE_STATES; state++) {
+		g_string_append_printf(ranks, " WHEN %d THEN %d", state,
+				       bpv_device_state_unwatched(state, false));
+		g_string_append_printf(names, " WHEN %d THEN '%s'", state,
+				       bpv_device_state_name(state));
+	}
 	return g_strdup_printf(
-		" FROM (SELECT gateway, device, iif(stale, %d, rank) AS rank,"
-		"  iif(stale, json_set(json, '$.state', '%s', '$.summary', '" BPV_BEHIND_SUMMARY
-		"'), json) AS json FROM (SELECT *, rank IN (%d, %d) AS stale FROM statuses))",
-		BPV_DEVICE_UNVERIFIED, bpv_device_state_name(BPV_DEVICE_UNVERIFIED), BPV_DEVICE_OFF,
-		BPV_DEVICE_VERIFIED);
+		" FROM (SELECT gateway, device, shown AS rank, firmware, last_boot, last_boot_time,"
+		"  alarms, iif(shown = rank, summary, '%s') AS summary, iif(shown = rank, json,"
+		"   json_set(json, '$.state', CASE shown%s END, '$.summary', '%s')) AS json"
+		"  FROM (SELECT *, CASE rank%s END AS shown FROM statuses))",
+		summary, names->str, summary, ranks->str);
 }
 
-json_t *bpv_store_statuses(struct bpv_store *store, const struct bpv_filter *filter, GError **error)
+static bool select_statuses(struct bpv_store *store, const char *columns,
+			    const struct bpv_filter *filter, bpv_row_reader *read_row, void *result,
+			    GError **error)
 {
 	g_autofree char *from = from_statuses(store);
 	/* With a name, its index finds a few rows. The + keeps SQLite from the one by rank. */
 	bool named = filter->gateway || filter->device;
 	g_autofree char *sql = g_strconcat(
-		"SELECT gateway, device, json", from, " WHERE true",
-		filter->gateway ? " AND gateway = ?1" : "",
+		"SELECT ", columns, from, " WHERE true", filter->gateway ? " AND gateway = ?1" : "",
 		filter->device ? " AND device = ?2" : "", filter->state ? " AND rank = ?3" : "",
-		filter->search ? " AND instr(lower(gateway || ' ' || device), lower(?4))" : "",
-		" ORDER BY ", named ? "+" : "", "rank, gateway, device LIMIT ?5 OFFSET ?6", NULL);
+		filter->search ? " AND has_words(gateway || '/' || device, ?4)" : "", " ORDER BY ",
+		named ? "+" : "", "rank, gateway, device LIMIT ?5 OFFSET ?6", NULL);
 	enum bpv_device_state state;
 
 	bpv_device_state_parse(filter->state, &state);
-	return bpv_sql_rows(store, error, sql, "ssisii", filter->gateway, filter->device,
-			    (int64_t)state, filter->search, bpv_sql_limit(filter), filter->skip);
+	return bpv_sql_each(store, error, read_row, result, sql, "ssisii", filter->gateway,
+			    filter->device, (int64_t)state, filter->search, bpv_sql_limit(filter),
+			    filter->skip);
 }
 
-json_t *bpv_store_states(struct bpv_store *store, GError **error)
+json_t *bpv_store_statuses(struct bpv_store *store, const struct bpv_filter *filter, GError **error)
 {
-	g_autofree char *from = from_statuses(store);
-	g_autofree char *sql = g_strconcat("SELECT gateway, device, json ->> 'state' AS state,"
-					   " unixepoch(json ->> 'last_boot_time') AS booted",
-					   from, NULL);
+	g_autoptr(json_t) rows = json_array();
 
-	return bpv_sql_rows(store, error, sql, "");
+	if (!select_statuses(store, "gateway, device, json", filter, bpv_sql_read_object, rows,
+			     error))
+		return NULL;
+	return g_steal_pointer(&rows);
+}
+
+static bool read_cells(sqlite3_stmt *statement, void *cells)
+{
+	for (int column = 0; column < sqlite3_column_count(statement); column++) {
+		const char *text = (const char *)sqlite3_column_text(statement, column) ?: "";
+
+		g_string_append_len(cells, text, strlen(text) + 1);
+	}
+	return true;
+}
+
+GString *bpv_store_status_cells(struct bpv_store *store, const struct bpv_filter *filter,
+				enum bpv_status_form form, GError **error)
+{
+	static const char *const columns[] = {
+		[BPV_STATUS_COLUMNS] = "gateway, device, rank, firmware, unixepoch(last_boot_time),"
+				       " last_boot, summary, alarms",
+		[BPV_STATUS_JSON] = "'{\"gateway\":' || json_quote(gateway) || ',\"device\":' ||"
+				    " json_quote(device) || ',' || substr(json, 2)",
+	};
+	g_autoptr(GString) cells = g_string_new(NULL);
+
+	if (!select_statuses(store, columns[form], filter, read_cells, cells, error))
+		return NULL;
+	return g_steal_pointer(&cells);
 }
 
 bool bpv_store_count_devices(struct bpv_store *store, const char *gateway,

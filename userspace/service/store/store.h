@@ -48,6 +48,10 @@ bool bpv_store_put_status(struct bpv_store *store, const char *gateway, const ch
 void bpv_store_set_behind(struct bpv_store *store, bool behind);
 bool bpv_store_is_behind(const struct bpv_store *store);
 
+/* The same, for a hub that can receive no news. */
+void bpv_store_set_blind(struct bpv_store *store, bool blind);
+bool bpv_store_is_blind(const struct bpv_store *store);
+
 /* @packed is from bpv_boot_pack(). It may come before or after its events, and twice. */
 bool bpv_store_put_boot(struct bpv_store *store, const char *gateway, const char *device,
 			const char *id, GBytes *packed, GError **error);

@@ -57,13 +57,10 @@ bool bpv_store_add_event(struct bpv_store *store, const json_t *event, GError **
 static bool put_boot(struct bpv_store *store, const char *gateway, const char *device,
 		     const char *id, GBytes *packed, GError **error)
 {
-	g_autoptr(json_t) events = bpv_sql_rows(
-		store, error, "SELECT json FROM events WHERE final_of = ? AND gateway = ?", "ss",
-		id, gateway);
-	const json_t *event = json_array_get(events, 0);
-	int64_t worth = event ? worth_of(event) : BPV_WORTH_UNJUDGED;
+	g_autoptr(json_t) event = bpv_store_final_event(store, gateway, id, error);
+	int64_t worth = json_is_object(event) ? worth_of(event) : BPV_WORTH_UNJUDGED;
 
-	if (!events ||
+	if (!event ||
 	    !bpv_sql_run(store, error, "INSERT OR IGNORE INTO boots VALUES (NULL, ?, ?, ?, ?)",
 			 "sssi", gateway, id, device, worth))
 		return false;
@@ -102,21 +99,6 @@ bool bpv_store_rename_gateway(struct bpv_store *store, const char *old, const ch
 		ok = bpv_sql_run(store, error, sql, "ss", name, old);
 	}
 	return bpv_store_end(store, ok, error);
-}
-
-bool bpv_store_put_model(struct bpv_store *store, const char *gateway, const char *device,
-			 const json_t *record, GError **error)
-{
-	const json_t *about = json_object_get(record, "about");
-	g_autoptr(GBytes) packed = NULL;
-
-	if (!json_is_object(about))
-		return bpv_store_fail(store, error, BPV_STORE_FAILED,
-				      "a model needs a description");
-	packed = bpv_json_pack(record);
-	return bpv_sql_run(store, error, "INSERT OR IGNORE INTO models VALUES (?, ?, ?, ?, ?)",
-			   "ssijb", gateway, device, bpv_integer_at(record, "number"), about,
-			   packed);
 }
 
 bool bpv_store_put_value(struct bpv_store *store, const char *key, const json_t *value,

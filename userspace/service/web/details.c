@@ -65,10 +65,14 @@ static void add_boot(GString *page, struct bpv_store *store, const json_t *event
 	g_autoptr(GError) error = NULL;
 	g_autoptr(bpv_boot) boot = bpv_store_boot(store, gateway, bpv_field(event, "boot"), &error);
 	g_autoptr(bpv_model) model = NULL;
+	g_autoptr(json_t) record = NULL;
 
 	if (boot && bpv_event_model(event))
-		model = bpv_store_model(store, gateway, bpv_field(event, "device"),
-					bpv_event_model(event), &error);
+		record = bpv_store_model_record_at(store, gateway, bpv_field(event, "device"),
+						   bpv_event_model(event),
+						   bpv_integer_at(event, "seq"), &error);
+	if (record)
+		model = bpv_model_from_json(json_object_get(record, "model"), &error);
 	bpv_report_event(page, event, model, boot);
 	if (error)
 		bpv_markup(page, "<p class=\"inconclusive\">%s: %s.</p>\n",

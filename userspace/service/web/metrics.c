@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /* Prometheus's text format. */
 #include "event/event.h"
-#include "store/sql.h"
+#include "store/gateways.h"
 #include "web/view.h"
 
 static const char *const event_codes[] = {
@@ -58,34 +58,51 @@ static bool add_totals(GString *text, struct bpv_store *store, GError **error)
 	return true;
 }
 
+static int64_t number(const char *cell)
+{
+	return g_ascii_strtoll(cell, NULL, 10);
+}
+
 static bool add_devices(GString *text, struct bpv_store *store, GError **error)
 {
-	static const char state[] = "bpv_device_state";
+	static const char state[] = "bpv_device_state", alarms[] = "bpv_device_open_alarms";
 	static const char last_boot[] = "bpv_device_last_boot_timestamp_seconds";
-	g_autoptr(json_t) rows = bpv_store_states(store, error);
-	const json_t *row;
-	size_t i;
+	g_autoptr(GString) cells =
+		bpv_store_status_cells(store, &(struct bpv_filter){}, BPV_STATUS_COLUMNS, error);
+	g_autoptr(GString) alarm_text = g_string_new(NULL), boot_text = g_string_new(NULL);
+	const char *row[BPV_STATUS_CELLS];
 
+	if (!cells)
+		return false;
 	family(text, state, "gauge", "1 for the state that a device is in.");
-	json_array_foreach(rows, i, row)
-		sample(text, state, 1, "gateway", bpv_text_at(row, "gateway"), "device",
-		       bpv_text_at(row, "device"), "state", bpv_text_at(row, "state"), NULL);
-	family(text, last_boot, "gauge", "When a device last booted.");
-	json_array_foreach(rows, i, row)
-		if (bpv_integer_at(row, "booted"))
-			sample(text, last_boot, bpv_integer_at(row, "booted"), "gateway",
-			       bpv_text_at(row, "gateway"), "device", bpv_text_at(row, "device"),
-			       NULL);
-	return rows;
+	family(alarm_text, alarms, "gauge",
+	       "Anomalous boots that no one has acknowledged or accepted.");
+	family(boot_text, last_boot, "gauge", "When a device last booted.");
+	for (size_t at = 0; bpv_cells_next(cells, &at, row, BPV_STATUS_CELLS);) {
+		const char *gateway = row[BPV_CELL_GATEWAY], *device = row[BPV_CELL_DEVICE];
+
+		sample(text, state, 1, "gateway", gateway, "device", device, "state",
+		       bpv_device_state_name(number(row[BPV_CELL_STATE])), NULL);
+		sample(alarm_text, alarms, number(row[BPV_CELL_ALARMS]), "gateway", gateway,
+		       "device", device, NULL);
+		if (*row[BPV_CELL_BOOTED])
+			sample(boot_text, last_boot, number(row[BPV_CELL_BOOTED]), "gateway",
+			       gateway, "device", device, NULL);
+	}
+	g_string_append(g_string_append(text, alarm_text->str), boot_text->str);
+	return true;
+}
+
+static void add_broker(GString *text, const struct bpv_store *store)
+{
+	family(text, "bpv_hub_receiving", "gauge", "0 while the hub has no broker.");
+	g_string_append_printf(text, "bpv_hub_receiving %d\n", !bpv_store_is_blind(store));
 }
 
 static bool add_heartbeats(GString *text, struct bpv_store *store, GError **error)
 {
 	static const char name[] = "bpv_gateway_heartbeat_timestamp_seconds";
-	g_autoptr(json_t) rows = bpv_sql_rows(
-		store, error,
-		"SELECT gateway, unixepoch(json ->> 'time') AS beat FROM events WHERE code = ?",
-		"s", bpv_event_code_name(BPV_EVENT_GATEWAY_HEARTBEAT));
+	g_autoptr(json_t) rows = bpv_store_heartbeats(store, error);
 	const json_t *row;
 	size_t i;
 
@@ -99,10 +116,7 @@ static bool add_heartbeats(GString *text, struct bpv_store *store, GError **erro
 /* Counts only what is new, so that a scrape costs the same after a year. */
 static bool count_events(struct bpv_view *view, GError **error)
 {
-	g_autoptr(json_t) rows = bpv_sql_rows(view->store, error,
-					      "SELECT code, count(*) AS count, max(seq) AS seq"
-					      " FROM events WHERE seq > ? GROUP BY +code",
-					      "i", view->counted_seq);
+	g_autoptr(json_t) rows = bpv_store_count_codes(view->store, view->counted_seq, error);
 	const json_t *row;
 	size_t i;
 
@@ -157,6 +171,8 @@ char *bpv_view_metrics(struct bpv_view *view, GError **error)
 	family(text, "bpv_build_info", "gauge", "The version of bpv.");
 	sample(text, "bpv_build_info", 1, "version", BPV_VERSION, NULL);
 	add_outputs(text, view->outputs);
+	if (view->fleet)
+		add_broker(text, view->store);
 	if (!add_totals(text, view->store, error) || !add_devices(text, view->store, error) ||
 	    !add_heartbeats(text, view->store, error) || !add_events(text, view, error))
 		return NULL;

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /* The front page: counts, the devices with trouble first, and what happened lately. */
 #include "model/judge.h"
-#include "store/sql.h"
 #include "web/parts.h"
 
 #define DEVICES_A_PAGE 100
@@ -140,20 +139,20 @@ static bool add_boots(GString *page, struct bpv_view *view, const char *gateway,
 
 static bool add_notices(GString *page, struct bpv_view *view, const char *gateway, GError **error)
 {
-	g_autofree char *sql =
-		g_strconcat("SELECT json FROM (SELECT seq, final_of, json FROM events",
-			    gateway ? " WHERE gateway = ?1" : "", " ORDER BY seq DESC LIMIT ?2)",
-			    " WHERE final_of IS NULL AND json ->> 'severity' != 'info'",
-			    " AND json ->> 'verdict' IS NULL ORDER BY seq DESC LIMIT ?3", NULL);
-	g_autoptr(json_t) notices =
-		bpv_sql_rows(view->store, error, sql, "sii", gateway, (int64_t)NOTICE_SEARCH_DEPTH,
-			     (int64_t)RECENT_NOTICES);
+	g_autoptr(json_t) all = bpv_store_notices(view->store, gateway, NOTICE_SEARCH_DEPTH, error);
+	g_autoptr(json_t) notices = json_array();
+	json_t *event;
+	size_t i;
 
+	json_array_foreach(all, i, event)
+		if (json_array_size(notices) < RECENT_NOTICES &&
+		    !g_str_equal(bpv_field(event, "severity"), "info"))
+			json_array_append(notices, event);
 	if (json_array_size(notices)) {
 		g_string_append(page, "<h2>Other recent alerts</h2>\n");
 		bpv_web_events(page, view, notices, true);
 	}
-	return notices;
+	return all;
 }
 
 char *bpv_view_overview(struct bpv_view *view, GError **error)

@@ -60,7 +60,7 @@ struct bpv_web {
 struct answer {
 	const struct route *route;
 	char *store_path;
-	bool store_behind;
+	bool store_behind, store_blind;
 	struct bpv_view view;
 	char *body;
 	GError *error;
@@ -118,6 +118,7 @@ static void answer_make(void *data)
 	if (!store)
 		return;
 	bpv_store_set_behind(store, answer->store_behind);
+	bpv_store_set_blind(store, answer->store_blind);
 	answer->view.store = store;
 	answer->body = answer->route->render(&answer->view, &answer->error);
 }
@@ -164,6 +165,7 @@ static struct answer *answer_new(struct bpv_web *web, struct evhttp_request *req
 	answer->route = route_of(request);
 	answer->store_path = g_strdup(bpv_store_path(web->host->store));
 	answer->store_behind = bpv_store_is_behind(web->host->store);
+	answer->store_blind = bpv_store_is_blind(web->host->store);
 	answer->view = (struct bpv_view){
 		.fleet = web->fleet,
 		.name = g_strdup(web->host->name),

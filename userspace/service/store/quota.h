@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
 /* Holds each gateway to its share of a hub's store. */
-#ifndef BPV_FLEET_QUOTA_H
-#define BPV_FLEET_QUOTA_H
+#ifndef BPV_STORE_QUOTA_H
+#define BPV_STORE_QUOTA_H
 
 #include "store/store.h"
 

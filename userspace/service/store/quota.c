@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /* Triggers do the counting, so it follows every write, trim and rollback. */
-#include "fleet/quota.h"
+#include "store/quota.h"
 
 #include "store/sql.h"
 
