@@ -21,7 +21,7 @@ $(BUILD)/%-fuzzer: $(BUILD)/obj/tests/fuzz/%.o $(call objects,$(FUZZ_SOURCES))
 
 fuzzers:
 	$(MAKE) -j$(JOBS) BUILD=$(FUZZ_BUILD) CC=clang CFLAGS="$(FUZZ_CFLAGS)" \
-		$(FUZZ_BUILD)/recording-fuzzer $(FUZZ_BUILD)/model-fuzzer $(FUZZ_BUILD)/hub-fuzzer
+		$(patsubst tests/fuzz/%.c,$(FUZZ_BUILD)/%-fuzzer,$(wildcard tests/fuzz/*.c))
 
 check: check-fuzz
 check-fuzz: fuzzers

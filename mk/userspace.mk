@@ -14,7 +14,7 @@ systemd_PACKAGE := libsystemd
 mqtt_PACKAGE := libmosquitto
 mqtt_SOURCES := $(addprefix userspace/service/,output/mqtt.c output/publisher.c fleet/uplink.c)
 webhook_PACKAGE := libcurl
-webhook_SOURCES := userspace/service/output/webhook.c
+webhook_SOURCES := $(addprefix userspace/service/output/,webhook.c post.c template.c shipped.c)
 ifneq ($(filter-out $(FEATURES),$(WITHOUT)),)
 $(error WITHOUT takes any of: $(FEATURES))
 endif

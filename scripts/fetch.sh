@@ -6,6 +6,7 @@
 #   SERIES-ARCH      a kernel, such as 6.1-amd64: image, modules/, build/, dtbs/, busybox
 #   newest-ARCH      the same for the newest kernel in Debian's backports, with its compiler in bin/
 #   source           the kernel's source archive, with the kselftest headers and checkpatch
+#   ntfy             the notification server, which Debian 12 lacks
 #   sysroot-ARCH     the libraries that bpv needs, and a shell, for another architecture
 set -euo pipefail
 shopt -s inherit_errexit
@@ -168,6 +169,14 @@ fetch_sysroot() {
 	unpack_with_dependencies "$1" "${packages[@]}" busybox kmod
 }
 
+fetch_ntfy() {
+	local host
+
+	host=$(dpkg --print-architecture)
+	update_lists "$host"
+	unpack "$host" ntfy ./usr/bin/ntfy
+}
+
 item=${1:?usage: fetch.sh ITEM}
 target=$CACHE/$item SUITE=''
 if [ ! -d "$target" ]; then
@@ -182,6 +191,7 @@ if [ ! -d "$target" ]; then
 	cd "$target.part"
 	case $item in
 	source) fetch_source ;;
+	ntfy) SUITE=$NEWEST_SUITE fetch_ntfy ;;
 	sysroot-*) fetch_sysroot "${item#*-}" ;;
 	[0-9]*-*) fetch_kernel "${item%-*}" "${item#*-}" ;;
 	newest-*) SUITE=$NEWEST_SUITE fetch_kernel newest "${item#*-}" ;;

@@ -124,7 +124,12 @@ stays off (5). *--timeout* _S_ is how long to wait for a boot (the window and 30
 
 *bpv alert test*, *bpv alert status*
 	Send an alert to every destination by the real path, or show which ones
-	fail. The exit status is 2 if any does. See *bpv-outputs.conf*(5).
+	fail or have events set aside. The exit status is then 2. See
+	*bpv-outputs.conf*(5).
+
+*bpv alert refused*|*resend*|*discard* [_DESTINATION_]
+	List the events that are set aside, with the receivers' answers and up to 1,000
+	for a destination; send them again; or give them up. They stay in the history.
 
 *bpv forget* _GATEWAY_
 	At a hub, take a gateway that is gone for good off the status. Its history stays.

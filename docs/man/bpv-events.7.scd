@@ -19,6 +19,10 @@ An event is a JSON object, the same on every output.
 *status*
 	The device's afterwards, as *bpv status --json* gives it.
 
+*labels*, *link*
+	The device's labels, if it has any, and the URL of the boot's or the device's
+	page, if there is one. Outputs add them as they send the event.
+
 *boot*, *boot_time*, *trigger*, *final*
 	About a boot. The trigger is _edge_ or _warm_. Each boot has one final event, and
 	before it perhaps an early alarm, in which *final* is false. A replayed boot
@@ -139,6 +143,11 @@ An event is a JSON object, the same on every output.
 
 *output.failed* (warning), *output.restored* (info)
 	A destination has failed for a minute, or is back.
+
+*output.refused* (warning), *output.discarded* (info)
+	An *output*'s receiver gave this *answer* to the event whose id is *refused*, which
+	is set aside. It is told of each critical event, and is then critical too; of
+	others, once an hour. Or a *user* has given up so many (*count*).
 
 *command.failed* (critical)
 	The alarm command failed, timed out, or was too late to run.

@@ -21,7 +21,8 @@ so a renamed one is new.
 
 *severity* = info|warning|critical
 	For [journal], [webhook] and [mqtt]: pass over events below this. The
-	default is info, which includes heartbeats. A test alert always passes.
+	default is info, which includes heartbeats, unless a template has its own.
+	A test alert always passes.
 
 These serve [webhook], [mqtt], [fleet] and the hub's [hub]:
 
@@ -39,20 +40,40 @@ These serve [webhook], [mqtt], [fleet] and the hub's [hub]:
 *allow_plaintext* = yes|no
 	Allow http:// or mqtt:// beyond loopback. The default is no.
 
-Passwords, tokens, URLs and commands never appear in logs, in the status or in
-the output of *--check*. Errors name only the host and port.
+Passwords, tokens, URLs, headers and commands never appear in logs, in the status
+or in the output of *--check*. Errors name only the host and port. A receiver's
+answer is quoted up to 300 characters, without the password, the token, and any
+part of the URL or a header that is 8 characters or longer.
 
 # [webhook NAME]
 
-Posts each event as one JSON object. Only a 2xx answer counts as delivery, and
-redirects are not followed. *https_proxy* and its like apply, except to
-loopback.
+Posts each event, as one JSON object or through a template. Only a 2xx answer
+counts as delivery, and redirects are not followed. *https_proxy* and its like
+apply, except to loopback.
+
+The answers 400, 409, 413, 415, 422 and 431 refuse an event for good. It is set
+aside and raises _output.refused_, and the next is sent. What is set aside is
+tried again at each start and reload, and by *bpv alert resend*, whenever nothing
+else waits. After any other answer, all events wait. An answer with Retry-After
+is never for good, and its pause is kept for up to a day, or until a reload.
 
 *url*
 	Required: https://HOST/PATH.
 
 *token*, *token_file*
 	Sent as "Authorization: Bearer". Use *username* for basic authentication.
+	A template or a header that has {{token}} gets it instead.
+
+*template* = alertmanager|ntfy|ocsf|pagerduty|slack|teams
+	Post what that receiver takes. The default *severity* is then warning, or
+	critical for pagerduty, whose *token* is the integration key.
+
+*template_file*
+	A template of your own; see *bpv-template*(5).
+
+*header.*_NAME_
+	Adds a header, or replaces the template's. Its value may have {{fields}}.
+	Each \_ in the name is sent as -.
 
 *timeout*
 	For each attempt. The default is 10s.
@@ -110,6 +131,11 @@ BPV_EVENT holds all of its JSON. Elsewhere it is a line on standard error.
 	A destination that has failed for this long raises _output.failed_, and
 	later _output.restored_. The default is 1min.
 
+*page_url*
+	Where people reach the status page, such as a reverse proxy or the hub.
+	Each event's _link_ starts with it. The default is the address of [web];
+	without either there are no links. A hub gives events its own links.
+
 # [web]
 
 Serves the read-only status page at / and Prometheus metrics at /metrics. Both
@@ -146,9 +172,9 @@ first in the store, and repeats each until the hub has stored it.
 
 ```
 [webhook pager]
-url = https://pager.example.org/hooks/bpv
+url = https://events.pagerduty.com/v2/enqueue
+template = pagerduty
 token_file = /etc/bpv/pager.token
-severity = critical
 
 [command]
 run = /usr/local/bin/close-port "$BPV_DEVICE"
@@ -159,4 +185,4 @@ token_file = /etc/bpv/web.token
 
 # SEE ALSO
 
-*bpvd.conf*(5), *bpv-events*(7), *bpv-hub*(8)
+*bpvd.conf*(5), *bpv-template*(5), *bpv-events*(7), *bpv-hub*(8)

@@ -67,7 +67,7 @@ result_of() {
 	play gw replaced.wav
 	eventually has_final_alarm working.jsonl
 	has_all_in_order working.jsonl
-	[ "$(<working.authorization)" = "Bearer the-token" ]
+	grep -qx "Authorization: Bearer the-token" working.headers
 	eventually has_final_alarm pager.jsonl
 	[ "$(jq -r .severity pager.jsonl | sort -u)" = critical ]
 	eventually grep -q 'output.failed.*webhook failing fails: .*HTTP 503' working.jsonl
@@ -116,7 +116,7 @@ result_of() {
 	[[ $(result_of 'mqtt dead') = "failed: "*"Connection refused" ]]
 	[[ $(result_of command) = skipped* && ! -e ran ]]
 	[ "$(jq -r .code good.jsonl)" = alert.test ]
-	[ "$(<good.authorization)" = "Bearer SECRET-from-a-file" ]
+	grep -qx "Authorization: Bearer SECRET-from-a-file" good.headers
 
 	WEB=$(web_of gw)
 	export WEB

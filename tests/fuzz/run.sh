@@ -20,6 +20,7 @@ fuzz() {
 rm -rf "$folder/corpus"
 mkdir -p "$folder"/corpus/{csv,wav,model}
 cp -r "$(dirname "$0")/hub-seeds" "$folder/corpus/hub"
+cp -r "$(dirname "$0")/../../userspace/service/output/templates" "$folder/corpus/template"
 cp "$seeds"/* "$folder/corpus/csv"
 iconv -t UTF-16 "$seeds/plain.csv" >"$folder/corpus/csv/wide.csv"
 
@@ -34,3 +35,4 @@ fuzz csv recording 1024
 fuzz wav recording 128
 fuzz model model 25
 fuzz hub hub 1024
+fuzz template template 2048

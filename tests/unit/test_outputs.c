@@ -32,6 +32,10 @@ static char *folder;
 static GString *received;
 static int failures_left;
 
+/* The pager refuses for good the events with this message, and with "*" it fails for all. */
+static const char *unwelcome;
+static GPtrArray *incidents; /* their ids, in the order in which they first came */
+
 /* These three stand in for the libraries', so that nothing reaches this machine's log. */
 static GAsyncQueue *journal;
 
@@ -82,9 +86,8 @@ static void send_scripted(void *destination, struct bpv_outbox *outbox, const js
 	bpv_outbox_delivered(outbox, 1);
 }
 
-static void start(const char *text)
+static void configure(const char *text)
 {
-	static const struct bpv_destination_ops ops = { .send = send_scripted };
 	static const struct bpv_output_kind kinds[] = {
 		{ "command", .add = bpv_alarm_add },
 		{ "journal", .add = bpv_journal_add, .always = true },
@@ -97,6 +100,13 @@ static void start(const char *text)
 	config = bpv_config_read("conf", NULL);
 	outputs = bpv_outputs_new(config, BPV_ROLE_GATEWAY, kinds, NULL);
 	assert_non_null(outputs);
+}
+
+static void start(const char *text)
+{
+	static const struct bpv_destination_ops ops = { .send = send_scripted };
+
+	configure(text);
 	bpv_outputs_add(outputs, "scripted", &ops, NULL);
 	assert_true(bpv_outputs_start(outputs, &host, NULL));
 }
@@ -110,6 +120,8 @@ static int set_up(void **state)
 	received = g_string_new(NULL);
 	journal = g_async_queue_new_full(g_free);
 	failures_left = 0;
+	unwelcome = NULL;
+	incidents = g_ptr_array_new_with_free_func(g_free);
 	return 0;
 }
 
@@ -121,6 +133,7 @@ static int tear_down(void **state)
 	event_base_free(host.base);
 	g_string_free(received, true);
 	g_async_queue_unref(journal);
+	g_ptr_array_unref(incidents);
 	g_remove("conf");
 	g_remove("runs");
 	assert_int_equal(g_rmdir(folder), 0);
@@ -200,6 +213,141 @@ static json_t *verdict(const char *device, const char *boot, const char *result,
 						"final", final, "score", 2.5, "boot_time",
 						bpv_json_time(boot_us)));
 	return event;
+}
+
+static bool deliver_incident(void *destination, const json_t *event, struct bpv_failure *failure)
+{
+	const json_t *incident = json_object_get(event, "incident");
+	const char *owner = bpv_text_at(json_object_get(incident, "labels"), "owner");
+	unsigned int number;
+
+	if (!g_strcmp0(bpv_text_at(event, "message"), unwelcome) || !g_strcmp0("*", unwelcome)) {
+		*failure = (struct bpv_failure){ g_strdup("no"), .for_good = *unwelcome != '*' };
+		return false;
+	}
+	if (!g_ptr_array_find_with_equal_func(incidents, bpv_text_at(incident, "id"), g_str_equal,
+					      &number)) {
+		number = incidents->len;
+		g_ptr_array_add(incidents, g_strdup(bpv_text_at(incident, "id")));
+	}
+	g_string_append_printf(received, "%s %u%s;", bpv_text_at(incident, "action"), number,
+			       owner ?: "");
+	return true;
+}
+
+static void start_pager(void)
+{
+	static const struct bpv_destination_ops ops = { .deliver = deliver_incident };
+	struct bpv_outbox *outbox;
+
+	configure(QUIET);
+	outbox = bpv_outputs_add(outputs, "pager", &ops, NULL);
+	bpv_outbox_follow_incidents(outbox);
+	assert_true(bpv_outbox_set_severity(outbox, NULL, "critical", NULL));
+	assert_true(bpv_outputs_start(outputs, &host, NULL));
+}
+
+static void tell(enum bpv_event_code code, const char *device, const char *boot, const char *owner)
+{
+	json_t *event = bpv_event_new(code, host.name, device, "%s", bpv_event_code_name(code));
+
+	json_object_update_new(event, json_pack("{ss*}", "boot", boot));
+	if (owner)
+		json_object_set_new(
+			event, "status",
+			json_pack("{ss s{ss}}", "state", "anomalous", "labels", "owner", owner));
+	bpv_outputs_raise(outputs, event);
+}
+
+static void expect_received(const char *expected)
+{
+	bpv_outputs_drain(outputs, PATIENCE_S);
+	assert_string_equal(received->str, expected);
+	g_string_truncate(received, 0);
+}
+
+static int64_t pager_status(const char *key)
+{
+	g_autoptr(json_t) rows = bpv_outputs_status(outputs);
+
+	return bpv_integer_at(json_array_get(rows, json_array_size(rows) - 1), key);
+}
+
+static void test_a_boot_is_one_incident_with_its_first_labels(void **state)
+{
+	start_pager();
+	tell(BPV_EVENT_BOOT_ANOMALOUS, "pump", "b1", "a");
+	tell(BPV_EVENT_BOOT_ANOMALOUS, "fan", "b1", NULL);
+	tell(BPV_EVENT_BOOT_ROLLBACK, "pump", "b1", "b");
+	tell(BPV_EVENT_BOOT_ANOMALOUS, "pump", "b2", "b");
+	tell(BPV_EVENT_OPERATOR_CHANGE, "pump", NULL, "b");
+	tell(BPV_EVENT_ALARM_CLOSED, "pump", "b1", "c");
+	tell(BPV_EVENT_ALARM_CLOSED, "pump", "b2", "c");
+	tell(BPV_EVENT_BOOT_ANOMALOUS, "pump", "b2", "c");
+	expect_received("open 0a;open 1;update 0a;open 2b;close 0a;close 2b;close 2b;");
+}
+
+static void test_each_silence_is_an_incident_and_the_rest_are_notices(void **state)
+{
+	start_pager();
+	tell(BPV_EVENT_SENSOR_RESTORED, "pump", NULL, NULL);
+	tell(BPV_EVENT_SENSOR_SILENT, "pump", NULL, NULL);
+	tell(BPV_EVENT_SENSOR_SILENT, "pump", NULL, NULL);
+	tell(BPV_EVENT_SENSOR_RESTORED, "pump", NULL, NULL);
+	tell(BPV_EVENT_SENSOR_SILENT, "pump", NULL, NULL);
+	tell(BPV_EVENT_DEVICE_REMOVED, "fan", NULL, NULL);
+	tell(BPV_EVENT_DEVICE_REMOVED, "pump", NULL, NULL);
+	expect_received("open 0;open 0;close 0;open 1;close 1;");
+	tell(BPV_EVENT_GATEWAY_SILENT, NULL, NULL, NULL);
+	tell(BPV_EVENT_STORE_FULL, NULL, NULL, NULL);
+	tell(BPV_EVENT_STORE_FULL, NULL, NULL, NULL);
+	tell(BPV_EVENT_OPERATOR_CHANGE, NULL, NULL, NULL);
+	expect_received("open 2;notice 3;notice 3;close 2;");
+}
+
+static void test_an_alarm_that_is_sent_again_leaves_no_incident_open(void **state)
+{
+	start_pager();
+	unwelcome = "boot.anomalous";
+	tell(BPV_EVENT_BOOT_ANOMALOUS, "pump", "b1", NULL);
+	tell(BPV_EVENT_ALARM_CLOSED, "pump", "b1", NULL);
+	expect_received("close 0;notice 1;");
+	start_pager();
+	expect_received("");
+	assert_int_equal(pager_status("refused"), 1);
+
+	unwelcome = NULL;
+	start_pager();
+	tell(BPV_EVENT_BOOT_ANOMALOUS, "pump", "b2", NULL);
+	expect_received("open 2;open 0;close 0;");
+	assert_int_equal(pager_status("refused"), 0);
+}
+
+static void test_a_refusal_on_a_full_disk_delays_and_loses_nothing(void **state)
+{
+	start_pager();
+	unwelcome = "boot.anomalous";
+	tell(BPV_EVENT_BOOT_ANOMALOUS, "pump", "b1", NULL);
+	assert_true(bpv_sql_script(host.store, "PRAGMA query_only = ON", NULL));
+	tell(BPV_EVENT_STORE_FULL, NULL, NULL, NULL);
+	expect_received("notice 0;notice 1;");
+	assert_true(bpv_sql_script(host.store, "PRAGMA query_only = OFF", NULL));
+	unwelcome = NULL;
+	start_pager();
+	expect_received("open 2;");
+}
+
+static void test_only_what_will_be_sent_is_waiting(void **state)
+{
+	start_pager();
+	unwelcome = "*";
+	tell(BPV_EVENT_BOOT_ANOMALOUS, "pump", "b1", NULL);
+	for (int i = 0; i < 200; i++)
+		tell(i % 2 ? BPV_EVENT_BOOT_LOOP : BPV_EVENT_OPERATOR_CHANGE, "pump", NULL, NULL);
+	tell(BPV_EVENT_ALARM_CLOSED, "pump", "b1", NULL);
+	tell(BPV_EVENT_ALERT_TEST, NULL, NULL, NULL);
+	run_until(pager_status("failures"));
+	assert_int_equal(pager_status("backlog"), 3);
 }
 
 static void test_the_journal_gets_a_field_for_each_fact(void **state)
@@ -284,6 +432,16 @@ static void test_the_command_is_spared_alarms_that_are_out_of_date(void **state)
 	assert_non_null(strstr(received->str, "command for boot b3: not run"));
 }
 
+static void test_a_recording_is_as_recent_as_its_file(void **state)
+{
+	json_t *event = verdict("pump", "b1", "anomalous", true, 7200);
+
+	start(QUIET "[command]\nrun = touch runs\n");
+	json_object_set_new(event, "file_time", bpv_json_time(g_get_real_time()));
+	bpv_outputs_raise(outputs, event);
+	run_until(!access("runs", F_OK));
+}
+
 static void test_a_command_that_hangs_is_stopped_and_holds_up_no_other(void **state)
 {
 	start(QUIET "[command]\ntimeout = 1\n"
@@ -317,10 +475,16 @@ int main(void)
 		TEST(test_a_long_backlog_arrives_in_order_after_a_restart),
 		TEST(test_an_outage_is_one_event_and_so_is_its_end),
 		TEST(test_what_cannot_be_stored_is_still_sent),
+		TEST(test_a_boot_is_one_incident_with_its_first_labels),
+		TEST(test_each_silence_is_an_incident_and_the_rest_are_notices),
+		TEST(test_an_alarm_that_is_sent_again_leaves_no_incident_open),
+		TEST(test_a_refusal_on_a_full_disk_delays_and_loses_nothing),
+		TEST(test_only_what_will_be_sent_is_waiting),
 		TEST(test_the_journal_gets_a_field_for_each_fact),
 		TEST(test_syslog_gets_a_line_with_its_priority),
 		TEST(test_the_command_runs_once_a_boot_even_across_a_restart),
 		TEST(test_the_command_is_spared_alarms_that_are_out_of_date),
+		TEST(test_a_recording_is_as_recent_as_its_file),
 		TEST(test_a_command_that_hangs_is_stopped_and_holds_up_no_other),
 		TEST(test_more_alarms_than_may_run_at_once_all_get_their_turn),
 	};

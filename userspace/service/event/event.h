@@ -59,6 +59,8 @@
 	X(GATEWAY_NEW_STORE, "gateway.new_store", critical)  \
 	X(OUTPUT_FAILED, "output.failed", warning)           \
 	X(OUTPUT_RESTORED, "output.restored", info)          \
+	X(OUTPUT_REFUSED, "output.refused", warning)         \
+	X(OUTPUT_DISCARDED, "output.discarded", info)        \
 	X(COMMAND_FAILED, "command.failed", critical)        \
 	X(ALERT_TEST, "alert.test", warning)
 

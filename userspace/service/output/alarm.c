@@ -12,7 +12,6 @@
 #include "core/error.h"
 #include "core/job.h"
 #include "event/event.h"
-#include "model/judge.h"
 #include "output/kinds.h"
 #include "output/private.h"
 #include "store/query.h"
@@ -129,7 +128,9 @@ static bool spawn(const struct alarm *alarm, const json_t *event, GPid *pid, GEr
 static bool launch(struct alarm *alarm, json_t *event, GError **error)
 {
 	static const struct bpv_job_ops ops = { run_wait, run_done, run_free };
-	int64_t boot_us = bpv_json_time_us(json_object_get(event, "boot_time"));
+	/* A recording's own stamps may be in any zone. */
+	int64_t boot_us = MAX(bpv_json_time_us(json_object_get(event, "boot_time")),
+			      bpv_json_time_us(json_object_get(event, "file_time")));
 	double age_s = (double)(g_get_real_time() - boot_us) / G_USEC_PER_SEC;
 	struct bpv_job *job;
 	struct run *run;
@@ -170,7 +171,8 @@ static void handle(struct alarm *alarm, json_t *event)
 	json_t *boot = json_object_get(event, "boot");
 	g_autoptr(GError) error = NULL;
 
-	if (json_equal(boot, json_object_get(alarm->last_boots, device)) ||
+	if (!boot || !bpv_text_at(event, "device") ||
+	    json_equal(boot, json_object_get(alarm->last_boots, device)) ||
 	    has_booted_well_since(alarm->outbox->outputs->host.store, event))
 		return;
 	json_object_set(alarm->last_boots, device, boot);
@@ -202,8 +204,8 @@ static void start(void *destination, struct bpv_outbox *outbox)
 
 static bool wants(void *destination, const json_t *event)
 {
-	return !g_strcmp0(bpv_text_at(event, "verdict"), bpv_result_name(BPV_ANOMALOUS)) &&
-	       bpv_text_at(event, "device") && bpv_text_at(event, "boot");
+	return bpv_event_is(event, BPV_EVENT_BOOT_ANOMALOUS) ||
+	       bpv_event_is(event, BPV_EVENT_BOOT_ROLLBACK);
 }
 
 static void clear(void *destination)

@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include "config/systemd.h"
-#include "core/error.h"
 #include "core/text.h"
 #include "event/event.h"
 #include "output/kinds.h"
@@ -61,7 +60,7 @@ static char *field(const char *key, const json_t *value)
 	return g_strdup_printf("BPV_%s=%s", name, json_string_value(value) ?: dumped);
 }
 
-static bool send_entry(const char *message, const json_t *event, GError **error)
+static bool send_entry(const char *message, const json_t *event, struct bpv_failure *failure)
 {
 	g_autoptr(GPtrArray) fields = g_ptr_array_new_with_free_func(g_free);
 	g_autofree struct iovec *parts = NULL;
@@ -80,10 +79,12 @@ static bool send_entry(const char *message, const json_t *event, GError **error)
 	for (size_t i = 0; i < fields->len; i++)
 		parts[i] = (struct iovec){ fields->pdata[i], strlen(fields->pdata[i]) };
 	result = bpv_systemd_log(parts, fields->len);
-	return result >= 0 || bpv_fail(error, "%s", g_strerror(-result));
+	if (result < 0)
+		failure->reason = g_strdup(g_strerror(-result));
+	return result >= 0;
 }
 
-static bool deliver(void *destination, const json_t *event, GError **error)
+static bool deliver(void *destination, const json_t *event, struct bpv_failure *failure)
 {
 	const struct journal *journal = destination;
 	g_autofree char *message = sentence(journal, event);
@@ -93,9 +94,10 @@ static bool deliver(void *destination, const json_t *event, GError **error)
 		return true;
 	}
 	if (journal->structured)
-		return send_entry(message, event, error);
-	return dprintf(STDERR_FILENO, "%s %s\n", bpv_text_at(event, "time"), message) > 0 ||
-	       bpv_fail(error, "standard error: %s", g_strerror(errno));
+		return send_entry(message, event, failure);
+	if (dprintf(STDERR_FILENO, "%s %s\n", bpv_text_at(event, "time"), message) <= 0)
+		failure->reason = g_strdup_printf("standard error: %s", g_strerror(errno));
+	return !failure->reason;
 }
 
 /* The log is on the machine whose life a heartbeat proves. */

@@ -4,12 +4,15 @@
 #include "core/timer.h"
 #include "event/event.h"
 #include "output/backoff.h"
+#include "output/incident.h"
 #include "output/private.h"
+#include "store/delivery.h"
 #include "store/query.h"
 
 #define BATCH_EVENTS 64
 #define FIRST_PAUSE_S 0.5
 #define LONGEST_PAUSE_S 30
+#define MAX_COUNTED_EVENTS 10000 /* counting holds up the loop */
 #define JOB_SLICE_S 0.1 /* a job takes no further event after this, so that progress shows */
 
 static const char *const severities[] = { "info", "warning", "critical" };
@@ -31,6 +34,11 @@ bool bpv_outbox_set_severity(struct bpv_outbox *outbox, const struct bpv_section
 	return outbox->least_severity < (int)G_N_ELEMENTS(severities) ||
 	       bpv_section_fail(section, "severity", error,
 				"severity must be info, warning or critical");
+}
+
+void bpv_outbox_follow_incidents(struct bpv_outbox *outbox)
+{
+	outbox->follows_incidents = true;
 }
 
 void bpv_outbox_follow(struct bpv_outbox *outbox, struct bpv_outbox *leader)
@@ -58,7 +66,7 @@ void bpv_outbox_wake(struct bpv_outbox *outbox)
 void bpv_outbox_hurry(struct bpv_outbox *outbox)
 {
 	if (!outbox->sending)
-		bpv_timer_set(outbox->step, 0);
+		bpv_timer_set(outbox->step, fmax(0, outbox->paused_until_s - bpv_now_s()));
 }
 
 static char *place_key(const struct bpv_outbox *outbox)
@@ -71,7 +79,8 @@ bool bpv_outbox_save(struct bpv_outbox *outbox, GError **error)
 	g_autofree char *key = place_key(outbox);
 	g_autoptr(json_t) place = json_integer(outbox->delivered_seq);
 
-	return bpv_store_put_value(outbox->outputs->host.store, key, place, error);
+	return bpv_store_put_value(outbox->outputs->host.store, key, place, error) &&
+	       bpv_refused_save(outbox, error);
 }
 
 static void note_recovery(struct bpv_outbox *outbox)
@@ -112,7 +121,8 @@ static void move_to(struct bpv_outbox *outbox, int64_t seq)
 	bpv_outputs_review_tests(outbox->outputs);
 }
 
-void bpv_outbox_delivered(struct bpv_outbox *outbox, size_t count)
+/* The first @count of the batch are done with. */
+static void advance(struct bpv_outbox *outbox, size_t count)
 {
 	int64_t seq = 0;
 
@@ -135,11 +145,19 @@ void bpv_outbox_delivered(struct bpv_outbox *outbox, size_t count)
 	move_to(outbox, seq);
 }
 
+void bpv_outbox_delivered(struct bpv_outbox *outbox, size_t count)
+{
+	if (outbox->resending)
+		bpv_refused_remove(outbox, json_array_get(outbox->batch, 0));
+	advance(outbox, count);
+}
+
 void bpv_outbox_failed(struct bpv_outbox *outbox, const char *reason)
 {
+	double pause_s = bpv_backoff_s(outbox->failures_in_a_row++, FIRST_PAUSE_S, LONGEST_PAUSE_S);
+
 	outbox->sending = false;
-	bpv_timer_set(outbox->step,
-		      bpv_backoff_s(outbox->failures_in_a_row++, FIRST_PAUSE_S, LONGEST_PAUSE_S));
+	bpv_timer_set(outbox->step, fmax(pause_s, outbox->paused_until_s - bpv_now_s()));
 	note_failure(outbox, reason);
 	bpv_outputs_review_tests(outbox->outputs);
 }
@@ -158,7 +176,7 @@ struct round {
 	void *destination;
 	json_t *events;
 	size_t delivered;
-	GError *error;
+	struct bpv_failure failure;
 	struct bpv_outbox *outbox; /* not for the thread */
 };
 
@@ -174,7 +192,8 @@ static void round_run(void *data)
 	struct round *round = data;
 
 	while (round->ops->deliver(round->destination,
-				   json_array_get(round->events, round->delivered), &round->error))
+				   json_array_get(round->events, round->delivered),
+				   &round->failure))
 		if (++round->delivered == json_array_size(round->events) || bpv_now_s() > end_s)
 			break;
 }
@@ -182,12 +201,20 @@ static void round_run(void *data)
 static void round_done(void *data)
 {
 	struct round *round = data;
+	struct bpv_outbox *outbox = round->outbox;
 
-	round->outbox->job = NULL;
+	outbox->job = NULL;
 	if (round->delivered)
-		bpv_outbox_delivered(round->outbox, round->delivered);
-	if (round->error)
-		bpv_outbox_failed(round->outbox, round->error->message);
+		bpv_outbox_delivered(outbox, round->delivered);
+	if (!round->failure.reason)
+		return;
+	if (round->failure.for_good) {
+		bpv_refused_add(outbox, json_array_get(outbox->batch, 0), round->failure.reason);
+		advance(outbox, 1);
+	} else {
+		outbox->paused_until_s = bpv_now_s() + round->failure.pause_s;
+		bpv_outbox_failed(outbox, round->failure.reason);
+	}
 }
 
 static void round_free(void *data)
@@ -196,7 +223,7 @@ static void round_free(void *data)
 
 	release_destination(round->ops, round->destination);
 	json_decref(round->events);
-	g_clear_error(&round->error);
+	g_free(round->failure.reason);
 	g_free(round);
 }
 
@@ -216,12 +243,55 @@ static void start_round(struct bpv_outbox *outbox)
 		bpv_outbox_failed(outbox, error->message);
 }
 
-static bool wanted(const struct bpv_outbox *outbox, const json_t *event)
+static bool wanted(const struct bpv_outbox *outbox, const json_t *event, bool closes_incident)
 {
 	if (outbox->ops->wants && !outbox->ops->wants(outbox->destination, event))
 		return false;
 	return severity_rank(bpv_text_at(event, "severity")) >= outbox->least_severity ||
-	       bpv_event_is(event, BPV_EVENT_ALERT_TEST);
+	       bpv_event_is(event, BPV_EVENT_ALERT_TEST) ||
+	       (outbox->follows_incidents && closes_incident);
+}
+
+int64_t bpv_outbox_backlog(const struct bpv_outbox *outbox)
+{
+	g_autoptr(json_t) tally = bpv_store_tally_events(
+		outbox->outputs->host.store, outbox->delivered_seq, MAX_COUNTED_EVENTS, NULL);
+	const json_t *row;
+	int64_t count = 0;
+	size_t i;
+
+	json_array_foreach(tally, i, row)
+		if (wanted(outbox, row, bpv_incident_may_close(row)))
+			count += bpv_integer_at(row, "count");
+	return count;
+}
+
+/* Makes @event what the destination gets, and tells whether that closes an incident. */
+static bool prepare(const struct bpv_outbox *outbox, json_t *event)
+{
+	json_t *incident;
+
+	if (!outbox->ops->whole_history)
+		bpv_outputs_annotate(outbox->outputs, event);
+	if (!outbox->follows_incidents)
+		return false;
+	incident = bpv_incident_of(outbox->outputs->host.store, event);
+	json_object_set_new(event, "incident", incident);
+	return !g_strcmp0(bpv_text_at(incident, "action"), "close");
+}
+
+/* One at a time, and only while nothing else waits. Each start gives them all another turn. */
+static void resend_next(struct bpv_outbox *outbox)
+{
+	json_t *event = bpv_refused_next(outbox);
+
+	outbox->resending = event;
+	if (event) {
+		prepare(outbox, event);
+		outbox->batch = json_pack("[o]", event);
+	} else {
+		bpv_outputs_review_tests(outbox->outputs);
+	}
 }
 
 /* The next stored events or, after the last of those, the unstored ones. */
@@ -252,9 +322,10 @@ static void fill_batch(struct bpv_outbox *outbox)
 	json_t *event;
 	size_t i;
 
+	outbox->resending = false;
 	json_array_foreach(events, i, event) {
 		outbox->batch_end_seq = bpv_integer_at(event, "seq");
-		if (wanted(outbox, event))
+		if (wanted(outbox, event, prepare(outbox, event)))
 			json_array_append(batch, event);
 	}
 	if (!events) {
@@ -264,6 +335,8 @@ static void fill_batch(struct bpv_outbox *outbox)
 	} else if (json_array_size(events)) {
 		bpv_timer_set(outbox->step, 0);
 		move_to(outbox, outbox->batch_end_seq);
+	} else {
+		resend_next(outbox);
 	}
 }
 
@@ -304,6 +377,7 @@ static bool find_place(struct bpv_outbox *outbox, GError **error)
 bool bpv_outbox_start(struct bpv_outbox *outbox, GError **error)
 {
 	outbox->unstored = json_array();
+	outbox->unsaved_refusals = json_array();
 	outbox->step = evtimer_new(outbox->outputs->host.base, on_step, outbox);
 	if (!find_place(outbox, error))
 		return false;
@@ -320,6 +394,8 @@ void bpv_outbox_free(struct bpv_outbox *outbox)
 	g_clear_pointer(&outbox->step, event_free);
 	json_decref(outbox->batch);
 	json_decref(outbox->unstored);
+	json_decref(outbox->unsaved_refusals);
+	g_free(outbox->refusal);
 	g_free(outbox->problem);
 	g_free(outbox->name);
 	g_free(outbox);

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
 /*
  * An outbox is one destination's place in the store's events. It hands over one batch at a time,
- * again and again until the destination confirms it: at least once, and in order.
+ * again and again until the destination confirms it: at least once, and in order. An event that
+ * it refuses for good is set aside.
  */
 #ifndef BPV_OUTPUT_OUTBOX_H
 #define BPV_OUTPUT_OUTBOX_H
@@ -10,16 +11,22 @@
 
 struct bpv_outbox;
 
+struct bpv_failure {
+	char *reason; /* holds no secret; the outbox frees it */
+	bool for_good; /* the fault is this event's, and others may pass */
+	double pause_s; /* that the receiver asks for, or 0 */
+};
+
 /* A destination has @deliver or @send. The other members are optional. */
 struct bpv_destination_ops {
 	/* Runs in a thread, and may block. */
-	bool (*deliver)(void *destination, const json_t *event, GError **error);
+	bool (*deliver)(void *destination, const json_t *event, struct bpv_failure *failure);
 	/* Runs on the loop. Answer, now or later, with bpv_outbox_delivered() or _failed(). */
 	void (*send)(void *destination, struct bpv_outbox *outbox, const json_t *events);
 	void (*start)(void *destination, struct bpv_outbox *outbox);
-	bool (*wants)(void *destination, const json_t *event);
+	bool (*wants)(void *destination, const json_t *event); /* by its code alone */
 	void (*clear)(void *destination); /* with @deliver, on either thread */
-	bool whole_history; /* a new one begins with the store's first event */
+	bool whole_history; /* it copies the store: from the first event, and each as it is */
 	const char *untested; /* why `bpv alert test` leaves it out */
 };
 
@@ -33,6 +40,9 @@ struct bpv_outbox *bpv_outputs_add(struct bpv_outputs *outputs, const char *name
 /* Passes over events below the section's "severity", which is @severity. */
 bool bpv_outbox_set_severity(struct bpv_outbox *outbox, const struct bpv_section *section,
 			     const char *severity, GError **error);
+
+/* Gives each event its "incident", and lets one that closes an incident pass at any severity. */
+void bpv_outbox_follow_incidents(struct bpv_outbox *outbox);
 
 /* Holds each event back until @leader, which was added earlier, has delivered it. */
 void bpv_outbox_follow(struct bpv_outbox *outbox, struct bpv_outbox *leader);

@@ -2,17 +2,23 @@
 #include <signal.h>
 
 #include "core/timer.h"
+#include "event/event.h"
 #include "output/private.h"
-#include "store/sql.h"
+#include "store/delivery.h"
 
 /* Saving costs a sync. After a crash, what was delivered in this last while is sent again. */
 #define SAVE_DELAY_S 1
 #define MAX_UNSTORED_EVENTS 1000
-#define MAX_COUNTED_BACKLOG 10000 /* counting holds up the loop */
+
+struct alert_values {
+	double report_after_s;
+	const char *page_url;
+};
 
 static const struct bpv_setting alert_settings[] = {
-	{ "report_failure_after", BPV_SETTING_SECONDS, offsetof(struct bpv_outputs, report_after_s),
-	  .preset = "1min" },
+	{ "report_failure_after", BPV_SETTING_SECONDS,
+	  offsetof(struct alert_values, report_after_s), .preset = "1min" },
+	{ "page_url", BPV_SETTING_TEXT, .offset = offsetof(struct alert_values, page_url) },
 	{},
 };
 
@@ -72,6 +78,17 @@ static bool add_kind(struct bpv_outputs *outputs, struct bpv_config *config,
 	return true;
 }
 
+static bool take_alerts(struct bpv_outputs *outputs, struct bpv_section *section, GError **error)
+{
+	struct alert_values values = {};
+
+	if (!bpv_section_take(section, alert_settings, &values, error))
+		return false;
+	outputs->report_after_s = values.report_after_s;
+	return !values.page_url ||
+	       bpv_outputs_take_page_url(outputs, section, values.page_url, error);
+}
+
 struct bpv_outputs *bpv_outputs_new(struct bpv_config *config, enum bpv_role role,
 				    const struct bpv_output_kind *kinds, GError **error)
 {
@@ -84,26 +101,45 @@ struct bpv_outputs *bpv_outputs_new(struct bpv_config *config, enum bpv_role rol
 	for (; kinds->section; kinds++)
 		if (!add_kind(outputs, config, kinds, error))
 			return NULL;
-	if (!bpv_section_take(bpv_config_section(config, "alerts"), alert_settings, outputs, error))
+	if (!take_alerts(outputs, bpv_config_section(config, "alerts"), error))
 		return NULL;
 	return g_steal_pointer(&outputs);
 }
 
 /* All in one sync. If it fails, the next change tries again. */
-static void save_places(struct bpv_outputs *outputs)
+bool bpv_outputs_save(struct bpv_outputs *outputs, GError **error)
 {
 	bool ok = true;
 
-	if (!bpv_store_begin(outputs->host.store, NULL))
-		return;
+	event_del(outputs->save);
+	if (!bpv_store_begin(outputs->host.store, error))
+		return false;
 	for (size_t i = 0; ok && i < outputs->outboxes->len; i++)
-		ok = bpv_outbox_save(outputs->outboxes->pdata[i], NULL);
-	bpv_store_end(outputs->host.store, ok, NULL);
+		ok = bpv_outbox_save(outputs->outboxes->pdata[i], error);
+	if (!bpv_store_end(outputs->host.store, ok, error))
+		return false;
+	for (size_t i = 0; i < outputs->outboxes->len; i++) {
+		const struct bpv_outbox *outbox = outputs->outboxes->pdata[i];
+
+		json_array_clear(outbox->unsaved_refusals);
+	}
+	return true;
+}
+
+/* So that the store has all that was set aside. */
+static void save_refusals(struct bpv_outputs *outputs)
+{
+	for (size_t i = 0; i < outputs->outboxes->len; i++) {
+		const struct bpv_outbox *outbox = outputs->outboxes->pdata[i];
+
+		if (json_array_size(outbox->unsaved_refusals))
+			bpv_outputs_save(outputs, NULL);
+	}
 }
 
 static void on_save(evutil_socket_t fd, short what, void *outputs)
 {
-	save_places(outputs);
+	bpv_outputs_save(outputs, NULL);
 }
 
 void bpv_outputs_save_soon(struct bpv_outputs *outputs)
@@ -164,17 +200,18 @@ json_t *bpv_outputs_status(struct bpv_outputs *outputs)
 {
 	json_t *rows = json_array();
 
+	save_refusals(outputs);
 	for (size_t i = 0; i < outputs->outboxes->len; i++) {
 		const struct bpv_outbox *outbox = outputs->outboxes->pdata[i];
-		json_int_t backlog = bpv_sql_count(
-			outputs->host.store, NULL,
-			"SELECT count(*) FROM (SELECT 1 FROM events WHERE seq > ? LIMIT ?)", "ii",
-			outbox->delivered_seq, (int64_t)MAX_COUNTED_BACKLOG);
+		g_autoptr(json_t) refused =
+			bpv_store_count_refused(outputs->host.store, outbox->name, NULL);
 
-		json_array_append_new(rows,
-				      json_pack("{ss sI sI ss?}", "output", outbox->name, "backlog",
-						backlog, "failures", (json_int_t)outbox->failures,
-						"problem", outbox->problem));
+		json_array_append_new(
+			rows, json_pack("{ss sI sI ss? sI ss?}", "output", outbox->name, "backlog",
+					(json_int_t)bpv_outbox_backlog(outbox), "failures",
+					(json_int_t)outbox->failures, "problem", outbox->problem,
+					"refused", (json_int_t)bpv_integer_at(refused, "count"),
+					"answer", bpv_text_at(refused, "answer")));
 	}
 	return rows;
 }
@@ -216,10 +253,11 @@ void bpv_outputs_free(struct bpv_outputs *outputs)
 	if (outputs->save) {
 		bpv_outputs_remove_commands(outputs);
 		if (event_pending(outputs->save, EV_TIMEOUT, NULL))
-			save_places(outputs);
+			bpv_outputs_save(outputs, NULL);
 		event_free(outputs->save);
 	}
 	g_ptr_array_free(outputs->outboxes, true);
 	g_free((char *)outputs->host.name);
+	g_free(outputs->page_url);
 	g_free(outputs);
 }

@@ -52,6 +52,9 @@ struct bpv_server_ops {
 void bpv_outputs_add_server(struct bpv_outputs *outputs, const struct bpv_server_ops *ops,
 			    void *server);
 
+/* Where events link to, unless [alerts] says otherwise. For an output that is being added. */
+void bpv_outputs_set_page_url(struct bpv_outputs *outputs, const char *url);
+
 /* Call it before storing events: a new destination begins with those that follow. */
 bool bpv_outputs_start(struct bpv_outputs *outputs, const struct bpv_output_host *host,
 		       GError **error);
@@ -65,7 +68,10 @@ void bpv_outputs_raise(struct bpv_outputs *outputs, json_t *event);
 /* Takes over an event that could not be stored, such as "the disk is full", and sends it. */
 void bpv_outputs_send_unstored(struct bpv_outputs *outputs, json_t *event);
 
-/* A new array with each destination's output, backlog, failures and problem (null if none). */
+/*
+ * A new array with each destination's output, backlog, failures, problem (null if none), how many
+ * events it has "refused", and its "answer" to the newest of those (null if none).
+ */
 json_t *bpv_outputs_status(struct bpv_outputs *outputs);
 
 /* Before exit: runs the loop until each working destination has all, for at most @limit_s. */

@@ -4,6 +4,8 @@
 
 #include "output/outbox.h"
 
+#define BPV_ALL_RESENT INT64_MAX
+
 struct bpv_server {
 	const struct bpv_server_ops *ops;
 	void *data;
@@ -15,8 +17,9 @@ struct bpv_outputs {
 	GPtrArray *outboxes;
 	GArray *servers;
 	double report_after_s; /* a destination that fails for this long becomes an event */
+	char *page_url; /* ends in a slash, or is NULL */
 	struct event *save;
-	GList *tests; /* calls of `bpv alert test` that wait for an outcome */
+	GList *tests; /* calls of `bpv alert test` or `resend` that wait for an outcome */
 };
 
 struct bpv_outbox {
@@ -25,6 +28,7 @@ struct bpv_outbox {
 	const struct bpv_destination_ops *ops;
 	void *destination;
 	int least_severity;
+	bool follows_incidents;
 	struct bpv_outbox *leader, *follower;
 
 	int64_t delivered_seq; /* every event up to here has arrived, or was not wanted */
@@ -40,6 +44,14 @@ struct bpv_outbox {
 	bool reported;
 	unsigned int failures_in_a_row;
 	int64_t failures;
+	double paused_until_s; /* as the receiver asked */
+
+	json_t *unsaved_refusals;
+	int64_t refused_seq; /* the last event that was refused */
+	char *refusal; /* and the answer to it */
+	double next_report_s;
+	int64_t resent_seq; /* those set aside up to here have had their second turn */
+	bool resending; /* the batch is one of them */
 };
 
 /* outbox.c */
@@ -47,9 +59,22 @@ bool bpv_outbox_start(struct bpv_outbox *outbox, GError **error);
 void bpv_outbox_wake(struct bpv_outbox *outbox);
 void bpv_outbox_hurry(struct bpv_outbox *outbox);
 bool bpv_outbox_save(struct bpv_outbox *outbox, GError **error);
+int64_t bpv_outbox_backlog(const struct bpv_outbox *outbox);
 void bpv_outbox_free(struct bpv_outbox *outbox);
 
+/* refused.c */
+void bpv_refused_add(struct bpv_outbox *outbox, const json_t *event, const char *answer);
+void bpv_refused_remove(struct bpv_outbox *outbox, const json_t *event);
+json_t *bpv_refused_next(struct bpv_outbox *outbox); /* to send again, or NULL */
+bool bpv_refused_save(struct bpv_outbox *outbox, GError **error);
+
+/* link.c: gives @event its "labels" and its "link" */
+void bpv_outputs_annotate(const struct bpv_outputs *outputs, json_t *event);
+bool bpv_outputs_take_page_url(struct bpv_outputs *outputs, const struct bpv_section *section,
+			       const char *url, GError **error);
+
 /* outputs.c */
+bool bpv_outputs_save(struct bpv_outputs *outputs, GError **error);
 void bpv_outputs_save_soon(struct bpv_outputs *outputs);
 
 /* commands.c */

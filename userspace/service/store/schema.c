@@ -34,6 +34,8 @@ static const char to_version_1[] =
 	"CREATE TABLE vals (key TEXT PRIMARY KEY, packed BLOB NOT NULL);";
 
 static const char to_version_2[] =
+	"CREATE TABLE refused (seq INTEGER REFERENCES events ON DELETE CASCADE, output TEXT,"
+	"  answer TEXT NOT NULL, PRIMARY KEY (seq, output)) WITHOUT ROWID;"
 	/* In version 1, only a hub has these. */
 	"CREATE TABLE IF NOT EXISTS gateways (name TEXT PRIMARY KEY, silent INTEGER NOT NULL)"
 	"  WITHOUT ROWID;"

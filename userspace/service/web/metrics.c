@@ -154,9 +154,13 @@ static void add_outputs(GString *text, const json_t *outputs)
 	json_array_foreach(outputs, i, row)
 		sample(text, "bpv_output_up", !bpv_text_at(row, "problem"), "output",
 		       bpv_text_at(row, "output"), NULL);
-	family(text, "bpv_output_backlog", "gauge", "Events that wait, counted up to 10000.");
+	family(text, "bpv_output_backlog", "gauge", "Events that wait, among the next 10000.");
 	json_array_foreach(outputs, i, row)
 		sample(text, "bpv_output_backlog", bpv_integer_at(row, "backlog"), "output",
+		       bpv_text_at(row, "output"), NULL);
+	family(text, "bpv_output_refused", "gauge", "Events that are set aside.");
+	json_array_foreach(outputs, i, row)
+		sample(text, "bpv_output_refused", bpv_integer_at(row, "refused"), "output",
 		       bpv_text_at(row, "output"), NULL);
 	family(text, "bpv_output_failures_total", "counter", "Failed attempts at a destination.");
 	json_array_foreach(outputs, i, row)

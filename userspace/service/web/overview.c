@@ -17,6 +17,11 @@ static void add_failing_outputs(GString *page, const json_t *outputs)
 		if (bpv_text_at(output, "problem"))
 			bpv_markup(page, "<p class=\"anomalous\"><b>%s fails:</b> %s</p>\n",
 				   bpv_field(output, "output"), bpv_field(output, "problem"));
+		else if (bpv_integer_at(output, "refused"))
+			bpv_markup(page,
+				   "<p class=\"anomalous\"><b>%s refused events:</b> %s. "
+				   "See <code>bpv alert refused</code>.</p>\n",
+				   bpv_field(output, "output"), bpv_field(output, "answer"));
 }
 
 static void add_tile(GString *page, const struct bpv_filter *selection, const char *state,

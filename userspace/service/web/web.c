@@ -294,6 +294,16 @@ static void free_web(void *server)
 	g_free(web);
 }
 
+static void offer_url(struct bpv_outputs *outputs, const char *address)
+{
+	bool everywhere =
+		g_str_has_prefix(address, "0.0.0.0:") || g_str_has_prefix(address, "[::]:");
+	g_autofree char *url = g_strconcat("http://", everywhere ? g_get_host_name() : "",
+					   everywhere ? strrchr(address, ':') : address, NULL);
+
+	bpv_outputs_set_page_url(outputs, url);
+}
+
 bool bpv_web_add(struct bpv_outputs *outputs, struct bpv_section *section, GError **error)
 {
 	static const struct bpv_server_ops ops = { start, free_web };
@@ -304,5 +314,7 @@ bool bpv_web_add(struct bpv_outputs *outputs, struct bpv_section *section, GErro
 	web->fleet = bpv_outputs_role(outputs) == BPV_ROLE_HUB;
 	if (bpv_section_take(section, settings, &values, error))
 		web->port = bpv_port_new(section, values.listen, values.allow_plaintext, error);
+	if (web->port)
+		offer_url(outputs, values.listen);
 	return web->port && take_token(web, section, &values, error);
 }

@@ -1,0 +1,71 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+#include "store/delivery.h"
+
+#include "store/private.h"
+
+static json_t *first_row(json_t *rows)
+{
+	json_t *row = rows ? json_incref(json_array_get(rows, 0)) ?: json_null() : NULL;
+
+	json_decref(rows);
+	return row;
+}
+
+json_t *bpv_store_tally_events(struct bpv_store *store, int64_t seq, int64_t limit, GError **error)
+{
+	return bpv_sql_rows(store, error,
+			    "SELECT code, severity, device, count(*) AS count FROM"
+			    " (SELECT code, json ->> 'severity' AS severity, device FROM events"
+			    "  WHERE seq > ? ORDER BY seq LIMIT ?) GROUP BY 1, 2, device IS NULL",
+			    "ii", seq, limit);
+}
+
+json_t *bpv_store_match_event(struct bpv_store *store, const struct bpv_event_match *match,
+			      bool last, GError **error)
+{
+	/* These codes are rarer than a device's events. The + rules out its index. */
+	g_autofree char *sql = g_strdup_printf(
+		"SELECT seq, gateway, json FROM events WHERE seq = (SELECT %s(+seq) FROM events"
+		" WHERE code IN (?1, ?2) AND gateway = ?3 AND +device IS ?4 AND seq > ?6 AND seq < ?7"
+		" AND (?5 IS NULL OR json ->> 'boot' = ?5))",
+		last ? "max" : "min");
+
+	return first_row(bpv_sql_rows(store, error, sql, "sssssii", match->codes[0],
+				      match->codes[1], match->gateway, match->device, match->boot,
+				      match->after_seq, match->before_seq));
+}
+
+/* The event may be gone by now, if it was a heartbeat. */
+bool bpv_store_put_refused(struct bpv_store *store, const char *output, int64_t seq,
+			   const char *answer, GError **error)
+{
+	if (!answer)
+		return bpv_sql_run(store, error, "DELETE FROM refused WHERE seq = ? AND output = ?",
+				   "is", seq, output);
+	return bpv_sql_run(store, error,
+			   "REPLACE INTO refused SELECT seq, ?, ? FROM events WHERE seq = ?", "ssi",
+			   output, answer, seq);
+}
+
+bool bpv_store_discard_refused(struct bpv_store *store, const char *output, GError **error)
+{
+	return bpv_sql_run(store, error, "DELETE FROM refused WHERE output = ?", "s", output);
+}
+
+json_t *bpv_store_refused(struct bpv_store *store, const char *output, int64_t seq, int64_t limit,
+			  GError **error)
+{
+	return bpv_sql_rows(
+		store, error,
+		"SELECT seq, gateway, answer, json FROM refused CROSS JOIN events USING (seq)"
+		" WHERE output = ? AND seq > ? ORDER BY seq LIMIT ?",
+		"sii", output, seq, limit);
+}
+
+json_t *bpv_store_count_refused(struct bpv_store *store, const char *output, GError **error)
+{
+	return first_row(bpv_sql_rows(
+		store, error,
+		"SELECT count(*) AS count, answer, max(seq) FROM refused WHERE output = ?", "s",
+		output));
+}
