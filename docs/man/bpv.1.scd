@@ -29,8 +29,9 @@ where the draw rises. *bpv train* learns a _model_ from about ten good boots, an
 	The boot, or the part of it that was seen, matches no mode.
 
 *inconclusive*
-	The capture has a gap, clipping or an early end, and what was seen is not
-	anomalous. Or its sample rate is unsteady, or too low for the model. Or it is a
+	The capture misses too much, or has clipping or an early end, and what was
+	seen is not anomalous.
+	Or its sample rate is unsteady, or too low for the model. Or it is a
 	cold boot of firmware that was accepted only from warm reboots, and has a
 	finding of the kind *unlearned*.
 
@@ -54,7 +55,15 @@ Every command that reads recordings takes these options:
 	the only value column, else the only current, else the only power.
 
 *--rate* _HZ_
-	The sample rate of a file without times, or the rate to set on an ADC.
+	The samples are evenly spaced at this rate, whatever the file says. Or the
+	rate to set on an ADC.
+
+*--time* _COLUMN_[:_UNIT_]
+	The time column of a CSV file, by its name or its number among all columns,
+	and its unit, such as *s* or *ms*. Without _COLUMN_, bpv chooses it.
+
+*--unit* _UNIT_
+	The values' unit, such as *mA*, where the recording has none.
 
 *--continuous*
 	The files are consecutive parts of one recording.
@@ -72,7 +81,12 @@ Commands that find boots without a model take these:
 	How much of a boot counts, from its edge. By default a model covers the
 	part that repeats in the training boots.
 
-With *--json*, standard output holds one object a line and nothing else.
+With *--json*, standard output holds one object a line and nothing else. A
+recording that *inspect*, *extract* or *verify* cannot read gets an object with
+_file_ and _error_.
+
+An option that would have no effect is an error. So is one that is given twice,
+unless it takes a list.
 
 # COMMANDS
 
@@ -158,7 +172,7 @@ the only recording.
 	100 boots of each verdict get a picture.
 
 There is a JSON object for each boot, for each early alarm, and for each
-recording without a boot. A field that does not apply is null.
+recording that has no boot or cannot be read. A field that does not apply is null.
 
 _file_, _start\_s_
 	The recording as given, and the edge's time from its first sample.
@@ -172,7 +186,7 @@ _reason_
 _findings_
 	Each has _from\_s_ and _to\_s_ after the edge, _kind_, _score_ and _text_.
 	The kinds of capture fault are *gap*, *clipping*, *cut*, *power-lost*,
-	*rate* and *no-boot*.
+	*rate*, *no-boot* and *unreadable*.
 
 _trigger_
 	*edge*, or *warm* for a reboot without loss of power.
@@ -226,7 +240,10 @@ _least\_tests_, _most\_tests_ and _reduced_.
 
 Shows how each recording is read. Use it first on an unfamiliar instrument's
 files. The JSON object has _file_, _channel_, _samples_, _rate\_hz_,
-_duration\_s_, _unit_ (*A*, *V*, *W* or empty), _mean_, _min_ and _max_.
+_duration\_s_, _unit_ (*A*, *V*, *W* or empty), _mean_, _min_ and _max_, which
+describe the readings in the file. _time_ is the time column or null,
+_working\_rate\_hz_ the rate that bpv works at, _holes_ the number of holes and
+_missing\_s_ their length in all.
 
 ## bpv extract [OPTION...] RECORDING...
 

@@ -8,19 +8,22 @@ load bench
 	printf 'Time (ms);Current (mA)\n0;1,5\n100;2,5\n100;5\n300;-1\n' >logger.csv
 	run -0 bpv inspect --json logger.csv
 	lines_satisfy '. == [{file: "logger.csv", channel: "Current (mA)", samples: 4, rate_hz: 10,
-		duration_s: 0.3, unit: "A", mean: 0.002, min: -0.001, max: 0.005}]'
+		duration_s: 0.3, unit: "A", mean: 0.002, min: -0.001, max: 0.005,
+		time: "Time (ms)", working_rate_hz: 6.66667, holes: 0, missing_s: 0}]'
 }
 
 @test "a bad file is named, and does not stop the others" {
 	: >empty.csv
-	sed '900s/^[^,]*,/0.1,/' nominal.csv >backwards.csv
-	head -c -3 nominal.csv | sed '$s/,.*//' >short.csv
-	for command in inspect extract; do
-		run -2 --separate-stderr bpv $command --json empty.csv backwards.csv nominal.csv \
+	sed '900s/,.*/,open/' nominal.csv >text.csv
+	head -n 400 nominal.csv | head -c -3 | sed '$s/,.*//' >short.csv
+	for command in inspect extract 'verify -m model'; do
+		# shellcheck disable=SC2086
+		run -2 --separate-stderr bpv $command --json empty.csv text.csv nominal.csv \
 			missing.csv short.csv
-		lines_satisfy 'map(.file) == ["nominal.csv"]'
+		lines_satisfy 'map(.file) == ["empty.csv", "text.csv", "nominal.csv", "missing.csv", "short.csv"]'
+		lines_satisfy 'map(has("error") and .verdict != "nominal") == [true, true, false, true, true]'
 		# shellcheck disable=SC2154
-		[[ $stderr == *"empty.csv: the file is empty"*"backwards.csv: line 900: time goes back"* ]]
+		[[ $stderr == *"empty.csv: the file is empty"*"text.csv: line 900: 'open' is not"* ]]
 		[[ $stderr == *"missing.csv: No such file"*"short.csv: line "*"cut short"* ]]
 	done
 }
@@ -34,12 +37,17 @@ load bench
 	refuses "--rate: 0 is not above 0" inspect --rate 0 nominal.csv
 	refuses "no column 'volts'" inspect --channel volts nominal.csv
 	refuses "--duration is for an ADC" inspect --duration 1 nominal.csv
+	refuses "--rate is given twice" inspect --rate 1 nominal.csv --rate=2
+	refuses "--model is given twice" verify -m model --model model nominal.csv
+	refuses "--time has no effect with --rate" inspect --rate 1 --time 1 nominal.csv
+	refuses "--unit: 'ms' is no unit" inspect --unit ms nominal.csv
+	refuses "--continuous has no effect" probe --continuous nominal.csv
 	refuses "expected RECORDING" extract
 	refuses "host's name is missing" probe iio:///adc
 }
 
 @test "a file's text and name cannot control the terminal" {
-	printf 't,\033]0;x\007\n0,1\n1,\033[2J\n' >$'\033[31m.csv'
+	printf 't_s,\033]0;x\007\n0,1\n1,\033[2J\n' >$'\033[31m.csv'
 	run -2 bpv inspect $'\033[31m.csv'
 	[[ $output == *'\x1b[31m.csv'* && $output != *$'\033'* ]]
 }

@@ -25,13 +25,15 @@ load bench
 
 @test "one bad file does not stop the others" {
 	: >empty.csv
-	sed '900s/,.*/,NaN/' nominal.csv >nan.csv
+	sed '900s/,.*/,open/' nominal.csv >text.csv
 	mkdir nothing
-	run -2 --separate-stderr bpv verify -m model --json empty.csv nominal.csv nan.csv nothing \
+	run -2 --separate-stderr bpv verify -m model --json empty.csv nominal.csv text.csv nothing \
 		watts.csv anomalous.csv
-	lines_satisfy 'map(.verdict) == ["nominal", "anomalous"]'
+	lines_satisfy 'map(select(.error | not).verdict) == ["nominal", "anomalous"]'
+	lines_satisfy 'map(select(.error) | [.file, .verdict]) ==
+		(["empty.csv", "text.csv", "watts.csv"] | map([., "inconclusive"]))'
 	# shellcheck disable=SC2154
-	[[ $stderr == *nothing*empty.csv*nan.csv*900*"watts.csv: the recording is in W"* ]]
+	[[ $stderr == *nothing*empty.csv*text.csv*900*"watts.csv: the recording is in W"* ]]
 }
 
 @test "many files come out in the order given" {

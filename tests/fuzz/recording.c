@@ -7,14 +7,15 @@
 #include "extract/extractor.h"
 #include "extract/survey.h"
 #include "fuzz/fuzz.h"
+#include "input/parts.h"
 
 /* Times are free to claim any gap, and a window within one takes its full size. */
 #define WINDOW_SAMPLES 1000
 
-static bool check_source(const char *name, const struct bpv_read_options *options)
+static bool check_source(char *name, const struct bpv_read_options *options)
 {
 	g_autoptr(GError) error = NULL;
-	g_autoptr(bpv_source) source = bpv_source_open(name, options, &error);
+	g_autoptr(bpv_source) source = bpv_parts_open(&name, 1, options, NULL, &error);
 	struct bpv_readings readings;
 	double last_s = -INFINITY;
 
@@ -60,7 +61,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	unsigned int choice = size ? data[size - 1] ^ '\n' : 0;
 	struct bpv_read_options options = { .channel = choice & 1 ? "1" : NULL,
-					    .rate_hz = 10,
+					    .rate_hz = choice & 4 ? 10 : 0,
+					    .time = (choice & 12) == 8 ? ":ms" : NULL,
+					    .unit = choice & 16 ? "mA" : NULL,
 					    .continuous = choice & 2 };
 	int fd = memfd_create("input", 0);
 	g_autofree char *name = g_strdup_printf("/proc/self/fd/%d", fd);

@@ -75,6 +75,19 @@ static const struct kind kinds[] = {
 	{ "undecided date", "when,mA\n", "04/07/2021 00:00:{s}{f},{m}\n", A },
 	{ "minutes as a spreadsheet shows them", "when,mA\n", "24:{s}{f},{m}\n", A },
 	{ "coarse clock beside a fine one", "Time,Elapsed (s),mA\n", "10:00:{s},{t},{m}\n", A },
+	{ "coarse stamps before fine ones", "board,host,mA\n", "00:00:{s},2024-03-25 00:00:{s}{f},{m}\n",
+	  A, .epoch_s = MARCH_25 },
+	{ "a clock that restarts", "board (s),host (s),mA\n", "0{f},{t},{m}\n", A },
+	{ "a unit that another clock shows", "Time,uptime,mA\n", "10:00:{s},{T},{m}\n", A },
+	{ "a unit that a setting shows", "Sample rate,100\ntime,mA\n", "{T},{m}\n", A },
+	{ "a query's bounds before its times", "#datatype,dateTime,dateTime,double\n,_start,_time,_value\n",
+	  ",2024-03-24T00:00:00Z,2024-03-25T00:00:{s}{f}Z,{v}\n", NONE, .epoch_s = MARCH_25 },
+	{ "basic ISO", "#time,current,voltage,power,charge,energy\n",
+	  "20240325T0000{s}{f}Z,{v},5,1,0,0\n", A, .epoch_s = MARCH_25 },
+	{ "Unix us under ms", "Time(ms),Main(mA),\n", "171132480{4}000,{m},\n", A, .epoch_s = MARCH_25 },
+	{ "steps of a unit", ",V1 [10nV],I1L [10pA]\n", "{t},5,{u}00000\n", A },
+	{ "phase A is no unit", "t,Active energy Wh (A)\n", "{t},{v}\n", NONE },
+	{ "power of phase A", "t,Active power W (A)\n", "{t},{v}\n", W },
 	{ "meter's buffer", "Count,600\nIndex,Reading,Unit,Range,Date,Time,Fractional Seconds\n",
 	  "{i},{v},Amp DC,1,03/25/2024,00:00:{s},{f}\n", A, .epoch_s = MARCH_25 },
 	{ "handheld meter", "No.,Time,Value,Unit\n", "{i},10:00:{s}{f},{m},mA DC\n", A },
@@ -212,20 +225,25 @@ static void faults_name_their_line_and_cause(void **state)
 		{ "", "the file is empty" },
 		{ HEAD, "no samples" },
 		{ HEAD "0,1\n", "times never advance" },
-		{ HEAD "0.0,NaN\n0.1,0.2\n0.2,0.2\n", "line 2: 'NaN' is not a number" },
+		{ HEAD "0.0,off\n0.1,0.2\n0.2,0.2\n", "line 2: 'off' is not a number" },
 		{ HEAD "#DIV/0!,0.2\n0.1,0.2\n0.2,0.2\n", "line 2: '#DIV/0!' is not a time" },
 		{ HEAD "\uff10,0.2\n0.1,0.2\n0.2,0.2\n", "line 2: '\uff10' is not a time" },
 		{ HEAD "about 0.0,0.2\n0.1,0.2\n0.2,0.2\n", "line 2: 'about 0.0' is not a time" },
 		{ "time,U (V),I (mA)\n0.0,5.0,\n0.1,5.1,\n", "line 2: 'I (mA)' is empty" },
 		{ "#\n1 \n2 \n", "--rate" },
 		{ GOOD "0.3,open\n0.4,0.1\n", "line 5: 'open' is not a number" },
-		{ GOOD "0.3,inf\n", "line 5: 'inf' is not a number" },
 		{ GOOD "nan,nan\n", "line 5: 'nan' is not a time" },
-		{ GOOD "0.3,\n0.4,0.1\n", "line 5: the value is missing" },
 		{ GOOD "restart\n0.4,0.1\n", "line 5: 'restart' is not a time" },
 		{ GOOD "0.3,9.9E37\n", "line 5: '9.9E37' is an overload" },
 		{ GOOD "0.3,5 V\n", "line 5: '5 V' is not a number" },
-		{ GOOD "0.15,0.10\n", "line 5: time goes backwards by 0.05 s" },
+		{ HEAD "0.2,1\n0.1,2\n0.0,3\n", "its times run backwards" },
+		{ "timestamp,mA\n0,1\n10,2\n20,3\n", "--time 'timestamp:ms'" },
+		{ "t,mA\n0.0,1\n10.0,2\n20.0,3\n", "seconds or milliseconds" },
+		{ "t,mA\n0.4,1\n10.3,2\n20.6,3\n", "seconds or milliseconds" },
+		{ "1203,2.0\n1213,3.0\n1223,4.0\n", "--time '1:ms'" },
+		{ "t,mA\n1200000000,1\n1200010000,2\n", "seconds or milliseconds" },
+		{ "Time(ms),Main(mA),\n0.0300,2,\n0.0302,3,\n", "--time 'Time(ms):s'" },
+		{ "entity_id,state,t_s\na,5,0\na,1,1\nb,2,0\n", "line 4: 'b' follows 'a'" },
 		{ GOOD "0.3,0.10.4,0.10\n", "line 5: '0.10.4' is not a number" },
 		{ GOOD "0.3,0,10\n0.4,0.10\n", "line 5: 3 cells" },
 		{ GOOD "0.3", "line 5: the file is cut short" },
@@ -233,13 +251,13 @@ static void faults_name_their_line_and_cause(void **state)
 		{ GOOD "0.3,0.1", "line 5: the file is cut short" },
 		{ "0.1\n0.2\n", "--rate" },
 		{ "0,5\n1,7\n2,4\n", "--rate" },
-		{ "t,CH1,CH2\n0,1,2\n1,1,2\n", "--channel from: 1 'CH1', 2 'CH2'" },
-		{ "t,I1 (A),I2 (A)\n0,1,2\n1,1,2\n", "--channel" },
-		{ "t\tmA\n0\t998\n1\t1,002\n", "line 3: '1,002' has a comma that could mark" },
+		{ "t_s,CH1,CH2\n0,1,2\n1,1,2\n", "--channel from: 1 'CH1', 2 'CH2'" },
+		{ "t_s,I1 (A),I2 (A)\n0,1,2\n1,1,2\n", "--channel" },
+		{ "t_s\tmA\n0\t998\n1\t1,002\n", "line 3: '1,002' has a comma that could mark" },
 		{ "t,I\n0,0,5\n1,0,7\n", "both decimal mark and separator" },
 		{ "t,mA\n01/02/2024 10:00,1\n03/02/2024 10:00,1\n",
 		  "line 3: the day or the month" },
-		{ "t,Value,Unit\n0,1,mA\n1,1,V\n", "line 3: the unit changes to 'V'" },
+		{ "t_s,Value,Unit\n0,1,mA\n1,1,V\n", "line 3: the unit changes to 'V'" },
 	};
 
 	for (size_t i = 0; i < G_N_ELEMENTS(faults); i++) {
@@ -275,22 +293,55 @@ static void times_decide_where_samples_go(void **state)
 	ASSERT_READS("t,W\n23:59:59,1\n00:00:00,2\n00:00:01,3\n", 1, 1, 2, 3);
 	ASSERT_READS("t,W\n04/07/2021 23:59:59,1\n04/08/2021 00:00:00,2\n", 1, 1, 2);
 	ASSERT_READS("date,W\n45000.0,1\n45000.5,2\n", 2.0 / 86400, 1, 2);
-	ASSERT_READS("t,Value,Unit\n0,900,mA\n1,1.1,A\n", 1, 0.9, 1.1);
-	ASSERT_READS("t;W\n0;1\n1;1,250\n", 1, 1, 1.25);
+	ASSERT_READS("t_s,Value,Unit\n0,900,mA\n1,1.1,A\n", 1, 0.9, 1.1);
+	ASSERT_READS("t_s;W\n0;1\n1;1,250\n", 1, 1, 1.25);
 }
 
-static void a_short_hole_is_bridged_in_time(void **state)
+static void a_row_without_a_value_is_a_hole(void **state)
 {
-	g_autoptr(GString) text = g_string_new(HEAD);
-	g_auto(samples) read = { 0 };
+	ASSERT_READS(HEAD "0,NaN\n1,1\n2,2\n3,n/a\n4,4\n5,5\n6,\n7,7\n8,#N/A\n", 1, 1, 2, NAN, 4, 5,
+		     NAN, 7);
+	ASSERT_READS("# Interval: 1\nV,mA\n5,1\n5,\n5,nan\n5,4\n", 1, 0.001, NAN, NAN, 0.004);
+	ASSERT_READS("t_s,W,V\n0,1,\n0.5,,5\n1,2,\n1.5,,5\n2,3,\n2.5,,5\n3,4,\n", 1, 1, 2, 3, 4);
+	ASSERT_READS("# Interval: 1\nindex,W\n0,1\n1,2\n4,5\n", 1, 1, 2, NAN, NAN, 5);
+	ASSERT_READS("kind,t_s,W\nM,0,1\nM,1,2\nEVENT,unplug,1.5\nM,2,3\n", 1, 1, 2, 3);
+}
 
-	for (int second = 0; second < 5000; second++)
-		if (second < 3000 || second > 3003)
-			g_string_append_printf(text, "%d,%d\n", second, second);
-	read = read_text(text->str);
-	assert_int_equal(read.values->len, 5000);
-	for (size_t i = 0; i < 5000; i++)
-		assert_float_equal(sample(&read, i), i, 0);
+static void options_overrule_the_file(void **state)
+{
+	static const struct {
+		const char *text;
+		struct bpv_read_options options;
+		double rate_hz, first;
+		const char *error;
+	} cases[] = {
+		{ GOOD "\nAverage,0.2\n", { .rate_hz = 50 }, 50, 0.1 },
+		{ "Interval,1\nmA\n1\n2\n3\n", { .rate_hz = 50 }, 50, 0.001 },
+		{ "t,W\n10:00:02,1\n10:00:01,2\n10:00:01,3\n", { .rate_hz = 50 }, 50, 1 },
+		{ "0,1\n10,2\n20,3\n", { .rate_hz = 50, .unit = "mA" }, 50, 0.001 },
+		{ "0,1\n10,2\n20,3\n", { .time = "1:ms" }, 100, 1 },
+		{ "t,mA\n0,1\n10,2\n20,3\n", { .time = ":us", .unit = "mA" }, 1e5, 0.001 },
+		{ "t_ms,W\n0,1\n10,2\n20,3\n", { .time = "t_ms:s" }, 0.1, 1 },
+		{ "t_s,a:b,W\n0,0.2,1\n1,0.4,2\n2,0.6,3\n", { .time = "A:B" }, 5, 1 },
+		{ GOOD, { .unit = "mA" }, .error = "a unit of their own" },
+		{ GOOD, { .time = "clock" }, .error = "--time from: 1 'time_s', 2" },
+		{ "t,W\n10:00:01,1\n10:00:02,2\n", { .time = "t:ms" }, .error = "take no unit" },
+		{ "Interval,1\nmA\n1\n2\n", { .time = ":ms" }, .error = "no time column" },
+	};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+		g_auto(samples) read =
+			read_bytes(cases[i].text, strlen(cases[i].text), &cases[i].options);
+
+		if (cases[i].error) {
+			assert_error(&read, cases[i].error);
+			continue;
+		}
+		assert_no_error(&read);
+		assert_int_equal(read.values->len, 3);
+		assert_float_equal(read.signal.rate_hz / cases[i].rate_hz, 1, 1e-6);
+		assert_float_equal(sample(&read, 0), cases[i].first, 1e-7);
+	}
 }
 
 static void numbers_equal_strtod(void **state)
@@ -323,7 +374,8 @@ int main(void)
 		cmocka_unit_test(utf16_is_read),
 		cmocka_unit_test(faults_name_their_line_and_cause),
 		cmocka_unit_test(times_decide_where_samples_go),
-		cmocka_unit_test(a_short_hole_is_bridged_in_time),
+		cmocka_unit_test(a_row_without_a_value_is_a_hole),
+		cmocka_unit_test(options_overrule_the_file),
 		cmocka_unit_test(numbers_equal_strtod),
 	};
 

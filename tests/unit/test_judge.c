@@ -45,7 +45,7 @@ static void a_gap_is_inconclusive_unless_the_rest_is_anomalous(void **state)
 
 	steps_add(boot, 2.001, 2.5, NAN);
 	expect(state, boot, BPV_NOMINAL, NULL);
-	steps_add(boot, 1.2, 1.201, NAN);
+	steps_add(boot, 1.2, 1.23, NAN);
 	expect(state, boot, BPV_INCONCLUSIVE, "gap");
 	steps_add(boot, 0.1, 0.4, 0.5);
 	expect(state, boot, BPV_ANOMALOUS, "gap");

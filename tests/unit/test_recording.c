@@ -4,7 +4,6 @@
 #include <sndfile.h>
 #include <sys/socket.h>
 
-#include "input/adc/pace.h"
 #include "input/writer.h"
 #include "unit/reading.h"
 
@@ -179,15 +178,15 @@ static void assert_counts(const samples *read, size_t count, size_t gaps)
 
 static void parts_join_by_their_times(void **state)
 {
-	const char *first = "t,W\n0,0\n1,1\n2,2\n",
-		   *dated = "t,W\n2024-03-25 23:59:58,0\n2024-03-25 23:59:59,1\n";
-	g_auto(samples) onward = read_parts(first, "t,W\n3,3\n4,4\n");
-	g_auto(samples) again = read_parts(first, "t,mW\n0,3000\n1,4000\n");
-	g_auto(samples) hole = read_parts(first, "t,W\n10,10\n11,11\n");
-	g_auto(samples) midnight = read_parts(dated, "t,W\n2024-03-26 00:00:00,2\n");
-	g_auto(samples) swapped = read_parts("t,W\n3,3\n4,4\n", first),
+	const char *first = "t_s,W\n0,0\n1,1\n2,2\n",
+		   *dated = "t_s,W\n2024-03-25 23:59:58,0\n2024-03-25 23:59:59,1\n";
+	g_auto(samples) onward = read_parts(first, "t_s,W\n3,3\n4,4\n");
+	g_auto(samples) again = read_parts(first, "t_s,mW\n0,3000\n1,4000\n");
+	g_auto(samples) hole = read_parts(first, "t_s,W\n10,10\n11,11\n");
+	g_auto(samples) midnight = read_parts(dated, "t_s,W\n2024-03-26 00:00:00,2\n");
+	g_auto(samples) swapped = read_parts("t_s,W\n3,3\n4,4\n", first),
 			twice = read_parts(dated, dated);
-	g_auto(samples) mixed = read_parts(first, "t,A\n3,3\n4,4\n");
+	g_auto(samples) mixed = read_parts(first, "t_s,A\n3,3\n4,4\n");
 
 	assert_counts(&onward, 5, 0);
 	assert_counts(&again, 5, 0);
@@ -224,18 +223,6 @@ static void a_saved_boot_keeps_its_gaps_limits_and_date(void **state)
 	assert_int_equal(read.signal.epoch_us, boot->recorded_us - G_USEC_PER_SEC / 10);
 }
 
-static void a_late_stamp_is_a_loss_only_from_a_steady_clock(void **state)
-{
-	struct bpv_pace steady, jittery;
-
-	bpv_pace_init(&steady, (int64_t[]){ 0, 1000, 2000, 3000, 4000 }, 5, 0);
-	bpv_pace_init(&jittery, (int64_t[]){ 0, 1100, 2000, 3050, 4000 }, 5, 0);
-	assert_int_equal(bpv_pace_step(&steady, 1000), 0);
-	assert_int_equal(bpv_pace_step(&steady, 2000), 1);
-	assert_int_equal(bpv_pace_step(&jittery, 2000), 0);
-	assert_in_range(bpv_pace_step(&jittery, 100000), 90, 100);
-}
-
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -244,7 +231,6 @@ int main(void)
 		cmocka_unit_test(input_may_be_split_at_any_byte),
 		cmocka_unit_test(parts_join_by_their_times),
 		cmocka_unit_test(a_saved_boot_keeps_its_gaps_limits_and_date),
-		cmocka_unit_test(a_late_stamp_is_a_loss_only_from_a_steady_clock),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "input/adc/live.h"
+#include "core/json.h"
 #include "core/text.h"
 #include "extract/extractor.h"
 #include "detect/warm/matcher.h"
@@ -66,6 +67,17 @@ int bpv_complain(const char *format, ...)
 	return BPV_EXIT_ERROR;
 }
 
+int bpv_complain_of_file(const char *name, const GError *error, bool json)
+{
+	if (json) {
+		g_autoptr(json_t) line = json_pack("{so so}", "file", bpv_json_text(name), "error",
+						   bpv_json_text(error->message));
+
+		bpv_json_print(line);
+	}
+	return bpv_complain("%s", error->message);
+}
+
 void bpv_print(const char *format, ...)
 {
 	g_autofree char *text = NULL;
@@ -117,21 +129,31 @@ static gboolean take_number(const char *option, const char *text, gpointer numbe
 	return !*error;
 }
 
-static void add_numbers(GOptionGroup *group, GArray *all, const struct bpv_number_option *number)
+/* All of a command's options. */
+struct options {
+	GArray *entries; /* of GOptionEntry, ending in an empty one */
+	GArray *numbers; /* of struct bpv_number_option */
+};
+
+static void add_entries(struct options *all, const GOptionEntry *entry)
+{
+	for (; entry && entry->long_name; entry++)
+		g_array_append_val(all->entries, *entry);
+}
+
+static void add_numbers(struct options *all, const struct bpv_number_option *number)
 {
 	for (; number && number->name; number++) {
-		const GOptionEntry entries[] = {
-			{ number->name, 0, 0, G_OPTION_ARG_CALLBACK, take_number, number->help,
-			  number->placeholder },
-			{ 0 },
-		};
+		const GOptionEntry entry = { number->name,	    0,		 0,
+					     G_OPTION_ARG_CALLBACK, take_number, number->help,
+					     number->placeholder };
 
-		g_array_append_val(all, *number);
-		g_option_group_add_entries(group, entries);
+		g_array_append_val(all->numbers, *number);
+		g_array_append_val(all->entries, entry);
 	}
 }
 
-static void add_extract_options(GOptionGroup *group, GArray *all, struct bpv_extract_options *set)
+static void add_extract_options(struct options *all, struct bpv_extract_options *set)
 {
 	const struct bpv_number_option numbers[] = {
 		{ "threshold", &set->threshold, BPV_ANY_NUMBER,
@@ -141,38 +163,39 @@ static void add_extract_options(GOptionGroup *group, GArray *all, struct bpv_ext
 		{ 0 },
 	};
 
-	add_numbers(group, all, numbers);
+	add_numbers(all, numbers);
 }
 
-static void add_read_options(GOptionGroup *group, GArray *all, struct bpv_read_options *set)
+static void add_read_options(struct options *all, struct bpv_read_options *set)
 {
 	const GOptionEntry entries[] = {
 		{ "channel", 0, 0, G_OPTION_ARG_FILENAME, &set->channel,
 		  "The column or channel to read, counted from 1", "NAME|NUMBER" },
+		{ "time", 0, 0, G_OPTION_ARG_FILENAME, &set->time,
+		  "The time column, and its unit (default: found)", "COLUMN[:UNIT]" },
+		{ "unit", 0, 0, G_OPTION_ARG_FILENAME, &set->unit,
+		  "The values' unit, such as mA, where the file has none", "UNIT" },
 		{ "continuous", 0, 0, G_OPTION_ARG_NONE, &set->continuous,
 		  "The files are consecutive parts of one recording", NULL },
 		{ 0 },
 	};
 	const struct bpv_number_option numbers[] = {
 		{ "rate", &set->rate_hz, BPV_POSITIVE,
-		  "The sample rate of a file without times, or of an ADC", "HZ" },
+		  "The samples are evenly spaced at this rate, or the ADC is set to it", "HZ" },
 		{ "duration", &set->duration_s, BPV_POSITIVE,
 		  "How long to read an ADC (default: until Ctrl-C)", "S" },
 		{ 0 },
 	};
 
-	g_option_group_add_entries(group, entries);
-	add_numbers(group, all, numbers);
+	add_entries(all, entries);
+	add_numbers(all, numbers);
 	set->stop = &stop_asked;
 	if (isatty(STDERR_FILENO))
 		set->progress = show_progress;
 }
 
-static GOptionGroup *new_option_group(const struct bpv_usage *usage)
+static void add_options(struct options *all, const struct bpv_usage *usage)
 {
-	GArray *numbers = g_array_new(FALSE, FALSE, sizeof(struct bpv_number_option));
-	GOptionGroup *group =
-		g_option_group_new("", "", "", numbers, (GDestroyNotify)g_array_unref);
 	const GOptionEntry shared[] = {
 		{ "socket", 0, 0, G_OPTION_ARG_FILENAME, usage->socket, "The control socket",
 		  "PATH" },
@@ -182,17 +205,47 @@ static GOptionGroup *new_option_group(const struct bpv_usage *usage)
 		  NULL },
 	};
 
-	if (usage->entries)
-		g_option_group_add_entries(group, usage->entries);
-	add_numbers(group, numbers, usage->numbers);
+	add_entries(all, usage->entries);
+	add_numbers(all, usage->numbers);
 	if (usage->extract)
-		add_extract_options(group, numbers, usage->extract);
+		add_extract_options(all, usage->extract);
 	if (usage->read)
-		add_read_options(group, numbers, usage->read);
+		add_read_options(all, usage->read);
 	for (size_t i = 0; i < G_N_ELEMENTS(shared); i++)
 		if (shared[i].arg_data)
-			g_option_group_add_entries(group, (GOptionEntry[]){ shared[i], { 0 } });
-	return group;
+			g_array_append_val(all->entries, shared[i]);
+}
+
+static const GOptionEntry *find_entry(const GOptionEntry *entry, const char *word)
+{
+	size_t length = strcspn(word, "=");
+
+	for (; *word == '-' && entry->long_name; entry++)
+		if (word[1] == '-' ?
+			    length == strlen("--") + strlen(entry->long_name) &&
+				    g_str_has_prefix(word + strlen("--"), entry->long_name) :
+			    word[1] && word[1] == entry->short_name)
+			return entry;
+	return NULL;
+}
+
+/* The first option that is given twice and is no list. GOption would take the last in silence. */
+static const char *find_repeated(const GOptionEntry *entries, char **argv)
+{
+	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+
+	while (*++argv && strcmp(*argv, "--") != 0) {
+		const GOptionEntry *entry = find_entry(entries, *argv);
+
+		if (!entry)
+			continue;
+		if (!g_hash_table_add(seen, (void *)entry) &&
+		    entry->arg != G_OPTION_ARG_STRING_ARRAY &&
+		    entry->arg != G_OPTION_ARG_FILENAME_ARRAY)
+			return entry->long_name;
+		argv += entry->arg != G_OPTION_ARG_NONE && !strchr(*argv, '=') && argv[1];
+	}
+	return NULL;
 }
 
 /* GOption leaves "--" in place when an operand after it starts with a dash. */
@@ -231,17 +284,32 @@ G_NORETURN static void refuse(const char *mistake)
 	exit(bpv_complain("%s\nTry '%s --help'.", mistake, g_get_prgname()));
 }
 
-char **bpv_parse_arguments(const struct bpv_usage *usage, int argc, char **argv)
+static void parse_options(const struct bpv_usage *usage, int *argc, char **argv)
 {
 	g_autoptr(GOptionContext) context = g_option_context_new(usage->operands);
 	g_autofree char *example = g_strdup_printf("Example:\n  %s\n", usage->example);
+	g_autoptr(GArray) entries = g_array_new(TRUE, TRUE, sizeof(GOptionEntry));
+	g_autoptr(GArray) numbers = g_array_new(FALSE, FALSE, sizeof(struct bpv_number_option));
+	GOptionGroup *group = g_option_group_new("", "", "", numbers, NULL);
 	g_autoptr(GError) error = NULL;
+	const char *repeated;
 
+	add_options(&(struct options){ entries, numbers }, usage);
+	repeated = find_repeated((GOptionEntry *)entries->data, argv);
+	g_option_group_add_entries(group, (GOptionEntry *)entries->data);
 	g_option_context_set_summary(context, usage->summary);
 	g_option_context_set_description(context, example);
-	g_option_context_set_main_group(context, new_option_group(usage));
-	if (!g_option_context_parse(context, &argc, &argv, &error))
+	g_option_context_set_main_group(context, group);
+	if (!g_option_context_parse(context, argc, &argv, &error) ||
+	    (usage->read && !bpv_read_options_check(usage->read, &error)))
 		refuse(error->message);
+	if (repeated)
+		refuse(g_strdup_printf("--%s is given twice", repeated));
+}
+
+char **bpv_parse_arguments(const struct bpv_usage *usage, int argc, char **argv)
+{
+	parse_options(usage, &argc, argv);
 	drop_separator(&argc, argv);
 
 	if (argc - 1 < usage->min_operands)
@@ -250,6 +318,8 @@ char **bpv_parse_arguments(const struct bpv_usage *usage, int argc, char **argv)
 		refuse(g_strdup_printf("unexpected argument '%s'", argv[usage->max_operands + 1]));
 	if (usage->extract && usage->extract->length_s > BPV_MAX_WINDOW_S)
 		refuse("--length: the limit is " G_STRINGIFY(BPV_MAX_WINDOW_S) " s");
+	if (usage->read && usage->read->continuous && usage->max_operands == 1)
+		refuse("--continuous has no effect here: there is only one recording");
 	if (usage->read)
 		stop_adcs_on_signal(argv + 1);
 	return argv + 1;

@@ -38,7 +38,7 @@ struct bpv_usage {
 	const struct bpv_number_option *numbers; /* likewise */
 	gboolean *json; /* --json */
 	char **socket, **gateway; /* --socket, --gateway */
-	struct bpv_read_options *read; /* --channel, --rate, --duration and --continuous */
+	struct bpv_read_options *read; /* --channel, --rate, --time and the like */
 	struct bpv_extract_options *extract; /* --threshold, --length */
 };
 
@@ -52,6 +52,9 @@ char **bpv_parse_arguments(const struct bpv_usage *usage, int argc, char **argv)
 
 /* Prints "bpv: " and a line to standard error, safely for a terminal. Returns BPV_EXIT_ERROR. */
 int bpv_complain(const char *format, ...) G_GNUC_PRINTF(1, 2);
+
+/* Complains that the file @name cannot be read. With @json, it gets its line of output too. */
+int bpv_complain_of_file(const char *name, const GError *error, bool json);
 
 /* Prints to standard output, with control characters other than newline made harmless. */
 void bpv_print(const char *format, ...) G_GNUC_PRINTF(1, 2);

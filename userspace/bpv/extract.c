@@ -114,20 +114,20 @@ static enum bpv_exit choose_extraction(const struct job *job, const char *name,
 
 		*extraction = job->model->extraction;
 		if (!bpv_check_signal(job->model, name, signal, &warning, &error))
-			return bpv_complain("%s", error->message);
+			return bpv_complain_of_file(name, error, job->json);
 		if (warning)
 			bpv_complain("%s", warning);
 		return BPV_EXIT_OK;
 	}
 	survey = bpv_survey_new(&job->extract);
 	if (!bpv_survey_add(survey, recording, &error))
-		return bpv_complain("%s", error->message);
+		return bpv_complain_of_file(name, error, job->json);
 	if (!bpv_survey_finish(survey, extraction, &error)) {
 		bpv_complain("%s: no boot found: %s", name, error->message);
 		return BPV_EXIT_INCONCLUSIVE;
 	}
 	if (!bpv_recording_rewind(recording, &error))
-		return bpv_complain("%s", error->message);
+		return bpv_complain_of_file(name, error, job->json);
 	return BPV_EXIT_OK;
 }
 
@@ -141,12 +141,12 @@ static enum bpv_exit extract_next(struct job *job, char *const **names)
 	size_t count = 0;
 
 	if (!recording)
-		return bpv_complain("%s", error->message);
+		return bpv_complain_of_file(name, error, job->json);
 	status = choose_extraction(job, name, recording, &extraction);
 	if (status != BPV_EXIT_OK)
 		return status;
 	if (!cut(job, recording, &extraction, &count, &error))
-		return bpv_complain("%s", error->message);
+		return bpv_complain_of_file(name, error, job->json);
 	if (count)
 		return BPV_EXIT_OK;
 	bpv_complain("%s: no boot found: the level never passes %.4g from off", name,
@@ -179,7 +179,8 @@ int bpv_extract_main(int argc, char **argv)
 	g_autoptr(GPtrArray) files =
 		bpv_names_expand(bpv_parse_arguments(&usage, argc, argv), &failed);
 	char *const *names = (char **)files->pdata;
-	g_autofree char *folder = job.folder, *channel = job.read.channel;
+	g_autofree char *folder = job.folder;
+	G_GNUC_UNUSED g_auto(bpv_read_options) read = job.read;
 	g_autofree char *model_path = job.model_path;
 	g_autoptr(bpv_model) model = NULL;
 	g_autoptr(GError) error = NULL;

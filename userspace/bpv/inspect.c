@@ -1,68 +1,126 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
-#include <math.h>
+#include <inttypes.h>
 
 #include "cli.h"
-#include "core/error.h"
 #include "core/json.h"
+#include "core/vector.h"
+#include "input/adc/live.h"
+#include "input/parts.h"
 #include "paths.h"
+#include "signal/grid.h"
 
-/* Of the readings as the files hold them, before any are averaged or interpolated. */
-struct summary {
-	const char *file;
-	char *channel;
-	enum bpv_unit unit;
-	uint64_t samples, intervals;
-	double duration_s, sum;
+#define LANES 8
+
+struct levels {
+	uint64_t count;
+	double sum;
 	float min, max;
 };
 
-static void add_values(struct summary *summary, const struct bpv_readings *readings)
-{
-	float min = summary->min, max = summary->max;
-	double sum = 0;
+struct summary {
+	struct levels readings; /* as the files hold them */
+	double duration_s;
+	struct levels held; /* the samples of a logger that reports on change */
+	uint64_t holes, missing;
+	double first_hole_s;
+};
 
-	for (size_t i = 0; i < readings->count; i++) {
-		sum += readings->values[i];
-		min = MIN(min, readings->values[i]);
-		max = MAX(max, readings->values[i]);
+static BPV_VECTORIZED void add_levels(struct levels *levels, const float *values, size_t count)
+{
+	float mins[LANES], maxs[LANES];
+	double sums[LANES] = { 0 };
+	size_t i = 0;
+
+	for (int lane = 0; lane < LANES; lane++)
+		mins[lane] = maxs[lane] = count ? *values : NAN;
+	for (; i + LANES <= count; i += LANES) {
+#pragma GCC unroll 1
+		for (int lane = 0; lane < LANES; lane++) {
+			sums[lane] += values[i + lane];
+			mins[lane] = MIN(values[i + lane], mins[lane]);
+			maxs[lane] = MAX(values[i + lane], maxs[lane]);
+		}
 	}
-	summary->samples += readings->count;
-	summary->sum += sum;
-	summary->min = min;
-	summary->max = max;
+	for (; i < count; i++) {
+		sums[0] += values[i];
+		mins[0] = MIN(values[i], mins[0]);
+		maxs[0] = MAX(values[i], maxs[0]);
+	}
+	for (int lane = 0; lane < LANES; lane++) {
+		levels->sum += sums[lane];
+		levels->min = MIN(mins[lane], levels->min);
+		levels->max = MAX(maxs[lane], levels->max);
+	}
+	levels->count += count;
 }
 
-static bool add_source(struct summary *summary, struct bpv_source *source, GError **error)
+static bool summarise(struct summary *summary, struct bpv_source *timeline, GError **error)
 {
-	double first_s = NAN, last_s = 0;
+	g_autofree struct bpv_grid *grid = g_new(struct bpv_grid, 1);
 	struct bpv_readings readings;
-	uint64_t count = 0, lost = 0;
+	struct bpv_block block;
+	uint64_t samples = 0;
 
-	if (source->signal.live)
-		return bpv_fail(error, "%s: an ADC has no end; use 'bpv probe'", source->name);
-	if (summary->channel && source->signal.unit != summary->unit)
-		return bpv_fail(error, "%s: its unit differs from that of %s", source->name,
-				summary->file);
-	summary->unit = source->signal.unit;
-	summary->channel = summary->channel ?: g_strdup(source->channel);
-	do {
-		if (!bpv_source_read(source, &readings, error))
+	*summary = (struct summary){ .readings = { .min = INFINITY, .max = -INFINITY } };
+	bpv_grid_init(grid, &timeline->signal);
+	while (!grid->ended) {
+		if (!bpv_source_read(timeline, &readings, error))
 			return false;
-		add_values(summary, &readings);
-		count += readings.count;
-		lost += readings.lost;
-		if (readings.count && readings.times_s) {
-			first_s = isnan(first_s) ? readings.times_s[0] : first_s;
-			last_s = readings.times_s[readings.count - 1];
+		add_levels(&summary->readings, readings.values, readings.count);
+		bpv_grid_put(grid, &readings);
+		while (bpv_grid_take(grid, &block)) {
+			if (block.gap && !summary->holes++)
+				summary->first_hole_s = samples / grid->rate_hz;
+			summary->missing += block.gap;
+			samples += block.gap + block.count;
+			if (grid->timing == BPV_TIMING_ON_CHANGE)
+				add_levels(&summary->held, block.samples, block.count);
 		}
-	} while (readings.count);
+		if (!timeline->clock)
+			summary->duration_s = samples / grid->rate_hz;
+		else if (readings.count)
+			summary->duration_s = readings.times_s[readings.count - 1] - grid->start_s;
+	}
+	return true;
+}
 
-	summary->intervals += count - !isnan(first_s);
-	summary->duration_s +=
-		isnan(first_s) ? (count + lost) / source->signal.rate_hz : last_s - first_s;
-	return summary->duration_s > 0 ||
-	       bpv_fail(error, "%s: its times never advance, so it has no sample rate",
-			source->name);
+static double mean_rate_hz(const struct summary *summary, const struct bpv_source *source)
+{
+	return (summary->readings.count - !!source->clock) / summary->duration_s;
+}
+
+/* Where each value holds until the next, it is the mean over time. */
+static double mean(const struct summary *summary)
+{
+	const struct levels *levels = summary->held.count ? &summary->held : &summary->readings;
+
+	return levels->sum / levels->count;
+}
+
+static void print_text(const struct summary *summary, const struct bpv_source *source)
+{
+	const struct bpv_signal *signal = &source->signal;
+	const char *unit = bpv_unit_name(signal->unit), *space = *unit ? " " : "";
+
+	bpv_print("%s: channel '%s', %" PRIu64 " samples at %.6g Hz over %.6g s\n"
+		  "  mean %.4g%s%s, min %.4g%s%s, max %.4g%s%s\n",
+		  source->name, source->channel, summary->readings.count,
+		  mean_rate_hz(summary, source), summary->duration_s, mean(summary), space, unit,
+		  summary->readings.min, space, unit, summary->readings.max, space, unit);
+	if (source->clock)
+		bpv_print("  time from column '%s'", source->clock);
+	else
+		bpv_print("  evenly spaced");
+	bpv_print("; bpv works at %.6g Hz%s\n", signal->rate_hz,
+		  signal->timing == BPV_TIMING_POLLED	 ? ", at which the meter really reads" :
+		  signal->timing == BPV_TIMING_ON_CHANGE ? ", and holds each value until the next" :
+							   "");
+	if (summary->holes)
+		bpv_print("  %" PRIu64 " hole%s, %.4g s in all; the first is at %.4g s\n",
+			  summary->holes, summary->holes == 1 ? "" : "s",
+			  summary->missing / signal->rate_hz, summary->first_hole_s);
+	else
+		bpv_print("  no holes\n");
 }
 
 /* Samples are floats, whose further digits mean nothing. */
@@ -74,55 +132,51 @@ static json_t *json_sample(double value)
 		g_ascii_strtod(g_ascii_formatd(text, sizeof(text), "%.7g", value), NULL));
 }
 
-static void print_summary(const struct summary *summary, bool json)
+static void print_json(const struct summary *summary, const struct bpv_source *source)
 {
-	const char *unit = bpv_unit_name(summary->unit), *space = *unit ? " " : "";
-	double rate_hz = summary->intervals / summary->duration_s;
-	double mean = summary->sum / summary->samples;
-	g_autoptr(json_t) line = NULL;
+	const struct levels *readings = &summary->readings;
+	double rate_hz = source->signal.rate_hz;
+	g_autoptr(json_t) line = json_pack(
+		"{so so sI so so ss so so so}", "file", bpv_json_text(source->name), "channel",
+		bpv_json_text(source->channel), "samples", (json_int_t)readings->count, "rate_hz",
+		bpv_json_number(mean_rate_hz(summary, source)), "duration_s",
+		bpv_json_number(summary->duration_s), "unit", bpv_unit_name(source->signal.unit),
+		"mean", json_sample(mean(summary)), "min", json_sample(readings->min), "max",
+		json_sample(readings->max));
 
-	if (!json) {
-		bpv_print("%s: channel '%s', %" G_GUINT64_FORMAT " samples at %.6g Hz over %.6g s\n"
-			  "  mean %.4g%s%s, min %.4g%s%s, max %.4g%s%s\n",
-			  summary->file, summary->channel, summary->samples, rate_hz,
-			  summary->duration_s, mean, space, unit, summary->min, space, unit,
-			  summary->max, space, unit);
-		return;
-	}
-	line = json_pack("{so so sI so so ss so so so}", "file", bpv_json_text(summary->file),
-			 "channel", bpv_json_text(summary->channel), "samples",
-			 (json_int_t)summary->samples, "rate_hz", bpv_json_number(rate_hz),
-			 "duration_s", bpv_json_number(summary->duration_s), "unit", unit, "mean",
-			 json_sample(mean), "min", json_sample(summary->min), "max",
-			 json_sample(summary->max));
+	json_object_update_new(line, json_pack("{so? sf sI sf}", "time",
+					       source->clock ? bpv_json_text(source->clock) : NULL,
+					       "working_rate_hz", rate_hz, "holes",
+					       (json_int_t)summary->holes, "missing_s",
+					       summary->missing / rate_hz));
 	bpv_json_print(line);
 }
 
 static enum bpv_exit inspect(char **names, size_t count, const struct bpv_read_options *read,
 			     bool json)
 {
-	struct summary summary = { .file = names[0], .min = INFINITY, .max = -INFINITY };
+	g_autoptr(bpv_source) timeline = NULL;
 	g_autoptr(GError) error = NULL;
+	struct summary summary;
 
-	for (size_t i = 0; i < count && !error; i++) {
-		g_autoptr(bpv_source) source = bpv_source_open(names[i], read, &error);
-
-		if (source)
-			add_source(&summary, source, &error);
-	}
+	for (size_t i = 0; i < count && !error; i++)
+		if (g_str_has_prefix(names[i], BPV_LIVE_PREFIX))
+			(void)bpv_fail(&error, "%s: an ADC has no end; use 'bpv probe'", names[i]);
 	if (!error)
-		print_summary(&summary, json);
-	g_free(summary.channel);
-	return error ? bpv_complain("%s", error->message) : BPV_EXIT_OK;
+		timeline = bpv_parts_open(names, count, read, NULL, &error);
+	if (!timeline || !summarise(&summary, timeline, &error))
+		return bpv_complain_of_file(*names, error, json);
+	(json ? print_json : print_text)(&summary, timeline);
+	return BPV_EXIT_OK;
 }
 
 int bpv_inspect_main(int argc, char **argv)
 {
-	struct bpv_read_options read = { 0 };
+	g_auto(bpv_read_options) read = { 0 };
 	gboolean json = FALSE;
 	const struct bpv_usage usage = {
 		.operands = "RECORDING...",
-		.summary = "Show each recording's channel, samples, rate, unit and levels.",
+		.summary = "Show each recording's channel, levels, time column, rate and holes.",
 		.example = "bpv inspect --channel CH2 scope.csv",
 		.min_operands = 1,
 		.max_operands = BPV_MANY,
@@ -138,6 +192,5 @@ int bpv_inspect_main(int argc, char **argv)
 	for (size_t i = 0; i < names->len; i += parts)
 		status = bpv_worse_exit(status,
 					inspect((char **)names->pdata + i, parts, &read, json));
-	g_free(read.channel);
 	return status;
 }

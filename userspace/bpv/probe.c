@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "cli.h"
+#include "input/parts.h"
 #include "model/model.h"
 
 #define LINE_S 1.0
@@ -94,7 +95,7 @@ static bool probe(struct bpv_source *source, bool json, GError **error)
 
 int bpv_probe_main(int argc, char **argv)
 {
-	struct bpv_read_options read = { 0 };
+	g_auto(bpv_read_options) read = { 0 };
 	gboolean json = FALSE;
 	const struct bpv_usage usage = {
 		.operands = "iio:[//HOST/]ADC",
@@ -105,10 +106,9 @@ int bpv_probe_main(int argc, char **argv)
 		.json = &json,
 		.read = &read,
 	};
-	const char *name = *bpv_parse_arguments(&usage, argc, argv);
-	g_autofree char *channel = read.channel;
+	char **names = bpv_parse_arguments(&usage, argc, argv);
 	g_autoptr(GError) error = NULL;
-	g_autoptr(bpv_source) source = bpv_source_open(name, &read, &error);
+	g_autoptr(bpv_source) source = bpv_parts_open(names, 1, &read, NULL, &error);
 
 	if (source && !json)
 		print_heading(source);

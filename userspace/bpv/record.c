@@ -6,6 +6,7 @@
 
 #include "cli.h"
 #include "core/error.h"
+#include "input/parts.h"
 #include "input/writer.h"
 
 /* Times of samples that have their own are written to the nanosecond. */
@@ -28,7 +29,8 @@ static void write_readings(FILE *stream, const struct bpv_signal *signal,
 		tally->time_s = readings->times_s ?
 					readings->times_s[i] :
 					(tally->samples + tally->lost) / signal->rate_hz;
-		bpv_write_sample(stream, tally->time_s, signal->rate_hz ?: FINEST_RATE_HZ,
+		bpv_write_sample(stream, tally->time_s,
+				 readings->times_s ? FINEST_RATE_HZ : signal->rate_hz,
 				 readings->values[i]);
 	}
 }
@@ -70,7 +72,7 @@ static int record_to(struct bpv_source *source, const char *path)
 
 int bpv_record_main(int argc, char **argv)
 {
-	struct bpv_read_options read = { 0 };
+	g_auto(bpv_read_options) read = { 0 };
 	g_autofree char *path = NULL;
 	const GOptionEntry entries[] = {
 		{ "output", 'o', 0, G_OPTION_ARG_FILENAME, &path,
@@ -86,14 +88,13 @@ int bpv_record_main(int argc, char **argv)
 		.entries = entries,
 		.read = &read,
 	};
-	const char *name = *bpv_parse_arguments(&usage, argc, argv);
-	g_autofree char *channel = read.channel;
+	char **names = bpv_parse_arguments(&usage, argc, argv);
 	g_autoptr(bpv_source) source = NULL;
 	g_autoptr(GError) error = NULL;
 
 	if (path && (g_str_has_suffix(path, ".wav") || g_str_has_suffix(path, ".WAV")))
 		return bpv_complain(
 			"%s: a WAV file holds no unit and no gaps; record to a .csv file", path);
-	source = bpv_source_open(name, &read, &error);
+	source = bpv_parts_open(names, 1, &read, NULL, &error);
 	return source ? record_to(source, path ?: "-") : bpv_complain("%s", error->message);
 }

@@ -50,7 +50,8 @@ struct message {
 		FAILURE,
 		END
 	} kind;
-	char *text; /* the file, the warning or the error */
+	char *text; /* the file or the warning */
+	char *error;
 	struct bpv_verdict verdict;
 	double start_s, decided_s;
 	enum bpv_trigger trigger;
@@ -137,24 +138,29 @@ static void run_job(gpointer job, gpointer model)
 	g_autoptr(GError) error = NULL;
 
 	if (!judge_recording(job, model, &error))
-		post(job, (struct message){ .kind = FAILURE, .text = g_strdup(error->message) });
+		post(job, (struct message){ .kind = FAILURE,
+					    .text = g_strdup(((struct job *)job)->names[0]),
+					    .error = g_strdup(error->message) });
 	post(job, (struct message){ .kind = END });
 }
 
 static void print_json(const struct bpv_model *model, const struct message *message)
 {
+	bool bootless = message->kind == NO_BOOT || message->kind == FAILURE;
 	g_autoptr(json_t) line = json_pack("{so so}", "file", bpv_json_text(message->text),
 					   "start_s", bpv_json_number(message->start_s));
 
 	json_object_update_new(line, bpv_verdict_to_json(&message->verdict, model));
-	json_object_update_new(
-		line,
-		json_pack("{ss? so sb}", "trigger",
-			  message->kind == NO_BOOT ? NULL : bpv_trigger_name(message->trigger),
-			  "decided_s", bpv_json_number(message->decided_s), "final",
-			  message->kind != EARLY_ALARM));
-	if (message->kind == NO_BOOT)
-		json_object_set_new(line, "reason", json_string(message->verdict.findings[0].text));
+	json_object_update_new(line, json_pack("{ss? so sb}", "trigger",
+					       bootless ? NULL : bpv_trigger_name(message->trigger),
+					       "decided_s", bpv_json_number(message->decided_s),
+					       "final", message->kind != EARLY_ALARM));
+	if (bootless)
+		json_object_set_new(
+			line, "reason",
+			bpv_json_text(message->error ?: message->verdict.findings[0].text));
+	if (message->error)
+		json_object_set_new(line, "error", bpv_json_text(message->error));
 	bpv_json_print(line);
 }
 
@@ -195,15 +201,21 @@ static enum bpv_exit show(const struct bpv_model *model, struct message *message
 		[BPV_ANOMALOUS] = BPV_EXIT_ANOMALOUS,
 	};
 
+	if (message->kind == NO_BOOT || message->kind == FAILURE) {
+		message->start_s = message->decided_s = NAN;
+		message->verdict = (struct bpv_verdict){ .score = NAN, .mode = -1 };
+	}
+	if (message->kind == FAILURE && given.json) {
+		bpv_verdict_add(&message->verdict, "unreadable", 0, 0, 0, "it cannot be read");
+		print_json(model, message);
+	}
 	if (message->kind == WARNING || message->kind == FAILURE) {
 		if (page)
-			bpv_verdicts_page_add_problem(page, message->text, NULL);
-		bpv_complain("%s", message->text);
+			bpv_verdicts_page_add_problem(page, message->error ?: message->text, NULL);
+		bpv_complain("%s", message->error ?: message->text);
 		return message->kind == FAILURE ? BPV_EXIT_ERROR : BPV_EXIT_OK;
 	}
 	if (message->kind == NO_BOOT) {
-		message->start_s = message->decided_s = NAN;
-		message->verdict = (struct bpv_verdict){ .score = NAN, .mode = -1 };
 		bpv_verdict_add(&message->verdict, "no-boot", 0, 0, 0,
 				"no boot: the level never passes from off through %.4g%s%s",
 				model->extraction.threshold, model->unit ? " " : "",
@@ -231,6 +243,7 @@ static enum bpv_exit show_job(const struct bpv_model *model, const struct job *j
 		status = bpv_worse_exit(status, show(model, message, page));
 		bpv_boot_free(message->boot);
 		g_free(message->text);
+		g_free(message->error);
 	}
 }
 

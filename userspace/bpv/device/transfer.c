@@ -247,7 +247,7 @@ int bpv_import_main(int argc, char **argv)
 	struct bpv_extract_options extract = BPV_EXTRACT_DEFAULTS;
 	g_autoptr(GPtrArray) names = NULL;
 	g_auto(bpv_collection) found = { 0 };
-	struct bpv_read_options read = { 0 };
+	g_auto(bpv_read_options) read = { 0 };
 	g_auto(bpv_remote) remote = { 0 };
 	g_autoptr(GError) error = NULL;
 	g_autofree char *model = NULL;
@@ -269,7 +269,6 @@ int bpv_import_main(int argc, char **argv)
 		.extract = &extract,
 	};
 	char **operands = bpv_parse_arguments(&usage, argc, argv);
-	g_autofree char *channel = read.channel;
 	bool failed;
 
 	if (!model == !operands[1])

@@ -5,6 +5,14 @@
 
 #define LANES 8
 
+/*
+ * The clock runs on in a gap, so a short one hides no added or missing time. Gaps of more than a
+ * few samples may add up to the first share of a boot, and all of them to the second.
+ */
+#define SHORT_GAP_SAMPLES 2
+#define LONG_GAPS_SHARE 0.012
+#define ALL_GAPS_SHARE 0.25
+
 /* Anything shorter at the sensor's limit is a spike, which hides nothing that bpv judges. */
 #define CLIPPED_S 0.03
 #define CLIPPED_SAMPLES 3
@@ -47,21 +55,47 @@ static void describe(struct bpv_finding *fault, const char *kind, const struct b
 	g_strlcpy(fault->text, text, sizeof(fault->text));
 }
 
+/* The first gap in @span from @from on. */
+static struct span next_gap(const float *samples, struct span span, size_t from)
+{
+	struct span gap = { from, from };
+
+	while (gap.from < span.to && !isnan(samples[gap.from]))
+		gap.from++;
+	for (gap.to = gap.from; gap.to < span.to && isnan(samples[gap.to]);)
+		gap.to++;
+	return gap;
+}
+
 bool bpv_find_gap(const struct bpv_boot *boot, double length_s, struct bpv_finding *fault)
 {
-	struct span span = judged_span(boot, length_s), gap;
+	struct span span = judged_span(boot, length_s), gap = { 0, span.from }, longest = { 0 };
+	/* A boot that is still open has the allowance of its whole length. */
+	double length = isfinite(length_s) ? (length_s - boot->skipped_s) * boot->rate_hz :
+					     span.to - span.from;
+	size_t all = 0, in_long = 0;
 	int missing = 0;
 
 	for (size_t i = span.from; i < span.to; i++)
 		missing |= isnan(boot->samples[i]);
-	if (!missing)
-		return false;
-	for (gap.from = span.from; !isnan(boot->samples[gap.from]); gap.from++)
-		;
-	for (gap.to = gap.from; gap.to < span.to && isnan(boot->samples[gap.to]); gap.to++)
-		;
-	describe(fault, "gap", boot, gap, "samples are missing");
-	return true;
+	while (missing && (gap = next_gap(boot->samples, span, gap.to)).from < span.to) {
+		size_t start = gap.from;
+
+		/* The device may have started anywhere in a gap at the edge. */
+		while (gap.from == boot->edge && start && isnan(boot->samples[start - 1]))
+			start--;
+		all += gap.to - start;
+		in_long += gap.to - start > SHORT_GAP_SAMPLES ? gap.to - start : 0;
+		if (gap.to - gap.from > longest.to - longest.from)
+			longest = gap;
+		/* Nothing tells when a gap before the first sample began. */
+		if (!start || in_long > LONG_GAPS_SHARE * length ||
+		    all > MAX(ALL_GAPS_SHARE * length, SHORT_GAP_SAMPLES)) {
+			describe(fault, "gap", boot, longest, "samples are missing");
+			return true;
+		}
+	}
+	return false;
 }
 
 static float highest(const float *samples, struct span span, float sign)

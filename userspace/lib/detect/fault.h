@@ -7,6 +7,7 @@
 
 /* Each looks at @length_s after the edge. If it finds its fault, it describes the first. */
 
+/* More missing samples than a detector can judge around. A few short gaps are no fault. */
 bool bpv_find_gap(const struct bpv_boot *boot, double length_s, struct bpv_finding *fault);
 
 /* Also sets @limit to the level at which the sensor stuck. */

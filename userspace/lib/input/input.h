@@ -3,7 +3,7 @@
 #ifndef BPV_INPUT_INPUT_H
 #define BPV_INPUT_INPUT_H
 
-#include "input/source.h"
+#include "input/options.h"
 
 #define BPV_INPUT_BYTES (1 << 20)
 

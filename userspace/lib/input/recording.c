@@ -8,14 +8,8 @@
 #include <unistd.h>
 
 #include "core/error.h"
-#include "input/formats.h"
+#include "input/parts.h"
 #include "signal/grid.h"
-
-/* Where a file starts: in samples, or in seconds if the readings have times. */
-struct part {
-	const char *name;
-	double start;
-};
 
 struct bpv_recording {
 	char *const *names;
@@ -23,107 +17,48 @@ struct bpv_recording {
 	const struct bpv_read_options *options;
 	struct bpv_signal signal;
 
-	struct bpv_source *source;
-	GArray *parts; /* those opened so far; the last is @source */
-	struct bpv_signal first_signal;
-	bool ended;
-	uint64_t sample_count; /* if the readings have no times */
-
-	struct bpv_grid *grid; /* if they do */
-	double start_s, last_s, step_s; /* on the whole recording's clock */
-	double shift_s; /* from the present file's clock to that one */
-	double file_start_s; /* on the file's own clock, with its date */
+	struct bpv_source *timeline;
+	uint64_t readings; /* taken from it so far */
+	GArray *first_readings, *first_samples; /* of each file that it has reached; uint64_t */
+	struct bpv_grid grid;
 
 	FILE *copy; /* of the blocks since the mark */
 	bool replaying;
 	float *replayed;
 };
 
-static bool open_part(struct bpv_recording *recording, GError **error)
+/* Notes the sample at which each file starts, if it does so among @readings. */
+static void find_parts(struct bpv_recording *recording, const struct bpv_readings *readings,
+		       int64_t index)
 {
-	const struct bpv_signal *first = &recording->first_signal, *signal;
-	struct part part = { recording->names[recording->parts->len], NAN };
+	const struct bpv_grid *grid = &recording->grid;
 
-	bpv_source_free(recording->source);
-	recording->source = bpv_source_open(part.name, recording->options, error);
-	if (!recording->source)
-		return false;
-	signal = &recording->source->signal;
-	if (!recording->parts->len)
-		recording->first_signal = *signal;
-	g_array_append_val(recording->parts, part);
+	while (recording->first_samples->len < recording->first_readings->len) {
+		uint64_t at = g_array_index(recording->first_readings, uint64_t,
+					    recording->first_samples->len) -
+			      recording->readings;
 
-	if (signal->unit != first->unit)
-		return bpv_fail(error, "%s: its unit is '%s', but that of %s is '%s'", part.name,
-				bpv_unit_name(signal->unit), recording->names[0],
-				bpv_unit_name(first->unit));
-	if (signal->rate_hz != first->rate_hz || !signal->epoch_us != !first->epoch_us)
-		return bpv_fail(error, "%s: its rate or its kind of time differs from that of %s",
-				part.name, recording->names[0]);
-	return true;
-}
-
-/* A file's times either go on from the last file's, or count from the same start again. */
-static bool join_times(struct bpv_recording *recording, struct part *part, double first_s,
-		       GError **error)
-{
-	int64_t epoch_us = recording->source->signal.epoch_us;
-	double date_s = (epoch_us - recording->first_signal.epoch_us) / (double)G_USEC_PER_SEC;
-	bool later = recording->parts->len > 1;
-
-	if (later && !epoch_us && fabs(first_s - recording->file_start_s) < recording->step_s)
-		recording->shift_s = recording->last_s + recording->step_s - first_s;
-	else if (epoch_us)
-		recording->shift_s = date_s;
-	recording->file_start_s = first_s;
-	part->start = first_s + recording->shift_s;
-	if (later && part->start < recording->last_s - recording->step_s / 2)
-		return bpv_fail(error, "%s: time goes backwards: it starts %g s before %s ends",
-				part->name, recording->last_s - part->start, part[-1].name);
-	return true;
-}
-
-/* The next readings of any of the files. */
-static bool read_parts(struct bpv_recording *recording, struct bpv_readings *readings,
-		       GError **error)
-{
-	struct part *part;
-	size_t count;
-
-	for (;;) {
-		if (!bpv_source_read(recording->source, readings, error))
-			return false;
-		if (readings->count || recording->parts->len == recording->name_count)
+		if (at >= readings->count)
 			break;
-		if (!open_part(recording, error))
-			return false;
+		if (readings->times_s)
+			at = fmin((readings->times_s[at] - grid->start_s) * grid->rate_hz + 0.5,
+				  G_MAXINT64);
+		else
+			at += index + 1 + readings->lost;
+		g_array_append_val(recording->first_samples, at);
 	}
-	count = readings->count;
-	recording->ended = !count;
-	part = &g_array_index(recording->parts, struct part, recording->parts->len - 1);
-	if (!readings->times_s || !count) {
-		part->start = isnan(part->start) ? recording->sample_count : part->start;
-		recording->sample_count += readings->lost + count;
-		return true;
-	}
-	if (isnan(part->start) && !join_times(recording, part, readings->times_s[0], error))
-		return false;
-	recording->last_s = readings->times_s[count - 1] + recording->shift_s;
-	if (recording->signal.rate_hz)
-		recording->step_s = 1 / recording->signal.rate_hz;
-	else if (count > 1)
-		recording->step_s =
-			(readings->times_s[count - 1] - readings->times_s[0]) / (count - 1);
-	return true;
+	recording->readings += readings->count;
 }
 
 static bool feed_grid(struct bpv_recording *recording, GError **error)
 {
+	int64_t index = recording->grid.index;
 	struct bpv_readings readings;
 
-	if (!read_parts(recording, &readings, error))
+	if (!bpv_source_read(recording->timeline, &readings, error))
 		return false;
-	bpv_grid_add(recording->grid, &readings, recording->shift_s);
+	bpv_grid_put(&recording->grid, &readings);
+	find_parts(recording, &readings, index);
 	return true;
 }
 
@@ -131,27 +66,20 @@ static bool start(struct bpv_recording *recording, GError **error)
 {
 	struct bpv_signal *signal = &recording->signal;
 
-	g_array_set_size(recording->parts, 0);
-	g_clear_pointer(&recording->grid, bpv_grid_free);
-	recording->ended = false;
-	recording->sample_count = 0;
-	recording->shift_s = 0;
-	if (!open_part(recording, error))
+	bpv_source_free(recording->timeline);
+	g_array_set_size(recording->first_readings, 0);
+	g_array_set_size(recording->first_samples, 0);
+	recording->readings = 0;
+	recording->timeline = bpv_parts_open(recording->names, recording->name_count,
+					     recording->options, recording->first_readings, error);
+	if (!recording->timeline)
 		return false;
-	*signal = recording->first_signal;
-	if (signal->rate_hz)
-		return true;
-
-	recording->grid = bpv_grid_new(signal->live);
-	while (!bpv_grid_has_enough(recording->grid))
-		if (!feed_grid(recording, error))
-			return false;
-	if (!bpv_grid_start(recording->grid, &signal->rate_hz, &recording->start_s, error)) {
-		g_prefix_error(error, "%s: ", recording->names[0]);
+	*signal = recording->timeline->signal;
+	bpv_grid_init(&recording->grid, signal);
+	if (!feed_grid(recording, error))
 		return false;
-	}
-	if (signal->epoch_us)
-		signal->epoch_us += llround(recording->start_s * G_USEC_PER_SEC);
+	if (signal->epoch_us && fabs(recording->grid.start_s) < G_MAXUINT32)
+		signal->epoch_us += llround(recording->grid.start_s * G_USEC_PER_SEC);
 	return true;
 }
 
@@ -163,7 +91,8 @@ struct bpv_recording *bpv_recording_open(char *const **names,
 	recording->names = *names;
 	recording->name_count = options->continuous ? g_strv_length((char **)*names) : 1;
 	recording->options = options;
-	recording->parts = g_array_new(FALSE, FALSE, sizeof(struct part));
+	recording->first_readings = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+	recording->first_samples = g_array_new(FALSE, FALSE, sizeof(uint64_t));
 	*names += recording->name_count;
 	return start(recording, error) ? g_steal_pointer(&recording) : NULL;
 }
@@ -174,9 +103,9 @@ void bpv_recording_free(struct bpv_recording *recording)
 		return;
 	if (recording->copy)
 		fclose(recording->copy);
-	bpv_source_free(recording->source);
-	bpv_grid_free(recording->grid);
-	g_array_unref(recording->parts);
+	bpv_source_free(recording->timeline);
+	g_array_unref(recording->first_readings);
+	g_array_unref(recording->first_samples);
 	g_free(recording->replayed);
 	g_free(recording);
 }
@@ -188,34 +117,19 @@ const struct bpv_signal *bpv_recording_signal(const struct bpv_recording *record
 
 const char *bpv_recording_name(const struct bpv_recording *recording, uint64_t index)
 {
-	const struct part *parts = (struct part *)recording->parts->data;
-	size_t i = recording->parts->len - 1;
-	double place = index + 0.5;
+	size_t i = MAX(recording->first_samples->len, 1) - 1;
 
-	if (recording->grid)
-		place = recording->start_s + place / recording->signal.rate_hz;
-	while (i && !(parts[i].start <= place))
+	while (i && g_array_index(recording->first_samples, uint64_t, i) > index)
 		i--;
-	return parts[i].name;
+	return recording->names[i];
 }
 
 static bool read_block(struct bpv_recording *recording, struct bpv_block *block, GError **error)
 {
-	struct bpv_readings readings = { 0 };
-
-	if (!recording->grid) {
-		if (!recording->ended && !read_parts(recording, &readings, error))
-			return false;
-		*block = (struct bpv_block){ readings.values, readings.count, readings.lost };
-		return true;
-	}
-	for (;;) {
-		bpv_grid_take(recording->grid, block);
-		if (block->count || recording->ended)
-			return true;
+	while (!bpv_grid_take(&recording->grid, block) && !recording->grid.ended)
 		if (!feed_grid(recording, error))
 			return false;
-	}
+	return true;
 }
 
 static bool copy_failed(const struct bpv_recording *recording, GError **error)

@@ -3,16 +3,10 @@
 #ifndef BPV_INPUT_RECORDING_H
 #define BPV_INPUT_RECORDING_H
 
-#include "input/source.h"
+#include "input/options.h"
+#include "signal/source.h"
 
 struct bpv_recording;
-
-/* Valid until the next read. */
-struct bpv_block {
-	const float *samples; /* finite */
-	size_t count; /* 0 at the end */
-	uint64_t gap; /* samples missing just before these */
-};
 
 /*
  * Opens the next recording in the NULL-terminated list *@names, and moves *@names past it even on

@@ -21,6 +21,7 @@ struct wav {
 	SNDFILE *file;
 	SF_INFO info;
 	int channel;
+	char *channel_name;
 	sf_count_t frames_read, frames_promised;
 	uint64_t rf64_bytes;
 	sf_count_t position, taken; /* in a pipe: where libsndfile is, and where input->next is */
@@ -143,6 +144,7 @@ static void wav_free(struct bpv_source *source)
 	if (wav->file)
 		sf_close(wav->file);
 	bpv_input_free(wav->input);
+	g_free(wav->channel_name);
 	g_free(wav->frames);
 	g_free(wav);
 }
@@ -232,7 +234,7 @@ static bool choose_channel(struct wav *wav, const char *wanted, GError **error)
 		return bpv_fail(error, "no channel '%s': --channel takes 1 to %d", wanted,
 				channels);
 	wav->channel = number - 1;
-	wav->source.channel = g_strdup_printf("%d", wav->channel + 1);
+	wav->source.channel = wav->channel_name = g_strdup_printf("%d", wav->channel + 1);
 	return true;
 }
 
@@ -242,7 +244,7 @@ struct bpv_source *bpv_wav_open(struct bpv_input *input, const struct bpv_read_o
 	struct wav *wav = g_new0(struct wav, 1);
 	g_autoptr(bpv_source) source = &wav->source;
 
-	bpv_source_init(source, &wav_ops);
+	*source = bpv_source_init(&wav_ops);
 	wav->input = input;
 	if (!read_rf64_length(wav, error) || !open_file(wav, error) ||
 	    !describe_samples(wav, error) || !choose_channel(wav, options->channel, error))

@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-#include "input/source.h"
+#include "signal/source.h"
 
 /* Keeps the unit, and the date and the limits where they are known. */
 void bpv_write_header(FILE *stream, const struct bpv_signal *signal);

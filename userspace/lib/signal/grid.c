@@ -1,200 +1,170 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 #include "signal/grid.h"
 
-#include <math.h>
-
-#include "core/error.h"
-#include "core/stats.h"
-#include "input/formats.h"
-
-/* The rate comes from the first readings: this many intervals and seconds, or else the most. */
-#define ENOUGH_INTERVALS 1024
-#define FEW_INTERVALS 16
-#define ENOUGH_S 2.0
-#define MOST_READINGS (1 << 18)
-/* Files of one instrument get the same rate, whatever rounding did to their times. */
-#define RATE_FORMAT "%.6g"
-#define MIN_RATE_HZ 1e-6
-#define MAX_RATE_HZ 1e13
+/* How far, in samples, a reading may be from the next sample and still go there. */
+#define SLACK 0.75
 /* Keeps an absurd time within the range of an index. */
 #define MAX_INDEX 1e18
 
-struct reading {
-	double time_s;
-	float value;
-	bool after_loss;
-};
-
-struct bpv_grid {
-	GArray *readings;
-	size_t taken;
-	size_t sampled, intervals; /* how many readings choose the rate, and their distinct steps */
-	size_t enough_intervals;
-	bool enough, ended;
-	double start_s, rate_hz, gap_s;
-
-	int64_t index; /* of the sample that is being summed */
-	double sum, last_s;
-	size_t summed;
-	uint64_t gap; /* before that sample */
-	float samples[BPV_BLOCK_READINGS];
-};
-
-struct bpv_grid *bpv_grid_new(bool live)
+void bpv_grid_init(struct bpv_grid *grid, const struct bpv_signal *signal)
 {
-	struct bpv_grid *grid = g_new0(struct bpv_grid, 1);
-
-	grid->enough_intervals = live ? FEW_INTERVALS : ENOUGH_INTERVALS;
-	grid->readings = g_array_new(FALSE, FALSE, sizeof(struct reading));
-	return grid;
+	grid->timing = signal->timing;
+	grid->rate_hz = signal->rate_hz;
+	grid->start_s = grid->sum = 0;
+	grid->index = -1;
+	grid->rest.count = grid->summed = grid->given = grid->gap = 0;
+	grid->ended = false;
 }
 
-void bpv_grid_free(struct bpv_grid *grid)
+static void drop(struct bpv_readings *readings, size_t count)
 {
-	if (!grid)
-		return;
-	g_array_unref(grid->readings);
-	g_free(grid);
+	readings->values += count;
+	readings->times_s += count;
+	readings->count -= count;
+	readings->lost = 0;
 }
 
-/* Stops at the same reading however the input was split into blocks. */
-static void extend_sample(struct bpv_grid *grid)
+void bpv_grid_put(struct bpv_grid *grid, const struct bpv_readings *readings)
 {
-	const struct reading *all = (struct reading *)grid->readings->data;
-
-	while (!grid->enough && grid->sampled < grid->readings->len) {
-		size_t i = grid->sampled++;
-
-		grid->intervals += i && all[i].time_s > all[i - 1].time_s;
-		grid->enough = grid->sampled == MOST_READINGS ||
-			       (grid->intervals >= grid->enough_intervals &&
-				all[i].time_s - all[0].time_s >= ENOUGH_S);
-	}
-}
-
-void bpv_grid_add(struct bpv_grid *grid, const struct bpv_readings *readings, double shift_s)
-{
-	size_t held = grid->readings->len;
-	struct reading *added;
-
+	grid->rest = *readings;
 	grid->ended = !readings->count;
-	if (grid->ended)
+	if (grid->index >= 0 || grid->ended || !readings->times_s)
 		return;
-	g_array_set_size(grid->readings, held + readings->count);
-	added = &g_array_index(grid->readings, struct reading, held);
-	for (size_t i = 0; i < readings->count; i++)
-		added[i] = (struct reading){ .time_s = readings->times_s[i] + shift_s,
-					     .value = readings->values[i] };
-	added->after_loss = readings->lost;
-	extend_sample(grid);
+	grid->start_s = *readings->times_s;
+	grid->sum = grid->last_value = *readings->values;
+	grid->summed = 1;
+	grid->index = 0;
+	drop(&grid->rest, 1);
 }
 
-bool bpv_grid_has_enough(const struct bpv_grid *grid)
+static double place(const struct bpv_grid *grid, double time_s)
 {
-	return grid->enough || grid->ended;
+	double samples = (time_s - grid->start_s) * grid->rate_hz;
+
+	return MIN(samples, MAX_INDEX);
 }
 
-/* Times rounded to whole seconds turn steps of 1.4 s into 1 s and 2 s. Pairs undo most of that. */
-static double median_interval_s(const struct bpv_grid *grid)
+static float open_sample(const struct bpv_grid *grid)
 {
-	const struct reading *all = (struct reading *)grid->readings->data;
-	g_autofree float *steps = g_new(float, grid->intervals);
-	size_t count = 0;
+	return grid->summed == 1 ? grid->sum : grid->sum / grid->summed;
+}
 
-	for (size_t i = 1; i < grid->sampled; i++)
-		if (all[i].time_s > all[i - 1].time_s)
-			steps[count++] = all[i].time_s - all[i - 1].time_s;
-	if (count >= FEW_INTERVALS) {
-		count--;
-		for (size_t i = 0; i < count; i++)
-			steps[i] = (steps[i] + steps[i + 1]) / 2;
+/* The sample for the next reading, or -1 if it only repeats what a polled meter last read. */
+static int64_t find_index(const struct bpv_grid *grid)
+{
+	const struct bpv_readings *rest = &grid->rest;
+	double at = place(grid, *rest->times_s);
+	bool polled = grid->timing == BPV_TIMING_POLLED;
+	int64_t next = grid->index + 1 + (polled ? 0 : (int64_t)rest->lost);
+
+	if (polled && !rest->lost && *rest->values == grid->last_value)
+		return at > next + SLACK ? next : -1;
+	if (fabs(at - next) <= SLACK || (grid->timing == BPV_TIMING_COUNTED && next < MAX_INDEX))
+		return next;
+	/* A hole shows however short it is, unless it only came between two polls. */
+	return MAX((int64_t)(at + 0.5), grid->index + (rest->lost && !polled ? 2 : 0));
+}
+
+/* The last sample before @index that is not missing. */
+static int64_t last_seen(const struct bpv_grid *grid, int64_t index, bool holds)
+{
+	int64_t held;
+
+	if (!grid->rest.lost)
+		return index - 1;
+	held = holds ? place(grid, grid->rest.lost_since_s) - (1 - SLACK) : 0;
+	return MAX(grid->index, MIN(held, index - 2));
+}
+
+/* Gives the samples before @index, or as many as fit in the block. Returns whether that was all. */
+static bool advance_to(struct bpv_grid *grid, int64_t index, size_t *count)
+{
+	bool holds = grid->timing == BPV_TIMING_POLLED || grid->timing == BPV_TIMING_ON_CHANGE;
+	int64_t last = last_seen(grid, index, holds);
+	float from = open_sample(grid), rise = *grid->rest.values - from;
+
+	for (; grid->given <= last && *count < BPV_BLOCK_READINGS; grid->given++) {
+		int64_t steps = grid->given - grid->index;
+
+		grid->samples[(*count)++] = holds && steps ?
+						    grid->last_value :
+						    from + rise * steps / (index - grid->index);
 	}
-	return bpv_quantile_in_place(steps, count, 0.5);
+	if (grid->given <= last || (grid->given < index && *count))
+		return false;
+	grid->gap += index - grid->given;
+	grid->given = grid->index = index;
+	grid->sum = grid->summed = 0;
+	return true;
 }
 
-bool bpv_grid_start(struct bpv_grid *grid, double *rate_hz, double *start_s, GError **error)
+/* The usual case, in which each reading is the next sample. */
+static size_t copy_even(struct bpv_grid *grid, float *samples, size_t room)
 {
-	const struct reading *all = (struct reading *)grid->readings->data;
-	char text[G_ASCII_DTOSTR_BUF_SIZE];
-	size_t count = 0;
-	double sum_s = 0;
+	const double *times_s = grid->rest.times_s;
+	const double start_s = grid->start_s, rate_hz = grid->rate_hz;
+	const float *values = grid->rest.values;
+	size_t most = MIN(room, grid->rest.count), count = 0;
+	double next = grid->index + 1;
+	float open = open_sample(grid);
 
-	if (!grid->intervals)
-		return bpv_fail(error, "its times never advance, so it has no sample rate");
-	/* A hole of exactly the limit is no gap, however its times were rounded. */
-	grid->gap_s = (BPV_GAP_INTERVALS + 0.01) * median_interval_s(grid);
-	for (size_t i = 1; i < grid->sampled; i++) {
-		double step_s = all[i].time_s - all[i - 1].time_s;
-
-		if (step_s > 0 && step_s <= grid->gap_s && !all[i].after_loss) {
-			sum_s += step_s;
-			count++;
-		}
+	if (grid->rest.lost || grid->given != grid->index || grid->timing == BPV_TIMING_POLLED)
+		return 0;
+	for (; count < most && fabs((times_s[count] - start_s) * rate_hz - next++) <= SLACK;
+	     count++) {
+		samples[count] = open;
+		open = values[count];
 	}
-	g_ascii_formatd(text, sizeof(text), RATE_FORMAT, count / sum_s);
-	*rate_hz = grid->rate_hz = g_ascii_strtod(text, NULL);
-	*start_s = grid->start_s = grid->last_s = all[0].time_s;
-	return (*rate_hz >= MIN_RATE_HZ && *rate_hz <= MAX_RATE_HZ) ||
-	       bpv_fail(error, "its times give no usable sample rate");
-}
-
-static float close_sample(struct bpv_grid *grid)
-{
-	float mean = grid->summed == 1 ? grid->sum : grid->sum / grid->summed;
-
-	grid->sum = 0;
-	grid->summed = 0;
-	return mean;
-}
-
-/* Makes samples from the readings, up to a gap or as far as there is room. Returns how many. */
-static size_t place_readings(struct bpv_grid *grid)
-{
-	const struct reading *all = (struct reading *)grid->readings->data;
-	size_t count = 0;
-
-	while (grid->taken < grid->readings->len && !grid->gap) {
-		const struct reading *next = &all[grid->taken];
-		double place = (next->time_s - grid->start_s) * grid->rate_hz + 0.5;
-		int64_t steps = (int64_t)MIN(place, MAX_INDEX) - grid->index;
-		bool gap = next->after_loss || next->time_s - grid->last_s > grid->gap_s;
-
-		if (grid->summed && (steps > 0 || gap)) {
-			float from;
-
-			/* A hole that is no gap is far shorter than a block. */
-			if (count > BPV_BLOCK_READINGS / 2)
-				break;
-			from = grid->samples[count++] = close_sample(grid);
-			if (gap || steps >= BPV_BLOCK_READINGS / 2) {
-				steps = MAX(steps, 2);
-				grid->gap = steps - 1;
-			}
-			for (int64_t i = 1; i < steps && !grid->gap; i++)
-				grid->samples[count++] = from + (next->value - from) * i / steps;
-			grid->index += steps;
-		}
-		grid->sum += next->value;
-		grid->summed++;
-		grid->last_s = next->time_s;
-		grid->taken++;
+	if (count) {
+		grid->given = grid->index += count;
+		grid->sum = grid->last_value = open;
+		grid->summed = 1;
+		drop(&grid->rest, count);
 	}
 	return count;
 }
 
-void bpv_grid_take(struct bpv_grid *grid, struct bpv_block *block)
+static size_t place_readings(struct bpv_grid *grid)
 {
-	*block = (struct bpv_block){ .samples = grid->samples, .gap = grid->gap };
-	grid->gap = 0;
-	block->count = place_readings(grid);
-	if (grid->taken == grid->readings->len) {
-		g_array_set_size(grid->readings, 0);
-		grid->taken = 0;
+	size_t count = 0;
+
+	while (grid->rest.count) {
+		int64_t index;
+
+		count += copy_even(grid, grid->samples + count, BPV_BLOCK_READINGS - count);
+		if (!grid->rest.count)
+			break;
+		index = find_index(grid);
+		if (index > grid->index && !advance_to(grid, index, &count))
+			break;
+		if (index >= 0) {
+			grid->sum += grid->last_value = *grid->rest.values;
+			grid->summed++;
+		}
+		drop(&grid->rest, 1);
 	}
-	if (!block->count && grid->ended && grid->summed)
-		grid->samples[block->count++] = close_sample(grid);
-	if (!block->count) {
-		grid->gap = block->gap;
-		block->gap = 0;
+	if (grid->ended && grid->summed) {
+		grid->samples[count++] = open_sample(grid);
+		grid->summed = 0;
 	}
+	return count;
+}
+
+bool bpv_grid_take(struct bpv_grid *grid, struct bpv_block *block)
+{
+	struct bpv_readings *rest = &grid->rest;
+
+	if (grid->timing == BPV_TIMING_NONE) {
+		*block = (struct bpv_block){ rest->values, rest->count,
+					     rest->count ? rest->lost : 0 };
+		grid->index += block->gap + block->count;
+		rest->count = 0;
+		return block->count;
+	}
+	*block = (struct bpv_block){ grid->samples, .count = place_readings(grid) };
+	if (block->count) {
+		block->gap = grid->gap;
+		grid->gap = 0;
+	}
+	return block->count;
 }

@@ -4,9 +4,9 @@
 #include <math.h>
 #include <string.h>
 
-#include "input/adc/pace.h"
 #include "input/adc/sampler.h"
 #include "core/error.h"
+#include "input/units.h"
 
 struct live {
 	struct bpv_source source;
@@ -16,10 +16,9 @@ struct live {
 	struct bpv_adc_scaling scaling;
 
 	struct bpv_batch batch;
-	size_t taken; /* of the batch */
-	uint64_t count; /* of all readings */
-	struct bpv_pace pace;
-	int64_t first_ns, last_ns;
+	bool filled; /* the batch was not passed on yet */
+	uint64_t count; /* of all readings, if they have no times */
+	int64_t first_ns;
 	bool ended;
 
 	float values[BPV_BLOCK_READINGS];
@@ -44,52 +43,27 @@ static float to_value(const struct live *live, double code)
 	return (code + live->scaling.offset) * live->scaling.scale;
 }
 
-/* Passes on the batch up to the next loss, or to the end of the duration. */
-static bool take_readings(struct live *live, struct bpv_readings *readings, GError **error)
-{
-	const struct bpv_batch *batch = &live->batch;
-	double duration_s = live->options->duration_s ?: INFINITY;
-
-	for (; live->taken < batch->count; live->taken++, live->count++) {
-		double time_s = live->count / live->sampler->rate_hz;
-		uint64_t lost = 0;
-
-		if (live->sampler->timed) {
-			int64_t time_ns = batch->times_ns[live->taken];
-
-			if (time_ns < live->last_ns)
-				return bpv_fail(error, "the ADC's timestamps went backwards");
-			lost = live->count ? bpv_pace_step(&live->pace, time_ns - live->last_ns) :
-					     0;
-			if (lost && readings->count)
-				break;
-			live->last_ns = time_ns;
-			time_s = (time_ns - live->first_ns) / 1e9;
-		}
-		live->ended = time_s >= duration_s;
-		if (live->ended)
-			break;
-		readings->lost += lost;
-		live->times_s[readings->count] = time_s;
-		live->values[readings->count++] = to_value(live, batch->codes[live->taken]);
-	}
-	return true;
-}
-
 static bool live_read(struct bpv_source *source, struct bpv_readings *readings, GError **error)
 {
 	struct live *live = (struct live *)source;
-	const gint *stop = live->options->stop;
+	const struct bpv_read_options *options = live->options;
+	bool timed = source->signal.timing != BPV_TIMING_NONE;
+	struct bpv_batch *batch = &live->batch;
 
-	readings->values = live->values;
-	readings->times_s = live->sampler->timed ? live->times_s : NULL;
-	if (live->taken == live->batch.count && !live->ended) {
-		live->ended = stop && g_atomic_int_get(stop);
-		live->taken = 0;
-		if (!live->ended && !live->sampler->read(live->sampler, &live->batch, error))
-			return false;
+	live->ended |= !live->filled && options->stop && g_atomic_int_get(options->stop);
+	if (!live->ended && !live->filled && !live->sampler->read(live->sampler, batch, error))
+		return false;
+	live->filled = false;
+	for (size_t i = 0; i < batch->count && !live->ended; i++) {
+		live->times_s[i] = timed ? (batch->times_ns[i] - live->first_ns) / 1e9 :
+					   live->count++ / live->sampler->rate_hz;
+		live->values[i] = to_value(live, batch->codes[i]);
+		live->ended = options->duration_s && live->times_s[i] >= options->duration_s;
+		readings->count += !live->ended;
 	}
-	return live->ended || take_readings(live, readings, error);
+	readings->values = live->values;
+	readings->times_s = timed ? live->times_s : NULL;
+	return true;
 }
 
 static void live_free(struct bpv_source *source)
@@ -104,14 +78,19 @@ static void live_free(struct bpv_source *source)
 
 static const struct bpv_source_ops live_ops = { .read = live_read, .free = live_free };
 
-static void describe(struct live *live, const struct iio_channel *channel)
+static bool describe(struct live *live, const struct iio_channel *channel, GError **error)
 {
 	struct iio_data_format format = bpv_channel_format(channel);
 	struct bpv_signal *signal = &live->source.signal;
+	struct bpv_measure measure;
 
-	live->source.channel = g_strdup(iio_channel_get_id(channel));
+	live->source.channel = iio_channel_get_id(channel);
 	live->scaling = bpv_adc_scaling(channel);
-	signal->unit = live->scaling.unit;
+	measure = (struct bpv_measure){ (enum bpv_quantity)live->scaling.unit, 1 };
+	if (!bpv_apply_unit_option(live->options, &measure, error))
+		return false;
+	live->scaling.scale *= measure.scale;
+	signal->unit = bpv_measure_unit(measure);
 	signal->live = true;
 	if (iio_channel_is_scan_element(channel) && format.bits) {
 		double least = format.is_signed ? -ldexp(1, format.bits - 1) : 0;
@@ -121,6 +100,7 @@ static void describe(struct live *live, const struct iio_channel *channel)
 		signal->clip_low = MIN(low, high);
 		signal->clip_high = MAX(low, high);
 	}
+	return true;
 }
 
 static bool start(struct live *live, struct iio_channel *channel, GError **error)
@@ -132,7 +112,8 @@ static bool start(struct live *live, struct iio_channel *channel, GError **error
 	if (streams && rate_hz && bpv_adc_rate_hz(channel) &&
 	    !bpv_adc_set_rate(channel, rate_hz, error))
 		return false;
-	describe(live, channel);
+	if (!describe(live, channel, error))
+		return false;
 	if (streams)
 		live->sampler =
 			bpv_stream_open(channel, bpv_adc_rate_hz(channel) ?: rate_hz, error);
@@ -141,12 +122,11 @@ static bool start(struct live *live, struct iio_channel *channel, GError **error
 	live->source.signal.epoch_us = g_get_real_time();
 	if (!live->sampler || !live->sampler->read(live->sampler, &live->batch, error))
 		return false;
-	if (!live->sampler->timed) {
+	live->filled = true;
+	live->first_ns = live->batch.times_ns[0];
+	live->source.signal.timing = live->sampler->timing;
+	if (live->sampler->timing == BPV_TIMING_NONE)
 		live->source.signal.rate_hz = live->sampler->rate_hz;
-		return true;
-	}
-	bpv_pace_init(&live->pace, live->batch.times_ns, live->batch.count, live->sampler->rate_hz);
-	live->first_ns = live->last_ns = live->batch.times_ns[0];
 	return true;
 }
 
@@ -159,7 +139,7 @@ struct bpv_source *bpv_live_open(const char *name, const struct bpv_read_options
 	struct iio_channel *channel;
 	struct iio_device *adc;
 
-	bpv_source_init(source, &live_ops);
+	*source = bpv_source_init(&live_ops);
 	live->options = options;
 	live->context = bpv_adc_connect(host, error);
 	adc = live->context ? bpv_adc_find(live->context, name, error) : NULL;

@@ -57,8 +57,8 @@ struct bpv_sampler *bpv_poll_open(const struct iio_channel *channel, double rate
 	if (!rate_hz && bpv_is_ina2xx(channel))
 		rate_hz = fmin(bpv_adc_rate_hz(channel), MAX_RATE_HZ);
 	poll = g_new0(struct poll, 1);
-	poll->sampler =
-		(struct bpv_sampler){ poll_read, poll_free, true, rate_hz ?: DEFAULT_RATE_HZ };
+	poll->sampler = (struct bpv_sampler){ poll_read, poll_free, BPV_TIMING_POLLED,
+					      rate_hz ?: DEFAULT_RATE_HZ };
 	poll->channel = channel;
 	poll->due_us = g_get_monotonic_time();
 	return &poll->sampler;

@@ -4,7 +4,7 @@
 #define BPV_ADC_SAMPLER_H
 
 #include "input/adc/adc.h"
-#include "input/formats.h"
+#include "signal/source.h"
 
 /* How long a read takes, and so how soon a stop or an alarm is noticed. */
 #define BPV_BATCH_S 0.05
@@ -12,14 +12,14 @@
 struct bpv_batch {
 	size_t count;
 	double codes[BPV_BLOCK_READINGS];
-	int64_t times_ns[BPV_BLOCK_READINGS]; /* on any steady clock, if the sampler is @timed */
+	int64_t times_ns[BPV_BLOCK_READINGS]; /* on any steady clock, unless the timing is none */
 };
 
 /* The first member of each kind of sampler. */
 struct bpv_sampler {
 	bool (*read)(struct bpv_sampler *sampler, struct bpv_batch *batch, GError **error);
 	void (*free)(struct bpv_sampler *sampler);
-	bool timed;
+	enum bpv_timing timing;
 	double rate_hz; /* nominal; 0 if only the times tell */
 };
 

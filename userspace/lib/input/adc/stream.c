@@ -135,7 +135,7 @@ static bool stream_read(struct bpv_sampler *sampler, struct bpv_batch *batch, GE
 		return false;
 	stream->filled = false;
 	unpack(stream, batch);
-	return sampler->timed || keeps_up(stream, batch->count, error);
+	return sampler->timing != BPV_TIMING_NONE || keeps_up(stream, batch->count, error);
 }
 
 static void stream_free(struct bpv_sampler *sampler)
@@ -220,7 +220,8 @@ static bool start_with_stamps(struct stream *stream, GError **error)
 		if (!start(stream, error))
 			return false;
 	}
-	stream->sampler.timed = stamps_are_times(stream);
+	if (stamps_are_times(stream))
+		stream->sampler.timing = BPV_TIMING_SAMPLED;
 	return true;
 }
 
@@ -237,7 +238,7 @@ static bool set_up(struct stream *stream, GError **error)
 		stream->stamps = NULL;
 	if (!(stream->stamps ? start_with_stamps : start)(stream, error))
 		return false;
-	return stream->sampler.timed || stream->sampler.rate_hz ||
+	return stream->sampler.timing != BPV_TIMING_NONE || stream->sampler.rate_hz ||
 	       bpv_fail(error, "it tells neither its rate nor its samples' times; give --rate");
 }
 
@@ -245,7 +246,8 @@ struct bpv_sampler *bpv_stream_open(struct iio_channel *channel, double rate_hz,
 {
 	struct stream *stream = g_new0(struct stream, 1);
 
-	stream->sampler = (struct bpv_sampler){ stream_read, stream_free, false, rate_hz };
+	stream->sampler =
+		(struct bpv_sampler){ stream_read, stream_free, BPV_TIMING_NONE, rate_hz };
 	stream->adc = iio_channel_get_device(channel);
 	stream->channel = channel;
 	stream->format = bpv_channel_format(channel);

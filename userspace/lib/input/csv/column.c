@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/error.h"
+#include "input/csv/stamp.h"
 
 #define INDEX_NAMES                                                                              \
 	"index idx i n no nr num number sample samples sampleno samplenumber sampleindex point " \
@@ -68,6 +69,9 @@ static enum bpv_role find_role(const struct bpv_table *table, const struct bpv_c
 	    bpv_is_one_of(column->name, FRACTION_NAMES) &&
 	    column->first * column->field.measure.scale < 1 && more_follow)
 		return BPV_ROLE_FRACTION;
+	/* A column that is named so may skip numbers, where readings were lost. */
+	counts |= leads && column->unit_steps && column->rises + 1 == table->samples->len &&
+		  bpv_is_one_of(column->name, INDEX_NAMES);
 	if (counts && (more_follow || !leads) &&
 	    (bpv_is_one_of(unit, "sequence") || bpv_is_one_of(column->name, INDEX_NAMES " x") ||
 	     (leads && !column->quantity)))
@@ -91,10 +95,17 @@ void bpv_column_describe(const struct bpv_table *table, size_t place, struct bpv
 		.field = { .column = place, .measure = BPV_NO_MEASURE },
 		.unit_column = BPV_NO_COLUMN,
 	};
-	if (table->shape[place] != BPV_CELL_NUMBER)
-		return;
 	if (!place && *column->name == '#' && column->name[1])
 		column->name += strspn(column->name, "# ");
+	if (table->shape[place] == BPV_CELL_STAMP) {
+		struct bpv_stamp stamp = { 0 };
+
+		bpv_parse_stamp(bpv_table_sample(table, 0, place), &stamp);
+		column->role = stamp.has_clock ? BPV_ROLE_TIME : BPV_ROLE_DATE;
+		column->dated = stamp.has_date;
+	}
+	if (table->shape[place] != BPV_CELL_NUMBER)
+		return;
 	point = bpv_table_point(table, place);
 	column->field.point = point ?: '.';
 	/* Spreadsheets use semicolons where the comma is the decimal mark. */
@@ -105,6 +116,11 @@ void bpv_column_describe(const struct bpv_table *table, size_t place, struct bpv
 	column->quantity = column->field.measure.quantity ?: bpv_quantity_in_name(column->name);
 	follow_values(table, column);
 	column->role = find_role(table, column);
+}
+
+char *bpv_column_label(const struct bpv_column *column, size_t place)
+{
+	return *column->name ? g_strdup(column->name) : g_strdup_printf("%zu", place + 1);
 }
 
 /* Whether @wanted is the column's name, in any case, with or without its unit. */
@@ -119,39 +135,41 @@ static bool is_named(const struct bpv_column *column, const char *wanted, bool w
 	return whole ? !*rest : !g_ascii_isalnum(*rest) && bpv_parse_unit(rest).quantity;
 }
 
-static bool list_values(const GPtrArray *values, const char *problem, GError **error)
+static bool list_choices(const GPtrArray *columns, const char *problem, const char *option,
+			 GError **error)
 {
 	g_autoptr(GString) list = g_string_new(NULL);
 
-	for (size_t i = 0; i < values->len; i++) {
-		const char *name = ((struct bpv_column *)values->pdata[i])->name;
+	for (size_t i = 0; i < columns->len; i++) {
+		const char *name = ((struct bpv_column *)columns->pdata[i])->name;
 
 		g_string_append_printf(list, *name ? "%s%zu '%.60s'" : "%s%zu%s", i ? ", " : "",
 				       i + 1, name);
 	}
-	return bpv_fail(error, "%s; choose with --channel from: %s", problem, list->str);
+	return bpv_fail(error, "%s; choose with %s from: %s", problem, option, list->str);
 }
 
-static bool find_wanted(const GPtrArray *values, const char *wanted, size_t *chosen, GError **error)
+bool bpv_column_find(const GPtrArray *columns, const char *wanted, const char *option,
+		     size_t *chosen, GError **error)
 {
 	g_autofree char *problem = NULL;
 	size_t matches = 0;
 	guint64 number;
 
 	for (int whole = 1; whole >= 0 && !matches; whole--) {
-		for (size_t i = 0; i < values->len; i++) {
-			if (is_named(values->pdata[i], wanted, whole)) {
+		for (size_t i = 0; i < columns->len; i++) {
+			if (is_named(columns->pdata[i], wanted, whole)) {
 				*chosen = i;
 				matches++;
 			}
 		}
 	}
-	if (g_ascii_string_to_unsigned(wanted, 10, 1, values->len, &number, NULL)) {
+	if (g_ascii_string_to_unsigned(wanted, 10, 1, columns->len, &number, NULL)) {
 		matches += !matches || *chosen != number - 1;
 		*chosen = number - 1;
 	}
 	problem = g_strdup_printf(matches ? "'%s' fits several columns" : "no column '%s'", wanted);
-	return matches == 1 || list_values(values, problem, error);
+	return matches == 1 || list_choices(columns, problem, option, error);
 }
 
 static bool find_only(const GPtrArray *values, enum bpv_quantity quantity, size_t *chosen)
@@ -171,8 +189,8 @@ bool bpv_column_choose(const GPtrArray *values, const char *wanted, size_t *chos
 {
 	*chosen = 0;
 	if (wanted)
-		return find_wanted(values, wanted, chosen, error);
+		return bpv_column_find(values, wanted, "--channel", chosen, error);
 	return values->len == 1 || find_only(values, BPV_CURRENT, chosen) ||
 	       find_only(values, BPV_POWER, chosen) ||
-	       list_values(values, "it has several value columns", error);
+	       list_choices(values, "it has several value columns", "--channel", error);
 }

@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "core/error.h"
+
 bool bpv_field_parse(const struct bpv_field *field, const char *cell, double *value,
 		     struct bpv_measure *measure)
 {
@@ -11,7 +13,7 @@ bool bpv_field_parse(const struct bpv_field *field, const char *cell, double *va
 	return bpv_parse_amount(cell, point, value, measure);
 }
 
-bool bpv_field_in_doubt(const struct bpv_field *field, const char *cell)
+static bool in_doubt(const struct bpv_field *field, const char *cell)
 {
 	struct bpv_measure measure;
 	double value;
@@ -26,9 +28,20 @@ bool bpv_field_read(const struct bpv_field *field, const struct bpv_row *row, do
 	const char *cell = bpv_row_cell(row, field->column);
 	struct bpv_measure own;
 
-	if (bpv_field_in_doubt(field, cell) || !bpv_field_parse(field, cell, value, &own) ||
+	if (in_doubt(field, cell) || !bpv_field_parse(field, cell, value, &own) ||
 	    (own.quantity && own.quantity != field->measure.quantity))
 		return false;
 	*value *= own.quantity ? own.scale : field->measure.scale;
 	return true;
+}
+
+bool bpv_field_fail(const struct bpv_field *field, const char *cell, const char *what,
+		    GError **error)
+{
+	if (!in_doubt(field, cell))
+		return bpv_fail(error, "'%.40s' is not %s", cell, what);
+	return bpv_fail(error,
+			"'%.40s' has a comma that could mark decimals or thousands; "
+			"save it with a point",
+			cell);
 }

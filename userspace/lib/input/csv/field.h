@@ -4,7 +4,7 @@
 #define BPV_INPUT_CSV_FIELD_H
 
 #include "input/csv/row.h"
-#include "input/csv/units.h"
+#include "input/units.h"
 
 /* Beyond every row, so that its cell is always empty. */
 #define BPV_NO_COLUMN BPV_MAX_COLUMNS
@@ -30,7 +30,8 @@ bool bpv_field_parse(const struct bpv_field *field, const char *cell, double *va
 /* The number in a @field of @row, in its SI unit. */
 bool bpv_field_read(const struct bpv_field *field, const struct bpv_row *row, double *value);
 
-#define BPV_DOUBTFUL_COMMA "has a comma that could mark decimals or thousands; save it with a point"
-bool bpv_field_in_doubt(const struct bpv_field *field, const char *cell);
+/* Says why @cell is not @what: "a number". Always false. */
+bool bpv_field_fail(const struct bpv_field *field, const char *cell, const char *what,
+		    GError **error);
 
 #endif

@@ -3,10 +3,7 @@
 #ifndef BPV_INPUT_CSV_LAYOUT_H
 #define BPV_INPUT_CSV_LAYOUT_H
 
-#include "input/csv/field.h"
-#include "input/csv/stamp.h"
-#include "input/csv/table.h"
-#include "input/source.h"
+#include "input/csv/clock.h"
 
 struct bpv_layout {
 	struct bpv_dialect dialect;
@@ -14,30 +11,22 @@ struct bpv_layout {
 	size_t least_cells; /* in one that is whole */
 	size_t last_decimals; /* the bytes from the mark on in every row's last cell, or 0 */
 
+	struct bpv_clock clock;
 	struct bpv_field value;
 	size_t unit_column; /* gives each value's unit */
-	char *channel;
+	char *clock_name, *channel;
 
-	/* The time is a number, or stamps and perhaps a fraction; or rows are evenly spaced. */
-	struct bpv_field time, fraction, index;
-	size_t date_column, clock_column;
-	double zero_s; /* taken from each time: the epoch, if the numbers are Unix times */
-	double rate_hz;
-	int64_t epoch_us;
+	/* A column that has the same @tag in each row of samples: its sensor, or its kind of row. */
+	size_t tag_column;
+	bool tag_is_sensor;
+	char *tag;
 };
 
-/* The caller frees the channel's name. */
-bool bpv_layout_choose(struct bpv_layout *layout, const struct bpv_table *table,
-		       const struct bpv_read_options *options, GError **error);
-
-static inline bool bpv_layout_has_stamps(const struct bpv_layout *layout)
-{
-	return layout->clock_column != BPV_NO_COLUMN;
-}
-
-/* Reads the date and time of day of @row. */
-bool bpv_layout_read_stamp(const struct bpv_layout *layout, const struct bpv_row *row,
-			   struct bpv_stamp *stamp);
+/* Also describes the @signal. Release @layout with bpv_layout_clear() either way. */
+bool bpv_layout_choose(struct bpv_layout *layout, struct bpv_signal *signal,
+		       const struct bpv_table *table, const struct bpv_read_options *options,
+		       GError **error);
+void bpv_layout_clear(struct bpv_layout *layout);
 
 /* For comparing with @last_decimals. */
 size_t bpv_count_decimals(const char *cell);

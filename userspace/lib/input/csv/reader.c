@@ -1,11 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /* Reads the rows of samples of a CSV file, once its first lines have shown the layout. */
-#include <math.h>
 #include <string.h>
 
 #include "core/error.h"
 #include "input/csv/scan.h"
-#include "input/csv/settings.h"
 #include "input/formats.h"
 
 struct csv {
@@ -15,93 +13,48 @@ struct csv {
 	bool scannable;
 
 	struct bpv_row row;
-	struct bpv_calendar calendar;
-	double last_time; /* or index */
+	double last_s;
 	bool started, after_blank;
-	uint64_t lost; /* before the next reading */
-	bool held_back; /* that reading is the one after @count */
 	GError *postponed; /* a line that is a fault only if more samples follow */
 
 	size_t count;
+	bool has_marks;
 	float values[BPV_BLOCK_READINGS];
 	double times_s[BPV_BLOCK_READINGS];
 };
 
-#define fail_at_line(csv, error, format, ...) \
-	bpv_fail(error, "line %zu: " format, (csv)->lines.number, ##__VA_ARGS__)
-
-static void add_reading(struct csv *csv, double time, double value)
+/* NaN marks a hole, which means nothing before the first reading. */
+static void add_reading(struct csv *csv, double time_s, double value)
 {
-	csv->times_s[csv->count] = csv->last_time = time;
+	csv->started |= !isnan(value);
+	if (!csv->started)
+		return;
+	csv->times_s[csv->count] = csv->last_s = time_s;
 	csv->values[csv->count++] = value;
-	csv->started = true;
+	csv->has_marks |= isnan(value);
 	csv->after_blank = false;
 }
 
-static bool read_time(struct csv *csv, double *time, GError **error)
-{
-	const struct bpv_layout *layout = &csv->layout;
-	const struct bpv_field *field = layout->rate_hz ? &layout->index : &layout->time;
-	size_t column = bpv_layout_has_stamps(layout) ? layout->clock_column : field->column;
-	const char *cell = bpv_row_cell(&csv->row, column);
-	struct bpv_stamp stamp;
-
-	*time = 0;
-	if (column == BPV_NO_COLUMN)
-		return true;
-	if (!bpv_layout_has_stamps(layout) && bpv_field_read(field, &csv->row, time) &&
-	    isfinite(*time)) {
-		*time -= layout->zero_s;
-		return true;
-	}
-	if (!bpv_layout_has_stamps(layout) || !bpv_layout_read_stamp(layout, &csv->row, &stamp))
-		return fail_at_line(csv, error, "'%.40s' %s", cell,
-				    bpv_field_in_doubt(field, cell) ? BPV_DOUBTFUL_COMMA :
-				    layout->rate_hz		    ? "is not a sample's number" :
-								      "is not a time");
-	if (bpv_calendar_advance(&csv->calendar, &stamp, time, error))
-		return true;
-	g_prefix_error(error, "line %zu: ", csv->lines.number);
-	return false;
-}
-
-static bool read_value(struct csv *csv, double *value, GError **error)
+static bool read_value(const struct csv *csv, double *value, GError **error)
 {
 	const struct bpv_layout *layout = &csv->layout;
 	const char *cell = bpv_row_cell(&csv->row, layout->value.column);
 
-	if (!*cell)
-		return fail_at_line(csv, error, "the value is missing");
-	if (!bpv_field_read(&layout->value, &csv->row, value))
-		return fail_at_line(csv, error, "'%.40s' %s", cell,
-				    bpv_field_in_doubt(&layout->value, cell) ? BPV_DOUBTFUL_COMMA :
-									       "is not a number");
+	if (!bpv_field_read(&layout->value, &csv->row, value)) {
+		*value = NAN;
+		return !*cell || bpv_is_no_number(cell) ||
+		       bpv_field_fail(&layout->value, cell, "a number", error);
+	}
 	if (layout->unit_column != BPV_NO_COLUMN) {
 		const char *unit = bpv_row_cell(&csv->row, layout->unit_column);
 		struct bpv_measure measure = bpv_parse_unit(unit);
 
 		if (measure.quantity != layout->value.measure.quantity)
-			return fail_at_line(csv, error, "the unit changes to '%.40s'", unit);
+			return bpv_fail(error, "the unit changes to '%.40s'", unit);
 		*value *= measure.scale;
 	}
 	return fabs(*value) <= BPV_MAX_READING ||
-	       fail_at_line(csv, error, "'%.40s' is an overload, not a reading", cell);
-}
-
-static bool check_order(struct csv *csv, double time, GError **error)
-{
-	double step = time - csv->last_time;
-
-	if (!csv->started)
-		return true;
-	if (csv->layout.index.column == BPV_NO_COLUMN)
-		return step >= 0 || fail_at_line(csv, error, "time goes backwards by %g s", -step);
-	if (step < 1 || step > G_MAXUINT32)
-		return fail_at_line(csv, error, "sample %.0f follows sample %.0f", time,
-				    csv->last_time);
-	if (step > 1)
-		csv->lost = step - 1;
-	return true;
+	       bpv_fail(error, "'%.40s' is an overload, not a reading", cell);
 }
 
 /* A last line without its newline is common, so only a shorter row or number shows a cut. */
@@ -113,55 +66,82 @@ static bool is_cut(const struct csv *csv)
 	       bpv_count_decimals(row->cells[row->count - 1]) < csv->layout.last_decimals;
 }
 
-/* Text where the time should be may be a footer, and an empty value the end of a channel. */
-static bool may_end_table(const struct csv *csv, bool has_time)
+static bool may_be_footer(const struct csv *csv)
 {
-	const struct bpv_layout *layout = &csv->layout;
 	const char *lead = bpv_row_cell(&csv->row, 0);
 
-	if (layout->most_cells > 1 && has_time)
-		return !*bpv_row_cell(&csv->row, layout->value.column);
-	return (layout->most_cells > 1 || csv->after_blank) && csv->started &&
+	return (csv->layout.most_cells > 1 || csv->after_blank) && csv->started &&
 	       !g_ascii_isdigit(*lead) && !bpv_is_no_number(lead);
+}
+
+static bool check_cells(const struct csv *csv, GError **error)
+{
+	const struct bpv_layout *layout = &csv->layout;
+	const char *tag = bpv_row_cell(&csv->row, layout->tag_column);
+
+	if (layout->tag_is_sensor && strcmp(tag, layout->tag) != 0)
+		return bpv_fail(error, "'%.60s' follows '%.60s'; export one sensor to a file", tag,
+				layout->tag);
+	if (csv->row.count > layout->most_cells ||
+	    (layout->dialect.paired && csv->row.count < layout->most_cells))
+		return bpv_fail(error, "%zu cells, where other rows have %zu", csv->row.count,
+				layout->most_cells);
+	return true;
+}
+
+static bool name_line(const struct csv *csv, GError **error)
+{
+	g_prefix_error(error, "line %zu: ", csv->lines.number);
+	return false;
 }
 
 static bool take_row(struct csv *csv, bool whole, GError **error)
 {
+	struct bpv_layout *layout = &csv->layout;
+	enum bpv_timing timing = csv->source.signal.timing;
 	g_autoptr(GError) fault = NULL;
-	double time, value = 0;
-	bool has_time = read_time(csv, &time, &fault);
+	double time_s, value = NAN;
+	bool has_time = bpv_clock_read(&layout->clock, &csv->row, &time_s, &fault);
 
-	if (!whole && is_cut(csv) && (has_time || !may_end_table(csv, has_time)))
-		return fail_at_line(csv, error, "the file is cut short");
-	if ((!has_time || !read_value(csv, &value, &fault)) && may_end_table(csv, has_time)) {
-		if (csv->started && !csv->postponed)
-			csv->postponed = g_steal_pointer(&fault);
+	if (has_time)
+		read_value(csv, &value, &fault);
+	/* A logger's events between its readings. */
+	if (fault && layout->tag &&
+	    strcmp(bpv_row_cell(&csv->row, layout->tag_column), layout->tag) != 0)
+		return true;
+	if (fault && (!has_time || layout->most_cells == 1) && may_be_footer(csv)) {
+		name_line(csv, &fault);
+		csv->postponed = csv->postponed ?: g_steal_pointer(&fault);
 		return true;
 	}
-	if (csv->postponed || fault)
-		return bpv_fail(error, "%s", (csv->postponed ?: fault)->message);
-	if (csv->row.count > csv->layout.most_cells ||
-	    (csv->layout.dialect.paired && csv->row.count < csv->layout.most_cells))
-		return fail_at_line(csv, error, "%zu cells, where other rows have %zu",
-				    csv->row.count, csv->layout.most_cells);
-	if (!check_order(csv, time, error))
-		return false;
-	add_reading(csv, time, value);
+	if (!whole && is_cut(csv)) {
+		g_clear_error(&fault);
+		(void)bpv_fail(&fault, "the file is cut short");
+	}
+	if (csv->postponed && !isnan(value))
+		return bpv_fail(error, "%s", csv->postponed->message);
+	if (fault || !check_cells(csv, &fault)) {
+		g_propagate_error(error, g_steal_pointer(&fault));
+		return name_line(csv, error);
+	}
+	/* An empty cell may be in another channel's row. The times show if a reading is missing. */
+	if (timing != BPV_TIMING_UNKNOWN || *bpv_row_cell(&csv->row, layout->value.column))
+		add_reading(csv, time_s, value);
 	return true;
 }
 
 static bool take_line(struct csv *csv, struct bpv_line line, GError **error)
 {
-	bpv_row_split(&csv->row, line.text, line.length, csv->layout.dialect);
+	bpv_row_split(&csv->row, line, csv->layout.dialect);
 	if (!csv->row.count) {
 		csv->after_blank = true;
 		return true;
 	}
 	if (*line.text != '#' || bpv_is_no_number(csv->row.cells[0]))
 		return take_row(csv, line.whole, error);
-	if (csv->started && line.length >= strlen(BPV_GAP_MARK) &&
+	if (line.length >= strlen(BPV_GAP_MARK) &&
 	    !memcmp(line.text, BPV_GAP_MARK, strlen(BPV_GAP_MARK)))
-		csv->lost = 1;
+		add_reading(csv, csv->last_s, NAN);
 	return true;
 }
 
@@ -169,23 +149,23 @@ static bool scan_rows(struct csv *csv)
 {
 	size_t count = 0;
 
-	if (csv->scannable && csv->started && !csv->lost && !csv->postponed)
-		count = bpv_scan_rows(&csv->layout, &csv->lines, csv->last_time,
-				      csv->times_s + csv->count, csv->values + csv->count,
-				      BPV_BLOCK_READINGS - csv->count);
+	if (csv->scannable && csv->started && !csv->postponed)
+		count = bpv_scan_rows(&csv->layout, &csv->lines, csv->times_s + csv->count,
+				      csv->values + csv->count, BPV_BLOCK_READINGS - csv->count);
 	if (!count)
 		return false;
 	csv->count += count;
-	csv->last_time = csv->times_s[csv->count - 1];
+	csv->last_s = csv->times_s[csv->count - 1];
 	csv->after_blank = false;
 	return true;
 }
 
-/* A loss ends a block, since the readings after it must start the next. */
-static bool fill_block(struct csv *csv, struct bpv_readings *readings, GError **error)
+static bool csv_read(struct bpv_source *source, struct bpv_readings *readings, GError **error)
 {
+	struct csv *csv = (struct csv *)source;
+
+	csv->count = csv->has_marks = 0;
 	while (csv->count < BPV_BLOCK_READINGS) {
-		size_t before = csv->count;
 		struct bpv_line line;
 
 		if (scan_rows(csv))
@@ -199,36 +179,11 @@ static bool fill_block(struct csv *csv, struct bpv_readings *readings, GError **
 			break;
 		if (!take_line(csv, line, error))
 			return false;
-		if (csv->lost && csv->count > before) {
-			if (before) {
-				csv->count--;
-				csv->held_back = true;
-				break;
-			}
-			readings->lost = csv->lost;
-			csv->lost = 0;
-		}
 	}
-	return true;
-}
-
-static bool csv_read(struct bpv_source *source, struct bpv_readings *readings, GError **error)
-{
-	struct csv *csv = (struct csv *)source;
-
-	if (csv->held_back) {
-		csv->values[0] = csv->values[csv->count];
-		csv->times_s[0] = csv->times_s[csv->count];
-		readings->lost = csv->lost;
-		csv->lost = 0;
-	}
-	csv->count = csv->held_back;
-	csv->held_back = false;
-	if (!fill_block(csv, readings, error))
-		return false;
 	readings->values = csv->values;
-	readings->times_s = csv->layout.rate_hz ? NULL : csv->times_s;
+	readings->times_s = source->signal.timing == BPV_TIMING_NONE ? NULL : csv->times_s;
 	readings->count = csv->count;
+	readings->has_marks = csv->has_marks;
 	return csv->started || bpv_fail(error, "the file holds no samples");
 }
 
@@ -237,6 +192,7 @@ static void csv_free(struct bpv_source *source)
 	struct csv *csv = (struct csv *)source;
 
 	bpv_input_free(csv->lines.input);
+	bpv_layout_clear(&csv->layout);
 	bpv_row_clear(&csv->row);
 	g_clear_error(&csv->postponed);
 	g_free(csv);
@@ -246,29 +202,19 @@ static const struct bpv_source_ops csv_ops = { .read = csv_read, .free = csv_fre
 
 static bool read_head(struct csv *csv, const struct bpv_read_options *options, GError **error)
 {
-	const struct bpv_layout *layout = &csv->layout;
-	struct bpv_signal *signal = &csv->source.signal;
 	g_auto(bpv_table) table = { 0 };
 	struct bpv_line head[BPV_HEAD_LINES];
-	bool chosen;
 	size_t count;
 
 	if (!bpv_lines_peek_head(&csv->lines, head, &count, error) ||
-	    !bpv_table_find(&table, head, count, error))
+	    !bpv_table_find(&table, head, count, error) ||
+	    !bpv_layout_choose(&csv->layout, &csv->source.signal, &table, options, error))
 		return false;
-	chosen = bpv_layout_choose(&csv->layout, &table, options, error);
-	csv->source.channel = layout->channel;
-	if (!chosen)
-		return false;
-
+	csv->source.channel = csv->layout.channel;
+	csv->source.clock = csv->layout.clock_name;
 	csv->lines.input->next = (char *)head[table.first].text;
 	csv->lines.number = table.first;
-	csv->scannable = csv->lines.newline == '\n' && bpv_scan_suits(layout);
-	if (layout->value.measure.quantity < BPV_TIME)
-		signal->unit = (enum bpv_unit)layout->value.measure.quantity;
-	signal->rate_hz = layout->rate_hz;
-	signal->epoch_us = layout->epoch_us;
-	bpv_setting_signal(&table, signal);
+	csv->scannable = csv->lines.newline == '\n' && bpv_scan_suits(&csv->layout);
 	return true;
 }
 
@@ -278,7 +224,7 @@ struct bpv_source *bpv_csv_open(struct bpv_input *input, const struct bpv_read_o
 	struct csv *csv = g_new0(struct csv, 1);
 	g_autoptr(bpv_source) source = &csv->source;
 
-	bpv_source_init(source, &csv_ops);
+	*source = bpv_source_init(&csv_ops);
 	if (!bpv_lines_start(&csv->lines, input, error) || !read_head(csv, options, error))
 		return NULL;
 	return g_steal_pointer(&source);

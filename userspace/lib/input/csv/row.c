@@ -53,16 +53,16 @@ static char *trim(char *start, char *end)
 	return start;
 }
 
-void bpv_row_split(struct bpv_row *row, const char *line, size_t length, struct bpv_dialect dialect)
+void bpv_row_split(struct bpv_row *row, struct bpv_line line, struct bpv_dialect dialect)
 {
 	size_t count = 0;
 	char *end;
 
 	row->text = row->text ? g_string_truncate(row->text, 0) : g_string_new(NULL);
-	if (memchr(line, '"', length))
-		cut_quoted(row->text, line, length, dialect.separator);
+	if (memchr(line.text, '"', line.length))
+		cut_quoted(row->text, line.text, line.length, dialect.separator);
 	else
-		cut_plain(row->text, line, length, dialect);
+		cut_plain(row->text, line.text, line.length, dialect);
 
 	row->count = 0;
 	for (char *at = row->text->str; at < row->text->str + row->text->len; at = end + 1) {

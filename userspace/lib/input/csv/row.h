@@ -3,9 +3,7 @@
 #ifndef BPV_INPUT_CSV_ROW_H
 #define BPV_INPUT_CSV_ROW_H
 
-#include <stdbool.h>
-
-#include <glib.h>
+#include "input/csv/lines.h"
 
 #define BPV_MAX_COLUMNS 256
 
@@ -21,8 +19,7 @@ struct bpv_row {
 	size_t count; /* up to the last that is not empty; BPV_MAX_COLUMNS means too many */
 };
 
-void bpv_row_split(struct bpv_row *row, const char *line, size_t length,
-		   struct bpv_dialect dialect);
+void bpv_row_split(struct bpv_row *row, struct bpv_line line, struct bpv_dialect dialect);
 void bpv_row_clear(struct bpv_row *row);
 
 typedef struct bpv_row bpv_row;

@@ -1,16 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 #include "input/csv/scan.h"
 
-#include "input/csv/number.h"
+#include "input/number.h"
 #include "input/formats.h"
 
 bool bpv_scan_suits(const struct bpv_layout *layout)
 {
 	char separator = layout->dialect.separator;
 
-	return !bpv_layout_has_stamps(layout) && layout->unit_column == BPV_NO_COLUMN &&
+	return !layout->clock.stamped && !layout->tag_is_sensor &&
+	       layout->unit_column == BPV_NO_COLUMN &&
 	       (separator != ' ' || layout->most_cells <= 2) && layout->value.point != separator &&
-	       layout->time.point != separator && layout->index.point != separator;
+	       layout->clock.field.point != separator;
 }
 
 /* Takes the cell at @at as a number. Returns its end, or NULL if it is anything more. */
@@ -48,13 +49,11 @@ static inline const char *scan_row(const struct bpv_layout *layout, const struct
 	return *at == '\n' && column + 1 >= layout->least_cells ? at + 1 : NULL;
 }
 
-size_t bpv_scan_rows(const struct bpv_layout *layout, struct bpv_lines *lines, double last,
-		     double *times, float *values, size_t room)
+size_t bpv_scan_rows(const struct bpv_layout *layout, struct bpv_lines *lines, double *times_s,
+		     float *values, size_t room)
 {
 	/* The compiler knows that no store reaches a copy, and keeps it in registers. */
 	const struct bpv_layout copy = *layout;
-	const struct bpv_field clock = copy.rate_hz ? copy.index : copy.time;
-	const bool indexed = copy.index.column != BPV_NO_COLUMN;
 	const char *at = lines->input->next, *next;
 	size_t count;
 
@@ -62,12 +61,10 @@ size_t bpv_scan_rows(const struct bpv_layout *layout, struct bpv_lines *lines, d
 	for (count = 0; count < room; count++, at = next) {
 		double time = 0, value = 0;
 
-		next = scan_row(&copy, &clock, at, &time, &value);
-		time -= copy.zero_s;
-		if (!next || (indexed ? time != last + 1 : time < last) ||
-		    fabs(value) > BPV_MAX_READING)
+		next = scan_row(&copy, &copy.clock.field, at, &time, &value);
+		if (!next || fabs(time) >= BPV_MAX_TIME_S || fabs(value) > BPV_MAX_READING)
 			break;
-		times[count] = last = time;
+		times_s[count] = time - copy.clock.zero_s;
 		values[count] = value;
 	}
 	lines->number += count;

@@ -10,11 +10,8 @@
 
 bool bpv_scan_suits(const struct bpv_layout *layout);
 
-/*
- * Takes up to @room rows whose times, or indexes, follow on from @last. Returns how many. A row
- * without either gets time 0.
- */
-size_t bpv_scan_rows(const struct bpv_layout *layout, struct bpv_lines *lines, double last,
-		     double *times, float *values, size_t room);
+/* Takes up to @room rows, and returns how many. Without a clock, each gets time 0. */
+size_t bpv_scan_rows(const struct bpv_layout *layout, struct bpv_lines *lines, double *times_s,
+		     float *values, size_t room);
 
 #endif

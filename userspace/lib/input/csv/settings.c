@@ -95,12 +95,27 @@ double bpv_setting_rate_hz(const struct bpv_table *table)
 	return isfinite(rate_hz) && rate_hz > 0 ? rate_hz : 0;
 }
 
+/* Joulescope's statistics name no units, and are in A, V and W. */
+static struct bpv_measure joulescope_unit(const struct bpv_table *table, size_t column)
+{
+	static const char *const names[] = { "#time", "current", "voltage",
+					     "power", "charge",	 "energy" };
+	static const enum bpv_quantity quantities[G_N_ELEMENTS(names)] = { [1] = BPV_CURRENT,
+									   BPV_VOLTAGE,
+									   BPV_POWER };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
+		if (!table->names || strcmp(bpv_row_cell(table->names, i), names[i]) != 0)
+			return BPV_NO_MEASURE;
+	return (struct bpv_measure){ column < G_N_ELEMENTS(names) ? quantities[column] : 0, 1 };
+}
+
 struct bpv_measure bpv_setting_value_unit(const struct bpv_table *table, size_t column)
 {
 	struct bpv_measure measure =
 		bpv_parse_unit(find_setting(table, VALUE_UNIT_KEYS, column).value);
 
-	return measure.quantity < BPV_TIME ? measure : BPV_NO_MEASURE;
+	return bpv_measure_unit(measure) ? measure : joulescope_unit(table, column);
 }
 
 struct bpv_measure bpv_setting_time_unit(const struct bpv_table *table)

@@ -4,8 +4,8 @@
 #define BPV_INPUT_CSV_SETTINGS_H
 
 #include "input/csv/table.h"
-#include "input/csv/units.h"
-#include "input/source.h"
+#include "input/units.h"
+#include "signal/source.h"
 
 /* From "Sample Interval,4e-08", "; Samplerate: 1 MHz" and the like. 0 if there is none. */
 double bpv_setting_rate_hz(const struct bpv_table *table);

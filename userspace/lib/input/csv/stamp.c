@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "core/error.h"
-#include "input/csv/number.h"
+#include "input/number.h"
 
 #define HOUR_S 3600
 #define UNIX_JULIAN_DAY 719163 /* GDate's number for 1970-01-01 */
@@ -162,7 +162,7 @@ static const char *scan_date_number(const char *text, const char *end, uint64_t 
 	return end;
 }
 
-bool bpv_parse_stamp(const char *text, struct bpv_stamp *stamp)
+static bool parse_fields(const char *text, struct bpv_stamp *stamp)
 {
 	struct date_parts date = { 0 };
 	bool clocked = false;
@@ -189,6 +189,20 @@ bool bpv_parse_stamp(const char *text, struct bpv_stamp *stamp)
 	}
 	stamp->clock_s -= zone_s;
 	return text && (date.count || date.named_month ? set_date(stamp, &date) : clocked);
+}
+
+bool bpv_parse_stamp(const char *text, struct bpv_stamp *stamp)
+{
+	const size_t date = strlen("yyyymmdd"), clock = strlen("hhmmss");
+	g_autofree char *extended = NULL;
+
+	/* ISO 8601's basic format has no marks between its fields. */
+	if (strspn(text, G_CSET_DIGITS) == date && text[date] == 'T' &&
+	    strspn(text + date + 1, G_CSET_DIGITS) == clock)
+		extended = g_strdup_printf("%.4s-%.2s-%.5s:%.2s:%s", text, text + strlen("yyyy"),
+					   text + strlen("yyyymm"), text + strlen("yyyymmddThh"),
+					   text + strlen("yyyymmddThhmm"));
+	return parse_fields(extended ?: text, stamp);
 }
 
 /* Whether the day or the month comes first matters only when the date changes. */

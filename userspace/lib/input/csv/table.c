@@ -5,14 +5,12 @@
 
 #include "core/error.h"
 #include "input/csv/stamp.h"
-#include "input/csv/units.h"
+#include "input/units.h"
 
 /* In order of preference. */
 #define SEPARATORS "\t;,| "
 /* The separator and the shape are voted on by this many of the last lines. */
 #define VOTERS 48
-/* More rows of samples than this say nothing new about the columns. */
-#define MOST_SAMPLES 64
 #define DIGITS "0123456789"
 
 static bool reads_with(const char *cell, char point)
@@ -59,8 +57,7 @@ static int find_shape(const struct bpv_row *row, char *shape)
 }
 
 /* Returns the shape that holds the most values under @dialect, and sets their number. */
-static char *elect_shape(const struct bpv_line *lines, size_t count, struct bpv_dialect dialect,
-			 int *most)
+static char *elect_shape(const struct bpv_table *table, struct bpv_dialect dialect, int *most)
 {
 	g_autoptr(GHashTable) votes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	char shape[BPV_MAX_COLUMNS + 1], *best = NULL;
@@ -68,10 +65,10 @@ static char *elect_shape(const struct bpv_line *lines, size_t count, struct bpv_
 	size_t voters = 0;
 
 	*most = 0;
-	for (size_t i = count; i-- && voters < VOTERS;) {
+	for (size_t i = table->line_count; i-- && voters < VOTERS;) {
 		int worth;
 
-		bpv_row_split(&row, lines[i].text, lines[i].length, dialect);
+		bpv_row_split(&row, table->lines[i], dialect);
 		voters += row.count > 0;
 		worth = find_shape(&row, shape);
 		/* A few rows of samples outvote a long preamble of names with values. */
@@ -88,15 +85,16 @@ static char *elect_shape(const struct bpv_line *lines, size_t count, struct bpv_
 	return best;
 }
 
-static bool occurs(const struct bpv_line *lines, size_t count, char separator)
+static bool occurs(const struct bpv_table *table, char separator)
 {
-	for (size_t i = count - MIN(count, VOTERS); i < count; i++)
-		if (memchr(lines[i].text, separator, lines[i].length))
+	for (size_t i = table->line_count - MIN(table->line_count, VOTERS); i < table->line_count;
+	     i++)
+		if (memchr(table->lines[i].text, separator, table->lines[i].length))
 			return true;
 	return false;
 }
 
-static void choose_separator(struct bpv_table *table, const struct bpv_line *lines, size_t count)
+static void choose_separator(struct bpv_table *table)
 {
 	int most = 0;
 
@@ -105,8 +103,8 @@ static void choose_separator(struct bpv_table *table, const struct bpv_line *lin
 		g_autofree char *shape = NULL;
 		int worth = 0;
 
-		if (*separator == ',' || occurs(lines, count, *separator))
-			shape = elect_shape(lines, count, dialect, &worth);
+		if (*separator == ',' || occurs(table, *separator))
+			shape = elect_shape(table, dialect, &worth);
 		if (worth > most) {
 			most = worth;
 			table->dialect = dialect;
@@ -142,14 +140,13 @@ static bool is_faulty_sample(const struct bpv_table *table, const struct bpv_row
 	return cell_kind(cell) == table->shape[lead] && !lead && row->cells[0][0] != '#';
 }
 
-static bool leaves_lead_empty(const struct bpv_table *table, const struct bpv_line *lines,
-			      size_t count)
+static bool leaves_lead_empty(const struct bpv_table *table)
 {
 	g_auto(bpv_row) row = { 0 };
 	char shape[BPV_MAX_COLUMNS + 1];
 
-	while (count--) {
-		bpv_row_split(&row, lines[count].text, lines[count].length, table->dialect);
+	for (size_t i = table->line_count; i--;) {
+		bpv_row_split(&row, table->lines[i], table->dialect);
 		find_shape(&row, shape);
 		if (!strcmp(shape, table->shape))
 			return !*row.cells[0];
@@ -157,20 +154,19 @@ static bool leaves_lead_empty(const struct bpv_table *table, const struct bpv_li
 	return false;
 }
 
-static void split_rows(struct bpv_table *table, const struct bpv_line *lines, size_t count)
+static void split_rows(struct bpv_table *table)
 {
 	GPtrArray *samples = table->samples;
 
 	table->width = strlen(table->shape);
 	table->named_values = table->shape[0] == BPV_CELL_OTHER &&
-			      table->shape[1] != BPV_CELL_OTHER &&
-			      leaves_lead_empty(table, lines, count);
-	for (size_t i = 0; i < count && samples->len < MOST_SAMPLES; i++) {
+			      table->shape[1] != BPV_CELL_OTHER && leaves_lead_empty(table);
+	for (size_t i = 0; i < table->line_count && samples->len < BPV_TABLE_SAMPLES; i++) {
 		struct bpv_row *row = &table->rows[i];
 
 		if (i == table->row_count)
 			table->rows[table->row_count++].text = NULL;
-		bpv_row_split(row, lines[i].text, lines[i].length, table->dialect);
+		bpv_row_split(row, table->lines[i], table->dialect);
 		if (!has_shape(table, row))
 			continue;
 		if (!samples->len)
@@ -274,8 +270,7 @@ static bool all_whole(const struct bpv_table *table)
 }
 
 /* Some programs write decimal commas between commas. Only the header can show that. */
-static bool pair_cells(struct bpv_table *table, const struct bpv_line *lines, size_t count,
-		       GError **error)
+static bool pair_cells(struct bpv_table *table, GError **error)
 {
 	const struct bpv_row *header = row_above(table, table->first);
 
@@ -293,7 +288,7 @@ static bool pair_cells(struct bpv_table *table, const struct bpv_line *lines, si
 	table->shape[header->count] = '\0';
 	g_ptr_array_set_size(table->samples, 0);
 	for (size_t i = table->first; i < table->row_count; i++) {
-		bpv_row_split(&table->rows[i], lines[i].text, lines[i].length, table->dialect);
+		bpv_row_split(&table->rows[i], table->lines[i], table->dialect);
 		if (table->rows[i].count == header->count)
 			g_ptr_array_add(table->samples, &table->rows[i]);
 	}
@@ -306,9 +301,11 @@ static bool pair_cells(struct bpv_table *table, const struct bpv_line *lines, si
 bool bpv_table_find(struct bpv_table *table, const struct bpv_line *lines, size_t count,
 		    GError **error)
 {
-	*table = (struct bpv_table){ .rows = g_new(struct bpv_row, count),
+	*table = (struct bpv_table){ .lines = lines,
+				     .line_count = count,
+				     .rows = g_new(struct bpv_row, count),
 				     .samples = g_ptr_array_new() };
-	choose_separator(table, lines, count);
+	choose_separator(table);
 	if (!table->shape)
 		return count < BPV_HEAD_LINES ?
 			       bpv_fail(error, "no samples: no line is a row of numbers") :
@@ -316,11 +313,11 @@ bool bpv_table_find(struct bpv_table *table, const struct bpv_line *lines, size_
 				       error,
 				       "no samples: none of its first %d lines is a row of numbers",
 				       BPV_HEAD_LINES);
-	split_rows(table, lines, count);
+	split_rows(table);
 	if (table->width >= BPV_MAX_COLUMNS)
 		return bpv_fail(error, "line %zu: more than %d columns; each sample needs a line",
 				table->first + 1, BPV_MAX_COLUMNS - 1);
-	if (!pair_cells(table, lines, count, error))
+	if (!pair_cells(table, error))
 		return false;
 	find_header(table);
 	return true;

@@ -6,6 +6,9 @@
 #include "input/csv/lines.h"
 #include "input/csv/row.h"
 
+/* More rows of samples than this say nothing new about the columns. */
+#define BPV_TABLE_SAMPLES 64
+
 /* The kinds of cell. A row's shape is a string of them. */
 enum {
 	BPV_CELL_OTHER = '-', /* text, or empty */
@@ -14,6 +17,8 @@ enum {
 };
 
 struct bpv_table {
+	const struct bpv_line *lines;
+	size_t line_count;
 	struct bpv_dialect dialect;
 	struct bpv_row *rows; /* the lines above the samples, and the first lines of those */
 	size_t row_count;
@@ -25,7 +30,7 @@ struct bpv_table {
 	GPtrArray *samples; /* the rows that have that shape: at least one */
 };
 
-/* Release @table with bpv_table_clear() either way. */
+/* @lines must outlive @table. Release it with bpv_table_clear() either way. */
 bool bpv_table_find(struct bpv_table *table, const struct bpv_line *lines, size_t count,
 		    GError **error);
 void bpv_table_clear(struct bpv_table *table);

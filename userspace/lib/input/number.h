@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
 /* Numbers as instruments and spreadsheets spell them. */
-#ifndef BPV_INPUT_CSV_NUMBER_H
-#define BPV_INPUT_CSV_NUMBER_H
+#ifndef BPV_INPUT_NUMBER_H
+#define BPV_INPUT_NUMBER_H
 
 #include <math.h>
 #include <stdbool.h>

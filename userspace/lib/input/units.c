@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
-#include "input/csv/units.h"
+#include "input/units.h"
 
 #include <string.h>
 
-#include "input/csv/number.h"
+#include "input/number.h"
 
 #define MAX_UNIT_BYTES 32
 
@@ -72,7 +72,7 @@ bool bpv_is_one_of(const char *text, const char *words)
 
 bool bpv_is_no_number(const char *text)
 {
-	return bpv_is_one_of(text, "nan inf infinity na null") ||
+	return bpv_is_one_of(text, "nan inf infinity na null none unavailable unknown") ||
 	       (*text == '#' && g_str_has_suffix(text, "!"));
 }
 
@@ -179,18 +179,44 @@ static bool stands_as_unit(const char *name, char **words, size_t place, struct 
 	       g_ascii_isdigit(name[strlen(name) - 2]) || bpv_is_one_of(words[place - 1], "in");
 }
 
+/* RocketLogger counts in steps such as "[10pA]". In "(10 A)" the number is a range. */
+static struct bpv_measure unit_in_brackets(const char *open)
+{
+	g_autofree char *inside = g_strndup(open + 1, strcspn(open + 1, ")]}>"));
+	struct bpv_measure measure;
+	double steps;
+
+	if (*open != '[' || !bpv_parse_amount(inside, '.', &steps, &measure) ||
+	    measure.scale > 1e-9 || (steps != 10 && steps != 100))
+		return bpv_parse_unit(inside);
+	measure.scale *= steps;
+	return measure;
+}
+
+/* In "Active energy Wh (A)", the A is the first of three phases. */
+static bool ends_in_phase(const char *name, char **words)
+{
+	return g_str_has_suffix(name, "(A)") && bpv_quantity_in_name(name) != BPV_CURRENT &&
+	       has_word(words,
+			"energy voltage active reactive apparent factor wh kwh w kw va var v");
+}
+
 struct bpv_measure bpv_unit_in_name(const char *given)
 {
 	/* This gives the ASCII forms of wide brackets, and splits signs such as the one for mA. */
 	g_autofree char *normal = g_utf8_validate(given, -1, NULL) ?
 					  g_utf8_normalize(given, -1, G_NORMALIZE_ALL_COMPOSE) :
 					  NULL;
-	const char *name = normal ?: given;
+	g_autofree char *name = g_strdup(normal ?: given);
 	g_auto(GStrv) words = split_words(name);
 
+	if (ends_in_phase(name, words)) {
+		name[strlen(name) - strlen("(A)")] = '\0';
+		g_strfreev(words);
+		words = split_words(name);
+	}
 	for (const char *at = name; (at = strpbrk(at, "([{<")); at++) {
-		g_autofree char *inside = g_strndup(at + 1, strcspn(at + 1, ")]}>"));
-		struct bpv_measure measure = bpv_parse_unit(inside);
+		struct bpv_measure measure = unit_in_brackets(at);
 
 		if (measure.quantity)
 			return measure;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
-#include "input/csv/number.h"
+#include "input/number.h"
 
 #include <string.h>
 

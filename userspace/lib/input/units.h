@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
 /* What the words in a header say about a column. */
-#ifndef BPV_INPUT_CSV_UNITS_H
-#define BPV_INPUT_CSV_UNITS_H
+#ifndef BPV_INPUT_UNITS_H
+#define BPV_INPUT_UNITS_H
 
 #include "core/boot.h"
 
@@ -22,6 +22,12 @@ struct bpv_measure {
 
 #define BPV_NO_MEASURE ((struct bpv_measure){ BPV_NO_QUANTITY, 1 })
 
+/* None unless it is a current, a voltage or a power. */
+static inline enum bpv_unit bpv_measure_unit(struct bpv_measure measure)
+{
+	return measure.quantity < BPV_TIME ? (enum bpv_unit)measure.quantity : BPV_UNIT_NONE;
+}
+
 /* For text that is only a unit: "mA", "(ms)", "Amp DC", "kSa/s". */
 struct bpv_measure bpv_parse_unit(const char *text);
 
@@ -40,7 +46,7 @@ static inline enum bpv_quantity bpv_quantity_of_name(const char *name)
 /* Whether @text, with only its letters and digits in lower case, is one of @words, "like this". */
 bool bpv_is_one_of(const char *text, const char *words);
 
-/* Whether @text is what programs write for a missing number: "NaN", "n/a", "#DIV/0!". */
+/* Whether @text is what programs write for a missing number: "NaN", "unavailable", "#DIV/0!". */
 bool bpv_is_no_number(const char *text);
 
 /* Reads a number that may be followed by its unit, and by nothing else. @value is not scaled. */
