@@ -12,7 +12,7 @@ FUZZ_SEED ?= 1
 FUZZ_BUILD := $(BUILD)/fuzz
 FUZZ_CFLAGS := -O1 -gline-tables-only -fsanitize=fuzzer-no-link,address,undefined \
 	-fno-sanitize-recover=all
-FUZZ_SOURCES := kernel/capture/edge.c $(filter-out %/main.c,$(wildcard tests/sim/*.c)) \
+FUZZ_SOURCES := kernel/capture/edge.c kernel/capture/reduce.c $(filter-out %/main.c,$(wildcard tests/sim/*.c)) \
 	$(call sources_in,$(addprefix userspace/lib/,core signal input stages detect extract model))
 
 # This rule runs in the make below, whose objects are all instrumented.

@@ -27,7 +27,7 @@ input_LIBS := -lcsv
 input_SOURCES := $(call sources_in,userspace/lib/input)
 base_PACKAGES := glib-2.0 jansson libzstd
 base_LIBS := -lm
-base_SOURCES := kernel/capture/edge.c \
+base_SOURCES := kernel/capture/edge.c kernel/capture/reduce.c \
 	$(filter-out $(input_SOURCES) %/core/job.c,$(call sources_in,userspace/lib)) \
 	$(filter-out %/systemd.c,$(call sources_in,$(addprefix userspace/service/,config event \
 		control/client.c control/socket.c store/pack.c store/palette.c web/event.c)))

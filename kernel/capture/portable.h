@@ -5,14 +5,33 @@
 
 #ifdef __KERNEL__
 #include <linux/limits.h>
+#include <linux/math.h>
+#include <linux/math64.h>
 #include <linux/string.h>
 #include <linux/types.h>
 #define INT32_MAX S32_MAX
 #else
+#include <math.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>
+
+static inline int64_t div_s64(int64_t dividend, int32_t divisor)
+{
+	return dividend / divisor;
+}
+
+static inline uint64_t div_u64(uint64_t dividend, uint32_t divisor)
+{
+	return dividend / divisor;
+}
+
+/* As the kernel's, up to 2^52. */
+static inline uint32_t int_sqrt64(uint64_t square)
+{
+	return sqrt((int64_t)square);
+}
 #endif
 
 /*

@@ -26,9 +26,9 @@ load ../cli/common
 	[[ $output == *--channel*CH1*CH4* ]]
 }
 
-@test "the mains waveform and an idle computer are refused with the cause" {
+@test "steady mains and an idle computer are refused with the cause" {
 	run -2 bpv train -o "$BATS_TEST_TMPDIR/model" "$DATA/exports/mains-pcm16.wav"
-	[[ $output == *"raw AC waveform"* ]]
+	[[ $output == *"running device"* ]]
 	run -2 bpv train -o "$BATS_TEST_TMPDIR/model" "$DATA/exports/ina226-logger.csv"
 	[[ $output == *"never rises"* ]]
 }

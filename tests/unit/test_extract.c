@@ -42,7 +42,7 @@ static cut cut_file(char *name, double rate_hz, double threshold, double length_
 	return result;
 }
 
-static memory_file write_stages(const struct stage *stage, double noise, double mains)
+static memory_file write_stages(const struct stage *stage, double noise)
 {
 	g_autoptr(GString) text = g_string_new("time_s,current_A\n");
 	g_autoptr(GRand) rand = g_rand_new_with_seed(1);
@@ -53,16 +53,13 @@ static memory_file write_stages(const struct stage *stage, double noise, double 
 			if (!isnan(stage->level))
 				g_string_append_printf(
 					text, "%.3f,%.6f\n", (double)i / RATE_HZ,
-					stage->level * (mains ? sin(2 * M_PI * mains * i /
-								    RATE_HZ) :
-								1) +
-						noise * g_rand_double_range(rand, -1, 1));
+					stage->level + noise * g_rand_double_range(rand, -1, 1));
 	return memory_file_new(text->str, text->len);
 }
 
 static cut cut_stages(const struct stage *stages, double threshold, double length_s)
 {
-	g_auto(memory_file) file = write_stages(stages, 0.002, 0);
+	g_auto(memory_file) file = write_stages(stages, 0.002);
 
 	return cut_file(file.name, 0, threshold, length_s);
 }
@@ -223,9 +220,8 @@ static void a_sensor_with_an_offset_works_both_ways_round(void **state)
 
 static void recordings_may_differ_in_their_offset(void **state)
 {
-	g_auto(memory_file) low = write_stages(STAGES({ 2, 1 }, { 2.8, 1 }, { 3, 1 }), 0.002, 0);
-	g_auto(memory_file) high =
-		write_stages(STAGES({ 2.1, 1 }, { 2.9, 1 }, { 3.1, 1 }), 0.002, 0);
+	g_auto(memory_file) low = write_stages(STAGES({ 2, 1 }, { 2.8, 1 }, { 3, 1 }), 0.002);
+	g_auto(memory_file) high = write_stages(STAGES({ 2.1, 1 }, { 2.9, 1 }, { 3.1, 1 }), 0.002);
 	const struct bpv_extract_options options = BPV_EXTRACT_DEFAULTS;
 	g_auto(cut) result = { 0 };
 
@@ -249,13 +245,6 @@ static void what_holds_no_boot_is_refused_with_the_cause(void **state)
 	assert_refused(&load, "running device's load");
 	assert_refused(&shutdown, "never rises");
 	assert_refused(&too_high, "never passes 2");
-	for (int hz = 50; hz <= 60; hz += 10) {
-		g_auto(memory_file) file =
-			write_stages(STAGES({ 0, 1 }, { 1, 1 }, { 2, 1 }), 0.01, hz);
-		g_auto(cut) mains = cut_file(file.name, 0, NAN, 0);
-
-		assert_refused(&mains, "raw AC");
-	}
 }
 
 static memory_file write_simulated(struct sim_recording *recording)
@@ -372,7 +361,7 @@ static void a_running_device_alone_seldom_seems_to_boot(void **state)
 static void an_open_boot_is_shown_as_it_grows_and_a_false_start_is_not(void **state)
 {
 	g_auto(memory_file) file =
-		write_stages(STAGES({ 0, 1 }, { 1, 0.15 }, { 0, 0.3 }, { 1, 3 }), 0, 0);
+		write_stages(STAGES({ 0, 1 }, { 1, 0.15 }, { 0, 0.3 }, { 1, 3 }), 0);
 	char *const *names = (char *[]){ file.name, NULL };
 	const struct bpv_read_options options = { 0 };
 	g_autoptr(bpv_recording) recording = bpv_recording_open(&names, &options, NULL);
@@ -395,7 +384,7 @@ static void a_gap_that_could_hide_a_restart_is_reported(void **state)
 	g_auto(memory_file) file =
 		write_stages(STAGES({ 0, 3 }, { 1, 1 }, { GAP, 0.3 }, { 1, 0.4 }, { GAP, 0.26 },
 				    { 1, 3 }, { GAP, 0.24 }, { 1, 1 }, { GAP, 1 }, { 1, 1 }),
-			     0, 0);
+			     0);
 	static const double starts_s[] = { 3, 4.7, 9.2 };
 	char *const *names = (char *[]){ file.name, NULL };
 	const struct bpv_read_options options = { 0 };

@@ -7,6 +7,7 @@
 #include "core/error.h"
 #include "core/json.h"
 #include "extract/extractor.h"
+#include "extract/onset.h"
 #include "extract/survey.h"
 #include "model/model.h"
 #include "paths.h"
@@ -79,10 +80,12 @@ static bool cut(struct job *job, struct bpv_recording *recording,
 {
 	g_autoptr(bpv_extractor) extractor = bpv_extractor_new(recording, extraction);
 
-	if (job->model)
+	if (job->model) {
 		bpv_extractor_find_warm(extractor, job->model->opening);
-	else
+		bpv_extractor_find_onset(extractor, bpv_onset_fits_model, (void *)job->model);
+	} else {
 		bpv_extractor_ignore_blind_gaps(extractor);
+	}
 	for (;; ++*count) {
 		g_autoptr(bpv_boot) boot = NULL;
 		g_autofree char *path = NULL;

@@ -8,6 +8,7 @@
 #include "core/error.h"
 #include "core/memory.h"
 #include "extract/extractor.h"
+#include "extract/onset.h"
 #include "paths.h"
 #include "report/verdicts.h"
 #include "model/judge.h"
@@ -118,6 +119,7 @@ static bool judge_recording(const struct job *job, const struct bpv_model *model
 		post(job, (struct message){ .kind = WARNING, .text = g_steal_pointer(&warning) });
 	extractor = bpv_extractor_new(recording, &model->extraction);
 	bpv_extractor_find_warm(extractor, model->opening);
+	bpv_extractor_find_onset(extractor, bpv_onset_fits_model, (void *)model);
 	if (signal->live || given.early)
 		bpv_extractor_show_open(extractor, bpv_early_interval_s(model));
 	while (bpv_extractor_next(extractor, &boot, error)) {

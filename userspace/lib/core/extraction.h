@@ -20,6 +20,12 @@ struct bpv_extraction {
 	struct bpv_reduction reduction;
 };
 
+/* The off level that the other two were set from, for want of a boot that shows it. */
+static inline double bpv_implied_off_level(const struct bpv_extraction *extraction)
+{
+	return 2 * extraction->rearm - extraction->threshold;
+}
+
 /* A new object. It leaves out a window or a reduction that is 0. */
 json_t *bpv_extraction_to_json(const struct bpv_extraction *extraction);
 

@@ -2,6 +2,7 @@
 #include "extract/collect.h"
 
 #include "core/error.h"
+#include "extract/onset.h"
 #include "extract/survey.h"
 #include "extract/window.h"
 
@@ -82,15 +83,34 @@ static bool keep(struct collector *collector, struct bpv_boot *boot, GError **er
 	return true;
 }
 
-static bool cut_all(struct collector *collector, char *const *names, GError **error)
+static bool note_onset(const struct bpv_boot *onset, void *onsets)
+{
+	return g_hash_table_add(onsets, (void *)onset);
+}
+
+/* Lists the recordings in @names that gave no boot. */
+static void list_empty(struct collector *collector, char *const *names)
 {
 	struct bpv_collection *collection = collector->collection;
+	g_autoptr(GHashTable) used = g_hash_table_new(g_str_hash, g_str_equal);
 
-	while (*names) {
-		const char *name = *names;
+	for (size_t i = 0; i < collection->boots->len; i++)
+		g_hash_table_add(used, ((struct bpv_boot *)collection->boots->pdata[i])->name);
+	for (; *names && !collector->read->continuous; names++)
+		if (!g_hash_table_contains(used, *names))
+			g_ptr_array_add(collection->empty, g_strdup(*names));
+	if (*names && !collection->boots->len)
+		g_ptr_array_add(collection->empty, g_strdup(*names));
+}
+
+static bool cut_all(struct collector *collector, char *const *all, GError **error)
+{
+	g_autoptr(GHashTable) onsets = g_hash_table_new(NULL, NULL);
+	struct bpv_collection *collection = collector->collection;
+
+	for (char *const *names = all; *names;) {
 		g_autoptr(bpv_recording) recording = open_next(collector, &names, error);
 		g_autoptr(bpv_extractor) extractor = NULL;
-		size_t before = collection->boots->len;
 		struct bpv_boot *boot;
 
 		if (!recording)
@@ -100,22 +120,22 @@ static bool cut_all(struct collector *collector, char *const *names, GError **er
 		bpv_extractor_ignore_blind_gaps(extractor);
 		if (collector->from_reset)
 			bpv_extractor_start_warm(extractor);
+		else
+			bpv_extractor_find_onset(extractor, note_onset, onsets);
 		do {
 			if (!bpv_extractor_next(extractor, &boot, error) ||
 			    (boot && !keep(collector, boot, error)))
 				return false;
 		} while (boot);
-		if (collection->boots->len == before)
-			g_ptr_array_add(collection->empty, g_strdup(name));
 	}
+	bpv_drop_unlike_onsets(collection->boots, onsets, &collection->extraction);
+	list_empty(collector, all);
 	return true;
 }
 
-static bool survey_all(struct collector *collector, char *const *names,
-		       const struct bpv_extract_options *options, GError **error)
+static bool survey_all(struct collector *collector, struct bpv_survey *survey, char *const *names,
+		       GError **error)
 {
-	g_autoptr(bpv_survey) survey = bpv_survey_new(options);
-
 	while (*names) {
 		char *const *place = names;
 		g_autoptr(bpv_recording) recording = open_next(collector, &names, error);
@@ -126,10 +146,7 @@ static bool survey_all(struct collector *collector, char *const *names,
 			g_hash_table_insert(collector->pipes, (void *)place,
 					    g_steal_pointer(&recording));
 	}
-	if (bpv_survey_finish(survey, &collector->collection->extraction, error))
-		return true;
-	g_prefix_error(error, "no boot found: ");
-	return false;
+	return true;
 }
 
 bool bpv_collect(char *const *names, const struct bpv_read_options *read,
@@ -138,15 +155,26 @@ bool bpv_collect(char *const *names, const struct bpv_read_options *read,
 {
 	g_autoptr(GHashTable) pipes =
 		g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)bpv_recording_free);
+	g_autoptr(bpv_survey) survey = bpv_survey_new(options);
+	struct bpv_extraction *extraction = &collection->extraction;
+	g_autoptr(GError) cause = NULL;
 	struct collector collector;
+	bool found;
 
 	start(&collector, collection, read);
 	collector.pipes = pipes;
-	if (!survey_all(&collector, names, options, error) || !cut_all(&collector, names, error))
+	if (!survey_all(&collector, survey, names, error))
 		return false;
-	return collection->boots->len ||
-	       bpv_fail(error, "no boot found: the level never passes %.4g from off",
-			collection->extraction.threshold);
+	found = bpv_survey_finish(survey, extraction, &cause);
+	found |= bpv_survey_assume_onsets(survey, extraction);
+	if (found && !cut_all(&collector, names, error))
+		return false;
+	if (collection->boots->len)
+		return true;
+	if (cause)
+		return bpv_fail(error, "no boot found: %s", cause->message);
+	return bpv_fail(error, "no boot found: the level never passes %.4g from off",
+			extraction->threshold);
 }
 
 bool bpv_collect_with(char *const *names, const struct bpv_read_options *read,

@@ -7,6 +7,7 @@
 #include "core/vector.h"
 #include "capture/edge.h"
 #include "extract/start.h"
+#include "signal/reduction.h"
 #include "extract/window.h"
 #include "detect/training.h"
 #include "detect/warm/matcher.h"
@@ -18,9 +19,9 @@
 #define MAX_HISTORY (1 << 20)
 /* Bounds what is kept for a warm boot's opening. What is older is a gap. */
 #define MAX_WARM_HISTORY (1 << 24)
-/* A boot that began in a gap is worth judging if that is no longer than either of these. */
-#define EDGE_GAP_S 1.0
-#define EDGE_GAP_SHARE 0.01
+/* An edge is known well enough if it is within this time, and this share of the window. */
+#define EDGE_TOLERANCE_S 1.0
+#define EDGE_TOLERANCE_SHARE 0.01
 #define MAX_WINDOW 1e15
 #define SLICE 2048
 
@@ -33,6 +34,8 @@ struct short_gap {
 struct bpv_extractor {
 	struct bpv_recording *recording; /* NULL if the blocks are fed */
 	char *name;
+	struct bpv_reduced *reduced; /* if not NULL, its levels are the samples in all below */
+	double fed_hz;
 	struct bpv_signal signal;
 	bool ended;
 	struct bpv_extraction extraction;
@@ -48,6 +51,10 @@ struct bpv_extractor {
 	enum bpv_edge_state before_gap;
 	bool ignores_blind_gaps;
 	struct bpv_matcher *matcher;
+
+	bpv_onset_test *onset_test;
+	void *onset_context;
+	const struct bpv_boot *onset; /* until it is decided */
 
 	float *ring; /* the samples before @now, with NaN in gaps */
 	uint64_t ring_size;
@@ -79,16 +86,19 @@ struct bpv_extractor *bpv_extractor_new_for(const struct bpv_signal *signal, con
 					    const struct bpv_extraction *extraction)
 {
 	struct bpv_extractor *extractor = g_new0(struct bpv_extractor, 1);
-	uint32_t span =
-		bpv_edge_span(MIN(round(signal->rate_hz), MAX_HISTORY * BPV_EDGE_SPANS_PER_S));
+	struct bpv_signal cut = *signal;
+	struct bpv_reduced *reduced = bpv_reduced_new(extraction, &cut);
+	uint32_t span = bpv_edge_span(MIN(round(cut.rate_hz), MAX_HISTORY * BPV_EDGE_SPANS_PER_S));
 	/* A millionth of a sample is rounding, not a reason for one more. */
-	double length = CLAMP(ceil(extraction->window_s * signal->rate_hz - 1e-6), 1, MAX_WINDOW);
+	double length = CLAMP(ceil(extraction->window_s * cut.rate_hz - 1e-6), 1, MAX_WINDOW);
 
 	extractor->name = g_strdup(name);
-	extractor->signal = *signal;
+	extractor->reduced = reduced;
+	extractor->fed_hz = signal->rate_hz;
+	extractor->signal = cut;
 	extractor->short_gaps = g_array_new(FALSE, FALSE, sizeof(struct short_gap));
-	extractor->longest_short_gap = CLAMP(signal->rate_hz * BPV_EDGE_BLIND_MS / 1000,
-					     BPV_EDGE_MIN_SPAN - 1, MAX_HISTORY);
+	extractor->longest_short_gap =
+		CLAMP(cut.rate_hz * BPV_EDGE_BLIND_MS / 1000, BPV_EDGE_MIN_SPAN - 1, MAX_HISTORY);
 	extractor->extraction = *extraction;
 	extractor->votes = g_malloc(span);
 	bpv_edge_init(&extractor->edge, extractor->votes, span);
@@ -97,9 +107,9 @@ struct bpv_extractor *bpv_extractor_new_for(const struct bpv_signal *signal, con
 
 	extractor->factor = ceil(length / BPV_MAX_BOOT_SAMPLES);
 	extractor->length = ceil(length / extractor->factor) * extractor->factor;
-	extractor->lead = CLAMP(LEAD_S * signal->rate_hz, MIN_LEAD, MAX_HISTORY);
-	extractor->ring_size =
-		extractor->lead + span + CLAMP(EDGE_GAP_S * signal->rate_hz, MIN_LEAD, MAX_HISTORY);
+	extractor->lead = CLAMP(LEAD_S * cut.rate_hz, MIN_LEAD, MAX_HISTORY);
+	extractor->ring_size = extractor->lead + span +
+			       CLAMP(EDGE_TOLERANCE_S * cut.rate_hz, MIN_LEAD, MAX_HISTORY);
 	extractor->ring = g_new(float, extractor->ring_size);
 	return extractor;
 }
@@ -123,6 +133,7 @@ void bpv_extractor_free(struct bpv_extractor *extractor)
 	bpv_boot_free(extractor->window.boot);
 	bpv_matcher_free(extractor->matcher);
 	g_array_unref(extractor->short_gaps);
+	bpv_reduced_free(extractor->reduced);
 	g_free(extractor->name);
 	g_free(extractor->ring);
 	g_free(extractor->votes);
@@ -139,6 +150,12 @@ void bpv_extractor_find_warm(struct bpv_extractor *extractor, const struct bpv_o
 	extractor->ring_size +=
 		MIN(bpv_opening_delay_s(opening) * rate_hz, MAX_WARM_HISTORY) + SLICE;
 	extractor->ring = g_renew(float, extractor->ring, extractor->ring_size);
+}
+
+void bpv_extractor_find_onset(struct bpv_extractor *extractor, bpv_onset_test *test, void *context)
+{
+	extractor->onset_test = extractor->signal.live ? NULL : test;
+	extractor->onset_context = context;
 }
 
 void bpv_extractor_ignore_blind_gaps(struct bpv_extractor *extractor)
@@ -217,17 +234,33 @@ static void give(struct bpv_extractor *extractor, struct bpv_boot *boot)
 	g_queue_push_tail(&extractor->ready, boot);
 }
 
+static bool is_onset_a_boot(struct bpv_extractor *extractor, struct bpv_boot *onset)
+{
+	bpv_cut_to_first_rise(onset, &extractor->extraction);
+	bpv_skip_bounce(onset, &extractor->extraction);
+	return extractor->onset_test(onset, extractor->onset_context);
+}
+
+static bool is_in_onset(const struct bpv_extractor *extractor)
+{
+	return extractor->onset && extractor->onset == extractor->window.boot;
+}
+
 static void decide_starts(struct bpv_extractor *extractor)
 {
 	while (extractor->undecided.length) {
 		enum bpv_start start = classify_oldest(extractor);
+		struct bpv_boot *boot;
 
 		if (start == BPV_START_UNDECIDED)
 			return;
-		if (start == BPV_START_BOOT)
-			give(extractor, g_queue_pop_head(&extractor->undecided));
+		boot = g_queue_pop_head(&extractor->undecided);
+		if (start == BPV_START_BOOT &&
+		    (boot != extractor->onset || is_onset_a_boot(extractor, boot)))
+			give(extractor, boot);
 		else
-			bpv_boot_free(g_queue_pop_head(&extractor->undecided));
+			bpv_boot_free(boot);
+		extractor->onset = NULL;
 	}
 }
 
@@ -235,8 +268,11 @@ static void decide_starts(struct bpv_extractor *extractor)
 static struct bpv_boot *open_window(struct bpv_extractor *extractor, uint64_t place, uint64_t lead)
 {
 	const struct bpv_signal *signal = &extractor->signal;
-	const char *name = extractor->recording ? bpv_recording_name(extractor->recording, place) :
-						  extractor->name;
+	const char *name =
+		extractor->recording ?
+			bpv_recording_name(extractor->recording,
+					   llround(place * (extractor->fed_hz / signal->rate_hz))) :
+			extractor->name;
 	struct bpv_boot *boot = bpv_boot_new(name, 0, signal->rate_hz / extractor->factor);
 
 	boot->edge = MIN(lead, extractor->lead) / extractor->factor;
@@ -291,20 +327,24 @@ static void report_gap(struct bpv_extractor *extractor)
 	close_window(extractor, extractor->gap_end, BPV_BOOT_CUT);
 }
 
+static double edge_tolerance(const struct bpv_extractor *extractor)
+{
+	return MIN(EDGE_TOLERANCE_S * extractor->signal.rate_hz,
+		   EDGE_TOLERANCE_SHARE * extractor->length);
+}
+
 static void find_on_after_gap(struct bpv_extractor *extractor)
 {
 	double gap = extractor->gap_end - extractor->gap_start;
 
-	if (extractor->before_gap == BPV_EDGE_OFF &&
-	    gap <= MIN(EDGE_GAP_S * extractor->signal.rate_hz,
-		       EDGE_GAP_SHARE * extractor->length)) {
+	if (extractor->before_gap == BPV_EDGE_OFF && gap <= edge_tolerance(extractor)) {
 		open_cold(extractor, extractor->gap_start);
 		return;
 	}
 	if (extractor->before_gap == BPV_EDGE_ON && extractor->ignores_blind_gaps)
 		return;
 	/* A gap in the part of a window that is judged shows in that boot's verdict. */
-	if (!extractor->window.boot ||
+	if (!extractor->window.boot || is_in_onset(extractor) ||
 	    extractor->gap_start >=
 		    extractor->last - extractor->length * (BPV_SLACK / (1 + BPV_SLACK)))
 		report_gap(extractor);
@@ -319,6 +359,8 @@ static void handle(struct bpv_extractor *extractor, enum bpv_edge_event event)
 		close_window(extractor, extractor->off_since, BPV_BOOT_POWER_LOST);
 	} else if (event == BPV_EDGE_FOUND_ON && extractor->before_gap != BPV_EDGE_UNKNOWN) {
 		find_on_after_gap(extractor);
+	} else if (event == BPV_EDGE_FOUND_ON && extractor->onset_test && !extractor->gap_end) {
+		extractor->onset = open_window(extractor, 0, 0);
 	}
 }
 
@@ -335,6 +377,10 @@ static void match_openings(struct bpv_extractor *extractor, const float *samples
 		if (!match.found)
 			continue;
 		place = llround(match.edge_s * extractor->signal.rate_hz);
+		/* That is the onset's own opening. */
+		if (is_in_onset(extractor) &&
+		    place < extractor->edge.span + edge_tolerance(extractor))
+			continue;
 		close_window(extractor, place,
 			     place < extractor->last ? BPV_BOOT_CUT : BPV_BOOT_FULL);
 		boot = open_window(extractor, place, place - MIN(place, extractor->gap_end));
@@ -361,7 +407,8 @@ static void check_window(struct bpv_extractor *extractor)
 		close_window(extractor, extractor->last, BPV_BOOT_FULL);
 	} else if (extractor->show_interval && extractor->now >= extractor->show_at) {
 		decide_starts(extractor);
-		if (!bpv_start_may_be_false(bpv_boot_length_s(extractor->window.boot),
+		if (!is_in_onset(extractor) &&
+		    !bpv_start_may_be_false(bpv_boot_length_s(extractor->window.boot),
 					    &extractor->extraction))
 			give(extractor, bpv_window_peek(&extractor->window));
 		extractor->show_at = extractor->now + extractor->show_interval;
@@ -425,7 +472,13 @@ static size_t take_slice(struct bpv_extractor *extractor, const float *samples, 
 
 void bpv_extractor_feed(struct bpv_extractor *extractor, const struct bpv_block *block)
 {
+	struct bpv_block levels;
+
 	extractor->ended = !block->count;
+	if (extractor->reduced && block->count) {
+		bpv_reduced_feed(extractor->reduced, block, &levels);
+		block = &levels;
+	}
 	if (extractor->ended)
 		close_window(extractor, extractor->now, BPV_BOOT_CUT);
 	else if (block->gap)
@@ -438,6 +491,12 @@ void bpv_extractor_feed(struct bpv_extractor *extractor, const struct bpv_block 
 struct bpv_boot *bpv_extractor_pop(struct bpv_extractor *extractor)
 {
 	return g_queue_pop_head(&extractor->ready);
+}
+
+bool bpv_extractor_is_busy(const struct bpv_extractor *extractor)
+{
+	return extractor->window.boot || extractor->undecided.length ||
+	       (extractor->edge.state == BPV_EDGE_UNKNOWN && extractor->gap_end);
 }
 
 bool bpv_extractor_next(struct bpv_extractor *extractor, struct bpv_boot **boot, GError **error)

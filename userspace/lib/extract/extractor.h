@@ -25,6 +25,11 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(bpv_extractor, bpv_extractor_free)
 /* Also finds warm reboots by a model's @opening, which may be NULL. Call it before reading. */
 void bpv_extractor_find_warm(struct bpv_extractor *extractor, const struct bpv_opening *opening);
 
+typedef bool bpv_onset_test(const struct bpv_boot *onset, void *context);
+
+/* Also takes a file that begins with the device on for a boot, if it passes @test. */
+void bpv_extractor_find_onset(struct bpv_extractor *extractor, bpv_onset_test *test, void *context);
+
 /* Gives no empty boot for a gap between two times on, which is long enough to hide a restart. */
 void bpv_extractor_ignore_blind_gaps(struct bpv_extractor *extractor);
 
@@ -39,6 +44,9 @@ void bpv_extractor_feed(struct bpv_extractor *extractor, const struct bpv_block 
 
 /* The next boot in what was fed, which the caller frees, or NULL. */
 struct bpv_boot *bpv_extractor_pop(struct bpv_extractor *extractor);
+
+/* Whether more blocks may give a boot that has begun already. */
+bool bpv_extractor_is_busy(const struct bpv_extractor *extractor);
 
 /*
  * Reads on until there is a *@boot, which the caller frees; it is NULL at the end. A boot is named

@@ -2,6 +2,7 @@
 #include "extract/start.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "capture/edge.h"
 #include "core/stats.h"
@@ -56,7 +57,18 @@ static double measure_noise(const struct bpv_boot *boot, size_t from)
 	return bpv_quantile_in_place(steps, count, 0.5);
 }
 
-/* A run of samples at the off level, and the first after it that is on or missing. */
+/* The first sample from @from on that is beyond the threshold, or missing. */
+static size_t find_rise(const struct bpv_boot *boot, size_t from,
+			const struct bpv_extraction *extraction)
+{
+	double sign = extraction->inverted ? -1 : 1;
+
+	while (from < boot->count && sign * boot->samples[from] <= sign * extraction->threshold)
+		from++;
+	return from;
+}
+
+/* A run of samples at the off level, and the rise after it. */
 struct power_break {
 	size_t count, rise;
 	double depth; /* the sum of their distances from the threshold */
@@ -77,37 +89,56 @@ static struct power_break find_break(const struct bpv_boot *boot, size_t from, s
 			found.depth += on - sign * boot->samples[i];
 		if (found.count < least)
 			continue;
-		for (found.rise = i; found.rise < boot->count; found.rise++)
-			if (!(sign * boot->samples[found.rise] <= on))
-				break;
+		found.rise = find_rise(boot, i, extraction);
 		return found;
 	}
 	return (struct power_break){ 0 };
 }
 
-bool bpv_skip_bounce(struct bpv_boot *boot, const struct bpv_extraction *extraction)
+static bool is_beyond_noise(const struct bpv_boot *boot, const struct power_break *found)
+{
+	return found->rise < boot->count &&
+	       found->depth > BREAK_ERRORS * sqrt(found->count) * measure_noise(boot, found->rise);
+}
+
+static void move_edge(struct bpv_boot *boot, size_t shift)
+{
+	boot->edge += shift;
+	boot->start_s += shift / boot->rate_hz;
+	if (boot->recorded_us)
+		boot->recorded_us += llround(shift / boot->rate_hz * G_USEC_PER_SEC);
+}
+
+void bpv_skip_bounce(struct bpv_boot *boot, const struct bpv_extraction *extraction)
 {
 	size_t span = SPAN_S * boot->rate_hz, reach = boot->edge + MAX_BOUNCE_S * boot->rate_hz;
 	size_t from = boot->edge - MIN(boot->edge, span), shift;
 	struct power_break last = { 0 }, next;
 
 	if (boot->trigger != BPV_TRIGGER_EDGE)
-		return false;
+		return;
 	while ((next = find_break(boot, from, reach, extraction)).count) {
 		last = next;
 		from = last.rise;
 	}
-	if (last.rise <= boot->edge || last.rise > reach || last.rise >= boot->count)
-		return false;
+	if (last.rise <= boot->edge || last.rise > reach)
+		return;
 	shift = last.rise - boot->edge;
 	/* Breaks that go on are the device's own, or noise. */
 	if (find_break(boot, from, from + MAX(LASTING_FACTOR * shift, span), extraction).count ||
 	    (boot->end == BPV_BOOT_POWER_LOST && boot->count - from < LASTING_FACTOR * shift) ||
-	    !(last.depth > BREAK_ERRORS * sqrt(last.count) * measure_noise(boot, from)))
-		return false;
-	boot->edge += shift;
-	boot->start_s += shift / boot->rate_hz;
-	if (boot->recorded_us)
-		boot->recorded_us += llround(shift / boot->rate_hz * G_USEC_PER_SEC);
-	return true;
+	    !is_beyond_noise(boot, &last))
+		return;
+	move_edge(boot, shift);
+}
+
+void bpv_cut_to_first_rise(struct bpv_boot *boot, const struct bpv_extraction *extraction)
+{
+	size_t rise = find_rise(boot, 0, extraction);
+
+	move_edge(boot, rise);
+	boot->edge = 0;
+	boot->count -= rise;
+	if (boot->count)
+		memmove(boot->samples, boot->samples + rise, boot->count * sizeof(float));
 }

@@ -29,10 +29,10 @@ enum bpv_start bpv_classify_start(const struct bpv_power_on *ons, size_t count, 
 /* Whether an open window of @length_s may yet prove false, and so must raise no early alarm. */
 bool bpv_start_may_be_false(double length_s, const struct bpv_extraction *extraction);
 
-/*
- * Moves a cold @boot's edge past breaks in the power that were too short to end its window.
- * Returns whether there was one.
- */
-bool bpv_skip_bounce(struct bpv_boot *boot, const struct bpv_extraction *extraction);
+/* Moves a cold @boot's edge past breaks in the power that were too short to end its window. */
+void bpv_skip_bounce(struct bpv_boot *boot, const struct bpv_extraction *extraction);
+
+/* Drops what comes before the rise of an onset: so few samples would give a wrong off level. */
+void bpv_cut_to_first_rise(struct bpv_boot *boot, const struct bpv_extraction *extraction);
 
 #endif

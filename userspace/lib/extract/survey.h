@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
-/* A first pass over recordings, which keeps only their levels, to find how to cut them. */
+/* A first pass over recordings, which keeps only a summary, to find how to cut them. */
 #ifndef BPV_EXTRACT_SURVEY_H
 #define BPV_EXTRACT_SURVEY_H
 
@@ -19,5 +19,11 @@ bool bpv_survey_add(struct bpv_survey *survey, struct bpv_recording *recording, 
 /* Fails, with the cause, if the recordings show no boot. */
 bool bpv_survey_finish(const struct bpv_survey *survey, struct bpv_extraction *extraction,
 		       GError **error);
+
+/*
+ * If the recordings never show the device off, sets @extraction as if each began at power-on, and
+ * returns true. Whether they do is for bpv_drop_unlike_onsets() to say.
+ */
+bool bpv_survey_assume_onsets(const struct bpv_survey *survey, struct bpv_extraction *extraction);
 
 #endif

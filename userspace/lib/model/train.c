@@ -94,7 +94,7 @@ static double usual_off_level(const struct bpv_example *examples, size_t count,
 	for (size_t i = 0; i < count; i++)
 		levels[i] = bpv_lead_level(examples[i].boot, extraction);
 	level = bpv_quantile_in_place(levels, count, 0.5);
-	return isnan(level) ? extraction->rearm : level;
+	return isnan(level) ? bpv_implied_off_level(extraction) : level;
 }
 
 static bool has_cold_boot(const struct bpv_example *examples, size_t count)

@@ -1,0 +1,70 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0 OR MIT
+# Boots that no plain edge shows: a scope's trigger, false starts and mains current.
+
+load common
+
+setup() {
+	cd "$BATS_TEST_TMPDIR" || return
+}
+
+# Each takes a recording on standard input, whose edge is at 0.5 s.
+triggered() {
+	awk -F, 'NR == 1 || $1 >= 0.498'
+}
+
+pulsed() {
+	awk -F, -v OFS=, 'NR > 1 && $1 >= 0.1 && $1 < 0.17 { $2 += 0.3 } 1'
+}
+
+clamped() {
+	awk -F, -v seed="$RANDOM" 'BEGIN { srand(seed); hz = 59.8 + 0.4 * rand(); print "time_s,clamp_V" }
+		NR > 1 { for (i = 0; i < 4; i++) {
+			s = sin(6.2831853 * hz * ($1 + i / 4000) + seed)
+			printf "%.5f,%.5f\n", $1 + i / 4000, 1.65 + $2 * s ^ 7 + 0.002 * rand() } }'
+}
+
+record() { # FILTER
+	RANDOM=1
+	mkdir good
+	for seed in {1..10}; do
+		"$1" < <(bpv-sim -s "$seed") >"good/$seed.csv"
+	done
+	"$1" < <(bpv-sim -s 11) >later.csv
+	"$1" < <(bpv-sim -s 12 boot:replaced) >replaced.csv
+}
+
+judged_rightly() {
+	bpv verify -m model --json later.csv | jq -es 'map(.trigger + .verdict) == ["edgenominal"]'
+	run -1 bpv verify -m model replaced.csv
+}
+
+@test "a scope triggered at power-on trains and verifies, and a running device does neither" {
+	record triggered
+	bpv-sim -s 20 -n 4 -o running.csv busy:4
+	bpv-sim -s 24 | awk -F, 'NR == 1 || $1 > 1' >running-late.csv
+	run -0 bpv train -o model good running-late.csv
+	[[ $output == *running-late.csv* ]]
+	judged_rightly
+	bpv-sim -s 13 | bpv verify -m model -
+	bpv verify -m model --json running*.csv | jq -es 'length == 5 and all(.trigger == null)'
+	run -2 bpv train -o other running*.csv
+}
+
+@test "a pulse before every boot changes neither the model's length nor a verdict" {
+	record pulsed
+	bpv train -o model good
+	judged_rightly
+	bpv-sim -s 1 -n 10 -o plain.csv
+	bpv train -o plain.model plain-*.csv
+	jq -es 'map(.extraction.window_s) | .[0] / .[1] - 1 | fabs < 0.02' model plain.model
+}
+
+@test "mains current trains and verifies with no option, and so do the levels that extract saves" {
+	record clamped
+	bpv train -o model good
+	jq -e '.extraction | .mains and .level_hz == 120' model
+	judged_rightly
+	bpv extract -o saved later.csv
+	bpv verify -m model saved
+}
