@@ -132,7 +132,8 @@ BPV_EVENT holds all of its JSON. Elsewhere it is a line on standard error.
 	later _output.restored_. The default is 1min.
 
 *page_url*
-	Where people reach the status page, such as a reverse proxy or the hub.
+	Where people reach the status page, such as a reverse proxy, or the hub if
+	the gateway's *name* is its *username* there.
 	Each event's _link_ starts with it. The default is the address of [web];
 	without either there are no links. A hub gives events its own links.
 

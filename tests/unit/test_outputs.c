@@ -432,6 +432,24 @@ static void test_the_command_is_spared_alarms_that_are_out_of_date(void **state)
 	assert_non_null(strstr(received->str, "command for boot b3: not run"));
 }
 
+static void test_a_failed_command_is_told_with_the_labels(void **state)
+{
+	struct bpv_filter filter = { .code = "command.failed" };
+	json_t *event = verdict("pump", "b1", "anomalous", true, 0);
+	g_autoptr(json_t) failures = NULL;
+
+	start(QUIET "[command]\nrun = false\n");
+	json_object_set_new(
+		event, "status",
+		json_pack("{ss s{ss}}", "state", "anomalous", "labels", "owner", "mill"));
+	bpv_outputs_raise(outputs, event);
+	run_until(strstr(received->str, "command for boot b1"));
+	failures = bpv_store_events(host.store, &filter, NULL);
+	assert_string_equal(
+		bpv_text_at(json_object_get(json_array_get(failures, 0), "labels"), "owner"),
+		"mill");
+}
+
 static void test_a_recording_is_as_recent_as_its_file(void **state)
 {
 	json_t *event = verdict("pump", "b1", "anomalous", true, 7200);
@@ -484,6 +502,7 @@ int main(void)
 		TEST(test_syslog_gets_a_line_with_its_priority),
 		TEST(test_the_command_runs_once_a_boot_even_across_a_restart),
 		TEST(test_the_command_is_spared_alarms_that_are_out_of_date),
+		TEST(test_a_failed_command_is_told_with_the_labels),
 		TEST(test_a_recording_is_as_recent_as_its_file),
 		TEST(test_a_command_that_hangs_is_stopped_and_holds_up_no_other),
 		TEST(test_more_alarms_than_may_run_at_once_all_get_their_turn),

@@ -53,10 +53,12 @@ struct run {
 
 static void report(struct alarm *alarm, const json_t *event, const char *problem)
 {
-	bpv_outputs_raise(alarm->outbox->outputs,
-			  bpv_event_new(BPV_EVENT_COMMAND_FAILED, bpv_text_at(event, "gateway"),
+	json_t *failure = bpv_event_new(BPV_EVENT_COMMAND_FAILED, bpv_text_at(event, "gateway"),
 					bpv_text_at(event, "device"), "%s for boot %s: %s",
-					alarm->outbox->name, bpv_text_at(event, "boot"), problem));
+					alarm->outbox->name, bpv_text_at(event, "boot"), problem);
+
+	json_object_set(failure, "labels", bpv_labels_of(event));
+	bpv_outputs_raise(alarm->outbox->outputs, failure);
 }
 
 static void run_wait(void *data)

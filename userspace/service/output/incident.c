@@ -2,6 +2,7 @@
 #include "output/incident.h"
 
 #include "event/event.h"
+#include "output/private.h"
 #include "store/delivery.h"
 
 #define ID_DIGITS 32
@@ -76,8 +77,7 @@ static json_t *describe(const json_t *first, const char *action, const char *top
 
 	return json_pack("{ss# ss ss* ss* ss* sO*}", "id", id, ID_DIGITS, "action", action, "code",
 			 bpv_text_at(first, "code"), "severity", bpv_text_at(first, "severity"),
-			 "time", bpv_text_at(first, "time"), "labels",
-			 json_object_get(json_object_get(first, "status"), "labels"));
+			 "time", bpv_text_at(first, "time"), "labels", bpv_labels_of(first));
 }
 
 static json_t *notice(const json_t *event)

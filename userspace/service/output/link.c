@@ -39,14 +39,16 @@ static json_t *link_of(const char *page_url, const json_t *event)
 	return json_string(url->str);
 }
 
+json_t *bpv_labels_of(const json_t *event)
+{
+	return json_object_get(json_object_get(event, "status") ?: event, "labels");
+}
+
 void bpv_outputs_annotate(const struct bpv_outputs *outputs, json_t *event)
 {
-	json_t *labels = json_object_get(json_object_get(event, "status"), "labels");
-
 	/* A hub passes on no link of a gateway's choosing. */
 	json_object_del(event, "link");
 	if (outputs->page_url)
 		json_object_set_new(event, "link", link_of(outputs->page_url, event));
-	if (json_is_object(labels))
-		json_object_set(event, "labels", labels);
+	json_object_set(event, "labels", bpv_labels_of(event));
 }

@@ -68,7 +68,8 @@ void bpv_refused_remove(struct bpv_outbox *outbox, const json_t *event);
 json_t *bpv_refused_next(struct bpv_outbox *outbox); /* to send again, or NULL */
 bool bpv_refused_save(struct bpv_outbox *outbox, GError **error);
 
-/* link.c: gives @event its "labels" and its "link" */
+/* link.c */
+json_t *bpv_labels_of(const json_t *event); /* which it keeps, or NULL */
 void bpv_outputs_annotate(const struct bpv_outputs *outputs, json_t *event);
 bool bpv_outputs_take_page_url(struct bpv_outputs *outputs, const struct bpv_section *section,
 			       const char *url, GError **error);
