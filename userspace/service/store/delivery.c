@@ -23,12 +23,14 @@ json_t *bpv_store_tally_events(struct bpv_store *store, int64_t seq, int64_t lim
 json_t *bpv_store_match_event(struct bpv_store *store, const struct bpv_event_match *match,
 			      bool last, GError **error)
 {
-	/* These codes are rarer than a device's events. The + rules out its index. */
 	g_autofree char *sql = g_strdup_printf(
 		"SELECT seq, gateway, json FROM events WHERE seq = (SELECT %s(+seq) FROM events"
-		" WHERE code IN (?1, ?2) AND gateway = ?3 AND +device IS ?4 AND seq > ?6 AND seq < ?7"
-		" AND (?5 IS NULL OR json ->> 'boot' = ?5))",
-		last ? "max" : "min");
+		" INDEXED BY %s code IN (?1, ?2) AND gateway = ?3 AND device IS ?4"
+		" AND seq > ?6 AND seq < ?7)",
+		last ? "max" : "min",
+		match->boot ? "events_by_alarm WHERE json ->> 'boot' = ?5 AND " BPV_SQL_ABOUT_ALARM
+			      " AND" :
+			      "events_by_code WHERE");
 
 	return first_row(bpv_sql_rows(store, error, sql, "sssssii", match->codes[0],
 				      match->codes[1], match->gateway, match->device, match->boot,

@@ -12,7 +12,7 @@ json_t *bpv_store_tally_events(struct bpv_store *store, int64_t seq, int64_t lim
 struct bpv_event_match {
 	const char *codes[2];
 	const char *gateway, *device;
-	const char *boot; /* NULL for any */
+	const char *boot; /* only with the codes of an alarm; NULL for any */
 	int64_t after_seq, before_seq;
 };
 

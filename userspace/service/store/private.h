@@ -47,6 +47,9 @@ static inline int64_t bpv_sql_limit(const struct bpv_filter *filter)
 	return filter->limit ? (int64_t)filter->limit : -1;
 }
 
+/* A query must have these very words to use the index events_by_alarm. */
+#define BPV_SQL_ABOUT_ALARM "code IN ('boot.anomalous', 'boot.rollback', 'alarm.closed')"
+
 #define BPV_STORE_VERSION 2
 
 /* When a boot began, or else when the event was raised. It has an index. */

@@ -34,6 +34,7 @@ static const char to_version_1[] =
 	"CREATE TABLE vals (key TEXT PRIMARY KEY, packed BLOB NOT NULL);";
 
 static const char to_version_2[] =
+	"CREATE INDEX events_by_alarm ON events (json ->> 'boot') WHERE " BPV_SQL_ABOUT_ALARM ";"
 	"CREATE TABLE refused (seq INTEGER REFERENCES events ON DELETE CASCADE, output TEXT,"
 	"  answer TEXT NOT NULL, PRIMARY KEY (seq, output)) WITHOUT ROWID;"
 	/* In version 1, only a hub has these. */
