@@ -200,55 +200,60 @@ static void resend(struct bpv_call *call, const json_t *request, void *data)
 	review(test, NULL);
 }
 
-static void list_refused(struct bpv_call *call, const json_t *request, void *data)
+static bool list_one(const struct bpv_outbox *outbox, struct bpv_call *call, GError **error)
 {
-	struct bpv_outputs *outputs = data;
+	g_autoptr(json_t) events =
+		bpv_store_refused(outbox->outputs->host.store, outbox->name, 0, MAX_LISTED, error);
+	json_t *event;
+	size_t i;
+
+	json_array_foreach(events, i, event) {
+		json_object_set_new(event, "output", json_string(outbox->name));
+		bpv_call_row(call, event);
+	}
+	return events;
+}
+
+static bool discard_one(const struct bpv_outbox *outbox, struct bpv_call *call, GError **error)
+{
+	const struct bpv_output_host *host = &outbox->outputs->host;
+	json_int_t count = count_refused(outbox, NULL);
+	json_t *event;
+
+	if (!bpv_store_discard_refused(host->store, outbox->name, error))
+		return false;
+	event = bpv_event_new(BPV_EVENT_OUTPUT_DISCARDED, host->name, NULL,
+			      "%s discarded %" JSON_INTEGER_FORMAT " event%s that %s refused",
+			      bpv_call_user(call), count, count == 1 ? "" : "s", outbox->name);
+	json_object_update_new(event, json_pack("{ss ss sI}", "output", outbox->name, "user",
+						bpv_call_user(call), "count", count));
+	bpv_call_row(call, event);
+	bpv_outputs_raise(outbox->outputs, event);
+	return true;
+}
+
+static void for_each_refusing(struct bpv_outputs *outputs, struct bpv_call *call,
+			      const json_t *request,
+			      bool (*act)(const struct bpv_outbox *, struct bpv_call *, GError **))
+{
 	g_autoptr(GError) error = NULL;
 
 	if (!prepare_refused(outputs, call, request))
 		return;
-	for (size_t i = 0; !error && i < outputs->outboxes->len; i++) {
-		const struct bpv_outbox *outbox = outputs->outboxes->pdata[i];
-		g_autoptr(json_t) events = NULL;
-		json_t *event;
-		size_t j;
-
-		if (is_meant(outbox, request))
-			events = bpv_store_refused(outputs->host.store, outbox->name, 0, MAX_LISTED,
-						   &error);
-		json_array_foreach(events, j, event) {
-			json_object_set_new(event, "output", json_string(outbox->name));
-			bpv_call_row(call, event);
-		}
-	}
+	for (size_t i = 0; !error && i < outputs->outboxes->len; i++)
+		if (count_refused(outputs->outboxes->pdata[i], request))
+			act(outputs->outboxes->pdata[i], call, &error);
 	bpv_call_finish(call, error);
 }
 
-static void discard(struct bpv_call *call, const json_t *request, void *data)
+static void list_refused(struct bpv_call *call, const json_t *request, void *outputs)
 {
-	struct bpv_outputs *outputs = data;
-	g_autoptr(GError) error = NULL;
+	for_each_refusing(outputs, call, request, list_one);
+}
 
-	if (!prepare_refused(outputs, call, request))
-		return;
-	for (size_t i = 0; !error && i < outputs->outboxes->len; i++) {
-		const struct bpv_outbox *outbox = outputs->outboxes->pdata[i];
-		json_int_t count = count_refused(outbox, request);
-		json_t *event;
-
-		if (!count || !bpv_store_discard_refused(outputs->host.store, outbox->name, &error))
-			continue;
-		event = bpv_event_new(
-			BPV_EVENT_OUTPUT_DISCARDED, outputs->host.name, NULL,
-			"%s discarded %" JSON_INTEGER_FORMAT " event%s that %s refused",
-			bpv_call_user(call), count, count == 1 ? "" : "s", outbox->name);
-		json_object_update_new(event,
-				       json_pack("{ss ss sI}", "output", outbox->name, "user",
-						 bpv_call_user(call), "count", count));
-		bpv_call_row(call, event);
-		bpv_outputs_raise(outputs, event);
-	}
-	bpv_call_finish(call, error);
+static void discard(struct bpv_call *call, const json_t *request, void *outputs)
+{
+	for_each_refusing(outputs, call, request, discard_one);
 }
 
 static void tell_status(struct bpv_call *call, const json_t *request, void *outputs)
