@@ -10,7 +10,11 @@
 #endif
 
 #ifndef HAVE_iio_get_current_scan_type
-#define iio_get_current_scan_type(indio_dev, chan) (&(chan)->scan_type)
+static inline const struct iio_scan_type *
+iio_get_current_scan_type(const struct iio_dev *indio_dev, const struct iio_chan_spec *chan)
+{
+	return &chan->scan_type;
+}
 #endif
 
 #ifndef HAVE_iio_get_masklength

@@ -66,7 +66,9 @@ PACE(jitter, "", 500, 0.5, BPV_FEED_BUFFER, BPV_TIME_DRIVER, .jitter_ns = 900000
 PACE(unstamped_10_hz, "timestamps=0", 10, 2, BPV_FEED_BUFFER, BPV_TIME_COUNTED);
 PACE(unstamped_200_hz, "timestamps=0", 200, 0.5, BPV_FEED_BUFFER, BPV_TIME_COUNTED);
 PACE(unstamped_bursts, "timestamps=0 burst=64", 4000, 0.5, BPV_FEED_BUFFER, BPV_TIME_COUNTED);
-PACE(beaglebone, "timestamps=0 burst=20 hides_rate=1", 8000, 0.5, BPV_FEED_BUFFER,
+PACE(beaglebone, "timestamps=0 burst=500 hides_rate=1", 8000, 0.5, BPV_FEED_BUFFER,
+     BPV_TIME_COUNTED);
+PACE(beaglebone_slow, "timestamps=0 burst=500 hides_rate=1", 1500, 0.5, BPV_FEED_BUFFER,
      BPV_TIME_COUNTED);
 PACE(unknown_rate, "hides_rate=1", 3000, 0.5, BPV_FEED_BUFFER, BPV_TIME_DRIVER);
 PACE(own_trigger, "mode=own-trigger", 500, 0.5, BPV_FEED_BUFFER, BPV_TIME_DRIVER);
