@@ -104,7 +104,7 @@ bool aio_clock_rows_missing(const struct aio_clock *clock, const struct aio_anch
 	return anchor->before_ns > due_ns;
 }
 
-/* @anchor has at least one row. */
+/* @anchor has more rows than the last. */
 void aio_clock_update(struct aio_clock *clock, const struct aio_anchor *anchor)
 {
 	struct aio_anchor *best = &clock->best[clock->epoch % AIO_CLOCK_EPOCHS];

@@ -15,8 +15,6 @@
 
 #include "aio.h"
 
-#define PCI_DEVICE_ID_ACCESSIO_MPCIE_AIO16_16F	0xc0e8
-
 #define AIO_RESET_TIMEOUT_US	(100 * USEC_PER_MSEC)
 #define AIO_RESET_SETTLE_US	1000
 #define AIO_CONVERSION_US	30
@@ -24,6 +22,8 @@
 
 #define AIO_DEFAULT_HZ		1000
 #define AIO_DEFAULT_GAIN	1
+#define AIO_GAIN_12V		0
+#define AIO_GAIN_10V		7
 
 /* Millivolts a step, by gain code: the full scale over 32768. Code 6 is invalid. */
 static const int aio_scales_nano[] = {
@@ -36,9 +36,13 @@ static const int aio_scales_available[] = {
 	0, 78125000,	/* +-2.56 V */
 	0, 156250000,	/* +-5.12 V */
 	0, 312500000,	/* +-10.24 V */
-	0, 625000000,	/* +-20.48 V */
-	0, 750000000,	/* +-24.576 V */
+	0, 625000000,	/* +-10 V */
+	0, 750000000,	/* +-12 V */
 };
+
+static const int aio_all_codes[] = { S16_MIN, 1, S16_MAX };
+/* The two widest scales are for differential spans. A single-ended input may use this much. */
+static const int aio_single_ended_codes[] = { -16000, 1, 16000 };
 
 static const int aio_rate_range[] = { 1, 1, AIO_MAX_ROW_HZ };
 
@@ -48,6 +52,7 @@ static const int aio_rate_range[] = { 1, 1, AIO_MAX_ROW_HZ };
 	.channel = n,								\
 	.datasheet_name = "ADC" #n,						\
 	.info_mask_separate = BIT(IIO_CHAN_INFO_RAW) | BIT(IIO_CHAN_INFO_SCALE),\
+	.info_mask_separate_available = BIT(IIO_CHAN_INFO_RAW),			\
 	.info_mask_shared_by_type_available = BIT(IIO_CHAN_INFO_SCALE),		\
 	.info_mask_shared_by_all = BIT(IIO_CHAN_INFO_SAMP_FREQ),		\
 	.info_mask_shared_by_all_available = BIT(IIO_CHAN_INFO_SAMP_FREQ),	\
@@ -66,6 +71,19 @@ static const struct iio_chan_spec aio_channels[] = {
 	AIO_CHANNEL(8), AIO_CHANNEL(9), AIO_CHANNEL(10), AIO_CHANNEL(11),
 	AIO_CHANNEL(12), AIO_CHANNEL(13), AIO_CHANNEL(14), AIO_CHANNEL(15),
 	IIO_CHAN_SOFT_TIMESTAMP(AIO_CHANNELS),
+};
+
+enum { AIO_MPCIE_AIO, AIO_MPCIE_AI, AIO_MPCIE_AIO_DS, AIO_PCIE_ADIO };
+
+static const struct {
+	const char *name;
+	bool untested;
+} aio_models[] = {
+	[AIO_MPCIE_AIO] = { "mpcie-aio16-16f" },
+	/* The vendor's library drives these in the same way. */
+	[AIO_MPCIE_AI] = { "mpcie-ai16-16f", .untested = true },
+	[AIO_MPCIE_AIO_DS] = { "mpcie-aio16-16fds", .untested = true },
+	[AIO_PCIE_ADIO] = { "pcie-adio16-16f", .untested = true },
 };
 
 static int aio_reset(struct aio_board *board)
@@ -146,7 +164,15 @@ static int aio_read_raw(struct iio_dev *indio_dev, const struct iio_chan_spec *c
 static int aio_read_avail(struct iio_dev *indio_dev, const struct iio_chan_spec *chan,
 			  const int **vals, int *type, int *length, long info)
 {
+	struct aio_board *board = iio_priv(indio_dev);
+	u8 gain = READ_ONCE(board->gains[chan->channel]);
+
 	switch (info) {
+	case IIO_CHAN_INFO_RAW:
+		*vals = gain == AIO_GAIN_10V || gain == AIO_GAIN_12V ? aio_single_ended_codes :
+								       aio_all_codes;
+		*type = IIO_VAL_INT;
+		return IIO_AVAIL_RANGE;
 	case IIO_CHAN_INFO_SCALE:
 		*vals = aio_scales_available;
 		*length = ARRAY_SIZE(aio_scales_available);
@@ -261,11 +287,20 @@ static ssize_t lost_scan_count_show(struct device *dev, struct device_attribute 
 	return aio_show_counter(&board->stream, &board->stream.lost_scans, buf);
 }
 
+static ssize_t invalid_word_count_show(struct device *dev, struct device_attribute *attr, char *buf)
+{
+	struct aio_board *board = iio_priv(dev_to_iio_dev(dev));
+
+	return aio_show_counter(&board->stream, &board->stream.invalid_words, buf);
+}
+
 static IIO_DEVICE_ATTR_RO(gap_count, 0);
+static IIO_DEVICE_ATTR_RO(invalid_word_count, 0);
 static IIO_DEVICE_ATTR_RO(lost_scan_count, 0);
 
 static struct attribute *aio_attributes[] = {
 	&iio_dev_attr_gap_count.dev_attr.attr,
+	&iio_dev_attr_invalid_word_count.dev_attr.attr,
 	&iio_dev_attr_lost_scan_count.dev_attr.attr,
 	NULL
 };
@@ -299,6 +334,10 @@ static int aio_probe(struct pci_dev *pdev, const struct pci_device_id *id)
 	board->indio_dev = indio_dev;
 	pci_set_drvdata(pdev, board);
 
+	if (aio_models[id->driver_data].untested)
+		dev_notice(dev, "the driver is untested on the %s\n",
+			   aio_models[id->driver_data].name);
+
 	ret = pcim_enable_device(pdev);
 	if (ret)
 		return dev_err_probe(dev, ret, "cannot enable the device\n");
@@ -323,7 +362,7 @@ static int aio_probe(struct pci_dev *pdev, const struct pci_device_id *id)
 	board->scan_ticks = aio_scan_ticks(board, (u64)AIO_DEFAULT_HZ * MICRO);
 	memset(board->gains, AIO_DEFAULT_GAIN, sizeof(board->gains));
 
-	indio_dev->name = "mpcie-aio16-16f";
+	indio_dev->name = aio_models[id->driver_data].name;
 	indio_dev->info = &aio_info;
 	indio_dev->modes = INDIO_DIRECT_MODE;
 	indio_dev->channels = aio_channels;
@@ -364,7 +403,10 @@ static int aio_resume(struct device *dev)
 static DEFINE_SIMPLE_DEV_PM_OPS(aio_pm_ops, aio_suspend, aio_resume);
 
 static const struct pci_device_id aio_ids[] = {
-	{ PCI_VDEVICE(ACCESSIO, PCI_DEVICE_ID_ACCESSIO_MPCIE_AIO16_16F) },
+	{ PCI_VDEVICE(ACCESSIO, 0xc0e8), .driver_data = AIO_MPCIE_AIO },
+	{ PCI_VDEVICE(ACCESSIO, 0x80e8), .driver_data = AIO_MPCIE_AI },
+	{ PCI_VDEVICE(ACCESSIO, 0xc0eb), .driver_data = AIO_MPCIE_AIO_DS },
+	{ PCI_VDEVICE(ACCESSIO, 0xc2ec), .driver_data = AIO_PCIE_ADIO },
 	{ }
 };
 MODULE_DEVICE_TABLE(pci, aio_ids);

@@ -2,8 +2,8 @@
 /*
  * Buffered capture. The DMA engine takes one block at a time, and only the FIFO
  * covers the pause between two, so the interrupt handler arms the next block
- * before it pushes the last. Whatever goes wrong, the remedy is the same: drop
- * what is in doubt, restart the ADCs, and let the timestamps show the gap.
+ * before it pushes the last. Whatever is in doubt is dropped, and the
+ * timestamps show the gap. If the count of rows is in doubt, the ADCs restart.
  */
 #include <compat/hrtimer.h>
 #include <linux/bitfield.h>
@@ -84,6 +84,7 @@ static int aio_start(struct aio_board *board)
 		control |= AIO_CONTROL_NORMAL_SPEED;
 
 	aio_halt(board);
+	aio_words_start(&stream->words, stream->scan_rows);
 	stream->state = AIO_AWAIT_TRIGGER;
 	stream->served_ns = ktime_get_ns();
 
@@ -133,7 +134,6 @@ static void aio_arm(struct aio_board *board)
 /* Only while the DMA engine is idle is every row either delivered or in the FIFO's count. */
 static u32 aio_read_anchor(struct aio_board *board, struct aio_anchor *anchor)
 {
-	struct aio_stream *stream = &board->stream;
 	unsigned int tries = AIO_ANCHOR_TRIES;
 	u32 waiting;
 
@@ -142,8 +142,6 @@ static u32 aio_read_anchor(struct aio_board *board, struct aio_anchor *anchor)
 		waiting = readl(board->regs + AIO_FIFO_COUNT);
 		anchor->after_ns = ktime_get_ns();
 	} while (anchor->after_ns - anchor->before_ns > AIO_ANCHOR_GOOD_NS && --tries);
-
-	anchor->rows = stream->clock.next_row + aio_block_rows(stream) + waiting;
 
 	return waiting;
 }
@@ -179,77 +177,45 @@ static void aio_count_gap(struct aio_stream *stream, s64 resumed_ns)
 	stream->lost_scans += DIV64_U64_ROUND_CLOSEST(jump_ns, scan_ns) - 1;
 }
 
-/* Both of these return all the words that they took, ORed together. */
-static u32 aio_unpack_some(struct aio_stream *stream, const __le32 *words)
+/* Returns false if one of the enabled channels has no value. */
+static bool aio_unpack_scan(struct aio_stream *stream, const u32 *words)
 {
 	unsigned int i, channels = stream->channels;
 	u32 flags = 0;
 
 	for (i = 0; i < channels; i++) {
-		u32 word = le32_to_cpu(words[stream->word_of[i]]);
+		u32 word = words[stream->word_of[i]];
 
 		stream->scan.values[i] = FIELD_GET(AIO_WORD_VALUE, word);
 		flags |= word;
 	}
 
-	return flags;
-}
-
-/* Whole rows take half the reads, and on many machines DMA memory is not cached. */
-static u32 aio_unpack_all(struct aio_stream *stream, const __le64 *rows)
-{
-	u16 *values = stream->scan.values;
-	unsigned int i;
-	u64 flags = 0;
-
-#pragma GCC unroll 8
-	for (i = 0; i < AIO_ADC_INPUTS; i++) {
-		u64 row = le64_to_cpu(rows[i]);
-
-		values[i] = FIELD_GET(AIO_WORD_VALUE, lower_32_bits(row));
-		values[AIO_ADC_INPUTS + i] = FIELD_GET(AIO_WORD_VALUE, upper_32_bits(row));
-		flags |= row;
-	}
-
-	return lower_32_bits(flags) | upper_32_bits(flags);
-}
-
-/* Returns false if a word is invalid, or if rows are missing and have shifted the sequence. */
-static bool aio_unpack_scan(struct aio_stream *stream, const __le32 *words)
-{
-	u32 last = le32_to_cpu(words[stream->scan_rows * AIO_ADCS - 1]);
-	u32 first = le32_to_cpu(words[0]);
-	u32 flags;
-
-	if (first & (AIO_WORD_INVALID | AIO_WORD_CHANNEL) ||
-	    FIELD_GET(AIO_WORD_CHANNEL, last) != AIO_ADC_INPUTS + stream->scan_rows - 1)
-		return false;
-
-	if (stream->channels == AIO_CHANNELS)
-		flags = aio_unpack_all(stream, (const __le64 *)words);
-	else
-		flags = aio_unpack_some(stream, words);
-
 	return !(flags & AIO_WORD_INVALID);
 }
 
-static bool aio_push_block(struct aio_board *board, const __le32 *words)
+static void aio_push_scans(struct aio_board *board)
 {
 	struct aio_stream *stream = &board->stream;
+	unsigned int scans = stream->words.count / stream->words.per_scan;
 	s64 offset_ns = aio_clock_offset_ns(board->indio_dev);
 	/* The first scan after a start may not have settled. */
 	unsigned int scan = stream->clock.next_row ? 0 : 1;
 	s64 first_ns;
 	u64 period;
 
-	first_ns = aio_clock_take(&stream->clock, aio_block_rows(stream), &period);
+	if (!scans)
+		return;
+
+	first_ns = aio_clock_take(&stream->clock, scans * stream->scan_rows, &period);
 	period *= stream->scan_rows;
 
-	for (; scan < stream->block_scans; scan++) {
+	for (; scan < scans; scan++) {
 		s64 time_ns = first_ns + ((scan * period) >> AIO_PERIOD_SHIFT);
 
-		if (!aio_unpack_scan(stream, words + scan * stream->scan_rows * AIO_ADCS))
-			return false;
+		if (!aio_unpack_scan(stream, stream->words.data + scan * stream->words.per_scan)) {
+			stream->gap_open = true;
+			continue;
+		}
 		if (unlikely(stream->gap_open))
 			aio_count_gap(stream, time_ns);
 
@@ -258,8 +224,7 @@ static bool aio_push_block(struct aio_board *board, const __le32 *words)
 						   time_ns + offset_ns);
 		stream->pushed_ns = time_ns;
 	}
-
-	return true;
+	aio_words_drop_scans(&stream->words);
 }
 
 static void aio_block_done(struct aio_board *board)
@@ -273,6 +238,14 @@ static void aio_block_done(struct aio_board *board)
 	if (PCI_POSSIBLE_ERROR(waiting))
 		return;
 
+	aio_arm(board);
+	if (!aio_words_add(&stream->words, block, aio_block_rows(stream) * AIO_ADCS,
+			   &stream->invalid_words)) {
+		aio_restart(board, "samples out of sequence");
+		return;
+	}
+
+	anchor.rows = stream->clock.next_row + DIV_ROUND_UP(stream->words.count, AIO_ADCS) + waiting;
 	/* Since it was last counted, the FIFO has given up only this block. */
 	if (aio_clock_rows_missing(&stream->clock, &anchor,
 				   waiting + aio_block_rows(stream) >= AIO_MIN_FIFO_ROWS)) {
@@ -280,10 +253,9 @@ static void aio_block_done(struct aio_board *board)
 		return;
 	}
 
-	aio_arm(board);
-	aio_clock_update(&stream->clock, &anchor);
-	if (!aio_push_block(board, block))
-		aio_restart(board, "samples out of sequence");
+	if (anchor.rows > stream->clock.last.rows)
+		aio_clock_update(&stream->clock, &anchor);
+	aio_push_scans(board);
 }
 
 /* Returns whether the board had asked for service. */

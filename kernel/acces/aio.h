@@ -10,6 +10,7 @@
 
 #include "aio-clock.h"
 #include "aio-regs.h"
+#include "aio-words.h"
 
 enum aio_stream_state {
 	AIO_STOPPED,
@@ -34,10 +35,12 @@ enum aio_stream_state {
  * @served_ns: when the board last showed life
  * @watchdog_ns: when the watchdog will come
  * @clock: row times
+ * @words: the conversions that have come and were not yet pushed
  * @pushed_ns: the last pushed scan's time, or 0 before the first
- * @gap_open: the board was restarted since that scan
+ * @gap_open: scans were lost since that one
  * @gaps: how often scans were lost
  * @lost_scans: how many were lost
+ * @invalid_words: how many words the board marked invalid
  * @scan: the scan being pushed; the timestamp follows the enabled channels
  */
 struct aio_stream {
@@ -58,10 +61,12 @@ struct aio_stream {
 	s64 served_ns;
 	s64 watchdog_ns;
 	struct aio_clock clock;
+	struct aio_words words;
 	s64 pushed_ns;
 	bool gap_open;
 	u64 gaps;
 	u64 lost_scans;
+	u64 invalid_words;
 	struct {
 		u16 values[AIO_CHANNELS];
 

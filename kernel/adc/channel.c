@@ -162,6 +162,22 @@ static void narrow_to_shunt_range(struct bpv_channel *channel)
 	channel->format.lowest = -channel->format.highest;
 }
 
+/* A driver may say that only a part of its codes can be used. */
+static void narrow_to_available(struct bpv_channel *channel)
+{
+	struct bpv_format *format = &channel->format;
+	const int *range; /* the least, the step and the most */
+	int type, length;
+
+	if (format->bias || format->shift ||
+	    iio_read_avail_channel_attribute(&channel->iio, &range, &type, &length,
+					     IIO_CHAN_INFO_RAW) != IIO_AVAIL_RANGE ||
+	    type != IIO_VAL_INT || range[0] >= range[2])
+		return;
+	format->lowest = range[0];
+	format->highest = range[2];
+}
+
 static int read_format(struct bpv_channel *channel)
 {
 	struct bpv_format *format = &channel->format;
@@ -189,6 +205,7 @@ static int read_format(struct bpv_channel *channel)
 		format->lowest = channel->iio.channel->differential ? -codes : 0;
 		format->highest = codes - 1;
 	}
+	narrow_to_available(channel);
 	if (channel->quirks->shunt_limit && measures_shunt(channel->iio.channel))
 		narrow_to_shunt_range(channel);
 	return format->scale.numerator ? 0 : -ERANGE;

@@ -29,6 +29,7 @@ struct hardware {
 
 	uint64_t dma_address;
 	uint32_t dma_length, dma_moved; /* bytes */
+	uint32_t unpadded; /* words moved since the last padding */
 	bool dma_armed;
 };
 
@@ -190,21 +191,50 @@ static bool dma_running(const struct board *board)
 
 static size_t dma_rows_wanted(const struct board *board)
 {
-	return (board->hw.dma_length - board->hw.dma_moved) / ROW_BYTES;
+	return (board->hw.dma_length - board->hw.dma_moved + ROW_BYTES - 1) / ROW_BYTES;
+}
+
+static void dma_write(struct board *board, const uint32_t *words, size_t count)
+{
+	struct hardware *hw = &board->hw;
+
+	if (!memory_write(board->memory, hw->dma_address + hw->dma_moved, words,
+			  count * sizeof(*words)))
+		log_violation("DMA to %#" PRIx64 ", which is not memory", hw->dma_address);
+	hw->dma_moved += count * sizeof(*words);
+}
+
+static void move_words(struct board *board)
+{
+	static const uint32_t padding = WORD_INVALID;
+	uint32_t pad_after = board->settings.pad_after;
+	struct hardware *hw = &board->hw;
+
+	while (hw->dma_moved < hw->dma_length && fifo_words(board)) {
+		size_t words =
+			MIN(fifo_words(board), (hw->dma_length - hw->dma_moved) / sizeof(uint32_t));
+
+		if (pad_after && hw->unpadded >= pad_after) {
+			dma_write(board, &padding, 1);
+			board->counts.padding++;
+			hw->unpadded = 0;
+			continue;
+		}
+		if (pad_after) {
+			words = MIN(words, pad_after - hw->unpadded);
+			hw->unpadded += words;
+		}
+		dma_write(board, fifo_take(board, words), words);
+	}
 }
 
 static void run_dma(struct board *board)
 {
 	struct hardware *hw = &board->hw;
-	size_t rows = MIN(fifo_rows(board), dma_rows_wanted(board));
 
-	if (!dma_running(board) || !rows ||
-	    (!board->settings.eager_dma && fifo_rows(board) < hw->threshold))
+	if (!dma_running(board) || (!board->settings.eager_dma && fifo_rows(board) < hw->threshold))
 		return;
-	if (!memory_write(board->memory, hw->dma_address + hw->dma_moved,
-			  fifo_take(board, rows * ADCS), rows * ROW_BYTES))
-		log_violation("DMA to %#" PRIx64 ", which is not memory", hw->dma_address);
-	hw->dma_moved += rows * ROW_BYTES;
+	move_words(board);
 	if (dma_rows_wanted(board))
 		return;
 	hw->dma_armed = false;
@@ -222,6 +252,10 @@ static bool make_row(struct board *board)
 	for (unsigned int adc = 0; adc < ADCS; adc++)
 		words[adc] = convert(board, adc * ADC_INPUTS + input,
 				     hw->gains[adc] >> 4 * input & 7, hw->row_ns);
+	if (!input && settings->words_to_spoil) {
+		settings->words_to_spoil--;
+		words[0] = WORD_INVALID;
+	}
 	if (fifo_rows(board) >= (settings->rows_to_drop ? BOARD_FIFO_ROWS : settings->fifo_rows)) {
 		settings->rows_to_drop -= !!settings->rows_to_drop;
 		return false;

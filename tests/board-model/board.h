@@ -28,10 +28,12 @@ struct board_settings {
 	bool eager_dma; /* rows move as they come, not once they reach the threshold */
 	uint32_t interrupts_to_lose;
 	uint32_t rows_to_drop; /* DMA stalls until the real FIFO has dropped this many */
+	uint32_t pad_after; /* DMA adds an invalid word after so many, unless this is 0 */
+	uint32_t words_to_spoil; /* conversions of input 0 that give an invalid word */
 };
 
 struct board_counts {
-	uint64_t starts, rows, dropped_rows, interrupts, lost_interrupts;
+	uint64_t starts, rows, dropped_rows, interrupts, lost_interrupts, padding;
 };
 
 struct board;

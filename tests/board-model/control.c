@@ -89,6 +89,21 @@ static void do_lose_interrupts(struct request *request)
 	board_settings(request->board)->interrupts_to_lose = request->number;
 }
 
+static void do_pad(struct request *request)
+{
+	board_settings(request->board)->pad_after = request->number;
+}
+
+static void do_spoil(struct request *request)
+{
+	board_settings(request->board)->words_to_spoil = request->number;
+}
+
+static void do_id(struct request *request)
+{
+	slot_set_device_id(request->control->slot, request->number);
+}
+
 static void do_freeze(struct request *request)
 {
 	board_freeze(request->board, request->number);
@@ -115,10 +130,11 @@ static void do_status(struct request *request)
 
 	g_string_printf(request->reply,
 			"starts=%" PRIu64 " rows=%" PRIu64 " dropped_rows=%" PRIu64
-			" interrupts=%" PRIu64 " lost_interrupts=%" PRIu64
+			" interrupts=%" PRIu64 " lost_interrupts=%" PRIu64 " padding=%" PRIu64
 			" violations=%u present=%d",
 			counts->starts, counts->rows, counts->dropped_rows, counts->interrupts,
-			counts->lost_interrupts, log_violations(), request->control->slot->present);
+			counts->lost_interrupts, counts->padding, log_violations(),
+			request->control->slot->present);
 }
 
 /* Unlike any clock in the guest, this stands still while the host runs something else. */
@@ -150,9 +166,12 @@ static const struct command {
 	{ "overflow ROWS", do_overflow, 1, UINT32_MAX, "stall DMA until these are dropped" },
 	{ "lose-interrupts COUNT", do_lose_interrupts, 0, UINT32_MAX,
 	  "latch but do not send them" },
+	{ "pad WORDS", do_pad, 0, UINT32_MAX, "add an invalid word after so many" },
+	{ "spoil COUNT", do_spoil, 0, UINT32_MAX, "mark conversions of input 0 invalid" },
 	{ "freeze 0|1", do_freeze, 0, 1, "stop the sample clock" },
+	{ "id DEVICE_ID", do_id, 0, UINT16_MAX, "be another model, until it is pulled out" },
 	{ "present 0|1", do_present, 0, 1, "pull the board out, or put it back" },
-	{ "defaults", do_defaults, 0, 0, "undo all of the above but the last" },
+	{ "defaults", do_defaults, 0, 0, "undo all of the above but the last two" },
 	{ "status", do_status, 0, 0, "tell the counts" },
 	{ "processor-time", do_processor_time, 0, 0, "tell the seconds that QEMU has used" },
 };

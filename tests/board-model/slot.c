@@ -35,6 +35,11 @@ void slot_set_present(struct slot *slot, bool present)
 	put(slot, PCI_INTERRUPT_PIN, 1, PIN_INTA);
 }
 
+void slot_set_device_id(struct slot *slot, uint16_t id)
+{
+	put(slot, PCI_DEVICE_ID, 2, id);
+}
+
 static bool answers(const struct slot *slot, uint32_t offset, unsigned int width)
 {
 	return slot->present && width <= sizeof(uint32_t) && offset <= sizeof(slot->config) - width;

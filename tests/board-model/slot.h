@@ -15,6 +15,7 @@ struct slot {
 
 /* Either way, the board loses its state. */
 void slot_set_present(struct slot *slot, bool present);
+void slot_set_device_id(struct slot *slot, uint16_t id);
 
 uint32_t slot_read_config(const struct slot *slot, uint32_t offset, unsigned int width);
 void slot_write_config(struct slot *slot, uint32_t offset, unsigned int width, uint32_t value);

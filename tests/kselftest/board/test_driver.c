@@ -240,6 +240,38 @@ TEST_F(driver, overflow_of_one_row_is_found)
 	EXPECT_ONE_GAP();
 }
 
+TEST_F(driver, padding_is_passed_over_and_counted)
+{
+	static const int words_between[] = { 1, 7, 1000 };
+	int64_t starts, padding = model_count("padding");
+
+	START_STREAM(ALL_CHANNELS);
+	starts = model_count("starts");
+	for (size_t i = 0; i < G_N_ELEMENTS(words_between); i++) {
+		model("eager %zu", i % 2);
+		model("pad %d", words_between[i]);
+		EXPECT_UNBROKEN(4 * SOME_SCANS);
+	}
+	model("pad 0");
+	padding = model_count("padding") - padding;
+	EXPECT_LT(0, padding);
+	EXPECT_TRUE(EVENTUALLY(board_count("invalid_word_count") == padding));
+	EXPECT_EQ(starts, model_count("starts"));
+}
+
+TEST_F(driver, failed_conversions_cost_only_their_scans)
+{
+	int64_t starts;
+
+	START_STREAM(ALL_CHANNELS);
+	starts = model_count("starts");
+	model("spoil 3");
+	EXPECT_ONE_GAP();
+	EXPECT_EQ(3, board_count("lost_scan_count"));
+	EXPECT_EQ(3, board_count("invalid_word_count"));
+	EXPECT_EQ(starts, model_count("starts"));
+}
+
 TEST_F(driver, board_that_stopped_is_restarted)
 {
 	int64_t starts;
@@ -268,6 +300,32 @@ TEST_F(driver, removal_wakes_a_reader)
 	model("count %d", COUNTER);
 	START_STREAM(ALL_CHANNELS);
 	EXPECT_UNBROKEN(SOME_SCANS);
+}
+
+TEST_F(driver, siblings_are_bound_and_called_untested)
+{
+	static const struct {
+		unsigned int id;
+		const char *name;
+	} siblings[] = {
+		{ 0x80e8, "mpcie-ai16-16f" },
+		{ 0xc0eb, "mpcie-aio16-16fds" },
+		{ 0xc2ec, "pcie-adio16-16f" },
+	};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(siblings); i++) {
+		g_autofree char *folder = NULL;
+
+		attribute_write("/sys/bus/pci/devices/" BOARD_SLOT, "remove", "1");
+		model("id %u", siblings[i].id);
+		attribute_write("/sys/bus/pci", "rescan", "1");
+		folder = iio_folder(siblings[i].name);
+		EXPECT_NE(NULL, folder);
+		shell("dmesg | grep -q 'untested on the %s$'", siblings[i].name);
+	}
+	attribute_write("/sys/bus/pci/devices/" BOARD_SLOT, "remove", "1");
+	model("present 1");
+	attribute_write("/sys/bus/pci", "rescan", "1");
 }
 
 TEST_HARNESS_MAIN

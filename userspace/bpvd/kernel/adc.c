@@ -3,6 +3,8 @@
 #include "input/adc/adc.h"
 
 #include <math.h>
+#include <stdlib.h>
+#include <string.h>
 
 #include "core/error.h"
 #include "kernel.h"
@@ -65,33 +67,58 @@ struct iio_channel *kernel_find_channel(const struct iio_context *context,
 	return adc ? bpv_adc_find_channel(adc, wiring->channel ?: sensor->channel, error) : NULL;
 }
 
+static int compare_scales(const void *a, const void *b)
+{
+	double first = g_ascii_strtod(*(char *const *)a, NULL);
+	double second = g_ascii_strtod(*(char *const *)b, NULL);
+
+	return (first > second) - (first < second);
+}
+
+static double full_scale_code(const struct iio_channel *channel)
+{
+	const struct iio_data_format *format = iio_channel_get_data_format(channel);
+
+	return ldexp(1, format->bits - format->is_signed);
+}
+
+/* At the present scale. A driver may offer fewer codes than fit its words, as "[min step max]". */
+static double highest_code(const struct iio_channel *channel)
+{
+	char text[64];
+
+	if (iio_channel_attr_read(channel, "raw_available", text, sizeof(text)) <= 0 ||
+	    text[0] != '[' || !strchr(text, ' '))
+		return full_scale_code(channel);
+	return g_ascii_strtod(strrchr(text, ' '), NULL);
+}
+
 /* Chooses the finest scale at which the channel reaches @range. */
 static bool set_range(const struct iio_channel *channel, double range, GError **error)
 {
-	const struct iio_data_format *format = iio_channel_get_data_format(channel);
-	double full_scale = ldexp(MILLI, format->bits - format->is_signed), best = INFINITY,
-	       most = 0;
-	const char *choice = NULL;
 	g_auto(GStrv) scales = NULL;
-	char text[1024];
+	char text[1024], old[64];
+	double reach = 0;
 
-	if (!format->bits ||
+	if (!iio_channel_get_data_format(channel)->bits ||
+	    iio_channel_attr_read(channel, "scale", old, sizeof(old)) <= 0 ||
 	    iio_channel_attr_read(channel, "scale_available", text, sizeof(text)) <= 0)
 		return bpv_fail(error, "the driver offers no choice of range; try \"attributes\"");
 	scales = g_strsplit(g_strstrip(text), " ", -1);
+	qsort(scales, g_strv_length(scales), sizeof(*scales), compare_scales);
 	for (char **scale = scales; *scale; scale++) {
-		double reach = g_ascii_strtod(*scale, NULL) * full_scale;
+		double step = g_ascii_strtod(*scale, NULL) * MILLI;
 
-		most = fmax(most, reach);
-		if (reach * RANGE_TOLERANCE >= range && reach < best) {
-			best = reach;
-			choice = *scale;
-		}
+		if (scale[1] && step * full_scale_code(channel) * RANGE_TOLERANCE < range)
+			continue;
+		if (!bpv_adc_set_attribute(channel, "scale", *scale, error))
+			return false;
+		reach = step * highest_code(channel);
+		if (reach * RANGE_TOLERANCE >= range)
+			return true;
 	}
-	if (!choice)
-		return bpv_fail(error, "a range of %g is beyond the ADC's widest, %.4g", range,
-				most);
-	return bpv_adc_set_attribute(channel, "scale", choice, error);
+	bpv_adc_set_attribute(channel, "scale", old, NULL);
+	return bpv_fail(error, "a range of %g is beyond the ADC's widest, %.4g", range, reach);
 }
 
 bool kernel_set_up_channel(const struct iio_channel *channel, const struct bpvd_wiring *wiring,
