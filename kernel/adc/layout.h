@@ -31,21 +31,12 @@ void bpv_layout_free(struct bpv_layout *layout);
 /* Finds the spans in the scan that @adc is about to make. False if it lacks some channel. */
 bool bpv_layout_follow(struct bpv_layout *layout, struct iio_dev *adc);
 
-/* Scans are so short that a call of memcpy() would take longer than the copy. */
 static inline void bpv_layout_gather(const struct bpv_layout *layout, void *to, const void *from)
 {
 	const struct bpv_span *span = layout->spans, *end = span + layout->span_count;
 
-	for (; span < end; span++) {
-		size_t done = 0, bytes = span->bytes;
-		const u8 *source = from + span->from;
-		u8 *target = to + span->to;
-
-		for (; done + sizeof(u64) <= bytes; done += sizeof(u64))
-			memcpy(target + done, source + done, sizeof(u64));
-		for (; done < bytes; done++)
-			target[done] = source[done];
-	}
+	for (; span < end; span++)
+		memcpy(to + span->to, from + span->from, span->bytes);
 }
 
 #endif

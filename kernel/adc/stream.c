@@ -35,7 +35,6 @@ struct stream {
 	/* Set as the ADC starts, and then the pusher's. */
 	enum bpv_time_source time_source, own_time_source;
 	unsigned int stamp_offset;
-	unsigned int plain_bytes; /* the same, if all before it is ours as it lies; else 0 */
 	s64 last_stamp_ns;
 	bool usable; /* the scans hold our channels */
 	bool started;
@@ -73,7 +72,6 @@ static void check_stamp(struct stream *stream, s64 stamp_ns)
 	if (stamp_ns > 0 && abs(stamp_ns - now_ns) < STAMP_DOUBT_NS)
 		return;
 	stream->time_source = stream->own_time_source;
-	stream->plain_bytes = 0;
 	stream->intake->fifo.gap = true;
 }
 
@@ -94,8 +92,13 @@ static s64 scan_time_ns(struct stream *stream, const void *data)
 	return ktime_get_boottime_ns();
 }
 
-static noinline int store_any(struct stream *stream, const void *data)
+/*
+ * Runs in any context. It never fails, as that would keep the scan from the buffers after it. On 0
+ * the core would take a lock to wake those who poll the buffer, and nobody can poll this one.
+ */
+static int stream_store_to(struct iio_buffer *buffer, const void *data)
 {
+	struct stream *stream = from_buffer(buffer);
 	struct bpv_fifo *fifo = &stream->intake->fifo;
 	struct bpv_scan *scan;
 	s64 time_ns;
@@ -108,31 +111,6 @@ static noinline int store_any(struct stream *stream, const void *data)
 	bpv_layout_gather(&stream->layout, scan->data, data);
 	time_ns = scan_time_ns(stream, data);
 	bpv_fifo_commit(fifo, scan, time_ns, stream->time_source);
-	return WAKE_NOBODY;
-}
-
-/*
- * Runs in any context. It never fails, as that would keep the scan from the buffers after it. On 0
- * the core would take a lock to wake those who poll the buffer, and nobody can poll this one.
- */
-static int stream_store_to(struct iio_buffer *buffer, const void *data)
-{
-	struct stream *stream = from_buffer(buffer);
-	struct bpv_fifo *fifo = &stream->intake->fifo;
-	struct bpv_scan *scan = bpv_fifo_try_reserve(fifo);
-	size_t bytes = stream->plain_bytes;
-	s64 stamp_ns;
-
-	if (!bytes || !scan)
-		return store_any(stream, data);
-	stamp_ns = read_stamp(data + bytes);
-	if (has_jumped(stream, stamp_ns))
-		return store_any(stream, data);
-
-	stream->last_stamp_ns = stamp_ns;
-	for (size_t word = bytes / sizeof(u64); word--;)
-		memcpy(&scan->data[word], data + word * sizeof(u64), sizeof(u64));
-	bpv_fifo_commit(fifo, scan, stamp_ns, BPV_TIME_DRIVER);
 	return WAKE_NOBODY;
 }
 
@@ -164,16 +142,6 @@ static unsigned int assess(const struct stream *stream)
 	return unstamped ? health | BPV_HEALTH_IMPROVABLE : health;
 }
 
-/* So it is when bpv alone reads an ADC that sets its own pace. */
-static bool is_plain(const struct stream *stream)
-{
-	const struct bpv_layout *layout = &stream->layout;
-
-	return stream->usable && !stream->trigger.timed && layout->span_count == 1 &&
-	       layout->spans->from == layout->spans->to &&
-	       ALIGN(layout->bytes, sizeof(u64)) == stream->stamp_offset;
-}
-
 static int stream_enable(struct iio_buffer *buffer, struct iio_dev *adc)
 {
 	bool triggered = iio_device_get_current_mode(adc) == INDIO_BUFFER_TRIGGERED;
@@ -186,7 +154,6 @@ static int stream_enable(struct iio_buffer *buffer, struct iio_dev *adc)
 	stream->own_time_source = triggered ? BPV_TIME_ARRIVAL : BPV_TIME_COUNTED;
 	stream->time_source = stamped ? BPV_TIME_DRIVER : stream->own_time_source;
 	stream->stamp_offset = adc->scan_bytes - sizeof(s64);
-	stream->plain_bytes = stamped && is_plain(stream) ? stream->stamp_offset : 0;
 	stream->last_stamp_ns = S64_MIN;
 	intake->fifo.gap = true;
 

@@ -102,7 +102,6 @@ void bpv_tap_drain(struct bpv_tap *tap)
 	}
 	while (available) {
 		bpv_timeline_take(&tap->timeline, &tap->intake.fifo, available, &tap->block);
-		tap->scratch.times.factor = 0;
 		for_each_watch(watch, tap)
 			if (!watch->channel.rescaled)
 				bpv_watch_take(watch, &tap->block, &tap->scratch);

@@ -146,35 +146,23 @@ static s64 middle_ns(s64 first_ns, s64 last_ns)
 	return (first_ns + last_ns) >> 1 & ~(s64)BPV_RING_GAP;
 }
 
-static void find_middles(struct bpv_mean_times *times, const struct bpv_block *block, s64 first_ns)
+/* Dates each mean that @block completes by its middle. Call it before decoding the block. */
+static const s64 *date_means(struct bpv_watch *watch, const struct bpv_block *block, s64 *times_ns)
 {
-	size_t factor = times->factor, count = block->count, next;
-	s64 *mean_ns = times->middles_ns;
+	s64 first_ns = watch->mean.count ? watch->mean_first_ns : block->times_ns[0];
+	size_t factor = watch->mean.factor, count = block->count, next;
+	s64 *mean_ns = times_ns;
 
-	for (next = factor - times->begun; next < count; next += factor) {
+	if (factor == 1)
+		return block->times_ns;
+	for (next = factor - watch->mean.count; next < count; next += factor) {
 		*mean_ns++ = middle_ns(first_ns, block->times_ns[next - 1]);
 		first_ns = block->times_ns[next];
 	}
 	if (next == count)
 		*mean_ns = middle_ns(first_ns, block->times_ns[next - 1]);
-	times->open_ns = first_ns;
-}
-
-/* Dates each mean that @block completes by its middle. Call it before decoding the block. */
-static const s64 *date_means(struct bpv_watch *watch, const struct bpv_block *block,
-			     struct bpv_mean_times *times)
-{
-	const struct bpv_mean *mean = &watch->mean;
-
-	if (mean->factor == 1)
-		return block->times_ns;
-	if (times->factor != mean->factor || times->begun != mean->count) {
-		times->factor = mean->factor;
-		times->begun = mean->count;
-		find_middles(times, block, mean->count ? watch->mean_first_ns : block->times_ns[0]);
-	}
-	watch->mean_first_ns = times->open_ns;
-	return times->middles_ns;
+	watch->mean_first_ns = first_ns;
+	return times_ns;
 }
 
 void bpv_watch_take(struct bpv_watch *watch, const struct bpv_block *block,
@@ -204,7 +192,7 @@ void bpv_watch_take(struct bpv_watch *watch, const struct bpv_block *block,
 		finder->queue.open->time_source = max(finder->queue.open->time_source,
 						      block->time_source);
 
-	times_ns = date_means(watch, block, &scratch->times);
+	times_ns = date_means(watch, block, scratch->times_ns);
 	count = bpv_decode(channel->decoder, &watch->mean, block->data + channel->offset,
 			   block->stride, block->count, scratch->values);
 	if (!count)

@@ -55,17 +55,9 @@ void bpv_watch_bind(struct bpv_watch *watch, const struct bpv_channel *channel, 
 
 void bpv_watch_set_state(struct bpv_watch *watch, enum bpv_state state);
 
-/* The times of a block's means. Watches that average in step share them. */
-struct bpv_mean_times {
-	u32 factor; /* set it to 0 for a new block */
-	u32 begun; /* scans of the first mean that came before the block */
-	s64 open_ns; /* of the first scan in the mean that the block leaves open */
-	s64 middles_ns[BPV_BLOCK_SCANS];
-};
-
 struct bpv_scratch {
 	s32 values[BPV_BLOCK_SCANS];
-	struct bpv_mean_times times;
+	s64 times_ns[BPV_BLOCK_SCANS];
 };
 
 void bpv_watch_take(struct bpv_watch *watch, const struct bpv_block *block,

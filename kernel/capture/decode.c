@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Every sample passes through here. Inlining with constants gives common words tight loops. */
+/* Every sample passes through here. The means of plain 16-bit words have a loop of their own. */
 #include <linux/kernel.h>
 #include <linux/limits.h>
 #include <linux/math64.h>
@@ -32,16 +32,18 @@ static __always_inline u32 load(const struct bpv_decoder *decoder, const void *w
 	return ((u32)(bits >> decoder->shift) & decoder->mask) ^ decoder->sign;
 }
 
-static __always_inline u32 divide(const struct bpv_mean *mean, u64 sum)
+static u32 divide(const struct bpv_mean *mean, u64 sum)
 {
 	sum += mean->factor / 2;
 	return likely(sum <= U32_MAX) ? reciprocal_divide(sum, mean->reciprocal) :
 					div_u64(sum, mean->factor);
 }
 
-static __always_inline u32 decode_as(struct bpv_decoder decoder, struct bpv_mean *mean,
-				     const void *word, size_t stride, u32 count, s32 *samples)
+static u32 decode_any(const struct bpv_decoder *format, struct bpv_mean *mean, const void *word,
+		      size_t stride, u32 count, s32 *samples)
 {
+	/* Copies, which the compiler need not read again after each sample is written. */
+	const struct bpv_decoder decoder = *format;
 	const struct bpv_mean before = *mean;
 	u32 run = before.factor - before.count;
 	s32 *sample = samples;
@@ -64,24 +66,6 @@ static __always_inline u32 decode_as(struct bpv_decoder decoder, struct bpv_mean
 		sum += load(&decoder, word);
 	mean->sum = sum;
 	return sample - samples;
-}
-
-static noinline u32 decode_any(const struct bpv_decoder *decoder, struct bpv_mean *mean,
-			       const void *words, size_t stride, u32 count, s32 *samples)
-{
-	struct bpv_decoder common = *decoder;
-
-	if (decoder->bytes != 2 || decoder->swapped)
-		return decode_as(*decoder, mean, words, stride, count, samples);
-
-	common.bytes = 2;
-	common.swapped = false;
-	if (decoder->shift || decoder->mask != U16_MAX)
-		return decode_as(common, mean, words, stride, count, samples);
-
-	common.shift = 0;
-	common.mask = U16_MAX;
-	return decode_as(common, mean, words, stride, count, samples);
 }
 
 static bool is_s16(const struct bpv_decoder *decoder)

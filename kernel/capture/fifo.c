@@ -31,7 +31,6 @@ int bpv_fifo_alloc(struct bpv_fifo *fifo, unsigned int data_bytes, u32 rate_hz)
 	fifo->size = size;
 	fifo->written = 0;
 	fifo->read = 0;
-	fifo->checked = 0;
 	fifo->gap = true;
 	return 0;
 }
@@ -41,22 +40,4 @@ void bpv_fifo_free(struct bpv_fifo *fifo)
 	kvfree(fifo->scans);
 	fifo->scans = NULL;
 	bpv_memory_reserve(&fifo->reserved_bytes, 0);
-}
-
-struct bpv_scan *bpv_fifo_reserve(struct bpv_fifo *fifo)
-{
-	/* Pairs with the release in bpv_fifo_consume(). */
-	unsigned int used = fifo->written - smp_load_acquire(&fifo->read);
-	unsigned int urgent = fifo->size / 4;
-
-	if (used == fifo->size) {
-		fifo->gap = true;
-		return NULL;
-	}
-	if (used == urgent)
-		mod_delayed_work(fifo->workqueue, fifo->reader, 0);
-	/* The reader may bring the count below the urgent one, so from there each scan looks. */
-	fifo->checked = fifo->written + min(used < urgent ? urgent - used : 1,
-					    bpv_fifo_until_wrap(fifo, fifo->written));
-	return bpv_fifo_slot(fifo, fifo->written);
 }

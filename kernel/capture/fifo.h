@@ -21,11 +21,7 @@ struct bpv_fifo {
 	unsigned int stride; /* in bytes */
 	unsigned int size; /* in scans; a power of two */
 	unsigned int written, read; /* they wrap */
-
-	/* The writer's. Until it has written @checked, it can go on at @next without a look. */
-	struct bpv_scan *next;
-	unsigned int checked;
-	bool gap; /* the next scan does not follow the last */
+	bool gap; /* the writer's: the next scan does not follow the last */
 
 	size_t reserved_bytes;
 	struct workqueue_struct *workqueue;
@@ -41,12 +37,18 @@ static inline struct bpv_scan *bpv_fifo_slot(const struct bpv_fifo *fifo, unsign
 }
 
 /* The scan for the writer to fill and commit, or NULL if there is no room. */
-struct bpv_scan *bpv_fifo_reserve(struct bpv_fifo *fifo);
-
-/* The same, but also NULL if finding out would take a look at the reader. */
-static inline struct bpv_scan *bpv_fifo_try_reserve(const struct bpv_fifo *fifo)
+static inline struct bpv_scan *bpv_fifo_reserve(struct bpv_fifo *fifo)
 {
-	return likely(fifo->written != fifo->checked) ? fifo->next : NULL;
+	/* Pairs with the release in bpv_fifo_consume(). */
+	unsigned int used = fifo->written - smp_load_acquire(&fifo->read);
+
+	if (used == fifo->size) {
+		fifo->gap = true;
+		return NULL;
+	}
+	if (used == fifo->size / 4)
+		mod_delayed_work(fifo->workqueue, fifo->reader, 0);
+	return bpv_fifo_slot(fifo, fifo->written);
 }
 
 static inline void bpv_fifo_commit(struct bpv_fifo *fifo, struct bpv_scan *scan, s64 time_ns,
@@ -54,7 +56,6 @@ static inline void bpv_fifo_commit(struct bpv_fifo *fifo, struct bpv_scan *scan,
 {
 	*scan = (struct bpv_scan){ fifo->gap, source, time_ns };
 	fifo->gap = false;
-	fifo->next = (void *)scan + fifo->stride;
 	/* Pairs with the acquire in bpv_fifo_count(). */
 	smp_store_release(&fifo->written, fifo->written + 1);
 }

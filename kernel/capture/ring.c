@@ -49,10 +49,8 @@ void bpv_ring_put(struct bpv_ring *ring, const s32 *values, const s64 *times_ns,
 		memcpy(ring->values, values + run, (count - run) * sizeof(*values));
 		memcpy(ring->times_ns, times_ns + run, (count - run) * sizeof(*times_ns));
 	}
-	if (after_gap) {
+	if (after_gap)
 		ring->times_ns[slot] |= BPV_RING_GAP;
-		ring->last_gap = ring->end;
-	}
 	ring->end += count;
 	if (ring->end - ring->first > ring->size)
 		ring->first = ring->end - ring->size;
@@ -107,35 +105,6 @@ static s64 next_level(const struct bpv_ring *ring, u64 *index, s64 until_ns)
 	return (s64)ring->values[*index > ring->first ? (slot - 1) & mask : slot] * BPV_LEVEL_ONE;
 }
 
-/* As next_level(), for as long as there is no gap, no empty period and no end of the arrays. */
-static noinline u32 plain_levels(const struct bpv_ring *ring, u64 *index, s64 from_ns,
-				 s64 period_ns, void *levels, u32 room)
-{
-	u32 first = bpv_ring_slot(ring, *index), run = bpv_ring_run(ring, *index, ring->end);
-	const s64 *times_ns = ring->times_ns + first;
-	const s32 *values = ring->values + first;
-	s64 until_ns = from_ns + period_ns, last_ns;
-	void *next = levels;
-	size_t taken = 0;
-
-	if (*index <= ring->last_gap)
-		return 0;
-	last_ns = min(times_ns[run - 1], from_ns + room * period_ns);
-	for (; until_ns <= last_ns && times_ns[taken] < until_ns; until_ns += period_ns) {
-		size_t begun = taken;
-		s64 level = 0;
-
-		do
-			level += values[taken];
-		while (times_ns[++taken] < until_ns);
-		level = div_s64(level * BPV_LEVEL_ONE, taken - begun);
-		memcpy(next, &level, sizeof(level));
-		next += sizeof(level);
-	}
-	*index += taken;
-	return (next - levels) / sizeof(s64);
-}
-
 u32 bpv_ring_levels(const struct bpv_ring *ring, s64 *start_ns, s64 period_ns, void *levels,
 		    u32 room)
 {
@@ -154,16 +123,10 @@ u32 bpv_ring_levels(const struct bpv_ring *ring, s64 *start_ns, s64 period_ns, v
 
 	index = bpv_ring_find(ring, from_ns);
 	while (count < room && from_ns + period_ns <= newest_ns) {
-		void *next = levels + count * sizeof(s64);
-		u32 plain = plain_levels(ring, &index, from_ns, period_ns, next, room - count);
-		s64 level = 0;
+		s64 level = next_level(ring, &index, from_ns + period_ns);
 
-		if (!plain) {
-			level = next_level(ring, &index, from_ns + period_ns);
-			memcpy(next, &level, sizeof(level));
-		}
-		count += plain ?: 1;
-		from_ns += (plain ?: 1) * period_ns;
+		memcpy(levels + count++ * sizeof(level), &level, sizeof(level));
+		from_ns += period_ns;
 		if (level == BPV_LEVEL_GAP && is_long_gap(ring, index, from_ns, period_ns))
 			break;
 	}

@@ -14,7 +14,6 @@ struct bpv_ring {
 	s64 *times_ns; /* with BPV_RING_GAP if samples are missing before this one */
 	u32 size; /* a power of two, or 0 */
 	u64 first, end;
-	u64 last_gap;
 };
 
 /* Keeps the samples. */

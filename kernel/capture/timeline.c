@@ -99,7 +99,6 @@ static void take_stamped(struct bpv_timeline *timeline, const struct bpv_fifo *f
 			 unsigned int limit, struct bpv_block *block)
 {
 	take_alike(timeline, fifo, limit, block);
-	block->even = block->count == limit;
 	while (block->count < limit) {
 		const struct bpv_scan *scan = bpv_fifo_peek(fifo, block->count);
 		s64 time_ns = max_t(s64, scan->time_ns, timeline->last_ns);
@@ -209,13 +208,6 @@ static void measure(struct bpv_timeline *timeline, const struct bpv_fifo *fifo,
 		now.gaps_ns += min(step_ns, hole_ns(timeline, MEASURE_NS / MEASURE_MIN_SCANS));
 		scan = (const void *)scan + fifo->stride;
 	}
-	if (block->even) {
-		now.sum_ns += max(timeline->last_ns - now.last_stamp_ns, 0LL);
-		now.last_stamp_ns = timeline->last_ns;
-		now.longest_ns = max(now.longest_ns, timeline->step_ns);
-		now.bunched += timeline->step_ns <= bunched_ns ? block->count : 0;
-		scan = end;
-	}
 	for (; scan < end; scan = (const void *)scan + fifo->stride) {
 		s64 step_ns = next_step_ns(&now, scan);
 
@@ -241,7 +233,6 @@ void bpv_timeline_take(struct bpv_timeline *timeline, const struct bpv_fifo *fif
 	block->count = 0;
 	block->after_gap = false;
 	block->undated = false;
-	block->even = false;
 	block->time_source = first->time_source;
 	if (timeline->bursty || timeline->paced)
 		block->time_source = BPV_TIME_COUNTED;

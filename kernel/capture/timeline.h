@@ -13,7 +13,6 @@ struct bpv_block {
 	unsigned int stride, count;
 	enum bpv_time_source time_source;
 	bool undated; /* the very first counted scans, whose rate may be unknown */
-	bool even; /* all its scans were stamped one step apart */
 	bool after_gap;
 	u64 lost_scans; /* in that gap */
 	s64 times_ns[BPV_BLOCK_SCANS];

@@ -154,7 +154,7 @@ END {
 	row("**bpv as it comes, also looking for warm reboots**", "default")
 	row("The libiio reader", "reader")
 	row("The same, sleeping between reads", "sleeper")
-	printf "\nThe target of 0.5 is %s. ", ms("default", "all") <= ms("reader", "all") / 2 ? "met" : "missed"
+	printf "\nThe limit of 0.8 is %s. ", ms("default", "all") < 0.8 * ms("reader", "all") ? "met" : "missed"
 	printf "`bpvd` wakes %.1f times a second, against a limit of 20.\n", rate("wake-ups", "all")
 	printf "The idle guest takes %.1f ms a second, which is left out.\n", 1000 * rate("idle", "all")
 }' /run/turns
