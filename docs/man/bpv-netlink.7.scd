@@ -134,6 +134,18 @@ TIME\_SOURCE says where the times come from, and that decides what counts as a g
 Every restart of the ADC is a gap too. The sample after a gap has BPV\_TIME\_GAP set in its time. A
 device that was off before a gap and is on after it gets a window that starts with that gap.
 
+## Mains and bursts
+
+With LEVEL\_HZ, the watch reduces the ADC's samples to that many means a second. With MAINS too,
+LEVEL\_HZ is 100 or 120, and each is the RMS of a half cycle about the sensor's offset. These levels
+are then the watch's samples, for its threshold, its windows and GET\_LEVELS. FORMAT describes them,
+and a half cycle in which the ADC clips reads as its _highest_. The watch averages as by default,
+whatever AVERAGE was given. The ADC must give at least 1.5 samples for each level.
+
+A change ends the open window and drops the threshold. If the watch had no reduction, up to 5 s of
+its ring are reduced, so OPEN\_WINDOW can still reach the boot that showed the need. A request that
+gives any of the input, and no LEVEL\_HZ, turns the reduction off.
+
 ## Windows
 
 A window opens at an edge, or at a past time with OPEN\_WINDOW. It ends when it has its length, when
@@ -185,6 +197,8 @@ of 5.5 MiB, of which it uses 1.5 MiB while no window is waiting.
 :  600 s, and 2^24 samples
 |  An ADC's rate
 :  2 MS/s, or 20 kS/s by timer or polling
+|  LEVEL\_HZ
+:  20 to 1,000
 |  The period of levels
 :  50 µs to 10 s
 |  Names

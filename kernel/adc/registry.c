@@ -139,6 +139,11 @@ struct bpv_watch *bpv_registry_set(const char *name, const struct bpv_input *inp
 
 	if (IS_ERR(watch))
 		return watch;
+	sizes = watch->sizes;
+	if (changes->level_hz || memchr_inv(input, 0, sizeof(*input))) {
+		sizes.level_hz = changes->level_hz ? *changes->level_hz : 0;
+		sizes.mains = changes->mains;
+	}
 	sizes.length_us = *(changes->length_us ?: &watch->sizes.length_us);
 	sizes.lead_us = *(changes->lead_us ?: &watch->sizes.lead_us);
 	sizes.budget_bytes = *(changes->budget_bytes ?: &watch->sizes.budget_bytes);

@@ -10,7 +10,8 @@ extern struct bpv_watch *bpv_watches[BPV_MAX_WATCHES];
 
 /* Each is NULL to leave the setting alone. */
 struct bpv_size_changes {
-	const u32 *length_us, *lead_us, *budget_bytes;
+	const u32 *length_us, *lead_us, *budget_bytes, *level_hz;
+	bool mains; /* goes with @level_hz */
 };
 
 struct bpv_watch *bpv_registry_find(const char *name);

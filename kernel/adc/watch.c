@@ -60,12 +60,39 @@ static u64 samples_in(u64 time_us, u64 interval_ns)
 	return DIV64_U64_ROUND_UP(time_us * NSEC_PER_USEC, interval_ns);
 }
 
+/* Call it before the finder's average changes to @average. */
+static void set_reduction(struct bpv_watch *watch, const struct bpv_sizes *sizes, u32 average,
+			  u64 scan_interval_ns)
+{
+	struct bpv_reduction *reduction = &watch->reduction;
+	struct bpv_finder *finder = &watch->finder;
+	bool changed = sizes->level_hz != watch->sizes.level_hz || sizes->mains != watch->sizes.mains;
+	struct bpv_format format = watch->format;
+
+	if (changed) {
+		bpv_reduction_init(reduction, sizes->level_hz, sizes->mains, &format);
+		bpv_finder_change_format(finder, &format);
+	}
+	bpv_reduction_set_interval(reduction, scan_interval_ns * average);
+	if (!changed)
+		return;
+	if (!watch->sizes.level_hz &&
+	    bpv_reduction_fits(sizes->level_hz, scan_interval_ns * max(finder->model.average, average))) {
+		bpv_reduction_take_over(reduction, finder, finder->model.average, average);
+	} else {
+		bpv_ring_clear(&finder->ring);
+		watch->gap = true;
+	}
+}
+
 int bpv_watch_resize(struct bpv_watch *watch, const struct bpv_sizes *sizes, u64 scan_interval_ns,
 		     struct netlink_ext_ack *extack)
 {
-	u32 average = watch->input.average ?:
+	/* A mean of mains over more than that would flatten a rectifier's pulses. */
+	u32 average = watch->input.average && !sizes->level_hz ? watch->input.average :
 		      DIV64_U64_ROUND_UP(DEFAULT_MIN_INTERVAL_NS, scan_interval_ns);
-	u64 interval_ns = scan_interval_ns * average;
+	u64 interval_ns = sizes->level_hz ? NSEC_PER_SEC / sizes->level_hz :
+					    scan_interval_ns * average;
 	u32 span = bpv_finder_span(interval_ns);
 	u64 lead = samples_in(sizes->lead_us, interval_ns);
 	u64 window_bytes = bpv_window_bytes(lead + samples_in(sizes->length_us, interval_ns) + 1);
@@ -76,6 +103,10 @@ int bpv_watch_resize(struct bpv_watch *watch, const struct bpv_sizes *sizes, u64
 	struct bpv_finder *finder = &watch->finder;
 	int err;
 
+	if (sizes->level_hz && !bpv_reduction_fits(sizes->level_hz, scan_interval_ns * average)) {
+		NL_SET_ERR_MSG(extack, "the ADC is too slow for levels at that rate");
+		return -EINVAL;
+	}
 	if (budget_bytes < window_bytes) {
 		NL_SET_ERR_MSG(extack, "the budget does not hold one window");
 		return -EINVAL;
@@ -91,6 +122,7 @@ int bpv_watch_resize(struct bpv_watch *watch, const struct bpv_sizes *sizes, u64
 	      bpv_ring_grow(&finder->ring, ring_size) ?:
 	      bpv_finder_set_interval(finder, interval_ns);
 	if (!err) {
+		set_reduction(watch, sizes, average, scan_interval_ns);
 		if (average != finder->model.average)
 			bpv_mean_init(&watch->mean, average);
 		finder->model.average = average;
@@ -113,6 +145,8 @@ void bpv_watch_bind(struct bpv_watch *watch, const struct bpv_channel *channel, 
 	watch->channel = *channel;
 
 	guard(mutex)(&watch->lock);
+	watch->format = format;
+	bpv_reduction_init(&watch->reduction, watch->sizes.level_hz, watch->sizes.mains, &format);
 	if (!same_input || memcmp(&format, &watch->finder.model.format, sizeof(format)))
 		bpv_finder_set_threshold(&watch->finder, NULL);
 	watch->finder.model.format = format;
@@ -197,7 +231,11 @@ void bpv_watch_take(struct bpv_watch *watch, const struct bpv_block *block,
 			   block->stride, block->count, scratch->values);
 	if (!count)
 		return;
-	bpv_finder_put(finder, scratch->values, times_ns, count, watch->gap);
+	if (watch->reduction.level_hz)
+		bpv_reduction_put(&watch->reduction, finder, scratch->values, times_ns, count,
+				  watch->gap);
+	else
+		bpv_finder_put(finder, scratch->values, times_ns, count, watch->gap);
 	watch->gap = false;
 }
 

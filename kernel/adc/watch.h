@@ -5,7 +5,7 @@
 
 #include <linux/mutex.h>
 
-#include "capture/finder.h"
+#include "capture/reduction.h"
 #include "capture/timeline.h"
 #include "channel.h"
 
@@ -18,7 +18,8 @@ struct bpv_input {
 };
 
 struct bpv_sizes {
-	u32 length_us, lead_us, budget_bytes;
+	u32 length_us, lead_us, budget_bytes, level_hz;
+	bool mains;
 };
 
 struct bpv_watch {
@@ -35,6 +36,8 @@ struct bpv_watch {
 	struct mutex lock; /* guards all below; taken after bpv_lock and the tap's */
 	enum bpv_state state;
 	struct bpv_finder finder;
+	struct bpv_format format; /* of the samples before they are reduced */
+	struct bpv_reduction reduction;
 	struct bpv_mean mean;
 	s64 mean_first_ns;
 	bool gap; /* before the next sample that goes into the ring */

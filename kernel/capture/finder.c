@@ -285,6 +285,15 @@ void bpv_finder_forget(struct bpv_finder *finder)
 	bpv_ring_free(&finder->ring);
 }
 
+void bpv_finder_change_format(struct bpv_finder *finder, const struct bpv_format *format)
+{
+	bpv_finder_interrupt(finder, BPV_END_RESCALED);
+	bpv_finder_set_threshold(finder, NULL);
+	finder->model.format = *format;
+	finder->last_boot_ns = 0;
+	finder->dropped = true;
+}
+
 int bpv_finder_open_at(struct bpv_finder *finder, s64 edge_ns, bool warm, u32 skipped_us, u64 *id)
 {
 	const struct bpv_ring *ring = &finder->ring;

@@ -46,6 +46,9 @@ void bpv_finder_interrupt(struct bpv_finder *finder, enum bpv_end reason);
 /* And those that come later may be from another input. */
 void bpv_finder_forget(struct bpv_finder *finder);
 
+/* Those that come later are of another kind: it needs a new threshold, and knows no boot in them. */
+void bpv_finder_change_format(struct bpv_finder *finder, const struct bpv_format *format);
+
 /* Fails as BPV_CMD_OPEN_WINDOW does. */
 int bpv_finder_open_at(struct bpv_finder *finder, s64 edge_ns, bool warm, u32 skipped_us, u64 *id);
 

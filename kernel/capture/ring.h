@@ -20,6 +20,12 @@ struct bpv_ring {
 int bpv_ring_grow(struct bpv_ring *ring, u32 size);
 void bpv_ring_free(struct bpv_ring *ring);
 
+/* Forgets the samples, which stay in their slots until new ones come. */
+static inline void bpv_ring_clear(struct bpv_ring *ring)
+{
+	ring->first = ring->end;
+}
+
 /* @count is no more than the ring's size. */
 void bpv_ring_put(struct bpv_ring *ring, const s32 *values, const s64 *times_ns, u32 count,
 		  bool after_gap);

@@ -38,6 +38,8 @@ static const struct nla_policy set_watch_policy[] = {
 	[BPV_A_LENGTH_US]	= NLA_POLICY_FULL_RANGE(NLA_U32, &length_range),
 	[BPV_A_LEAD_US]		= NLA_POLICY_FULL_RANGE(NLA_U32, &lead_range),
 	[BPV_A_BUDGET_BYTES]	= { .type = NLA_U32 },
+	[BPV_A_LEVEL_HZ]	= NLA_POLICY_MAX(NLA_U32, BPV_MAX_LEVEL_HZ),
+	[BPV_A_MAINS]		= { .type = NLA_FLAG },
 };
 
 static const struct nla_policy query_policy[] = {

@@ -66,6 +66,9 @@ static bool put_state(struct sk_buff *skb, struct bpv_watch *watch)
 	guard(mutex)(&watch->lock);
 	return (finder->has_threshold &&
 		bpv_put_struct(skb, BPV_A_THRESHOLD, &finder->threshold)) ||
+	       (watch->reduction.level_hz &&
+		nla_put_u32(skb, BPV_A_LEVEL_HZ, watch->reduction.level_hz)) ||
+	       (watch->reduction.reducer.mains && nla_put_flag(skb, BPV_A_MAINS)) ||
 	       nla_put_u32(skb, BPV_A_AVERAGE, finder->model.average) ||
 	       nla_put_u32(skb, BPV_A_STATE, watch->state) ||
 	       nla_put_u32(skb, BPV_A_TIME_SOURCE, finder->model.time_source) ||
@@ -186,6 +189,16 @@ static int parse_threshold(struct genl_info *info, struct bpv_threshold *thresho
 	return 0;
 }
 
+static int check_reduction(struct genl_info *info)
+{
+	u32 level_hz = bpv_get_u32(info->attrs[BPV_A_LEVEL_HZ]);
+
+	if (level_hz >= BPV_MIN_LEVEL_HZ || (!level_hz && !info->attrs[BPV_A_MAINS]))
+		return 0;
+	GENL_SET_ERR_MSG(info, "the rate of the levels is too low");
+	return -EINVAL;
+}
+
 static const u32 *optional_u32(const struct nlattr *attr)
 {
 	return attr ? nla_data(attr) : NULL;
@@ -198,6 +211,8 @@ int bpv_set_watch_doit(struct sk_buff *request, struct genl_info *info)
 		.length_us = optional_u32(attrs[BPV_A_LENGTH_US]),
 		.lead_us = optional_u32(attrs[BPV_A_LEAD_US]),
 		.budget_bytes = optional_u32(attrs[BPV_A_BUDGET_BYTES]),
+		.level_hz = optional_u32(attrs[BPV_A_LEVEL_HZ]),
+		.mains = attrs[BPV_A_MAINS],
 	};
 	struct bpv_threshold threshold;
 	struct bpv_input input = {};
@@ -208,7 +223,7 @@ int bpv_set_watch_doit(struct sk_buff *request, struct genl_info *info)
 	if (GENL_REQ_ATTR_CHECK(info, BPV_A_NAME) || !*(char *)nla_data(attrs[BPV_A_NAME]))
 		return -EINVAL;
 	err = bpv_check_verifier(request, false, info->extack) ?: parse_input(info, &input) ?:
-	      parse_threshold(info, &threshold);
+	      parse_threshold(info, &threshold) ?: check_reduction(info);
 	if (err)
 		return err;
 	skb = genlmsg_new(GENLMSG_DEFAULT_SIZE, GFP_KERNEL);

@@ -5,7 +5,7 @@
 #include "detect/points.h"
 #include "extract/collect.h"
 #include "extract/extractor.h"
-#include "extract/window.h"
+#include "extract/buffer.h"
 #include "sim/sim.h"
 #include "unit/reading.h"
 

@@ -158,6 +158,10 @@ enum bpv_attr {
 	BPV_A_VALUES,		/* s32[] */
 	BPV_A_TIMES_US,		/* u32[]: after START_NS, perhaps with BPV_TIME_GAP */
 
+	/* A watch's reduction. It can change at any time, and giving an input resets it. */
+	BPV_A_LEVEL_HZ,		/* u32: if not 0, the watch's samples are means at this rate */
+	BPV_A_MAINS,		/* flag: or the RMS of half cycles, for twice the mains frequency */
+
 	__BPV_A_COUNT,
 	BPV_A_MAX = __BPV_A_COUNT - 1
 };
@@ -216,7 +220,7 @@ enum bpv_end {
 	BPV_END_REBOOTED,	/* by BPV_CMD_OPEN_WINDOW */
 	BPV_END_NO_SAMPLES,	/* the ADC fell silent, or the watch was detached */
 	BPV_END_NO_MEMORY,
-	BPV_END_RESCALED,	/* it ends before the scale or offset changed */
+	BPV_END_RESCALED,	/* it ends before the scale, offset or reduction changed */
 };
 
 enum bpv_quantity {

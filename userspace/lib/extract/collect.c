@@ -4,7 +4,7 @@
 #include "core/error.h"
 #include "extract/onset.h"
 #include "extract/survey.h"
-#include "extract/window.h"
+#include "extract/buffer.h"
 
 #define MAX_BOOTS 10000
 /* 256 MiB. Beyond it, all boots are averaged to half their rate. */

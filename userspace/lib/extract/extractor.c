@@ -8,7 +8,7 @@
 #include "capture/edge.h"
 #include "extract/start.h"
 #include "signal/reduction.h"
-#include "extract/window.h"
+#include "extract/buffer.h"
 #include "detect/training.h"
 #include "detect/warm/matcher.h"
 
@@ -59,7 +59,7 @@ struct bpv_extractor {
 	float *ring; /* the samples before @now, with NaN in gaps */
 	uint64_t ring_size;
 
-	struct bpv_window window;
+	struct bpv_buffer window;
 	uint64_t lead, length, factor;
 	uint64_t first, last; /* the open window's first sample, and the one after its last */
 	uint64_t show_interval, show_at;
@@ -187,14 +187,14 @@ static void recall(struct bpv_extractor *extractor, uint64_t place)
 	uint64_t held = extractor->now - MIN(extractor->now, extractor->ring_size);
 
 	if (place < held) {
-		bpv_window_append(&extractor->window, NULL, MIN(held, end) - place);
+		bpv_buffer_append(&extractor->window, NULL, MIN(held, end) - place);
 		place = held;
 	}
 	for (uint64_t taken; place < end; place += taken) {
 		size_t at = place % extractor->ring_size;
 
 		taken = MIN(end - place, extractor->ring_size - at);
-		bpv_window_append(&extractor->window, extractor->ring + at, taken);
+		bpv_buffer_append(&extractor->window, extractor->ring + at, taken);
 	}
 }
 
@@ -204,7 +204,7 @@ static void close_window(struct bpv_extractor *extractor, uint64_t place, enum b
 
 	if (extractor->window.boot)
 		g_queue_push_tail(&extractor->undecided,
-				  bpv_window_close(&extractor->window, count, end));
+				  bpv_buffer_close(&extractor->window, count, end));
 }
 
 static struct bpv_power_on power_on(const struct bpv_boot *boot, bool open)
@@ -286,7 +286,7 @@ static struct bpv_boot *open_window(struct bpv_extractor *extractor, uint64_t pl
 	extractor->first = place - boot->edge * extractor->factor;
 	extractor->last = place + extractor->length;
 	extractor->show_at = place + extractor->show_interval;
-	bpv_window_open(&extractor->window, boot, extractor->factor);
+	bpv_buffer_open(&extractor->window, boot, extractor->factor);
 	recall(extractor, extractor->first);
 	return boot;
 }
@@ -393,7 +393,7 @@ static void match_openings(struct bpv_extractor *extractor, const float *samples
 static void advance(struct bpv_extractor *extractor, const float *samples, uint64_t count)
 {
 	if (extractor->window.boot && extractor->now < extractor->last)
-		bpv_window_append(&extractor->window, samples,
+		bpv_buffer_append(&extractor->window, samples,
 				  MIN(count, extractor->last - extractor->now));
 	remember(extractor, samples, count);
 	extractor->now += count;
@@ -410,7 +410,7 @@ static void check_window(struct bpv_extractor *extractor)
 		if (!is_in_onset(extractor) &&
 		    !bpv_start_may_be_false(bpv_boot_length_s(extractor->window.boot),
 					    &extractor->extraction))
-			give(extractor, bpv_window_peek(&extractor->window));
+			give(extractor, bpv_buffer_peek(&extractor->window));
 		extractor->show_at = extractor->now + extractor->show_interval;
 	}
 }

@@ -3,7 +3,7 @@
 #ifndef BPV_SIGNAL_REDUCTION_H
 #define BPV_SIGNAL_REDUCTION_H
 
-#include "input/recording.h"
+#include "signal/grid.h"
 
 struct bpv_reduced;
 

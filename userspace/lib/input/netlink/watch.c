@@ -56,6 +56,8 @@ static void parse_status(const struct bpv_reply *reply, void *context)
 		.average = bpv_reply_u32(reply, BPV_A_AVERAGE),
 		.calibration = bpv_format_calibration(&format),
 		.extraction.window_s = bpv_reply_u32(reply, BPV_A_LENGTH_US) / 1e6,
+		.extraction.reduction = { bpv_reply_u32(reply, BPV_A_LEVEL_HZ),
+					  reply->attrs[BPV_A_MAINS] },
 		.power = bpv_reply_u32(reply, BPV_A_POWER),
 		.power_since_ns = bpv_reply_u64(reply, BPV_A_POWER_SINCE_NS),
 		.watching_since_ns = bpv_reply_u64(reply, BPV_A_WATCHING_SINCE_NS),
@@ -70,6 +72,9 @@ static void parse_status(const struct bpv_reply *reply, void *context)
 	bpv_reply_name(reply, BPV_A_CHANNEL, status->channel);
 	bpv_reply_copy(reply, BPV_A_COUNTERS, &status->counters, sizeof(status->counters));
 	parse_threshold(reply, status);
+	if (status->rate_hz)
+		status->sample_hz =
+			status->extraction.reduction.level_hz ?: status->rate_hz / status->average;
 }
 
 /* Unless it is 0, puts @value in the kernel's unit, of which @per_unit make one of the user's. */
@@ -183,6 +188,22 @@ static bool put_extraction(struct nl_msg *request, const struct bpv_calibration 
 	return put_length(request, extraction->window_s, error);
 }
 
+/* It changes the format, in which the threshold is given. */
+static bool set_reduction(struct bpv_netlink *netlink, struct bpv_reduction reduction,
+			  struct bpv_watch_status *status, GError **error)
+{
+	const struct bpv_reduction *present = &status->extraction.reduction;
+	struct nl_msg *request;
+
+	if (reduction.level_hz == present->level_hz && reduction.mains == present->mains)
+		return true;
+	request = bpv_request_new(netlink, BPV_CMD_SET_WATCH, 0, status->name);
+	nla_put_u32(request, BPV_A_LEVEL_HZ, reduction.level_hz);
+	if (reduction.mains)
+		nla_put_flag(request, BPV_A_MAINS);
+	return bpv_request_run(netlink, request, parse_status, status, error);
+}
+
 bool bpv_netlink_set_extraction(struct bpv_netlink *netlink, const char *name,
 				const struct bpv_extraction *extraction, GError **error)
 {
@@ -194,6 +215,10 @@ bool bpv_netlink_set_extraction(struct bpv_netlink *netlink, const char *name,
 	/* The request would attach it, to an ADC that may not be set up. */
 	if (bpv_watch_is_detached(&status))
 		return bpv_netlink_fail(error, ENXIO, "%s", bpv_watch_state_text(status.state));
+	if (!set_reduction(netlink,
+			   extraction ? extraction->reduction : (struct bpv_reduction){ 0 },
+			   &status, error))
+		return false;
 
 	request = bpv_request_new(netlink, BPV_CMD_SET_WATCH, 0, name);
 	if (!extraction) {

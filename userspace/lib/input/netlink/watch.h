@@ -33,9 +33,10 @@ struct bpv_watch_status {
 	enum bpv_time_source time_source;
 	double rate_hz, measured_hz; /* the ADC's, before averaging */
 	unsigned int average;
+	double sample_hz; /* the watch's, after averaging or reduction; 0 while it is detached */
 	struct bpv_calibration calibration;
 	bool has_threshold;
-	struct bpv_extraction extraction; /* its window_s holds even with no threshold */
+	struct bpv_extraction extraction; /* its window and reduction hold even with no threshold */
 	enum bpv_power power;
 	int64_t power_since_ns;
 	int64_t watching_since_ns; /* no edge since then was missed; 0 if one could be now */
@@ -59,7 +60,7 @@ bool bpv_netlink_set_watch(struct bpv_netlink *netlink, const char *name,
 			   const struct bpv_watch_settings *settings,
 			   struct bpv_watch_status *status, GError **error);
 
-/* Sets threshold, polarity and, unless 0, length. NULL takes the threshold away. */
+/* Sets threshold, polarity, reduction and, unless 0, length. NULL leaves only the length. */
 bool bpv_netlink_set_extraction(struct bpv_netlink *netlink, const char *name,
 				const struct bpv_extraction *extraction, GError **error);
 
