@@ -80,6 +80,51 @@ static void clipping_is_a_fault_with_or_without_known_limits(void **state)
 	expect(state, boot, BPV_INCONCLUSIVE, "clipping");
 }
 
+static void saturation_below_the_known_limit_is_clipping(void **state)
+{
+	g_autoptr(bpv_boot) boot = steps_boot(50, 1000);
+
+	clip(boot, 1.8);
+	boot->clip_high = 3.3;
+	expect(state, boot, BPV_INCONCLUSIVE, "clipping");
+}
+
+/* Off, a stage at 1 and one at 2, through an amplifier that ends at @rail and then an ADC. */
+static struct bpv_boot *amplified_boot(double device_noise, double top_noise, double rail)
+{
+	g_autoptr(GRand) random = g_rand_new_with_seed(1);
+	struct bpv_boot *boot = steps_boot(50, 1000);
+
+	for (size_t i = 0; i < boot->count; i++) {
+		bool top = i >= steps_index(boot, 1) && i < steps_index(boot, 1.3);
+		double noise =
+			(top ? top_noise : device_noise) * g_rand_double_range(random, -1, 1);
+		double draw = i < boot->edge ? 0 : 1 + top + noise;
+
+		boot->samples[i] = MIN(draw, rail) + 0.001 * g_rand_int_range(random, -1, 2);
+	}
+	boot->clip_high = 3.3;
+	return boot;
+}
+
+static void an_amplifiers_rail_is_clipping_under_the_adcs_noise(void **state)
+{
+	g_autoptr(bpv_boot) saturated = amplified_boot(0.03, 0.03, 1.8);
+	g_autoptr(bpv_boot) whole = amplified_boot(0.03, 0.03, 3);
+	g_autoptr(bpv_boot) quiet = amplified_boot(0, 0, 3);
+	g_autoptr(bpv_boot) quiet_at_the_top = amplified_boot(0.03, 0, 3);
+	struct bpv_finding fault;
+	float limit;
+
+	assert_true(bpv_find_clipping(saturated, INFINITY, false, &fault, &limit));
+	assert_float_equal(limit, 1.8, 0.01);
+	assert_float_equal(fault.from_s, 1, 0.01);
+	assert_false(bpv_find_clipping(whole, INFINITY, false, &fault, &limit));
+	assert_false(bpv_find_clipping(quiet, INFINITY, false, &fault, &limit));
+	steps_add(quiet_at_the_top, 0, 0.02, 1.5);
+	assert_false(bpv_find_clipping(quiet_at_the_top, INFINITY, false, &fault, &limit));
+}
+
 static void a_boot_that_clips_throughout_is_inconclusive(void **state)
 {
 	g_autoptr(bpv_boot) boot = steps_boot(50, 1000);
@@ -210,6 +255,8 @@ int main(void)
 		TEST(a_gap_is_inconclusive_unless_the_rest_is_anomalous),
 		TEST(an_early_end_is_inconclusive_unless_the_start_is_anomalous),
 		TEST(clipping_is_a_fault_with_or_without_known_limits),
+		TEST(saturation_below_the_known_limit_is_clipping),
+		cmocka_unit_test(an_amplifiers_rail_is_clipping_under_the_adcs_noise),
 		TEST(a_boot_that_clips_throughout_is_inconclusive),
 		cmocka_unit_test(a_slow_meters_steady_reading_is_not_clipping),
 		TEST(clipping_far_above_the_good_boots_is_anomalous),

@@ -19,12 +19,17 @@
 /* Capacitors charge within this time of the edge, often beyond any sensible range. */
 #define INRUSH_S 0.15
 /*
- * Without known limits, equal samples at the extreme are clipping only if the rest of the signal
+ * Short of a known limit, equal samples at the extreme are clipping only if the rest of the signal
  * seldom repeats a value, and would give such a run by chance less often than this.
  */
 #define NOISY_REPEATS 0.5
 #define PINNED_CHANCE 1e-9
 #define NOISE_SAMPLES 16
+/*
+ * At an amplifier's rail only the ADC's noise is left, which is no more than before the boot. From
+ * peak to peak it spans this many of its mean steps.
+ */
+#define RAIL_NOISE_STEPS 6
 /* A slower meter averages the noise away, so that a steady load reads the same each time. */
 #define NOISY_RATE_HZ 20
 /* Samples that are longer than a point by more than this smear the inrush into the first stage. */
@@ -126,31 +131,51 @@ static uint32_t count_from(const float *samples, struct span span, float sign, f
 	return count;
 }
 
+/* Samples count as equal within @band, and as pinned from @level on. */
+struct ceiling {
+	float sign, level, band;
+};
+
 /* The share of the samples below @top that repeat the one before. NaN if they are too few. */
-static double repeat_share(const float *samples, struct span span, float sign, float top)
+static double repeat_share(const float *samples, struct span span, struct ceiling top)
 {
 	uint32_t others = 0, repeats = 0;
 
 	for (size_t i = span.from + 1; i < span.to; i++) {
-		bool other = sign * samples[i] < top;
+		bool other = top.sign * samples[i] < top.level;
 
 		others += other;
-		repeats += other & (samples[i] == samples[i - 1]);
+		repeats += other & (fabsf(samples[i] - samples[i - 1]) <= top.band);
 	}
 	return others < NOISE_SAMPLES ? NAN : (repeats + 1.0) / (others + 2.0);
 }
 
 /* How many samples at @top cannot be chance; infinite for a meter that often repeats itself. */
-static double unlikely_run(const struct bpv_boot *boot, struct span span, float sign, float top)
+static double unlikely_run(const struct bpv_boot *boot, struct span span, struct ceiling top)
 {
-	double share = repeat_share(boot->samples, span, sign, top);
+	double share = repeat_share(boot->samples, span, top);
 
 	/* If all of the boot is at @top, only the lead shows the noise. */
 	if (isnan(share))
-		share = repeat_share(boot->samples, (struct span){ 0, span.from }, sign, top);
+		share = repeat_share(boot->samples, (struct span){ 0, span.from }, top);
 	if (share < NOISY_REPEATS && boot->rate_hz >= NOISY_RATE_HZ)
 		return log(PINNED_CHANCE) / log(share) + 1;
 	return INFINITY;
+}
+
+/* From sample to sample, before the power began to rise. NaN if too few show it. */
+static float mean_step_while_off(const struct bpv_boot *boot)
+{
+	size_t count = 0;
+	float sum = 0;
+
+	for (size_t i = 1; i < boot->edge / 2; i++) {
+		float step = fabsf(boot->samples[i] - boot->samples[i - 1]);
+
+		sum += isnan(step) ? 0 : step;
+		count += !isnan(step);
+	}
+	return count < NOISE_SAMPLES ? NAN : sum / count;
 }
 
 /* The first stretch in which samples at @top outnumber the others by @least. */
@@ -176,27 +201,49 @@ static bool find_stretch(const float *samples, struct span span, float sign, flo
 	return best >= least;
 }
 
+static bool find_pinned(const struct bpv_boot *boot, struct span span, struct ceiling top,
+			bool is_known_limit, struct span *stretch)
+{
+	double least = MAX(CLIPPED_S * boot->rate_hz, CLIPPED_SAMPLES);
+
+	if (count_from(boot->samples, span, top.sign, top.level) < least)
+		return false;
+	if (!is_known_limit)
+		least = fmax(least, unlikely_run(boot, span, top));
+	return find_stretch(boot->samples, span, top.sign, top.level, least, stretch);
+}
+
+/* A sensor or its amplifier can saturate anywhere below the ADC's limit. */
+static bool find_saturation(const struct bpv_boot *boot, struct span span, struct ceiling *top,
+			    struct span *stretch)
+{
+	struct span inrush = { MIN(boot->edge, span.from), span.from };
+
+	top->level = highest(boot->samples, span, top->sign);
+	if (find_pinned(boot, span, *top, false, stretch))
+		return true;
+
+	/* Nothing gets past a rail, not even the inrush. */
+	top->band = RAIL_NOISE_STEPS * mean_step_while_off(boot);
+	top->level = fmaxf(top->level, highest(boot->samples, inrush, top->sign)) - top->band;
+	return top->band > 0 && find_pinned(boot, span, *top, false, stretch);
+}
+
 bool bpv_find_clipping(const struct bpv_boot *boot, double length_s, bool inverted,
 		       struct bpv_finding *fault, float *limit)
 {
-	double least = MAX(CLIPPED_S * boot->rate_hz, CLIPPED_SAMPLES);
-	float sign = inverted ? -1 : 1, top = inverted ? -boot->clip_low : boot->clip_high;
+	/* Only the side of more draw matters: the other limit lies beyond the off level. */
+	struct ceiling top = { .sign = inverted ? -1 : 1,
+			       .level = inverted ? -boot->clip_low : boot->clip_high };
 	struct span span = judged_span(boot, length_s), stretch = { 0 };
 	size_t settled = boot->edge + INRUSH_S * boot->rate_hz;
-	bool known = !isnan(top);
 
-	/* Only the side of more draw matters: the other limit lies beyond the off level. */
 	span.from = MIN(MAX(span.from, settled), span.to);
-	if (!known)
-		top = highest(boot->samples, span, sign);
-	if (count_from(boot->samples, span, sign, top) < least)
-		return false;
-	if (!known)
-		least = fmax(least, unlikely_run(boot, span, sign, top));
-	if (!find_stretch(boot->samples, span, sign, top, least, &stretch))
+	if ((isnan(top.level) || !find_pinned(boot, span, top, true, &stretch)) &&
+	    !find_saturation(boot, span, &top, &stretch))
 		return false;
 	describe(fault, "clipping", boot, stretch, "the sensor is at the end of its range");
-	*limit = sign * top;
+	*limit = top.sign * top.level;
 	return true;
 }
 
