@@ -22,10 +22,10 @@ MEDIAN_CHUNK_BLOCKS = 256
 COUNT_CHUNK_BLOCKS = 1024
 
 
-def read_wav(path: str, count: int) -> tuple[np.ndarray, int]:
-    """Gives the samples in rows of 50 ms."""
+def read_wav(path: str, count: int, rows_per_s: int = BLOCKS_PER_S) -> tuple[np.ndarray, int]:
+    """Gives the samples in rows of equal times."""
     with wave.open(path) as file:
-        block = file.getframerate() // BLOCKS_PER_S
+        block = file.getframerate() // rows_per_s
         samples = np.frombuffer(file.readframes(count // block * block), "<i2")
     return samples.reshape(-1, block), block
 
@@ -52,6 +52,18 @@ def count_above(path: str, count: str, threshold: str) -> Result:
     return best(lambda: count_rises([
         (part > limit).view(np.uint8).sum(axis=1, dtype=np.uint16) > block // 2
         for part in chunks(blocks, COUNT_CHUNK_BLOCKS)]))
+
+
+def rms_by_cycle(path: str, count: str, threshold: str, mains_hz: str) -> Result:
+    cycles, length = read_wav(path, int(count), int(mains_hz))
+    limit = float(threshold) * 2**15
+
+    def is_on(part: np.ndarray) -> np.ndarray:
+        values = part.astype(np.float32)
+        means = np.einsum("ij->i", values) / length
+        return np.sqrt(np.einsum("ij,ij->i", values, values) / length - means * means) > limit
+
+    return best(lambda: count_rises([is_on(part) for part in chunks(cycles, COUNT_CHUNK_BLOCKS)]))
 
 
 def read_boot(path: Path, threshold: float, length_s: float) -> np.ndarray:
@@ -137,5 +149,6 @@ def verify(detector: str, good: str, folder: str, *cut: str) -> Result:
 
 
 if __name__ == "__main__":
-    peers = {peer.__name__: peer for peer in (median, count_above, train, judge, verify)}
+    peers = {peer.__name__: peer
+             for peer in (median, count_above, rms_by_cycle, train, judge, verify)}
     print(json.dumps(peers[sys.argv[1]](*sys.argv[2:])._asdict()))

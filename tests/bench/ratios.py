@@ -3,7 +3,10 @@
 import argparse
 import sys
 import tempfile
+import wave
 from pathlib import Path
+
+import numpy as np
 
 from timing import Result, print_head, print_row, run, run_json, simulate, spell, time_command
 
@@ -17,6 +20,9 @@ WAV_SAMPLES = 200_000_000
 # The first fit the processor's cache.
 EDGE_SAMPLES = (2_000_000, 20_000_000)
 CHANNELS = 16
+MAINS_HZ = 50
+MAINS_S = 3600
+MAINS_BOOTS = 20
 
 
 class Bench:
@@ -71,6 +77,31 @@ def bench_edges(bench: Bench) -> None:
     wav.unlink()
 
 
+def rectify(wav: Path) -> float:
+    """Turns a recording of direct current into a rectifier's pulses. Gives their share as RMS."""
+    with wave.open(str(wav)) as file:
+        form, codes = file.getparams(), np.frombuffer(file.readframes(file.getnframes()), "<i2")
+    cycle = np.sin(2 * np.pi * np.arange(WAV_RATE_HZ // MAINS_HZ) * MAINS_HZ / WAV_RATE_HZ) ** 9
+    with wave.open(str(wav), "wb") as out:
+        out.setparams(form)
+        out.writeframes((codes * np.resize(cycle, len(codes))).astype("<i2").tobytes())
+    return float(cycle.std())
+
+
+def bench_mains(bench: Bench) -> None:
+    wav, turn_s = bench.folder / "mains.wav", MAINS_S / MAINS_BOOTS
+    options = (*DEVICE, "--pcm16", "--rate", WAV_RATE_HZ)
+    run("bpv-sim", *options, "--output", wav,
+        *[f"off:{turn_s / 4}", f"boot:for={turn_s * 3 / 4}"] * MAINS_BOOTS)
+    threshold = run_json("bpv-sim", "--describe", *options)["threshold"] * rectify(wav)
+
+    ours = time_command("bpv", "extract", "--json", "--length", LENGTH_S, "--threshold", threshold,
+                        wav)
+    compare("`bpv extract`, an hour of mains", ours, "numpy RMS",
+            bench.peer("rms_by_cycle", wav, MAINS_S * WAV_RATE_HZ, threshold, MAINS_HZ), 2)
+    wav.unlink()
+
+
 def bench_detectors(bench: Bench) -> None:
     rate_hz, cut = POINTS / LENGTH_S, (bench.threshold, LENGTH_S)
     few, many = bench.boots("few", 10, rate_hz, 1), bench.boots("many", 500, rate_hz, 1)
@@ -119,7 +150,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory(prefix="bpv-bench-") as folder:
         bench = Bench(Path(folder), arguments.aeon_python)
         print_head("Work", "bpv", "Peer", "Its time", "Ratio", "Target")
-        for part in (bench_edges, bench_detectors, bench_verify, bench_matcher):
+        for part in (bench_edges, bench_mains, bench_detectors, bench_verify, bench_matcher):
             part(bench)
 
 

@@ -17,11 +17,11 @@ struct fuzzer {
 };
 
 /* What each command takes, so that most requests get past the policy. */
-static const uint8_t accepted[][14] = {
+static const uint8_t accepted[][16] = {
 	[BPV_CMD_SET_WATCH] = { BPV_A_NAME, BPV_A_ADC, BPV_A_CHANNEL, BPV_A_RATE_MILLIHZ,
 				BPV_A_AVERAGE, BPV_A_HISTORY_MS, BPV_A_SHUNT_UOHM, BPV_A_GAIN,
 				BPV_A_THRESHOLD, BPV_A_NO_THRESHOLD, BPV_A_LENGTH_US, BPV_A_LEAD_US,
-				BPV_A_BUDGET_BYTES },
+				BPV_A_BUDGET_BYTES, BPV_A_LEVEL_HZ, BPV_A_MAINS },
 	[BPV_CMD_STOP_WATCH] = { BPV_A_NAME, BPV_A_FORCE },
 	[BPV_CMD_DEL_WATCH] = { BPV_A_NAME, BPV_A_FORCE },
 	[BPV_CMD_GET_WATCH] = { BPV_A_NAME },
@@ -92,6 +92,7 @@ static void append_value(struct fuzzer *fuzzer, int type)
 		return append_filler(fuzzer, (uint16_t)any_number(fuzzer, 15) / 2);
 	case BPV_A_FORCE:
 	case BPV_A_WARM:
+	case BPV_A_MAINS:
 	case BPV_A_NO_THRESHOLD:
 		return;
 	case BPV_A_GAIN:
