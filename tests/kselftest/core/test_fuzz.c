@@ -17,11 +17,11 @@ struct fuzzer {
 };
 
 /* What each command takes, so that most requests get past the policy. */
-static const uint8_t accepted[][16] = {
+static const uint8_t accepted[][14] = {
 	[BPV_CMD_SET_WATCH] = { BPV_A_NAME, BPV_A_ADC, BPV_A_CHANNEL, BPV_A_RATE_MILLIHZ,
 				BPV_A_AVERAGE, BPV_A_HISTORY_MS, BPV_A_SHUNT_UOHM, BPV_A_GAIN,
 				BPV_A_THRESHOLD, BPV_A_NO_THRESHOLD, BPV_A_LENGTH_US, BPV_A_LEAD_US,
-				BPV_A_BUDGET_BYTES, BPV_A_LEVEL_HZ, BPV_A_MAINS },
+				BPV_A_BUDGET_BYTES },
 	[BPV_CMD_STOP_WATCH] = { BPV_A_NAME, BPV_A_FORCE },
 	[BPV_CMD_DEL_WATCH] = { BPV_A_NAME, BPV_A_FORCE },
 	[BPV_CMD_GET_WATCH] = { BPV_A_NAME },
@@ -100,6 +100,8 @@ static void append_value(struct fuzzer *fuzzer, int type)
 	case BPV_A_THRESHOLD:
 		narrow[0] = below(fuzzer, 4) ? narrow[1] : narrow[0];
 		return append(fuzzer, narrow, sizeof(struct bpv_threshold));
+	case BPV_A_LEVEL_HZ:
+		return append(fuzzer, narrow + 1, sizeof(*narrow));
 	case BPV_A_WINDOW:
 		wide[0] = fuzzer->window + below(fuzzer, 64);
 		return append(fuzzer, wide, sizeof(*wide));
@@ -158,6 +160,12 @@ static int build_request(struct fuzzer *fuzzer)
 	for (int i = 0; accepted[command][i]; i++)
 		if (i < 3 ? below(fuzzer, 8) : !below(fuzzer, 6))
 			append_attr(fuzzer, accepted[command][i]);
+	/* Seldom, because it drops the threshold, and windows need that to last. */
+	if (command == BPV_CMD_SET_WATCH && !below(fuzzer, 30)) {
+		append_attr(fuzzer, BPV_A_LEVEL_HZ);
+		if (below(fuzzer, 2))
+			append_attr(fuzzer, BPV_A_MAINS);
+	}
 	while (!below(fuzzer, 20))
 		append_attr(fuzzer, below(fuzzer, BPV_A_MAX + 3));
 	if (!below(fuzzer, 5))
