@@ -9,7 +9,9 @@ TEST_OVERLAYS := $(patsubst %.dtso,$(BUILD)/%.dtbo,$(wildcard tests/devicetree/*
 # An overlay may put a node at the address of one that it disables.
 $(BUILD)/%.dtbo: %.dtso
 	@mkdir -p $(@D)
-	$(call quiet,DTC) dtc -Wno-unique_unit_address -I dts -O dtb -o $@ $<
+	$(call quiet,DTC) dtc $(DTC_FLAGS) -Wno-unique_unit_address -I dts -O dtb -o $@ $<
+
+$(BUILD)/tests/devicetree/rpi5-spi.dtbo: DTC_FLAGS := --symbols
 
 overlays: $(OVERLAYS)
 test-programs: $(OVERLAYS) $(TEST_OVERLAYS)

@@ -62,6 +62,27 @@ check_mcp3008() {
 	for_each_pi check_mcp3008
 }
 
+@test "the Pi 5's INA226 overlay applies, and gives the bus its pins" {
+	local board bus pins
+
+	for board in bcm2712-rpi-5-b bcm2712-d-rpi-5-b; do
+		apply newest-arm64 broadcom/$board rpi5-ina226
+		bus=$(fdtget "$DTB" /__symbols__ rp1_i2c1)
+		pins=$(fdtget "$DTB" /__symbols__ rp1_gpio)/bpv-i2c1-state
+		has "$bus" status okay
+		has "$bus" pinctrl-0 "$(fdtget "$DTB" "$pins" phandle)"
+		is_wired_to /power-sensor-router "$bus/power-monitor@40"
+	done
+}
+
+@test "the Pi 5's MCP3008 overlay applies to a tree that has the bus" {
+	fdtoverlay -i "$("$ROOT/scripts/fetch.sh" newest-arm64)/dtbs/broadcom/bcm2712-rpi-5-b.dtb" \
+		-o "$DTB" "$BUILD"/{tests/devicetree/rpi5-spi,dts/rpi5-mcp3008}.dtbo
+	has /spi status okay
+	has /spi/spidev@0 status disabled
+	is_wired_to /power-sensor-camera /spi/adc@0
+}
+
 @test "the BeagleBone overlay applies, and uses the board's own ADC" {
 	for board in am335x-boneblack am335x-bonegreen; do
 		apply 6.1-armhf $board beaglebone-adc
