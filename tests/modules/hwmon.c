@@ -3,10 +3,9 @@
  * Drives the mock INA226 with the attributes and units of hwmon's ina2xx, which Raspberry Pi OS
  * builds and Debian does not. The INA228, INA238 and INA260 look the same from userspace.
  */
+#include <compat/i2c.h>
 #include <linux/hwmon.h>
-#include <linux/i2c.h>
 #include <linux/module.h>
-#include <linux/version.h>
 
 #include "ina2xx.h"
 
@@ -83,11 +82,7 @@ static const struct i2c_device_id ids[] = {
 static struct i2c_driver hwmon_driver = {
 	.driver.name = "ina2xx",
 	.id_table = ids,
-#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 3, 0)
-	.probe_new = probe,
-#else
-	.probe = probe,
-#endif
+	.I2C_PROBE = probe,
 };
 module_i2c_driver(hwmon_driver);
 

@@ -53,4 +53,14 @@ TEST_F_TIMEOUT(bpvd, names_hwmon_and_takes_over_from_it, ENROLMENT_TIMEOUT_S)
 	EXPECT_TRUE(EVENTUALLY(enrolment_is_watching("router")));
 }
 
+/* As docs/wiring.md has it, for a kernel that loads hwmon's driver for the chip. */
+TEST_F_TIMEOUT(bpvd, own_ina2xx_driver_comes_before_hwmons, ENROLMENT_TIMEOUT_S)
+{
+	load_module("bpv-mock");
+	shell("echo 'softdep bpv-mock-hwmon pre: bpv-ina2xx' >/run/softdep.conf");
+	shell("modprobe -C /run/softdep.conf bpv-mock-hwmon");
+	enrolment_start_bpvd(ON_INA226 "attributes = in_oversampling_ratio=1\n");
+	EXPECT_TRUE(EVENTUALLY(enrolment_is_watching("router")));
+}
+
 TEST_HARNESS_MAIN

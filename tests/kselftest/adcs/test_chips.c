@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /* Debian's own ina2xx-adc, ti-ads1015 and mcp320x, on mock chips. */
+#include <errno.h>
+#include <inttypes.h>
+
 #include <kselftest_harness.h>
 
 #include "kselftest/lib/scene.h"
@@ -49,6 +52,8 @@ CHIP(ina226_shunt, "ina2xx-adc", "ina226", "ina226", "voltage0", 0, 20000, 0.02,
 CHIP(ina226_current, "ina2xx-adc", "ina226", "ina226", "current3", 0, 20000, 2, BPV_UNIT_AMPERE,
      BPV_FEED_POLL);
 CHIP(ina226_power, "ina2xx-adc", "ina226", "ina226", "power2", 0, 20000, 10, BPV_UNIT_WATT,
+     BPV_FEED_POLL);
+CHIP(own_ina226_shunt, "bpv-ina2xx", "ina226", "ina226", "voltage0", 0, 20000, 0.02, BPV_UNIT_VOLT,
      BPV_FEED_POLL);
 CHIP(ads1115, "ti-ads1015", "ads1115", "ads1015", "voltage2", 2, 800000, 0.8, BPV_UNIT_VOLT,
      BPV_FEED_TIMER);
@@ -267,12 +272,26 @@ static char *add_ina219(void)
 	return iio_folder("ina219");
 }
 
-TEST(ina219_clips_where_its_gain_says)
+FIXTURE(ina219){};
+FIXTURE_SETUP(ina219)
+{
+}
+FIXTURE_TEARDOWN(ina219)
+{
+}
+FIXTURE_VARIANT(ina219)
+{
+	const char *driver;
+};
+FIXTURE_VARIANT_ADD(ina219, mainline){ "ina2xx-adc" };
+FIXTURE_VARIANT_ADD(ina219, own){ "bpv-ina2xx" };
+
+TEST_F(ina219, clips_where_its_gain_says)
 {
 	static const char *const gains[] = { "1", "0.5", "0.25", "0.125" };
 	g_autofree char *folder = NULL;
 
-	load_chips("ina2xx-adc");
+	load_chips(variant->driver);
 	folder = add_ina219();
 	for (size_t i = 0; i < 2 * G_N_ELEMENTS(gains); i++) {
 		struct bpv_watch_settings settings = { "ina219", i % 2 ? "current3" : "voltage0",
@@ -293,13 +312,13 @@ TEST(ina219_clips_where_its_gain_says)
 	}
 }
 
-TEST(ina219_that_was_reset_unwatched_gets_its_settings)
+TEST_F(ina219, that_was_reset_unwatched_gets_its_settings)
 {
 	struct bpv_watch_settings settings = { .adc = "ina219", .channel = "voltage0" };
 	g_autofree char *folder = NULL;
 	int64_t config;
 
-	load_chips("ina2xx-adc");
+	load_chips(variant->driver);
 	folder = add_ina219();
 	attribute_write(folder, "in_voltage0_hardwaregain", "0.5");
 	attribute_write(folder, "in_voltage1_hardwaregain", "2");
@@ -312,6 +331,55 @@ TEST(ina219_that_was_reset_unwatched_gets_its_settings)
 	EXPECT_TRUE(EVENTUALLY(scene_status("device").counters.resets == 1));
 	EXPECT_EQ(config, mock_get("ina219", "config"));
 	EXPECT_EQ(INA219_CALIBRATION, mock_get("ina219", "calibration"));
+}
+
+/* What @driver makes of the same chips, settings and input. */
+static char *describe_inas(const char *driver)
+{
+	static const char *const settings[][3] = {
+		{ "ina226", "in_oversampling_ratio", "16" },
+		{ "ina226", "in_voltage0_integration_time", "0.000332" },
+		{ "ina226", "in_voltage1_integration_time", "0.002116" },
+		{ "ina219", "in_voltage0_integration_time", "0.00426" },
+		{ "ina219", "in_voltage1_integration_time", "0.000148" },
+		{ "ina219", "in_voltage0_hardwaregain", "0.25" },
+		{ "ina219", "in_voltage1_hardwaregain", "2" },
+	};
+	static const char *const channels[] = { "voltage0", "voltage1", "power2", "current3" };
+	GString *text = g_string_new(NULL);
+
+	load_chips(driver);
+	g_free(add_ina219());
+	mock_play_level("ina226", 0, -12345, 1);
+	mock_play_level("ina219", 0, 54321, 1);
+	g_usleep(G_USEC_PER_SEC / 10);
+	for (size_t i = 0; i < G_N_ELEMENTS(settings); i++) {
+		g_autofree char *folder = iio_folder(settings[i][0]);
+
+		attribute_write(folder, settings[i][1], "%s", settings[i][2]);
+		g_string_append_printf(text, "%s %" PRIx64 ":", settings[i][1],
+				       mock_get(settings[i][0], "config"));
+		for (size_t j = 0; j < 2 * G_N_ELEMENTS(channels); j++) {
+			g_autofree char *name = g_strdup_printf("in_%s_%s", channels[j / 2],
+								j % 2 ? "scale" : "raw");
+			g_autofree char *value = attribute_read(folder, name);
+
+			g_string_append_printf(text, " %s", value);
+		}
+		g_string_append_c(text, '\n');
+	}
+	return g_string_free(text, false);
+}
+
+TEST(own_ina2xx_driver_agrees_with_mainlines)
+{
+	g_autofree char *mainline = describe_inas("ina2xx-adc"), *own = describe_inas("bpv-ina2xx");
+	g_autofree char *folder = iio_folder("ina226");
+	g_autofree char *rate = attribute_read(folder, "in_sampling_frequency");
+
+	EXPECT_STREQ(mainline, own);
+	EXPECT_STREQ("26", rate);
+	EXPECT_EQ(-EINVAL, attribute_try_write(folder, "in_oversampling_ratio", "2000", 4));
 }
 
 TEST(extreme_shunts_scale_or_are_refused)

@@ -27,7 +27,7 @@ static void delete_watches(void)
 void scene_clear(void)
 {
 	static const char *const chip_drivers[] = {
-		"ina2xx-adc", "ina2xx", "bpv-mock-hwmon", "ti-ads1015", "mcp320x",
+		"ina2xx-adc", "bpv-ina2xx", "ina2xx", "bpv-mock-hwmon", "ti-ads1015", "mcp320x",
 	};
 
 	if (module_is_loaded("bpv"))
