@@ -50,6 +50,8 @@ $(foreach unit,$(if $(filter systemd,$(WITHOUT)),,$(UNITS)),\
 	$(call install_as,644,$(UNITDIR)/$(unit),packaging/$(unit).in packaging/common.service,$(FILL_IN)))
 $(foreach page,$(MANUALS),\
 	$(call install_as,644,$(PREFIX)/share/man/man$(subst .,,$(suffix $(page)))/$(notdir $(page)),$(page)))
+$(foreach file,$(wildcard LICENSES/*),\
+	$(call install_as,644,$(PREFIX)/share/licenses/bpv/$(notdir $(file)),$(file)))
 $(foreach file,Kbuild include/uapi/linux/bpv.h $(wildcard $(foreach folder,include/compat kernel kernel/*,\
 	$(folder)/Kbuild $(folder)/*.[ch])),$(call install_as,644,$(DKMSDIR)/$(file),$(file)))
 
@@ -74,7 +76,8 @@ uninstall-files:
 	$(if $(DESTDIR),,-systemctl disable --now bpvd bpv-hub)
 	$(if $(DESTDIR),,-dkms remove bpv/$(VERSION) --all)
 	@rm -f $(foreach file,$(INSTALLED),"$(DESTDIR)$(file)")
-	@rm -rf "$(DESTDIR)$(DKMSDIR)" "$(DESTDIR)$(LIBEXECDIR)/bpv" "$(DESTDIR)$(PREFIX)/share/bpv"
+	@rm -rf "$(DESTDIR)$(DKMSDIR)" "$(DESTDIR)$(LIBEXECDIR)/bpv" "$(DESTDIR)$(PREFIX)/share/bpv" \
+		"$(DESTDIR)$(PREFIX)/share/licenses/bpv"
 
 # dpkg builds in the source tree and writes beside it, so it gets a copy.
 DEB_TREE := $(BUILD)/deb/bpv-$(VERSION)
@@ -84,7 +87,7 @@ deb:
 		{ echo "debian/changelog is not at version $(VERSION)" >&2; exit 2; }
 	rm -rf $(BUILD)/deb
 	mkdir -p $(DEB_TREE)
-	cp -r Kbuild Makefile *.md debian docs include kernel mk packaging userspace $(DEB_TREE)
+	cp -r Kbuild LICENSES Makefile *.md debian docs include kernel mk packaging userspace $(DEB_TREE)
 	cd $(DEB_TREE) && env -u BUILD -u MAKEFLAGS dpkg-buildpackage --build=binary --no-sign -J$(JOBS)
 	@ls $(BUILD)/deb/*.deb
 

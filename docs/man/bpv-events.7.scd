@@ -96,8 +96,8 @@ An event is a JSON object, the same on every output.
 
 *sensor.reset* (warning)
 	The ADC lost its settings, and they were written again. A boot in progress
-	is inconclusive. An INA2xx is checked at every sample; the reset of another
-	chip shows only if it changes its attributes or its pace. That takes up to
+	is inconclusive. An INA2xx or ADS1x15 is checked before its samples are used;
+	the reset of another chip shows only if it changes its attributes or its pace. That takes up to
 	5 s to notice, or 10 s for an attribute alone while no boot is under way.
 
 # MODELS

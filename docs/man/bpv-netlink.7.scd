@@ -113,8 +113,11 @@ After each scan the timer and polling rest for as long as it took, up to 200 µs
 gateway cannot keep therefore comes out lower, and does not starve its programs.
 
 An INA2xx is always polled, by default at its own rate, because its driver's buffer can crash the
-kernel after a bus error. Each reading is followed by a check that the chip has not been reset. If
-it has, the module restores its settings, leaves a gap, and adds to the counter _resets_.
+kernel after a bus error.
+
+Before each batch of samples from an INA2xx or ADS1x15 is used, the chip is asked whether it has
+been reset. If it has, the module restores its settings, leaves a gap in place of the batch, and
+adds to the counter _resets_.
 
 Scale and offset are read again before each batch of samples is used, so no window holds a sample
 from after a change. A change that is undone before the next batch goes unseen.

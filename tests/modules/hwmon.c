@@ -76,6 +76,7 @@ static int probe(struct i2c_client *client)
 
 static const struct i2c_device_id ids[] = {
 	{ "ina226" },
+	{ "ina260" },
 	{ }
 };
 

@@ -49,7 +49,7 @@ refused() {
 }
 
 installation() {
-	tar -xf modules.tar -C /
+	tar -xf changes.tar -C /
 	dpkg -i first/bpv_*.deb first/bpv-dev_*.deb
 	dkms status bpv | grep installed
 	systemctl is-enabled bpvd

@@ -1,20 +1,31 @@
-#!/bin/sh
+#!/bin/bash
 # SPDX-License-Identifier: GPL-2.0 OR MIT
-# Usage: make-root.sh FOLDER
-# Makes a small Debian 12 with systemd, a kernel and what bpv's packages depend on, in FOLDER and
+# Usage: make-root.sh FOLDER SUITE
+# Makes a small Debian with systemd, a kernel and what bpv's packages are built from, in FOLDER and
 # as the image FOLDER.img. When it boots, it runs job/job.sh from the share "out". This needs root.
-set -eu
+set -euo pipefail
 
-root=$1
-! cmp -s "$0" "$root.made-by" || exit 0
+# shellcheck source=scripts/common.sh
+. "$(dirname "$0")/../../scripts/common.sh"
+# shellcheck source=scripts/apt.sh
+. "$ROOT/scripts/apt.sh"
 
-echo "Making a Debian 12 root in $root, once"
+root=$1 suite=$2
+packages=$(grep -hv '^#' "$ROOT"/scripts/packages/{build*,deb,install}.txt)
+recipe=$(cat "$0" - <<<"$packages")
+[ "$recipe" != "$(cat "$root.made-by" 2>/dev/null)" ] || exit 0
+
+echo "Making a root of Debian's $suite in $root, once"
+# These lists would otherwise be left to root in the user's cache.
+CACHE=$(mktemp -d)
+trap 'rm -r "$CACHE"' EXIT
+mirror=$(host_mirror Debian)
+security_mirror=$(host_mirror Debian-Security)
 rm -rf --one-file-system "$root"
 mkdir -p "$root/etc/dpkg/dpkg.cfg.d"
 echo force-unsafe-io >"$root/etc/dpkg/dpkg.cfg.d/unsafe-io"
-debootstrap --variant=minbase bookworm "$root" >"$root.log"
-echo 'deb http://deb.debian.org/debian-security bookworm-security main' \
-	>>"$root/etc/apt/sources.list"
+debootstrap --variant=minbase "$suite" "$root" "$mirror" >"$root.log"
+echo "deb $security_mirror $suite-security main" >>"$root/etc/apt/sources.list"
 apt-config dump | grep -E '^Acquire::(Check-|https?::Proxy)' >"$root/etc/apt/apt.conf.d/host" || true
 
 mkdir -p "$root/etc/initramfs-tools/conf.d" "$root/usr/share/initramfs-tools/modules.d"
@@ -22,16 +33,14 @@ printf '%s\n' MODULES=list COMPRESS=gzip RESUME=none >"$root/etc/initramfs-tools
 printf '%s\n' virtio_pci virtio_blk ext4 crc32c_generic \
 	>"$root/usr/share/initramfs-tools/modules.d/guest"
 
+# shellcheck disable=SC2016,SC2086 # for the inner shell; one word for each package
 unshare --root="$root" --mount-proc sh -ec '
 	export DEBIAN_FRONTEND=noninteractive
 	apt-get update
-	apt-get install -y --no-install-recommends systemd-sysv udev dbus adduser jq ccache \
-		dkms initramfs-tools linux-image-amd64 linux-headers-amd64 linux-libc-dev \
-		libcsv3 libcurl4 libevent-2.1-7 libglib2.0-0 libiio0 libjansson4 \
-		libmosquitto1 libnl-genl-3-200 libsndfile1 libsqlite3-0
-	apt-get clean' >>"$root.log" 2>&1
+	apt-get install -y --no-install-recommends systemd-sysv dbus adduser jq ccache \
+		initramfs-tools linux-image-amd64 linux-headers-amd64 "$@"
+	apt-get clean' - $packages >>"$root.log" 2>&1
 
-ln -s ../../bin/ccache "$root/usr/local/bin/gcc-12"
 cat >"$root/etc/systemd/system/job.service" <<END
 [Unit]
 After=multi-user.target
@@ -56,4 +65,4 @@ systemctl --quiet --root="$root" mask serial-getty@ttyS0.service getty.target ti
 
 rm -f "$root.img"
 mkfs.ext4 -q -d "$root" "$root.img" 3G >>"$root.log"
-cp "$0" "$root.made-by"
+echo "$recipe" >"$root.made-by"

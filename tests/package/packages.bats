@@ -4,7 +4,7 @@
 
 load ../cli/common
 
-GUEST_ROOT=${BPV_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/bpv}/systemd-root
+CACHE=${BPV_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/bpv}
 
 as_root() {
 	if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi
@@ -22,25 +22,31 @@ make_upgrade() {
 	done
 }
 
-# Compiling the modules would take the guest many minutes. So bpv-dkms is installed and upgraded
-# on the host, in a throw-away view of the guest's root, and the guest gets the changed files.
-install_modules() {
+# Usage: in_guest_root FOLDER COMMANDS
+# Runs COMMANDS on the host, in a throw-away view of the guest's root in which FOLDER is /job.
+# FOLDER/changes.tar gets the files that they changed.
+in_guest_root() {
 	# shellcheck disable=SC2016 # for the inner shell
 	as_root unshare --mount sh -ec '
-		mount -t tmpfs scratch "$3"
-		cd "$3"
+		mount -t tmpfs scratch "$4"
+		cd "$4"
 		mkdir -p upper work root "$1.ccache"
 		mount -t overlay -o "lowerdir=$1,upperdir=upper,workdir=work" root root
-		mkdir -p root/root/job/ccache
-		cp -r "$2/first" "$2/second" root/root/job
-		mount --bind "$1.ccache" root/root/job/ccache
-		unshare --root=root --mount-proc env -i PATH=/usr/local/bin:/usr/sbin:/usr/bin \
-			CCACHE_DIR=/root/job/ccache sh -ec "
-				dpkg -i /root/job/first/bpv-dkms_*.deb
-				dpkg -i /root/job/second/bpv-dkms_*.deb"
+		mkdir root/job root/ccache
+		mount --bind "$2" root/job
+		mount --bind "$1.ccache" root/ccache
+		unshare --root=root --mount-proc env -i PATH=/usr/lib/ccache:/usr/sbin:/usr/bin \
+			CCACHE_DIR=/ccache sh -ec "$3"
 		cd upper
-		find usr var/lib ! -type c | tar -cf "$2/modules.tar" --no-recursion -T -
-		' - "$GUEST_ROOT" "$1" "$(mktemp -d -p "$BATS_TEST_TMPDIR")"
+		find . \( -path "./usr/*" -o -path "./var/lib/*" \) ! -type c |
+			tar -cf "$2/changes.tar" --no-recursion -T -
+		chown -R --reference="$2" "$2"
+		' - "$GUEST_ROOT" "$1" "$2" "$(mktemp -d -p "$BATS_TEST_TMPDIR")"
+}
+
+make_root() {
+	GUEST_ROOT=$CACHE/root-$1
+	as_root "$BATS_TEST_DIRNAME/make-root.sh" "$GUEST_ROOT" "$1"
 }
 
 @test "lintian finds nothing" {
@@ -55,6 +61,7 @@ install_modules() {
 	"$tree/usr/local/sbin/bpvd" --check --config "$tree/etc/bpv/bpvd.conf"
 	grep -x ExecStart=/usr/local/sbin/bpvd "$tree/usr/local/lib/systemd/system/bpvd.service"
 	[ -s "$tree/usr/local/share/man/man8/bpvd.8" ]
+	grep -q 'GENERAL PUBLIC' "$tree/usr/local/share/licenses/bpv/GPL-2.0.txt"
 
 	echo '# mine' >"$tree/etc/bpv/bpvd.conf"
 	make -s -C "$ROOT" install BUILD="$BUILD" DESTDIR="$tree"
@@ -62,17 +69,18 @@ install_modules() {
 	[ "$(find "$tree" -type f -exec cat {} +)" = '# mine' ]
 }
 
-@test "install, first verdict, upgrade, watchdog, suspend and removal under systemd" {
-	local out=$BUILD/guest/packages
+# Usage: run_gateway SUITE PACKAGES-FOLDER
+run_gateway() {
+	local out=$BUILD/guest/packages-$1
 	local job=$out/job
 
-	as_root "$BATS_TEST_DIRNAME/make-root.sh" "$GUEST_ROOT"
 	rm -rf "$out"
 	mkdir -p "$job"/{first,second}
 	cp "$BATS_TEST_DIRNAME/job.sh" "$BUILD/bpv-boardctl" "$job"
-	cp "$BUILD"/deb/bpv{,-dkms,-dev}_*.deb "$job/first"
+	cp "$2"/bpv{,-dkms,-dev}_*.deb "$job/first"
 	make_upgrade "$job/first" "$job/second"
-	install_modules "$job"
+	# Compiling the modules would take the guest many minutes.
+	in_guest_root "$job" 'dpkg -i /job/first/bpv-dkms_*.deb; dpkg -i /job/second/bpv-dkms_*.deb'
 	bpv-sim -r 2000 -s 1 -o "$out/training.wav" boot boot boot boot boot off:0.5
 	bpv-sim -r 2000 -s 2 -o "$out/good.wav" off:1 boot off:0.5
 	bpv-sim -r 2000 -s 3 -o "$out/replaced.wav" off:1 boot:replaced off:0.5
@@ -86,4 +94,33 @@ install_modules() {
 		-virtfs "local,path=$out,mount_tag=out,security_model=none" </dev/null
 	cat "$out/console"
 	grep -q 'passed: removal' "$out/console"
+}
+
+@test "install, first verdict, upgrade, watchdog, suspend and removal on Debian 12" {
+	make_root bookworm
+	run_gateway bookworm "$BUILD/deb"
+}
+
+@test "the same with packages that were built on Debian 13" {
+	local source=$BATS_TEST_TMPDIR/source
+
+	make_root trixie
+	mkdir "$source"
+	tar -C "$ROOT" -c --exclude=./build --exclude=./.git . | tar -x -C "$source"
+	in_guest_root "$source" 'make -C /job deb'
+	run_gateway trixie "$source/build/deb"
+}
+
+@test "DKMS builds the INA2xx driver only for a kernel that has none" {
+	local job=$BATS_TEST_TMPDIR/job
+
+	make_root bookworm
+	mkdir "$job"
+	cp "$BUILD"/deb/bpv-dkms_*.deb "$job"
+	run -0 in_guest_root "$job" 'dpkg -i /job/*.deb'
+	[[ $output = *acces-aio.ko* && $output != *bpv-ina2xx.ko* ]]
+	run -0 in_guest_root "$job" 'cd /usr/src/linux-headers-*-amd64
+		sed -i /INA2XX_ADC/d .config include/config/auto.conf
+		dpkg -i /job/*.deb'
+	[[ $output = *bpv-ina2xx.ko* ]]
 }

@@ -53,6 +53,20 @@ TEST_F_TIMEOUT(bpvd, names_hwmon_and_takes_over_from_it, ENROLMENT_TIMEOUT_S)
 	EXPECT_TRUE(EVENTUALLY(enrolment_is_watching("router")));
 }
 
+TEST_F_TIMEOUT(bpvd, names_no_iio_driver_for_an_ina260, ENROLMENT_TIMEOUT_S)
+{
+	const char *message;
+
+	shell("modprobe -a bpv-mock bpv-mock-hwmon && cd -P /sys/bus/i2c/devices/*-0040/.. && "
+	      "echo *-0040 >/sys/bus/i2c/drivers/ina2xx/unbind && "
+	      "echo ina260 0x41 >new_device");
+	enrolment_start_bpvd("[device router]\nadc = ina260\nchannel = current3\n");
+	message = enrolment_await_event("router", "sensor.silent");
+	ASSERT_NE(NULL, message);
+	EXPECT_NE(NULL, strstr(message, "has only a hwmon driver"));
+	EXPECT_EQ(NULL, strstr(message, "ina2xx-adc"));
+}
+
 /* As docs/wiring.md has it, for a kernel that loads hwmon's driver for the chip. */
 TEST_F_TIMEOUT(bpvd, own_ina2xx_driver_comes_before_hwmons, ENROLMENT_TIMEOUT_S)
 {

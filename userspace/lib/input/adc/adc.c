@@ -12,7 +12,8 @@
 #include "core/error.h"
 
 #define LOCAL_DEVICES "/sys/bus/iio/devices/"
-#define HWMON_INA2XX "/sys/bus/i2c/drivers/ina2xx/*-00*"
+#define HWMON_INA2XX "/sys/bus/i2c/drivers/ina2[x3][x8]/*-00*"
+#define INA2XX_WITH_IIO_DRIVER "^ina2(19|20|26|30|31|36)$"
 #define LABEL_BYTES 128
 
 static bool explain_absence(const char *problem, bool local, GError **error)
@@ -22,16 +23,29 @@ static bool explain_absence(const char *problem, bool local, GError **error)
 	return bpv_fail(error, "%s%s%s", problem, hint ? "; " : "", hint ?: "");
 }
 
+static char *describe_hwmon_chip(const char *folder)
+{
+	g_autofree char *path = g_build_filename(folder, "name", NULL), *name = NULL;
+	const char *address = strrchr(folder, '/') + 1;
+
+	if (!g_file_get_contents(path, &name, NULL, NULL))
+		return NULL;
+	if (g_regex_match_simple(INA2XX_WITH_IIO_DRIVER, g_strchomp(name), 0, 0))
+		return g_strdup_printf("hwmon's ina2xx driver holds the chip at %s: bpv.ko needs "
+				       "IIO's ina2xx-adc or bpv-ina2xx (see wiring.md)",
+				       address);
+	return g_strdup_printf("the %s at %s has only a hwmon driver, which bpv.ko cannot read "
+			       "(see wiring.md)",
+			       name, address);
+}
+
 char *bpv_adc_absence_hint(void)
 {
 	char *hint = NULL;
 	glob_t found;
 
 	if (!glob(HWMON_INA2XX, 0, NULL, &found))
-		hint = g_strdup_printf(
-			"hwmon's ina2xx driver holds the chip at %s, and cannot stream: "
-			"bpv needs IIO's ina2xx-adc (see wiring.md)",
-			strrchr(found.gl_pathv[0], '/') + 1);
+		hint = describe_hwmon_chip(found.gl_pathv[0]);
 	globfree(&found);
 	return hint;
 }
