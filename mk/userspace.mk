@@ -22,7 +22,7 @@ feature_flags = $(foreach feature,$(1),-DBPV_WITHOUT_$(shell echo $(feature) | t
 
 # libbpv has three parts, so that a program needs only the libraries of those that it uses.
 PARTS := service input base
-input_PACKAGES := sndfile libiio libnl-genl-3.0
+input_PACKAGES := libarchive zlib sndfile libiio libnl-genl-3.0
 input_LIBS := -lcsv
 input_SOURCES := $(call sources_in,userspace/lib/input)
 base_PACKAGES := glib-2.0 jansson libzstd

@@ -41,7 +41,9 @@ kernel module or *bpvd*(8).
 
 # RECORDINGS
 
-A _RECORDING_ is a CSV or WAV file, *-* for standard input, or an ADC, written
+A _RECORDING_ is a CSV or WAV file, or a session of Nordic's Power Profiler
+(.ppk2) or of sigrok (.sr), plain or compressed with gzip or zstd. Or it is *-*
+for standard input, or an ADC, written
 *iio:*_DEVICE_ or *iio://*_HOST_*/*_DEVICE_.
 
 In place of files, give a folder or a pattern in quotes. A folder stands for its
@@ -300,6 +302,8 @@ Input beyond one of these is an error that names it. So is running out of memory
 :[ *Limit*
 |  A CSV file
 :  255 columns, 64 KiB a line, and samples that start within 450 lines
+|  A compressed file or a session
+:  unpacks to 256 MiB plus 200 times its size
 |  *--length*
 :  3,600 s
 |  Boots in one training

@@ -12,6 +12,13 @@ load bench
 		time: "Time (ms)", working_rate_hz: 6.66667, holes: 0, missing_s: 0}]'
 }
 
+@test "inspect names the time column, the real rate and the holes" {
+	awk 'BEGIN { print "clock_ms,W"; for (t = 0; t < 9000; t += 10)
+		if (t <= 4050 || t >= 4400) print t "," sin(int(t / 100) ^ 2) }' >meter.csv
+	run -0 bpv inspect meter.csv
+	[[ $output == *"column 'clock_ms'; bpv works at 10 Hz"*"1 hole, 0.3 s in all; the first is at 4.1 s" ]]
+}
+
 @test "a bad file is named, and does not stop the others" {
 	: >empty.csv
 	sed '900s/,.*/,open/' nominal.csv >text.csv
@@ -60,6 +67,7 @@ load bench
 	for command in 'bpv extract --json --length 2 three.csv' \
 		'bpv extract --json --length 2 three.wav' \
 		'cat three.csv | bpv extract --json --length 2 -' \
+		'gzip <three.wav | bpv extract --json --length 2 -' \
 		'cat three.wav | bpv extract --json --length 2 -'; do
 		run -0 sh -c "$command"
 		lines_satisfy "[map(.start_s), $starts] | transpose | all(.[0] - .[1] | fabs < 0.0011)"

@@ -8,6 +8,7 @@
 #include "extract/survey.h"
 #include "fuzz/fuzz.h"
 #include "input/parts.h"
+#include "unit/archives.h"
 
 /* Times are free to claim any gap, and a window within one takes its full size. */
 #define WINDOW_SAMPLES 1000
@@ -56,6 +57,19 @@ static void check_boots(char *const *names, const struct bpv_read_options *optio
 	}
 }
 
+/* No mutation gets past a checksum, so a session's metadata is packed here, as its samples too. */
+static GString *new_file(const char *data, size_t size)
+{
+	if (size && *data == '{')
+		return ZIP({ "metadata.json", data, size },
+			   { "session.raw", data, size - size % 6 });
+	if (size && *data == '[')
+		return ZIP({ "version", "2", 1 }, { "metadata", data, size },
+			   { "analog-1-1-2", data, size },
+			   { "analog-1-1-1", data, MIN(size, -size % 4) });
+	return g_string_new_len(data, size);
+}
+
 /* The last byte also picks the options, so that a seed is an ordinary file. */
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
@@ -65,10 +79,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 					    .time = (choice & 12) == 8 ? ":ms" : NULL,
 					    .unit = choice & 16 ? "mA" : NULL,
 					    .continuous = choice & 2 };
+	g_autoptr(GString) file = new_file((const char *)data, size);
 	int fd = memfd_create("input", 0);
 	g_autofree char *name = g_strdup_printf("/proc/self/fd/%d", fd);
 
-	g_assert_true(write(fd, data, size) == (ssize_t)size);
+	g_assert_true(write(fd, file->str, file->len) == (ssize_t)file->len);
 	if (check_source(name, &options))
 		check_boots((char *[]){ name, name, NULL }, &options);
 	close(fd);

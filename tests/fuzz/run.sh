@@ -23,6 +23,7 @@ cp -r "$(dirname "$0")/hub-seeds" "$folder/corpus/hub"
 cp -r "$(dirname "$0")/../../userspace/service/output/templates" "$folder/corpus/template"
 cp "$seeds"/* "$folder/corpus/csv"
 iconv -t UTF-16 "$seeds/plain.csv" >"$folder/corpus/csv/wide.csv"
+gzip -n <"$seeds/plain.csv" >"$folder/corpus/csv/plain.csv.gz"
 
 # Eight 16-bit samples at 10 Hz, and two 32-bit floats.
 printf 'RIFF4\0\0\0WAVEfmt \20\0\0\0\1\0\1\0\n\0\0\0\24\0\0\0\2\0\20\0data\20\0\0\0%s' \

@@ -124,14 +124,54 @@ static void wav_limits_and_faults(void **state)
 		read_bytes(bytes, size, &(struct bpv_read_options){ .channel = "2" });
 	g_auto(samples) unchosen = read_bytes(bytes, size, NULL),
 			header = read_bytes(bytes, 30, NULL);
-	g_auto(samples) with_nan = { 0 };
+	g_auto(samples) infinite = { 0 };
 
 	assert_true(second.signal.clip_low == -1 && second.signal.clip_high == 32767 / 32768.0f);
 	assert_error(&unchosen, "--channel");
 	assert_error(&header, "header is damaged or cut short");
-	memcpy(float_bytes + float_size - sizeof(float), &(float){ NAN }, sizeof(float));
-	with_nan = read_bytes(float_bytes, float_size, NULL);
-	assert_error(&with_nan, "sample 10: nan");
+	memcpy(float_bytes + float_size - sizeof(float), &(float){ INFINITY }, sizeof(float));
+	infinite = read_bytes(float_bytes, float_size, NULL);
+	assert_error(&infinite, "sample 10: inf");
+}
+
+/* A recorder that is killed leaves the length that it last wrote, or none. */
+static void a_wav_is_read_past_an_understated_length(void **state)
+{
+	static const char trailer[] = "LIST\5\0\0\0INFO!\0cue \4\0\0\0\0\0\0\0";
+	const size_t length_at = 40;
+
+	for (int format = SF_FORMAT_PCM_16; format <= SF_FORMAT_PCM_24; format++) {
+		g_autoptr(GBytes) wav = new_wav(SF_FORMAT_WAV | format, 1, FRAMES + 1);
+		g_autoptr(GString) bytes =
+			g_string_new_len(g_bytes_get_data(wav, NULL), g_bytes_get_size(wav));
+		g_auto(samples) tagged = { 0 }, twice = { 0 };
+
+		for (uint32_t length = 0; length < 3000; length += 13) {
+			g_auto(samples) read = { 0 };
+
+			memcpy(bytes->str + length_at, &(uint32_t){ GUINT32_TO_LE(length) }, 4);
+			read = read_bytes(bytes->str, bytes->len, NULL);
+			assert_wave(&read, FRAMES + 1);
+		}
+		memcpy(bytes->str, g_bytes_get_data(wav, NULL), bytes->len);
+		g_string_append_len(bytes, trailer, sizeof(trailer) - 1);
+		tagged = read_bytes(bytes->str, bytes->len, NULL);
+		assert_wave(&tagged, FRAMES + 1);
+		g_string_append_len(bytes, g_bytes_get_data(wav, NULL), g_bytes_get_size(wav));
+		twice = read_bytes(bytes->str, bytes->len, NULL);
+		assert_error(&twice, "several files in one");
+	}
+}
+
+static void options_give_a_wav_its_rate_and_unit(void **state)
+{
+	g_autoptr(GBytes) wav = new_wav(SF_FORMAT_WAV | SF_FORMAT_PCM_16, 1, 10);
+	g_auto(samples) read =
+		read_bytes(g_bytes_get_data(wav, NULL), g_bytes_get_size(wav),
+			   &(struct bpv_read_options){ .rate_hz = 50, .unit = "mA" });
+
+	assert_true(read.signal.rate_hz == 50 && read.signal.unit == BPV_UNIT_AMPERE);
+	assert_true(sample(&read, 0) == -1e-3f && read.signal.clip_low == -1e-3f);
 }
 
 static void input_may_be_split_at_any_byte(void **state)
@@ -228,6 +268,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(every_wav_format_gives_the_same_samples),
 		cmocka_unit_test(wav_limits_and_faults),
+		cmocka_unit_test(a_wav_is_read_past_an_understated_length),
+		cmocka_unit_test(options_give_a_wav_its_rate_and_unit),
 		cmocka_unit_test(input_may_be_split_at_any_byte),
 		cmocka_unit_test(parts_join_by_their_times),
 		cmocka_unit_test(a_saved_boot_keeps_its_gaps_limits_and_date),

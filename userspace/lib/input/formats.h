@@ -16,10 +16,16 @@
 struct bpv_source *bpv_file_open(const char *name, const struct bpv_read_options *options,
 				 GError **error);
 
-/* These take over @input, also on failure. */
+struct bpv_zip;
+
+/* These take over @input or @zip, also on failure. */
 struct bpv_source *bpv_csv_open(struct bpv_input *input, const struct bpv_read_options *options,
 				GError **error);
 struct bpv_source *bpv_wav_open(struct bpv_input *input, const struct bpv_read_options *options,
 				GError **error);
+struct bpv_source *bpv_ppk2_open(struct bpv_zip *zip, const struct bpv_read_options *options,
+				 GError **error);
+struct bpv_source *bpv_sigrok_open(struct bpv_zip *zip, const struct bpv_read_options *options,
+				   GError **error);
 
 #endif

@@ -14,25 +14,68 @@
 /* UTF-8 takes at most twice the bytes of UTF-16. */
 #define BUFFER_BYTES (BPV_INPUT_BYTES + 4 * READ_BYTES)
 
+struct file {
+	struct bpv_stream stream;
+	int fd;
+	int64_t size; /* of a regular file, or else 0 */
+	const char *name;
+	void (*progress)(const char *name, double share);
+};
+
+static ssize_t read_file(struct bpv_stream *stream, void *to, size_t most, GError **error)
+{
+	struct file *file = (struct file *)stream;
+	ssize_t got = BPV_RETRY_EINTR(read(file->fd, to, most));
+
+	if (got < 0) {
+		(void)bpv_fail(error, "%s", g_strerror(errno));
+		return -1;
+	}
+	stream->stored += got;
+	if (file->progress && file->size)
+		file->progress(file->name, (double)stream->stored / file->size);
+	return got;
+}
+
+static void free_file(struct bpv_stream *stream)
+{
+	struct file *file = (struct file *)stream;
+
+	if (file->progress)
+		file->progress(file->name, 1);
+	close(file->fd);
+	g_free(file);
+}
+
+struct bpv_input *bpv_input_new(struct bpv_stream *stream)
+{
+	struct bpv_input *input = g_new0(struct bpv_input, 1);
+
+	input->stream = stream;
+	input->fd = -1;
+	input->next = input->end = input->buffer = g_malloc(BUFFER_BYTES + 1);
+	return input;
+}
+
 struct bpv_input *bpv_input_open(const char *name, const struct bpv_read_options *options,
 				 GError **error)
 {
 	int fd = strcmp(name, "-") ? open(name, O_RDONLY | O_CLOEXEC) : dup(STDIN_FILENO);
 	struct bpv_input *input;
 	struct stat status;
+	struct file *file;
 
 	if (fd < 0) {
 		(void)bpv_fail(error, "%s", g_strerror(errno));
 		return NULL;
 	}
-	input = g_new0(struct bpv_input, 1);
-	input->fd = fd;
-	input->size = !fstat(fd, &status) && S_ISREG(status.st_mode) ? status.st_size : -1;
-	input->buffer = g_malloc(BUFFER_BYTES + 1);
-	input->next = input->buffer;
-	input->end = input->buffer;
-	input->name = name;
-	input->progress = options->progress;
+	file = g_new(struct file, 1);
+	*file = (struct file){ { read_file, .free = free_file }, fd, 0, name, options->progress };
+	input = bpv_input_new(&file->stream);
+	if (!fstat(fd, &status) && S_ISREG(status.st_mode) && !lseek(fd, 0, SEEK_CUR)) {
+		file->size = status.st_size;
+		input->fd = fd;
+	}
 	return input;
 }
 
@@ -40,21 +83,14 @@ void bpv_input_free(struct bpv_input *input)
 {
 	if (!input)
 		return;
-	if (input->progress)
-		input->progress(input->name, 1);
 	if (input->decoder) {
 		g_iconv_close(input->decoder);
 		g_string_free(input->encoded, TRUE);
 	}
-	close(input->fd);
+	input->stream->free(input->stream);
+	g_clear_error(&input->failure);
 	g_free(input->buffer);
 	g_free(input);
-}
-
-void bpv_input_show_progress(const struct bpv_input *input)
-{
-	if (input->progress && input->size > 0)
-		input->progress(input->name, (double)lseek(input->fd, 0, SEEK_CUR) / input->size);
 }
 
 /* Replaces the last @fresh bytes with their UTF-8. */
@@ -85,19 +121,31 @@ bool bpv_input_fill(struct bpv_input *input, size_t bytes, GError **error)
 		if (input->next != input->buffer)
 			input->next = memmove(input->buffer, input->next, held);
 		input->end = input->next + held;
-		got = BPV_RETRY_EINTR(read(input->fd, input->end, READ_BYTES));
+		got = input->failure ? -1 :
+				       input->stream->read(input->stream, input->end, READ_BYTES,
+							   &input->failure);
 		if (got < 0)
-			return bpv_fail(error, "%s", g_strerror(errno));
+			return bpv_fail(error, "%s", input->failure->message);
 		input->end += got;
 		input->ended = !got;
 		if (input->decoder && !decode(input, got, error))
 			return false;
-		bpv_input_show_progress(input);
 	}
 	return true;
 }
 
-static bool starts_with(const struct bpv_input *input, const char *mark)
+bool bpv_input_skip(struct bpv_input *input, uint64_t bytes)
+{
+	while (bytes && bpv_input_fill(input, 1, NULL) && bpv_input_held(input)) {
+		size_t taken = MIN(bytes, bpv_input_held(input));
+
+		input->next += taken;
+		bytes -= taken;
+	}
+	return !bytes;
+}
+
+bool bpv_input_starts_with(const struct bpv_input *input, const char *mark)
 {
 	return bpv_input_held(input) >= strlen(mark) && !memcmp(input->next, mark, strlen(mark));
 }
@@ -108,11 +156,26 @@ bool bpv_input_start_text(struct bpv_input *input, GError **error)
 
 	if (!bpv_input_fill(input, strlen(utf8_mark), error))
 		return false;
-	if (starts_with(input, utf8_mark))
+	if (bpv_input_starts_with(input, utf8_mark))
 		input->next += strlen(utf8_mark);
-	if (!starts_with(input, "\xff\xfe") && !starts_with(input, "\xfe\xff"))
+	if (!bpv_input_starts_with(input, "\xff\xfe") && !bpv_input_starts_with(input, "\xfe\xff"))
 		return true;
 	input->decoder = g_iconv_open("UTF-8", "UTF-16");
 	input->encoded = g_string_new(NULL);
 	return decode(input, bpv_input_held(input), error);
+}
+
+int bpv_open_scratch_file(void)
+{
+	g_autofree char *path = NULL;
+	int fd = g_file_open_tmp("bpv-XXXXXX", &path, NULL);
+
+	if (fd >= 0)
+		unlink(path);
+	return fd;
+}
+
+bool bpv_scratch_file_failed(GError **error)
+{
+	return bpv_fail(error, "cannot keep a copy in %s: %s", g_get_tmp_dir(), g_strerror(errno));
 }

@@ -1,26 +1,40 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
-/* The bytes of a file or a pipe, through a buffer of fixed size. */
+/* The bytes of a file, a pipe or an archive, through a buffer of fixed size. */
 #ifndef BPV_INPUT_INPUT_H
 #define BPV_INPUT_INPUT_H
+
+#include <stdint.h>
+#include <sys/types.h>
 
 #include "input/options.h"
 
 #define BPV_INPUT_BYTES (1 << 20)
 
+/* Where the bytes come from. It is the first member of each kind. */
+struct bpv_stream {
+	/* As read(), but it sets @error. */
+	ssize_t (*read)(struct bpv_stream *stream, void *to, size_t most, GError **error);
+	void (*free)(struct bpv_stream *stream);
+	uint64_t stored; /* how many bytes of the file itself it has taken, before any unpacking */
+};
+
 /* A reader takes bytes by moving @next towards @end. It may write one byte at @end. */
 struct bpv_input {
 	char *next, *end;
 	bool ended; /* nothing will follow @end */
-	int fd;
-	int64_t size; /* of a regular file, or else -1 */
+	int fd; /* if they are those of a regular file from its start, or else -1 */
+
+	struct bpv_stream *stream;
+	GError *failure; /* the stream's, which each later read repeats */
 	char *buffer;
 	GIConv decoder;
 	GString *encoded; /* what @decoder has yet to take */
-	const char *name;
-	void (*progress)(const char *name, double share);
 };
 
-/* @name must outlive it. */
+/* Takes over @stream. */
+struct bpv_input *bpv_input_new(struct bpv_stream *stream);
+
+/* @name, which may be "-", must outlive it. */
 struct bpv_input *bpv_input_open(const char *name, const struct bpv_read_options *options,
 				 GError **error);
 void bpv_input_free(struct bpv_input *input);
@@ -36,10 +50,19 @@ static inline size_t bpv_input_held(const struct bpv_input *input)
 /* Reads until it holds @bytes, at most BPV_INPUT_BYTES, or has ended. Held bytes may move. */
 bool bpv_input_fill(struct bpv_input *input, size_t bytes, GError **error);
 
+/* Takes so many @bytes. False if there are fewer, or they cannot be read. */
+bool bpv_input_skip(struct bpv_input *input, uint64_t bytes);
+
+/* Of the bytes that it holds. */
+bool bpv_input_starts_with(const struct bpv_input *input, const char *mark);
+
 /* Takes the byte order mark, if there is one, and gives UTF-8 for the UTF-16 that it announces. */
 bool bpv_input_start_text(struct bpv_input *input, GError **error);
 
-/* For a reader that uses @fd itself. */
-void bpv_input_show_progress(const struct bpv_input *input);
+/* A new file in $TMPDIR that has no name, or -1. */
+int bpv_open_scratch_file(void);
+
+/* For when such a file cannot be made or used, as errno tells. Always false. */
+bool bpv_scratch_file_failed(GError **error);
 
 #endif

@@ -1,13 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 #include "input/recording.h"
 
-#include <errno.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
-#include "core/error.h"
+#include "input/input.h"
 #include "input/parts.h"
 #include "signal/grid.h"
 
@@ -134,8 +132,9 @@ static bool read_block(struct bpv_recording *recording, struct bpv_block *block,
 
 static bool copy_failed(const struct bpv_recording *recording, GError **error)
 {
-	return bpv_fail(error, "%s: cannot keep a copy in %s: %s", recording->names[0],
-			g_get_tmp_dir(), g_strerror(errno));
+	bpv_scratch_file_failed(error);
+	g_prefix_error(error, "%s: ", recording->names[0]);
+	return false;
 }
 
 bool bpv_recording_read(struct bpv_recording *recording, struct bpv_block *block, GError **error)
@@ -170,15 +169,13 @@ bool bpv_recording_can_reopen(const struct bpv_recording *recording)
 
 bool bpv_recording_mark(struct bpv_recording *recording, GError **error)
 {
-	g_autofree char *path = NULL;
 	int fd;
 
 	if (bpv_recording_can_reopen(recording))
 		return true;
-	fd = g_file_open_tmp("bpv-XXXXXX", &path, NULL);
+	fd = bpv_open_scratch_file();
 	if (fd < 0)
 		return copy_failed(recording, error);
-	unlink(path);
 	recording->copy = fdopen(fd, "w+");
 	recording->replayed = g_new(float, BPV_BLOCK_READINGS);
 	return recording->copy || copy_failed(recording, error);

@@ -1,231 +1,196 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
-#include <math.h>
+/* libsndfile reads the header. It would take a wrong length at its word, so it reads no more. */
+#include <inttypes.h>
 #include <sndfile.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "core/error.h"
-#include "core/vector.h"
 #include "input/formats.h"
+#include "input/frames.h"
+#include "input/units.h"
 
+/* What libsndfile is told of the file's size. */
+#define ENDLESS (G_MAXINT64 / 2)
 /* A program that writes to a pipe cannot know the length, and claims about 2 or 4 GiB. */
-#define UNKNOWN_LENGTH(bytes) ((bytes) % 0x80000000u >= 0x7fff0000u || (bytes) == 0x80000000u)
-#define MAX_BLOCK_SAMPLES (16 * BPV_BLOCK_READINGS)
-#define PIPE_BLOCKS_PER_S 10
-#define RF64_LENGTH_OFFSET 28
-#define PCM16_FULL_SCALE 32768.0f
+#define UNKNOWN_LENGTH(bytes) \
+	((bytes) % 0x80000000u >= 0x7fff0000u || (bytes) == 0x80000000u || (bytes) > ENDLESS / 2)
+#define ID_BYTES 4
+#define CHUNK_HEAD_BYTES 8
+/* Samples can look like a chunk's name, but hardly like such a small size as well. */
+#define MAX_CHUNK_BYTES (1 << 24)
 
 struct wav {
 	struct bpv_source source;
 	struct bpv_input *input;
-	SNDFILE *file;
-	SF_INFO info;
-	int channel;
-	char *channel_name;
-	sf_count_t frames_read, frames_promised;
-	uint64_t rf64_bytes;
-	sf_count_t position, taken; /* in a pipe: where libsndfile is, and where input->next is */
-	void *frames;
-	float values[BPV_BLOCK_READINGS];
+	char *channel;
+	sf_count_t position, header_end; /* where libsndfile is, and how far it may go */
+	uint64_t promised; /* frames, or UINT64_MAX for as many as there are */
+	struct bpv_frames frames;
 };
 
-static sf_count_t pipe_length(void *data)
+static sf_count_t header_length(void *data)
 {
-	return G_MAXINT64 / 2;
+	return ENDLESS;
 }
 
-static sf_count_t pipe_tell(void *data)
+static sf_count_t header_tell(void *data)
 {
 	return ((struct wav *)data)->position;
 }
 
-static sf_count_t pipe_seek(sf_count_t offset, int whence, void *data)
+static sf_count_t header_seek(sf_count_t offset, int whence, void *data)
 {
 	struct wav *wav = data;
 
-	wav->position = offset + (whence == SEEK_CUR ? wav->position : 0);
+	wav->position = (uint64_t)offset + (whence == SEEK_CUR ? wav->position : 0);
 	return wav->position;
 }
 
-/* Keeps the header while libsndfile moves about in it. What is out of reach reads as the end. */
-static sf_count_t pipe_read(void *to, sf_count_t count, void *data)
+/* Takes nothing from the input. The samples read as the end, lest they be taken for chunks. */
+static sf_count_t header_read(void *to, sf_count_t count, void *data)
 {
 	struct wav *wav = data;
 	struct bpv_input *input = wav->input;
-	sf_count_t skip = wav->position - wav->taken;
 
-	if (skip < 0 || skip >= BPV_INPUT_BYTES ||
-	    !bpv_input_fill(input, MIN(skip + count, BPV_INPUT_BYTES), NULL))
+	if (wav->position < 0 || wav->position >= wav->header_end ||
+	    !bpv_input_fill(input, MIN(wav->position + count, BPV_INPUT_BYTES), NULL))
 		return 0;
-	count = MIN(count, (sf_count_t)bpv_input_held(input) - skip);
+	count = MIN(count, (sf_count_t)bpv_input_held(input) - wav->position);
 	if (count <= 0)
 		return 0;
-	memcpy(to, input->next + skip, count);
+	memcpy(to, input->next + wav->position, count);
+	if (count == ID_BYTES && !memcmp(to, "data", ID_BYTES))
+		wav->header_end = MIN(wav->position + CHUNK_HEAD_BYTES, BPV_INPUT_BYTES);
 	wav->position += count;
-	if (wav->file) {
-		input->next += skip + count;
-		wav->taken = wav->position;
-	}
 	return count;
 }
 
-static BPV_VECTORIZED void scale_pcm16(float *restrict values, const short *restrict codes,
-				       size_t count, size_t stride)
+/* The bytes of the chunk that starts @at in the input, with its head, or 0 if none does. */
+static size_t chunk_bytes(const struct wav *wav, size_t at)
 {
-	if (stride == 1)
-		for (size_t i = 0; i < count; i++)
-			values[i] = codes[i] / PCM16_FULL_SCALE;
-	else
-		for (size_t i = 0; i < count; i++)
-			values[i] = codes[i * stride] / PCM16_FULL_SCALE;
+	const char *head = wav->input->next + at;
+	uint32_t size;
+
+	if (bpv_input_held(wav->input) < at + CHUNK_HEAD_BYTES || !memcmp(head, "RIFF", ID_BYTES) ||
+	    !memcmp(head, "data", ID_BYTES))
+		return 0;
+	for (size_t i = 0; i < ID_BYTES; i++)
+		if (!g_ascii_isprint(head[i]))
+			return 0;
+	memcpy(&size, head + ID_BYTES, sizeof(size));
+	size = wav->frames.big_endian ? GUINT32_FROM_BE(size) : GUINT32_FROM_LE(size);
+	return size < MAX_CHUNK_BYTES ? CHUNK_HEAD_BYTES + size : 0;
 }
 
-static sf_count_t frames_per_block(const struct wav *wav)
+/* Whether what is left is too little to be anything, or a tag that a player put there. */
+static bool is_at_end(const struct bpv_input *input)
 {
-	sf_count_t most = MIN(BPV_BLOCK_READINGS, MAX_BLOCK_SAMPLES / wav->info.channels);
-
-	/* A pipe may be live, and a read waits until its block is full. */
-	return wav->input->size < 0 ? MIN(most, wav->info.samplerate / PIPE_BLOCKS_PER_S + 1) :
-				      most;
+	return bpv_input_held(input) < CHUNK_HEAD_BYTES || bpv_input_starts_with(input, "ID3") ||
+	       bpv_input_starts_with(input, "TAG");
 }
 
-/* libsndfile's own conversion to float takes longer than all else that is done with a sample. */
-static sf_count_t read_pcm16(struct wav *wav)
+/* After the promised samples come other chunks, or else the header understates their number. */
+static bool pass_promised_end(struct wav *wav, GError **error)
 {
-	sf_count_t count = sf_readf_short(wav->file, wav->frames, frames_per_block(wav));
+	struct bpv_input *input = wav->input;
+	size_t bytes = wav->promised * wav->frames.frame_bytes;
 
-	scale_pcm16(wav->values, (short *)wav->frames + wav->channel, count, wav->info.channels);
-	return count;
-}
+	for (bool first = true;; first = false) {
+		size_t pad;
 
-static bool read_any(struct wav *wav, size_t *count, GError **error)
-{
-	const float *frames = wav->frames;
-
-	*count = sf_readf_float(wav->file, wav->frames, frames_per_block(wav));
-	for (size_t i = 0; i < *count; i++) {
-		wav->values[i] = frames[i * wav->info.channels + wav->channel];
-		if (!(fabsf(wav->values[i]) <= BPV_MAX_READING))
-			return bpv_fail(error, "sample %" G_GUINT64_FORMAT ": %g is not a reading",
-					(uint64_t)wav->frames_read + i + 1, wav->values[i]);
+		if (!bpv_input_fill(input, 1 + CHUNK_HEAD_BYTES, error))
+			return false;
+		if (is_at_end(input))
+			return true;
+		/* Not every program pads a chunk of odd size. */
+		pad = bytes % 2 && chunk_bytes(wav, 1) && !*input->next;
+		bytes = chunk_bytes(wav, pad);
+		if (!bytes && first && !bpv_input_starts_with(input, "RIFF")) {
+			wav->promised = UINT64_MAX;
+			return true;
+		}
+		if (!bytes || !bpv_input_skip(input, pad + bytes))
+			return bpv_fail(error,
+					"more follows its %" PRIu64
+					" samples than its header says; "
+					"if it is several files in one, split it",
+					wav->frames.taken);
 	}
-	return true;
-}
-
-static bool check_length(const struct wav *wav, sf_count_t frames, GError **error)
-{
-	if (frames < wav->frames_promised)
-		return bpv_fail(error, "the file is cut short: it holds %lld of %lld samples",
-				(long long)frames, (long long)wav->frames_promised);
-	return frames ||
-	       bpv_fail(error, "the file holds no samples, or its header was left unfinished");
 }
 
 static bool wav_read(struct bpv_source *source, struct bpv_readings *readings, GError **error)
 {
 	struct wav *wav = (struct wav *)source;
+	struct bpv_frames *frames = &wav->frames;
 
-	if ((wav->info.format & SF_FORMAT_SUBMASK) == SF_FORMAT_PCM_16)
-		readings->count = read_pcm16(wav);
-	else if (!read_any(wav, &readings->count, error))
+	if ((frames->taken == wav->promised && !pass_promised_end(wav, error)) ||
+	    !bpv_frames_take(frames, wav->input, wav->promised - frames->taken, readings, error))
 		return false;
-	if (sf_error(wav->file))
-		return bpv_fail(error, "%s", sf_strerror(wav->file));
-	readings->values = wav->values;
-	wav->frames_read += readings->count;
-	bpv_input_show_progress(wav->input);
-	return readings->count || check_length(wav, wav->frames_read, error);
+	if (!readings->count && frames->taken < wav->promised && wav->promised != UINT64_MAX)
+		return bpv_fail(
+			error, "the file is cut short: it holds %" PRIu64 " of %" PRIu64 " samples",
+			frames->taken, wav->promised);
+	return frames->taken || bpv_fail(error, "the file holds no samples");
 }
 
 static void wav_free(struct bpv_source *source)
 {
 	struct wav *wav = (struct wav *)source;
 
-	if (wav->file)
-		sf_close(wav->file);
 	bpv_input_free(wav->input);
-	g_free(wav->channel_name);
-	g_free(wav->frames);
+	g_free(wav->channel);
 	g_free(wav);
 }
 
 static const struct bpv_source_ops wav_ops = { .read = wav_read, .free = wav_free };
 
-/* An RF64 file has its length in a chunk of its own, which always comes first. */
-static bool read_rf64_length(struct wav *wav, GError **error)
+/* Leaves the input at the first sample. */
+static bool read_header(struct wav *wav, SF_INFO *info, GError **error)
 {
-	const size_t end = RF64_LENGTH_OFFSET + sizeof(wav->rf64_bytes);
-	struct bpv_input *input = wav->input;
-
-	if (!bpv_input_fill(input, end, error))
-		return false;
-	if (bpv_input_held(input) >= end && !memcmp(input->next, "RF64", strlen("RF64")))
-		memcpy(&wav->rf64_bytes, input->next + RF64_LENGTH_OFFSET, sizeof(wav->rf64_bytes));
-	wav->rf64_bytes = GUINT64_FROM_LE(wav->rf64_bytes);
-	return true;
-}
-
-static bool open_file(struct wav *wav, GError **error)
-{
-	static SF_VIRTUAL_IO pipe_io = { pipe_length, pipe_seek, pipe_read, NULL, pipe_tell };
+	static SF_VIRTUAL_IO io = { header_length, header_seek, header_read, NULL, header_tell };
 	/* libsndfile keeps the error of a failed open in a global. */
 	static GMutex lock;
-	struct bpv_input *input = wav->input;
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+	SNDFILE *file = sf_open_virtual(&io, SFM_READ, info, wav);
+	sf_count_t start = wav->position;
 
-	g_mutex_lock(&lock);
-	if (input->size < 0)
-		wav->file = sf_open_virtual(&pipe_io, SFM_READ, &wav->info, wav);
-	else if (lseek(input->fd, -(off_t)bpv_input_held(input), SEEK_CUR) >= 0)
-		wav->file = sf_open_fd(dup(input->fd), SFM_READ, &wav->info, SF_TRUE);
-	if (!wav->file)
-		(void)bpv_fail(error, "the WAV header is damaged or cut short: %s",
-			       sf_strerror(NULL));
-	g_mutex_unlock(&lock);
-	return wav->file;
+	if (!file)
+		return bpv_fail(error, "the WAV header is damaged or cut short: %s",
+				sf_strerror(NULL));
+	sf_close(file);
+	wav->frames.big_endian = bpv_input_starts_with(wav->input, "RIFX");
+	return (start > 0 && bpv_input_skip(wav->input, start)) ||
+	       bpv_fail(error, "the WAV header is damaged or cut short");
 }
 
-/* libsndfile passes over a missing end in silence, so the data chunk's own length is needed. */
-static sf_count_t promised_frames(const struct wav *wav, int sample_bytes)
-{
-	SF_CHUNK_INFO chunk = { .id = "data", .id_size = 4 };
-	SF_CHUNK_ITERATOR *found = sf_get_chunk_iterator(wav->file, &chunk);
-
-	if (wav->rf64_bytes)
-		return MIN(wav->rf64_bytes, G_MAXINT64) / (sample_bytes * wav->info.channels);
-	if (!found || sf_get_chunk_size(found, &chunk) || UNKNOWN_LENGTH(chunk.datalen))
-		return 0;
-	return chunk.datalen / (sample_bytes * wav->info.channels);
-}
-
-static bool describe_samples(struct wav *wav, GError **error)
+static bool describe_frames(struct wav *wav, const SF_INFO *info, GError **error)
 {
 	static const struct {
 		int format, bytes;
-		bool clips;
+		bool floating;
 	} kinds[] = {
-		{ SF_FORMAT_PCM_U8, 1, true }, { SF_FORMAT_PCM_16, 2, true },
-		{ SF_FORMAT_PCM_24, 3, true }, { SF_FORMAT_PCM_32, 4, true },
-		{ SF_FORMAT_FLOAT, 4, false }, { SF_FORMAT_DOUBLE, 8, false },
+		{ SF_FORMAT_PCM_U8, 1, false }, { SF_FORMAT_PCM_16, 2, false },
+		{ SF_FORMAT_PCM_24, 3, false }, { SF_FORMAT_PCM_32, 4, false },
+		{ SF_FORMAT_FLOAT, 4, true },	{ SF_FORMAT_DOUBLE, 8, true },
 	};
-	struct bpv_signal *signal = &wav->source.signal;
+	struct bpv_frames *frames = &wav->frames;
 
-	signal->rate_hz = wav->info.samplerate;
 	for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
-		if (kinds[i].format != (wav->info.format & SF_FORMAT_SUBMASK))
+		if (kinds[i].format != (info->format & SF_FORMAT_SUBMASK))
 			continue;
-		if (kinds[i].clips) {
-			signal->clip_low = -1;
-			signal->clip_high = 1 - ldexp(1, 1 - 8 * kinds[i].bytes);
-		}
-		wav->frames_promised = promised_frames(wav, kinds[i].bytes);
-		return check_length(wav, wav->info.frames, error);
+		frames->sample_bytes = kinds[i].bytes;
+		frames->frame_bytes = frames->sample_bytes * info->channels;
+		frames->floating = kinds[i].floating;
+		wav->promised = info->frames;
+		if (UNKNOWN_LENGTH(wav->promised * frames->frame_bytes))
+			wav->promised = UINT64_MAX;
+		return true;
 	}
 	return bpv_fail(error, "the WAV file is compressed; save it as PCM or floating point");
 }
 
-static bool choose_channel(struct wav *wav, const char *wanted, GError **error)
+static bool choose_channel(struct wav *wav, int channels, const char *wanted, GError **error)
 {
-	int channels = wav->info.channels;
 	guint64 number = 1;
 
 	if (!wanted && channels > 1)
@@ -233,8 +198,8 @@ static bool choose_channel(struct wav *wav, const char *wanted, GError **error)
 	if (wanted && !g_ascii_string_to_unsigned(wanted, 10, 1, channels, &number, NULL))
 		return bpv_fail(error, "no channel '%s': --channel takes 1 to %d", wanted,
 				channels);
-	wav->channel = number - 1;
-	wav->source.channel = wav->channel_name = g_strdup_printf("%d", wav->channel + 1);
+	wav->frames.offset = (number - 1) * wav->frames.sample_bytes;
+	wav->source.channel = wav->channel = g_strdup_printf("%d", (int)number);
 	return true;
 }
 
@@ -243,12 +208,15 @@ struct bpv_source *bpv_wav_open(struct bpv_input *input, const struct bpv_read_o
 {
 	struct wav *wav = g_new0(struct wav, 1);
 	g_autoptr(bpv_source) source = &wav->source;
+	SF_INFO info = { 0 };
 
 	*source = bpv_source_init(&wav_ops);
 	wav->input = input;
-	if (!read_rf64_length(wav, error) || !open_file(wav, error) ||
-	    !describe_samples(wav, error) || !choose_channel(wav, options->channel, error))
+	wav->header_end = BPV_INPUT_BYTES;
+	if (!read_header(wav, &info, error) || !describe_frames(wav, &info, error) ||
+	    !choose_channel(wav, info.channels, options->channel, error) ||
+	    !bpv_frames_describe(&wav->frames, &source->signal, &BPV_NO_MEASURE, info.samplerate,
+				 options, error))
 		return NULL;
-	wav->frames = g_new(float, frames_per_block(wav) * wav->info.channels);
 	return g_steal_pointer(&source);
 }

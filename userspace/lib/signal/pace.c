@@ -28,8 +28,6 @@
 
 /* Files of one instrument get the same rate, whatever rounding did to their times. */
 #define RATE_FORMAT "%.6g"
-#define MIN_RATE_HZ 1e-6
-#define MAX_RATE_HZ 1e13
 
 /* The rate has changed if the mean intervals of a series' parts differ by this factor. */
 #define RATE_CHANGE 1.3
@@ -167,6 +165,12 @@ static bool follow_steps(struct bpv_pace *pace, const struct bpv_series *series,
 	return true;
 }
 
+static bool check_rate(const struct bpv_pace *pace, GError **error)
+{
+	return (pace->rate_hz >= BPV_MIN_RATE_HZ && pace->rate_hz <= BPV_MAX_RATE_HZ) ||
+	       bpv_fail(error, "%g Hz is no usable sample rate", pace->rate_hz);
+}
+
 bool bpv_pace_find(struct bpv_pace *pace, const struct bpv_signal *signal,
 		   const struct bpv_series *series, GError **error)
 {
@@ -177,7 +181,7 @@ bool bpv_pace_find(struct bpv_pace *pace, const struct bpv_signal *signal,
 	if (signal->rate_hz) {
 		pace->interval_s = 1 / signal->rate_hz;
 		pace->hole_s = LEAST_HOLE_INTERVALS * pace->interval_s;
-		return true;
+		return check_rate(pace, error);
 	}
 	if (!follow_steps(pace, series, error))
 		return false;
@@ -188,8 +192,7 @@ bool bpv_pace_find(struct bpv_pace *pace, const struct bpv_signal *signal,
 	}
 	g_ascii_formatd(text, sizeof(text), RATE_FORMAT, 1 / (meter_s ?: pace->interval_s));
 	pace->rate_hz = g_ascii_strtod(text, NULL);
-	return (pace->rate_hz >= MIN_RATE_HZ && pace->rate_hz <= MAX_RATE_HZ) ||
-	       bpv_fail(error, "its times give no usable sample rate");
+	return check_rate(pace, error);
 }
 
 static bool drifts(const struct bpv_pace *pace, const struct bpv_series *series)

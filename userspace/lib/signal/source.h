@@ -10,6 +10,9 @@
 /* The most readings in a block: few enough for the processor's cache. */
 #define BPV_BLOCK_READINGS 8192
 
+#define BPV_MIN_RATE_HZ 1e-6
+#define BPV_MAX_RATE_HZ 1e13
+
 /* What a source knows of its readings' times. The time base finds out the rest. */
 enum bpv_timing {
 	BPV_TIMING_NONE, /* they have no times, and come at the signal's rate */

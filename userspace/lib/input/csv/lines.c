@@ -26,7 +26,9 @@ bool bpv_lines_start(struct bpv_lines *lines, struct bpv_input *input, GError **
 		if (!left || input->next[at] == '\n')
 			break;
 		if (!input->next[at])
-			return bpv_fail(error, "it is neither CSV text nor a WAV file");
+			return bpv_fail(
+				error,
+				"it is a binary file of a format that bpv does not read; export it as CSV or WAV");
 		if (input->next[at] == '\r') {
 			lines->newline = memchr(input->next + at, '\n', left) ? '\n' : '\r';
 			break;

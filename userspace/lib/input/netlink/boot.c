@@ -161,7 +161,9 @@ static void resample(struct bpv_boot *boot, const struct bpv_window *window)
 	g_autofree struct filling *filling = g_new(struct filling, 1);
 	size_t edge;
 
-	timeline = timeline ?: open_timeline(window, boot->rate_hz);
+	timeline = timeline ?:
+			      open_timeline(window,
+					    CLAMP(boot->rate_hz, BPV_MIN_RATE_HZ, BPV_MAX_RATE_HZ));
 	boot->rate_hz = timeline->signal.rate_hz;
 	boot->rate_changed = !bpv_timeline_is_steady(timeline);
 	bpv_grid_init(&filling->grid, &timeline->signal);
