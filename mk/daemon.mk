@@ -12,3 +12,8 @@ test-programs: $(BUILD)/tapes/model
 $(BUILD)/tapes/model: tests/daemon/make-tapes.sh $(BUILD)/bpv $(BUILD)/bpv-sim
 	@mkdir -p $(@D)
 	$(call quiet,GEN) PATH="$(abspath $(BUILD)):$$PATH" $< $(@D)
+
+# The state machine, with a detector that reads each verdict from the boot.
+$(BUILD)/unit/test_device: LDFLAGS += -Wl,--wrap=bpv_judge,--wrap=bpv_early_interval_s
+$(BUILD)/unit/test_device: \
+	$(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard userspace/bpvd/device/*.c) userspace/bpvd/gateway/record.c)

@@ -55,7 +55,7 @@ CFLAGS ?= -O3 -g
 WARNINGS := -Wall -Wextra -Wshadow -Wmissing-prototypes -Wstrict-prototypes -Wformat=2 -Wvla \
 	-Wno-unused-parameter $(if $(WERROR),-Werror)
 BPV_CPPFLAGS := -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DBPV_VERSION='"$(VERSION)"' \
-	-Iuserspace/lib -Iuserspace/service -Iinclude/uapi -iquote kernel \
+	-Iuserspace/lib -Iuserspace/service -Iinclude/uapi -iquote kernel -iquote userspace/bpvd \
 	$(call feature_flags,$(WITHOUT)) \
 	$(patsubst -I%,-isystem %,$(call flags_for,--cflags,$(PACKAGES)))
 # No fused multiply-add: a verdict must not depend on the processor.

@@ -27,13 +27,19 @@ or enough of its start to be unique. A _TIME_ is seconds, or ends in *min*, *h* 
 *bpv status* [_DEVICE_]
 	One line for each device, trouble first. The states are:
 
-	- *anomalous*: an anomalous boot, and no nominal one since.
-	- *silent*: no samples come. The line says why.
+	- *anomalous*: an alarm is open, or no boot has been good since an
+	  anomalous one.
+	- *silent*: no samples come, or they have frozen at one value. The line says why.
 	- *unverified*: the running boot was inconclusive, may have been missed, or
 	  has no verdict yet. Or the store cannot be written.
 	- *off*
 	- *learning*: there is no final model yet.
-	- *verified*: the running boot is nominal.
+	- *verified*: the running boot was nominal, a live sensor has watched the
+	  device ever since, and no alarm is open.
+
+	With *--json*, *alarms* is how many are open, *cause* has the *boot*, *boot_time*
+	and *reason* that make it anomalous, and *ack* has the *user*, *time* and *note* of
+	the last *bpv ack*.
 
 	If the line adds "sampled too slowly for warm reboots", the device may have
 	rebooted unseen; see *sensor.slow* in *bpv-events*(7).
@@ -69,10 +75,21 @@ The commands run in _/bin/sh_ as you, with $BPV_DEVICE set, for at most 60 s eac
 After an error or Ctrl-C the device is switched on. *--off-time* _S_ is how long it
 stays off (5). *--timeout* _S_ is how long to wait for a boot (the window and 30 s).
 
+# CLOSING AN ALARM
+
+Each anomalous boot opens an alarm, also while the device is learning. Later boots,
+a restart and a new model leave it open. *accept* and *rebase* close that of their boot.
+
+*bpv ack* _DEVICE_ [*--note* _TEXT_]
+	Close all of the device's alarms, without calling the boots good. A device that
+	still runs such a boot stays anomalous until a good one. A note is one line of
+	up to 511 bytes. With no open alarm, nothing changes.
+
 # CHANGING A MODEL
 
-*bpv accept* _DEVICE_ _BOOT_... [*--mode* _NAME_]
-	Take flagged boots or candidates as good, and retrain.
+*bpv accept* _DEVICE_ _BOOT_... [*--mode* _NAME_] [*--force*]
+	Take flagged boots or candidates as good, and retrain. Without *--force* it
+	refuses a boot of retired firmware, a hang, and a start with no boot.
 
 *bpv split* _DEVICE_ _MODE_ _BOOT_...
 	Move training boots into a mode of that name, and retrain.
@@ -88,7 +105,7 @@ stays off (5). *--timeout* _S_ is how long to wait for a boot (the window and 30
 *bpv import* _DEVICE_ *-m*, *--model* _FILE_++
 *bpv import* _DEVICE_ _RECORDING_...
 	Replace the model with one from *bpv train*, or with one trained on recordings,
-	which are read with the options of *bpv*(1). They must be in the sensor's unit.
+	which are read with the options of *bpv*(1). Another unit than the sensor's is refused.
 	A model's file holds no boots, so the four commands above need recordings.
 
 *bpv relearn* _DEVICE_
@@ -98,16 +115,17 @@ stays off (5). *--timeout* _S_ is how long to wait for a boot (the window and 30
 	*bpv revert* with its model's number.
 
 *bpv revert* _DEVICE_ [_NUMBER_]
-	Go back to that model, or to the last full one before the last change. If
-	its firmware was retired, it is valid again.
+	Go back to that model, or to the last full one before the last change, and say
+	what that undoes. Only with a _NUMBER_ does it make retired firmware valid again.
 
 # UPDATING FIRMWARE
 
 *bpv update* _DEVICE_ _FIRMWARE_ [*--from* _NAME_] [*--deadline* _TIME_]
 	Plan an update; *--from* names the present firmware. Its boots stay nominal.
 	Others are inconclusive, raise no early alarm, and are learned as _FIRMWARE_.
-	After the deadline (7d, at most a year) the plan lapses. Run it again to move
-	the deadline.
+	Once that has its model, a boot of neither is anomalous. After the deadline
+	(7d, at most a year) the plan lapses, even if the clock was set back. Run it
+	again to move the deadline.
 
 *bpv confirm* _DEVICE_ [*--grace* _TIME_]
 	Put the new model in use; it needs at least four boots. The old firmware's

@@ -26,7 +26,8 @@ An event is a JSON object, the same on every output.
 *boot*, *boot_time*, *trigger*, *final*
 	About a boot. The trigger is _edge_ or _warm_. Each boot has one final event, and
 	before it perhaps an early alarm, in which *final* is false. A replayed boot
-	adds *file* and *start_s*. *collected* is true if it will be learned from.
+	adds *file*, *start_s* and the *file_time* at which that was written.
+	*collected* is true if it will be learned from.
 
 *verdict*, *score*, *threshold*, *mode*, *reason*, *findings*
 	A verdict, as in *bpv*(1). It adds the *model*'s number, its *firmware*, whether it
@@ -35,7 +36,8 @@ An event is a JSON object, the same on every output.
 # BOOTS
 
 *boot.nominal* (info)
-	It matches a firmware that the device may run.
+	It matches a firmware that the device may run. With a *gain* finding it is a
+	warning: look at the supply or the sensor.
 
 *boot.anomalous* (critical)
 	It matches none.
@@ -47,7 +49,7 @@ An event is a JSON object, the same on every output.
 	It could not be judged or learned from.
 
 *boot.updating* (warning)
-	An update is planned, and this is not the old firmware. It is inconclusive.
+	An update is planned, and this may be the new firmware. It is inconclusive.
 
 *boot.training* (info)
 	It is learned from, and has no verdict. It may have a *provisional_score*.
@@ -63,6 +65,7 @@ An event is a JSON object, the same on every output.
 
 *alarm.closed* (info)
 	A *user* closed the alarm for that *boot* by an *action*, perhaps with a *note*.
+	Beyond 64 open alarms, the oldest is _merged_: it still counts, until *bpv ack*.
 
 # DEVICES AND SENSORS
 
@@ -84,7 +87,7 @@ An event is a JSON object, the same on every output.
 	A threshold was found, or proved wrong while learning.
 
 *sensor.silent* (critical), *sensor.restored* (info)
-	No samples come, or they come again.
+	No samples come or they have frozen, or they come again; see *bpvd*(8).
 
 *sensor.drift* (warning)
 	The off level has moved so far that boots may soon be missed.
@@ -103,7 +106,8 @@ An event is a JSON object, the same on every output.
 # MODELS
 
 *model.trained* (info)
-	There is a new *model*, with *notes*. It is a warning if a boot was left out.
+	There is a new *model*, with *notes*. It is a warning if a boot was left out,
+	or if it has several modes.
 
 *model.failed* (warning)
 	The boots could not be learned from.
@@ -119,7 +123,8 @@ An event is a JSON object, the same on every output.
 	The deadline has passed.
 
 *operator.change* (info)
-	A *user* took an *action*. These are the audit trail.
+	A *user* took an *action*. These are the audit trail. One that ends alarms
+	lists their boots as *closed*.
 
 # THE GATEWAY
 

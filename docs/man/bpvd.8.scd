@@ -32,7 +32,8 @@ starts, says so on its other outputs, and keeps trying.
 	Print it with the defaults filled in and the secrets hidden. Change nothing.
 
 *--once*
-	With devices that *replay* recordings: exit when all are played.
+	With devices that *replay* recordings: exit when all are played, or with an
+	error if the store is damaged or keeps failing.
 
 *--version*
 	Print the version.
@@ -51,9 +52,9 @@ starts, says so on its other outputs, and keeps trying.
 
 A rise from more than a tenth of the level that follows may be a step in a running
 device's load. It is a _candidate_, and is not judged. If the first *boots* of them
-all stay up for the whole window and repeat one course, they are learned. Otherwise
+all stay up for the whole window and have one shape, they are learned. Otherwise
 none is, and only one in 10 minutes is stored after the first 20, until *bpv enrol*,
-*bpv accept* of one true boot, or a *threshold* settles the doubt. If the level falls
+*bpv accept* of one true boot, or a *threshold* confirms the off level. If the level falls
 far below what was taken for off, learning starts again.
 
 Power alone cannot tell two things from a boot: a job on a device that idles below
@@ -73,6 +74,13 @@ Where the model has an opening, *bpvd* also finds reboots that have no edge,
 from the level stream. The kernel keeps 30 s of samples for this. If *bpvd* is away
 for longer, it reports the time as not watched for warm reboots.
 
+# A FROZEN SENSOR
+
+A reading that stays at one value counts as silent after 100 times as long as any did
+in the training boots, and at least 2 s. That is measured apart for on and for off.
+A channel that held a value for over 0.25 s in training, as a slow or coarse meter
+does, cannot be checked.
+
 # THE STORE
 
 A boot and its event are written in one transaction, before the kernel is told to
@@ -87,8 +95,8 @@ from memory, and so is an alarm for the first boot that waits on each device.
 Until a few seconds after the last failure, no device shows as verified or off.
 
 A damaged model makes its device's boots inconclusive until *bpv revert*, *bpv
-import* or *bpv relearn*. If the store cannot be opened, *bpvd* reports that on its
-outputs and exits. Restore a copy, or move the file away and import the models.
+import* or *bpv relearn*. If the store is empty or cannot be opened, *bpvd* reports
+that on its outputs and exits. Restore a copy, or move the file away and import the models.
 To make a copy while it runs:
 
 	sqlite3 /var/lib/bpv/store.db '.backup store-copy.db'

@@ -64,8 +64,10 @@ needs no *adc* or *channel*, and gives it other settings.
 
 *replay*
 	A folder or a pattern of recordings, to play in place of an ADC. Each file
-	is played once, in the order of the names. Move further files in while *bpvd*
-	runs. A file without a boot raises *boot.lost*. Either all devices have
+	is played once, in the order of the names, and again from its start if its
+	content changes. Move further files in while *bpvd* runs.
+	The first threshold needs 0.3 s, or six samples, of a boot after the off level.
+	A file without a boot raises *boot.lost*. Either all devices have
 	*replay* or none has.
 
 ## Learning

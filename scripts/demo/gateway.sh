@@ -10,6 +10,12 @@ OFF_S=0.6
 # Far more than a verdict takes, even on a busy host.
 PATIENCE_S=60
 
+# bpvd takes a reading without any noise for a frozen sensor.
+hold() {
+	bpv-boardctl level 0 "$1"
+	bpv-boardctl noise 0 0.002
+}
+
 count() {
 	grep -c "$1" /out/verdicts.jsonl
 }
@@ -31,7 +37,7 @@ modprobe -a acces-aio bpv
 mkdir -p /run/bpv /var/lib/bpv
 bpvd --check --config /out/bpvd.conf >/dev/null
 IFS=$'\t' read -r _ off_volts _ </out/programme
-bpv-boardctl level 0 "$off_volts"
+hold "$off_volts"
 
 printf '\nSTARTING bpvd.\n'
 : >/out/verdicts.jsonl
@@ -46,7 +52,7 @@ while IFS=$'\t' read -r file off_volts boots title heading; do
 	[ -z "$heading" ] || printf '\n%s\n' "$heading"
 	echo "> $title"
 	sleep "$(bpv-boardctl play 0 "$gain" "$file")"
-	bpv-boardctl level 0 "$off_volts"
+	hold "$off_volts"
 	sleep $OFF_S
 	played=$((played + boots))
 	await $played '"final":true' || break

@@ -28,6 +28,11 @@ static struct input *input_of(const struct request *request)
 	return board_input(request->board, request->channel);
 }
 
+static void do_noise(struct request *request)
+{
+	input_of(request)->noise_volts = request->number;
+}
+
 static void do_level(struct request *request)
 {
 	input_hold(input_of(request), request->number);
@@ -155,6 +160,8 @@ static const struct command {
 	const char *help;
 } commands[] = {
 	{ "level INPUT VOLTS", do_level, -100, 100, "hold a voltage" },
+	{ "noise INPUT VOLTS", do_noise, 0, 100,
+	  "add noise to what is held, until the next level" },
 	{ "play INPUT VOLTS_PER_UNIT FILE", do_play, -1e12, 1e12,
 	  "queue a recording; tells the seconds until it ends" },
 	{ "count INPUT", do_count, 0, 0, "give codes that count the conversions" },

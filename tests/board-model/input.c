@@ -109,7 +109,7 @@ static double input_volts(struct input *input, double time_ns)
 		input->volts = g_array_index(clip->volts, float, clip->volts->len - 1);
 		clip_free(g_queue_pop_head(&input->clips));
 	}
-	return input->volts;
+	return input->volts + input->noise_volts * (g_random_double() - 0.5);
 }
 
 int16_t input_convert(struct input *input, double time_ns, double full_scale_volts)

@@ -18,6 +18,7 @@ enum input_kind {
 struct input {
 	enum input_kind kind;
 	double volts;
+	double noise_volts; /* from peak to peak, on the voltage that is held */
 	GQueue clips;
 	uint16_t conversions;
 	double tick_ns;

@@ -20,6 +20,7 @@ teardown() { daemon_teardown; }
 	expect status '.state == "anomalous"'
 	play 1 2
 	expect boot '.verdict == "nominal"'
+	bpv ack router
 	expect status '.state == "verified"'
 	run -0 bpv history
 	[[ $output == *anomalous*nominal* ]]
@@ -312,5 +313,5 @@ teardown() { daemon_teardown; }
 		<(grep -o '\*[a-z]*\.[a-z_]*\* ([a-z]*)' "$ROOT/docs/man/bpv-events.7.scd" | sort)
 	while read -r setting; do
 		grep -qF "*$setting*" "$ROOT/docs/man/bpvd.conf.5.scd"
-	done < <(sed -n 's/^\t\(DEVICE\|GATEWAY\)("\([a-z_]*\)".*/\2/p' "$ROOT/userspace/bpvd/settings.c")
+	done < <(sed -n 's/^\t\(DEVICE\|GATEWAY\)("\([a-z_]*\)".*/\2/p' "$ROOT/userspace/bpvd/gateway/settings.c")
 }

@@ -87,3 +87,29 @@ oldest_is_dropped() {
 	[[ $output == *store.failed*damaged* ]]
 	cmp store.db before
 }
+
+@test "a store that was cut to nothing is damaged, and no first start" {
+	enrolled
+	stop KILL
+	truncate -s 0 store.db
+	run -2 bpvd -c conf
+	[[ $output == *store.failed*"cut to 0 bytes"* && ! -s store.db && -s store.db-wal ]]
+	rm store.db
+	start
+	expect device.added '.seq == 2'
+	[[ $(sql 'PRAGMA integrity_check') == ok ]]
+}
+
+@test "--once ends on a store with any one page zeroed" {
+	configure 'boots = 4'
+	record 4 1
+	bpvd -c conf --once 2>log
+	mv store.db whole
+	record 1 5
+	for ((page = 0; page < 40; page++)); do
+		rm -f store.db*
+		cp whole store.db
+		dd if=/dev/zero of=store.db bs=4096 seek=$page count=1 conv=notrunc status=none
+		timeout 20 bpvd -c conf --once 2>log || [[ $? == 2 ]]
+	done
+}

@@ -74,7 +74,7 @@ start_pdu() {
 	[[ $output == *"no boot was seen"* && $(tail -n 1 switched) == on ]]
 
 	rm switched
-	bpv enrol router "${HOOKS[@]}" --off-time 600 3>&- &
+	bpv enrol router --on './pdu on' --off './pdu off' --off-time 600 3>&- &
 	eventually grep off switched
 	kill -INT $!
 	wait $! || [[ $? == 2 ]]
@@ -92,7 +92,8 @@ start_pdu() {
 	play 1 13 boot:replaced
 	expect boot '.verdict == "anomalous"'
 
-	bpv revert router
+	run -0 bpv revert router
+	[[ $output == *"back to model 1, which undoes model 2"*"accepted boot"* ]]
 	play 1 14 boot:mode=1
 	expect boot '.verdict == "anomalous"'
 	[[ $(bpv history --changes --json | jq -r '.action + ":" + (.user | split(" ")[-1])' | xargs) == \
@@ -146,7 +147,7 @@ start_pdu() {
 	play 10 20 $NEW
 	bpv confirm router
 	play 1 21 busy:1 warm
-	bpv accept router "$(last_boot)"
+	bpv accept --force router "$(last_boot)"
 	play 1 2
 	expect boot '.code == "boot.rollback" and .verdict == "anomalous"'
 	bpv show "$(last_boot)" --report boot.html
@@ -186,7 +187,10 @@ start_pdu() {
 	expect boot '.code == "boot.rollback" and .verdict == "anomalous" and
 		(.message | contains("matches retired firmware v1"))'
 
-	bpv revert router
+	run -2 bpv revert router
+	[[ $output == *"update to firmware v2"*"retired firmware v1 valid again"*"number 1" ]]
+	run -0 bpv revert router 1
+	[[ $output == *"undoes model 2"*"firmware v1 is valid again"* ]]
 	play 1 3
 	expect boot '.verdict == "nominal" and .firmware == "v1"'
 }
@@ -219,6 +223,7 @@ start_pdu() {
 	expect boot '.code == "boot.rollback" and .verdict == "anomalous" and .retired_firmware == "v1"'
 	expect status '.learned == 0'
 	play 10 20 $NEW
+	bpv ack router
 	expect status '.state == "verified" and .firmware == "v2"'
 }
 

@@ -22,7 +22,7 @@ teardown() { daemon_teardown; }
 }
 
 resident_kb() {
-	awk '/^VmRSS/ { print $2 }' "/proc/$DAEMON/status"
+	awk '/^RssAnon/ { print $2 }' "/proc/$DAEMON/status"
 }
 
 # Has each of the 16 devices boot so many times more, and lets bpvd fall idle.

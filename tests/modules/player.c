@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/debugfs.h>
+#include <linux/jhash.h>
 #include <linux/math64.h>
 #include <linux/sizes.h>
 #include <linux/slab.h>
@@ -107,6 +108,8 @@ static s32 level_at(const struct mock_tape *tape, u64 position)
 		div_u64_rem(position - playing->start, playing->count, &index);
 	else
 		index = min_t(u64, position - playing->start, playing->count - 1);
+	if (READ_ONCE(tape->player->noise))
+		return playing->samples[index] + (jhash_1word(position, 0) & 1);
 	return playing->samples[index];
 }
 
@@ -243,6 +246,7 @@ void mock_player_init(struct mock_player *player, const char *name, unsigned int
 		debugfs_create_u64(file, 0400, dir, &tape->end);
 	}
 	debugfs_create_bool("stop", 0600, dir, &player->stop);
+	debugfs_create_bool("noise", 0600, dir, &player->noise);
 	debugfs_create_atomic_t("drop", 0600, dir, &player->drop);
 	debugfs_create_file_unsafe("position", 0400, dir, player, &position_fops);
 	debugfs_create_file_unsafe("rate_hz", 0600, dir, player, &rate_fops);

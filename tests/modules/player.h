@@ -26,6 +26,7 @@ struct mock_tape {
 struct mock_player {
 	struct dentry *dir;
 	bool stop;
+	bool noise;
 	atomic_t drop;
 
 	spinlock_t lock; /* guards all below, and the tapes */

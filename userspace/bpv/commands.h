@@ -26,6 +26,7 @@
 	COMMAND(import, "import", "Give a device a model or recordings from the bench") \
 	COMMAND(enrol, "enrol", "Collect a device's boots by cycling its power") \
 	COMMAND(reboot, "reboot", "Cycle a device's power, and verify that boot") \
+	COMMAND(ack, "ack", "Close a device's alarms, without calling the boots good") \
 	COMMAND(accept, "accept", "Take a flagged boot as good") \
 	COMMAND(split, "split", "Move training boots into a mode") \
 	COMMAND(retrain, "retrain", "Train a device's model again") \

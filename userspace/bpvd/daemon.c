@@ -1,16 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 #include "daemon.h"
 
-#include "boots.h"
-#include "commands.h"
+#include "commands/commands.h"
 #include "config/systemd.h"
 #include "core/error.h"
 #include "core/memory.h"
-#include "health.h"
-#include "learn.h"
+#include "gateway/roster.h"
+#include "gateway/storage.h"
 #include "outputs.h"
-#include "source.h"
-#include "storage.h"
+#include "source/sources.h"
 #include "store/query.h"
 
 #define DRAIN_S 2
@@ -50,35 +48,6 @@ bool bpvd_check(const struct bpvd *daemon, GError **error)
 	return true;
 }
 
-struct bpvd_device *bpvd_find_device(const struct bpvd *daemon, const char *name)
-{
-	for (size_t i = 0; i < daemon->devices->len; i++) {
-		struct bpvd_device *device = daemon->devices->pdata[i];
-
-		if (g_str_equal(device->name, name))
-			return device;
-	}
-	return NULL;
-}
-
-void bpvd_add_device(struct bpvd *daemon, const char *name)
-{
-	const struct bpvd_device_settings *settings = bpvd_settings_device(daemon->settings, name);
-	g_autoptr(GError) error = NULL;
-	struct bpvd_device *device;
-
-	if (bpvd_find_device(daemon, name))
-		return;
-	device = bpvd_device_new(daemon, name, settings ?: &daemon->settings->defaults, &error);
-	if (!device) {
-		bpvd_storage_failed(daemon, error, NULL);
-		return;
-	}
-	g_ptr_array_add(daemon->devices, device);
-	daemon->source->ops->update(daemon->source, device);
-	bpvd_catch_up(device);
-}
-
 /* Each tick does this too, for a device that the store failed to give. */
 static void add_devices(struct bpvd *daemon)
 {
@@ -104,14 +73,14 @@ static json_t *all_statuses(const struct bpvd *daemon)
 }
 
 /* Stores @event with how far each device was watched, in one write: it wears an SD card all year. */
-static void save_marks(struct bpvd *daemon, json_t *event)
+static void save_positions(struct bpvd *daemon, json_t *event)
 {
 	g_autoptr(GError) error = NULL;
 	bool ok = bpv_store_begin(daemon->store, &error);
 
 	if (ok) {
 		for (size_t i = 0; ok && i < daemon->devices->len; i++)
-			ok = bpvd_save_record(daemon->devices->pdata[i], &error);
+			ok = bpvd_save(daemon->devices->pdata[i], &error);
 		ok = bpv_store_end(daemon->store,
 				   ok && bpv_store_add_event(daemon->store, event, &error), &error);
 	}
@@ -135,7 +104,7 @@ static void beat(struct bpvd *daemon)
 
 	json_object_update_new(event, json_pack("{so sf}", "devices", all_statuses(daemon),
 						"interval_s", interval_s));
-	save_marks(daemon, event);
+	save_positions(daemon, event);
 	daemon->heartbeat_due_us = g_get_monotonic_time() + interval_s * G_USEC_PER_SEC;
 	daemon->worked = true;
 }
@@ -149,8 +118,8 @@ static void on_tick(evutil_socket_t fd, short what, void *data)
 	if (daemon->source->ops->tick)
 		daemon->source->ops->tick(daemon->source);
 	for (size_t i = 0; i < daemon->devices->len; i++) {
+		bpvd_tell(daemon->devices->pdata[i], bpvd_on_tick);
 		bpvd_catch_up(daemon->devices->pdata[i]);
-		bpvd_health_tick(daemon->devices->pdata[i]);
 	}
 	if (bpvd_storage_recover(daemon) || g_get_monotonic_time() >= daemon->heartbeat_due_us)
 		beat(daemon);
@@ -172,6 +141,14 @@ static bool start_outputs(struct bpvd *daemon, GError **error)
 	return bpv_outputs_start(daemon->outputs, &host, error);
 }
 
+static void on_reload(struct bpv_call *call, const json_t *request, void *daemon)
+{
+	g_autoptr(GError) error = NULL;
+
+	bpvd_reload(daemon, bpv_call_user(call), &error);
+	bpv_call_finish(call, error);
+}
+
 bool bpvd_start(struct bpvd *daemon, GError **error)
 {
 	const struct bpvd_settings *settings = daemon->settings;
@@ -181,6 +158,8 @@ bool bpvd_start(struct bpvd *daemon, GError **error)
 	daemon->control = bpv_control_new(daemon->base, settings->socket, settings->group, error);
 	if (!daemon->control)
 		return false;
+	bpv_control_add_queries(daemon->control, daemon->store);
+	bpv_control_add(daemon->control, "reload", on_reload, daemon);
 	bpvd_add_commands(daemon);
 	daemon->source = source_ops(settings)->open(daemon);
 	if (!start_outputs(daemon, error))
@@ -211,51 +190,6 @@ static bool check_reloadable(const struct bpvd *daemon, const struct bpvd_settin
 				  daemon->config_path, fixed);
 }
 
-static void take_leave(struct bpvd_device *device)
-{
-	/* Boots that wait for training get their verdicts from the model that there is. */
-	do {
-		g_clear_pointer(&device->lesson, bpvd_lesson_abandon);
-		device->record.untried = false;
-		bpvd_catch_up(device);
-	} while (device->lesson);
-	bpvd_close_alarm(device);
-	bpvd_emit(device, BPV_EVENT_DEVICE_REMOVED,
-		  "no longer watched; its models and history stay");
-	bpvd_commit(device, NULL);
-}
-
-static void remove_device(struct bpvd *daemon, struct bpvd_device *device)
-{
-	daemon->source->ops->remove(daemon->source, device);
-	device->watch = NULL;
-	take_leave(device);
-	g_ptr_array_remove(daemon->devices, device);
-}
-
-void bpvd_settle_departed(struct bpvd *daemon)
-{
-	g_autoptr(GError) error = NULL;
-	g_autoptr(json_t) owing = bpv_store_unsettled_devices(daemon->store, &error);
-	const json_t *row;
-	size_t i;
-
-	json_array_foreach(owing, i, row) {
-		const char *name = bpv_text_at(row, "device");
-		struct bpvd_device *device;
-
-		if (bpvd_find_device(daemon, name) || bpvd_settings_device(daemon->settings, name))
-			continue;
-		device = bpvd_device_new(daemon, name, &daemon->settings->defaults, &error);
-		if (!device)
-			break;
-		take_leave(device);
-		bpvd_device_free(device);
-	}
-	if (error)
-		bpvd_storage_failed(daemon, error, NULL);
-}
-
 /* Leaves the old settings in *@next. */
 static void swap_settings(struct bpvd *daemon, struct bpvd_settings **next)
 {
@@ -269,14 +203,11 @@ static void swap_settings(struct bpvd *daemon, struct bpvd_settings **next)
 			bpvd_settings_device(daemon->settings, device->name);
 
 		if (!settings && !(device->in_tree && daemon->settings->device_tree)) {
-			remove_device(daemon, device);
+			bpvd_remove_device(device);
 			continue;
 		}
-		device->settings = settings ?: &daemon->settings->defaults;
-		/* With fewer boots or another detector, training may now succeed. */
-		device->record.untried |=
-			bpvd_is_collecting(device) &&
-			json_array_size(device->record.examples) >= device->settings->boots;
+		device->state.settings = settings ?: &daemon->settings->defaults;
+		bpvd_tell(device, bpvd_on_new_settings);
 		daemon->source->ops->update(daemon->source, device);
 	}
 	add_devices(daemon);
@@ -325,8 +256,8 @@ void bpvd_stop(struct bpvd *daemon)
 {
 	if (daemon->source->ops->finish)
 		daemon->source->ops->finish(daemon->source);
-	save_marks(daemon, bpv_event_new(BPV_EVENT_GATEWAY_STOPPED, daemon->name, NULL,
-					 "bpvd is stopping"));
+	save_positions(daemon, bpv_event_new(BPV_EVENT_GATEWAY_STOPPED, daemon->name, NULL,
+					     "bpvd is stopping"));
 	bpv_outputs_drain(daemon->outputs, DRAIN_S);
 }
 
@@ -341,5 +272,6 @@ void bpvd_clear(struct bpvd *daemon)
 	bpv_store_close(daemon->store);
 	bpvd_settings_free(daemon->settings);
 	g_hash_table_destroy(daemon->sent_unstored);
+	g_clear_error(&daemon->fatal);
 	g_free(daemon->name);
 }

@@ -1,8 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
-#include <link.h>
 #include <signal.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 #include "config/service.h"
 #include "config/systemd.h"
@@ -23,26 +20,6 @@ static void on_signal(evutil_socket_t number, short what, void *data)
 	bpv_systemd_notify("READY=1");
 }
 
-/*
- * Some seventy libraries come with libcurl and libiio, and most run only as they are loaded. Their
- * code need not stay mapped in; what is used again comes back from the page cache.
- */
-static int release_code(struct dl_phdr_info *object, size_t size, void *unused)
-{
-	uintptr_t page_mask = getpagesize() - 1;
-
-	for (size_t i = 0; i < object->dlpi_phnum; i++) {
-		const ElfW(Phdr) *segment = &object->dlpi_phdr[i];
-		uintptr_t start = (object->dlpi_addr + segment->p_vaddr + page_mask) & ~page_mask;
-		uintptr_t end =
-			(object->dlpi_addr + segment->p_vaddr + segment->p_filesz) & ~page_mask;
-
-		if (segment->p_type == PT_LOAD && !(segment->p_flags & PF_W) && start < end)
-			madvise((void *)start, end - start, MADV_DONTNEED);
-	}
-	return 0;
-}
-
 static bool run(struct bpvd *daemon, GError **error)
 {
 	static const int numbers[] = { SIGHUP, SIGINT, SIGTERM };
@@ -57,15 +34,16 @@ static bool run(struct bpvd *daemon, GError **error)
 	}
 	started = bpvd_start(daemon, error);
 	if (started) {
-		dl_iterate_phdr(release_code, NULL);
 		bpv_systemd_notify("READY=1");
-		event_base_dispatch(daemon->base);
+		if (!daemon->fatal)
+			event_base_dispatch(daemon->base);
+		daemon->once = false;
 		bpv_systemd_notify("STOPPING=1");
 		bpvd_stop(daemon);
 	}
 	for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++)
 		event_free(signals[i]);
-	return started;
+	return started && (!daemon->fatal || bpv_fail(error, "%s", daemon->fatal->message));
 }
 
 int main(int argc, char **argv)

@@ -67,6 +67,7 @@ start_bpvd() {
 		bpv import --model /out/model.json "input$channel" >/dev/null
 	done
 	for ((channel = 0; channel < CHANNELS; channel++)); do
+		bpv-boardctl noise $channel 0.002
 		bpv-boardctl play $channel $VOLTS_PER_AMPERE running.wav >/dev/null
 	done
 	await_devices ' verified'

@@ -12,6 +12,7 @@ exec {NEVER}<> <(:)
 add_adc() { # NAME [OPTION]...
 	modprobe bpv-mock
 	echo "$1 current=1 scale=0.1 ${*:2}" >$MOCKS/add
+	echo 1 >"$MOCKS/$1/noise"
 }
 
 configure() { # LINE...

@@ -51,7 +51,7 @@ judges_and_publishes() {
 	state_is router anomalous
 	bpv alert test | grep -q '^netlink *delivered'
 	kill "$MONITOR"
-	[ "$(grep '"verdict":"anomalous"' "$WORK/alerts" | grep -o '"boot":"[^"]*"' | uniq -c |
+	[ "$(jq 'select(.verdict == "anomalous").boot' "$WORK/alerts" | uniq -c |
 		awk '{ print $1 }')" = 2 ]
 }
 
@@ -81,6 +81,8 @@ loses_no_boot_to_a_kill() {
 	await boot.nominal 2
 	pause 2
 	has 2 ' boot\.'
+	state_is router anomalous
+	bpv ack router >/dev/null
 	state_is router verified
 }
 
@@ -117,11 +119,23 @@ tells_of_a_silent_sensor_and_of_the_time_unwatched() {
 	forget_log
 	play main 0 good
 	await boot.nominal
+	bpv ack router >/dev/null
 	echo 1 >$MOCKS/main/stop
 	await 'router: sensor.silent'
 	state_is router silent
 	echo 0 >$MOCKS/main/stop
 	await 'router: device.unwatched.*may have booted'
+	await 'router: sensor.restored'
+	state_is router unverified
+}
+
+takes_a_frozen_reading_for_silence() {
+	forget_log
+	play main 0 good
+	await boot.nominal
+	echo 0 >$MOCKS/main/noise
+	await 'router: sensor.silent.*stuck'
+	echo 1 >$MOCKS/main/noise
 	await 'router: sensor.restored'
 	state_is router unverified
 }
@@ -245,8 +259,8 @@ sixteen_devices_cost_little() {
 	before=$(awk '/^voluntary/ { print $2 }' "/proc/$DAEMON/status")
 	pause 5
 	wakes=$(($(awk '/^voluntary/ { print $2 }' "/proc/$DAEMON/status") - before))
-	resident_kb=$(awk '/^VmRSS/ { print $2 }' "/proc/$DAEMON/status")
-	echo "# $wakes wake-ups in 5 s, $resident_kb kB resident"
+	resident_kb=$(awk '/^RssAnon/ { print $2 }' "/proc/$DAEMON/status")
+	echo "# $wakes wake-ups in 5 s, $resident_kb kB of its own"
 	[ "$wakes" -le 100 ]
 	[ "$resident_kb" -lt $((20 << 10)) ]
 }

@@ -9,6 +9,7 @@
  *   rate_hz       the clock's nominal rate
  *   error_ppm     its error, which the driver does not know: -500000 halves the rate
  *   stop          while 1, no scans come and reads fail; the tapes run on
+ *   noise         while 1, about every other sample is one more than the tape says
  *   drop          lose so many scans, or fail so many reads
  * An ADC from mock_adc_add() also has:
  *   jitter_ns     each timestamp is late by up to this

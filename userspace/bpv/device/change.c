@@ -32,13 +32,41 @@ static int run_plain(const char *command, struct bpv_usage usage, int argc, char
 			    operands + 1);
 }
 
+int bpv_ack_main(int argc, char **argv)
+{
+	g_auto(bpv_remote) remote = { 0 };
+	g_autofree char *note = NULL;
+	const GOptionEntry entries[] = {
+		{ "note", 0, 0, G_OPTION_ARG_FILENAME, &note, "Why, for the audit trail", "TEXT" },
+		{ 0 },
+	};
+	const struct bpv_usage usage = {
+		.operands = "DEVICE",
+		.summary = "Closes a device's alarms, without calling their boots good.",
+		.example = "bpv ack router --note 'reflashed; ticket 4711'",
+		.min_operands = 1,
+		.max_operands = 1,
+		.entries = entries,
+		BPV_REMOTE_OPTIONS(remote),
+	};
+	const char *device = *bpv_parse_arguments(&usage, argc, argv);
+
+	return change_boots(
+		&remote,
+		json_pack("{ss so*}", "command", "ack", "note", note ? bpv_json_text(note) : NULL),
+		device, NULL);
+}
+
 int bpv_accept_main(int argc, char **argv)
 {
 	g_auto(bpv_remote) remote = { 0 };
 	g_autofree char *mode = NULL;
+	gboolean force = FALSE;
 	const GOptionEntry entries[] = {
 		{ "mode", 0, 0, G_OPTION_ARG_FILENAME, &mode, "Put the boots in this mode",
 		  "NAME" },
+		{ "force", 0, 0, G_OPTION_ARG_NONE, &force,
+		  "Even a rollback, a hang or a start with no boot", NULL },
 		{ 0 },
 	};
 	const struct bpv_usage usage = {
@@ -52,8 +80,10 @@ int bpv_accept_main(int argc, char **argv)
 	};
 	char **operands = bpv_parse_arguments(&usage, argc, argv);
 
-	return change_boots(&remote, json_pack("{ss ss*}", "command", "accept", "mode", mode),
-			    operands[0], operands + 1);
+	return change_boots(
+		&remote,
+		json_pack("{ss ss* sb}", "command", "accept", "mode", mode, "force", force),
+		operands[0], operands + 1);
 }
 
 int bpv_split_main(int argc, char **argv)

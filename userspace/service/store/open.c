@@ -2,9 +2,13 @@
 /* The file and its transactions. */
 #include "store/private.h"
 
+#include <errno.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #define BUSY_TIMEOUT_MS 5000
+#define SMALLEST_PAGE_BYTES 512
 
 static const char write_settings[] =
 	"PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
@@ -51,7 +55,7 @@ static void finalize(void *statement)
 	sqlite3_finalize(statement);
 }
 
-struct bpv_store *bpv_store_open(const char *path, enum bpv_store_access access, GError **error)
+static struct bpv_store *open_file(const char *path, enum bpv_store_access access, GError **error)
 {
 	g_autoptr(bpv_store) store = g_new0(struct bpv_store, 1);
 	int flags = access == BPV_STORE_READ ? SQLITE_OPEN_READONLY :
@@ -66,6 +70,44 @@ struct bpv_store *bpv_store_open(const char *path, enum bpv_store_access access,
 	sqlite3_busy_timeout(store->db, BUSY_TIMEOUT_MS);
 	sqlite3_create_function(store->db, "has_words", 2, SQLITE_UTF8 | SQLITE_DIRECTONLY, NULL,
 				has_words, NULL, NULL);
+	return g_steal_pointer(&store);
+}
+
+/* A store gets its name only when it is whole, so that an empty file is always damage. */
+static bool create(const char *path, GError **error)
+{
+	g_autofree char *draft = g_strconcat(path, ".new", NULL);
+	g_autofree char *old_log = g_strconcat(path, "-wal", NULL);
+	g_autoptr(bpv_store) store = NULL;
+
+	unlink(draft);
+	store = open_file(draft, BPV_STORE_WRITE, error);
+	if (!store || !bpv_sql_script(store, "PRAGMA journal_mode = MEMORY", error) ||
+	    !bpv_schema_upgrade(store, error))
+		return false;
+	unlink(old_log);
+	return !rename(draft, path) ||
+	       bpv_store_fail(store, error, BPV_STORE_FAILED, "%s", g_strerror(errno));
+}
+
+struct bpv_store *bpv_store_open(const char *path, enum bpv_store_access access, GError **error)
+{
+	g_autoptr(bpv_store) store = NULL;
+	struct stat file;
+	bool exists = !lstat(path, &file);
+
+	if (!exists && access == BPV_STORE_WRITE && !g_str_equal(path, ":memory:") &&
+	    !create(path, error))
+		return NULL;
+	store = open_file(path, access, error);
+	if (!store)
+		return NULL;
+	/* Before the first read, at which SQLite would take it for new and delete its log. */
+	if (exists && !stat(path, &file) && file.st_size < SMALLEST_PAGE_BYTES) {
+		(void)bpv_store_fail(store, error, BPV_STORE_DAMAGED,
+				     "damaged: it has been cut to %d bytes", (int)file.st_size);
+		return NULL;
+	}
 	return set_up(store, access, error) ? g_steal_pointer(&store) : NULL;
 }
 

@@ -35,6 +35,10 @@ static const char to_version_1[] =
 
 static const char to_version_2[] =
 	"CREATE INDEX events_by_alarm ON events (json ->> 'boot') WHERE " BPV_SQL_ABOUT_ALARM ";"
+	/* In version 1, only a gateway that has replayed recordings has this. */
+	"CREATE TABLE IF NOT EXISTS replayed (device, file, PRIMARY KEY (device, file))"
+	"  WITHOUT ROWID;"
+	"ALTER TABLE replayed ADD COLUMN version TEXT NOT NULL DEFAULT '';"
 	"CREATE TABLE refused (seq INTEGER REFERENCES events ON DELETE CASCADE, output TEXT,"
 	"  answer TEXT NOT NULL, PRIMARY KEY (seq, output)) WITHOUT ROWID;"
 	/* In version 1, only a hub has these. */

@@ -1,0 +1,150 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+/* The commands that put another model, or none, in the place of a device's. */
+#include "core/error.h"
+#include "device/boots.h"
+#include "device/learn.h"
+#include "device/machine.h"
+#include "device/models.h"
+#include "device/update.h"
+
+#define MAX_ENROLLING_S 7200
+
+bool bpvd_on_cycling(struct bpvd_step *step, bool enrol, GError **error)
+{
+	struct bpvd_state *state = &step->state;
+
+	if (bpvd_is_silent(state))
+		return bpv_fail(error, "%s: sensor silent: %s", state->name,
+				bpvd_silence_reason(state));
+	if (enrol && !bpvd_is_collecting(state))
+		return bpv_fail(error,
+				"%s needs no more boots; `bpv relearn` or `bpv update` starts anew",
+				state->name);
+	if (!enrol && !bpvd_model_in_use(state))
+		return bpv_fail(error, "%s has no model to verify it with", state->name);
+	/* Switching it off will show the true off level. */
+	if (bpvd_may_be_idle(state))
+		bpvd_start_over(state);
+	bpvd_audit(step, enrol ? "began to enrol the device" : "rebooted the device");
+	return true;
+}
+
+void bpvd_on_enrolling(struct bpvd_step *step, double seconds)
+{
+	step->state.enrolling_until_us =
+		bpvd_time_after(step->now, CLAMP(seconds, 0, MAX_ENROLLING_S)).monotonic_us;
+}
+
+bool bpvd_on_relearn(struct bpvd_step *step, GError **error)
+{
+	struct bpvd_state *state = &step->state;
+
+	if (!bpvd_check_not_updating(state, error))
+		return false;
+	bpvd_start_over(state);
+	state->running = BPVD_RUNNING_UNKNOWN;
+	state->reminded_us = step->now.unix_us;
+	bpvd_audit(step, "began learning anew; the device is unprotected until that is done");
+	return true;
+}
+
+/* Numbers do not tell: the one before may be retired, or may have been given up. */
+int64_t bpvd_previous_model(const struct bpvd_state *state)
+{
+	if (state->last_full && state->last_full != state->model)
+		return state->last_full->number;
+	return state->model ? state->model->previous : 0;
+}
+
+/* A new phrase. */
+static char *describe_undone(const struct bpvd_state *state)
+{
+	const struct bpvd_model *model = state->model;
+
+	if (!model || model->provisional)
+		return g_strdup(state->lost ? "the loss of its state" : "`bpv relearn`");
+	if (model->for_update)
+		return g_strdup_printf("model %" G_GINT64_FORMAT ", the update to firmware %s",
+				       model->number, model->firmware);
+	return g_strdup_printf("model %" G_GINT64_FORMAT ", for which %s %s", model->number,
+			       model->user ?: "someone", model->change ?: "learned the device");
+}
+
+bool bpvd_on_revert(struct bpvd_step *step, struct bpvd_model *model, bool by_number,
+		    GError **error)
+{
+	struct bpvd_state *state = &step->state;
+	const struct bpvd_retired *retired = bpvd_find_retirement(state, model);
+	g_autofree char *undone = describe_undone(state);
+
+	if (!bpvd_check_not_updating(state, error))
+		return false;
+	if (!model->trained)
+		return bpv_fail(error, "%s", model->damage);
+	if (retired && !by_number)
+		return bpv_fail(error,
+				"that would undo %s, and make retired firmware %s valid again; "
+				"if you mean it, give the number %" G_GINT64_FORMAT,
+				undone, retired->firmware, model->number);
+	json_object_set_new(
+		bpvd_audit(step, "went back to model %" G_GINT64_FORMAT ", which undoes %s%s%s%s",
+			   model->number, undone, retired ? "; retired firmware " : "",
+			   retired ? retired->firmware : "", retired ? " is valid again" : ""),
+		"model", json_integer(model->number));
+	bpvd_use_model(step, model);
+	bpvd_unretire(state);
+	return true;
+}
+
+/* No boot could be judged with what is in another unit. */
+static bool check_import(const struct bpvd_state *state, const char *file, enum bpv_unit unit,
+			 GError **error)
+{
+	if (!bpvd_check_not_updating(state, error))
+		return false;
+	return !state->sensor.has_unit || unit == state->sensor.unit ||
+	       bpv_fail(error, "%s is in %s, but the sensor of %s is in %s", file,
+			bpv_unit_words(unit), state->name, bpv_unit_words(state->sensor.unit));
+}
+
+bool bpvd_on_upload(struct bpvd_step *step, const char *id, const struct bpv_boot *boot,
+		    GError **error)
+{
+	if (!check_import(&step->state, boot->name, boot->unit, error))
+		return false;
+	bpvd_describe_boot(step,
+			   bpvd_emit(step, BPV_EVENT_BOOT_TRAINING, "%s uploaded a boot from %s",
+				     step->user, boot->name),
+			   id, boot, true);
+	return true;
+}
+
+bool bpvd_on_import_boots(struct bpvd_step *step, char *const *ids,
+			  const struct bpv_extraction *extraction, GError **error)
+{
+	g_autoptr(GArray) examples = bpvd_examples_new();
+
+	if (!bpvd_check_not_updating(&step->state, error))
+		return false;
+	for (; *ids; ids++)
+		bpvd_examples_add(examples, *ids);
+	bpvd_request_training(step, BPVD_TRAIN_REPLACEMENT, examples,
+			      g_strdup_printf("imported %u boots", examples->len))
+		->extraction = *extraction;
+	return true;
+}
+
+bool bpvd_on_import_model(struct bpvd_step *step, struct bpv_model *trained, const char *file,
+			  GError **error)
+{
+	g_autoptr(bpvd_model) model =
+		bpvd_draft_model(step, g_strdup_printf("imported the model %s", file));
+
+	model->trained = trained;
+	if (!check_import(&step->state, file, trained->unit, error))
+		return false;
+	bpvd_audit_model(step, model);
+	bpvd_add_model(step, model);
+	bpvd_use_model(step, model);
+	return true;
+}

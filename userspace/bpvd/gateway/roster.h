@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/* Which devices the gateway has. */
+#ifndef BPVD_GATEWAY_ROSTER_H
+#define BPVD_GATEWAY_ROSTER_H
+
+#include "gateway/device.h"
+
+/* NULL if there is none. */
+struct bpvd_device *bpvd_find_device(const struct bpvd *daemon, const char *name);
+
+/* Adds it unless it is there. One that only the device tree names gets the defaults. */
+void bpvd_add_device(struct bpvd *daemon, const char *name);
+
+/* Each of its boots gets its final event first. */
+void bpvd_remove_device(struct bpvd_device *device);
+
+/* Gives their final events to the boots of devices that left while bpvd was not running. */
+void bpvd_settle_departed(struct bpvd *daemon);
+
+#endif

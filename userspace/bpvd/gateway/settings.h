@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/* The configuration file, checked. bpvd.conf(5) explains each setting. */
+#ifndef BPVD_GATEWAY_SETTINGS_H
+#define BPVD_GATEWAY_SETTINGS_H
+
+#include "config/config.h"
+#include "device/settings.h"
+
+struct bpvd_settings {
+	struct bpv_config *config; /* owns the strings */
+	const char *name, *store, *socket, *group;
+	double store_bytes, heartbeat_s;
+	bool device_tree;
+	bool replay; /* the devices are recordings */
+	GArray *devices; /* of struct bpvd_device_settings */
+	struct bpvd_device_settings defaults; /* for a device that only the device tree names */
+};
+
+/* Leaves the outputs' sections for the caller to take. */
+struct bpvd_settings *bpvd_settings_read(const char *path, GError **error);
+void bpvd_settings_free(struct bpvd_settings *settings);
+
+typedef struct bpvd_settings bpvd_settings;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(bpvd_settings, bpvd_settings_free)
+
+/* NULL if the file has no such device. */
+const struct bpvd_device_settings *bpvd_settings_device(const struct bpvd_settings *settings,
+							const char *name);
+
+/* A new list of names and values in turn, from "name=value name=value"; NULL if it is not that. */
+char **bpvd_split_attributes(const char *attributes);
+
+#endif

@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/*
+ * What every source looks for in a device's levels, which are the means of short periods: the first
+ * threshold, the off level, and a reading that has frozen.
+ */
+#ifndef BPVD_SOURCE_LEVELS_H
+#define BPVD_SOURCE_LEVELS_H
+
+#include "gateway/device.h"
+
+#define BPVD_LEVEL_PERIOD_S 0.05
+/* A rise is recognised within so many levels. */
+#define BPVD_RECENT_LEVELS 200
+#define BPVD_OFF_READINGS 5
+
+/* Starts as all zero. */
+struct bpvd_follower {
+	double period_s;
+	GArray *recent; /* of float: the last levels, while the threshold is sought */
+	size_t below_count; /* levels in a row that were far below the off level */
+	double off_s; /* how long the device has been off */
+	float off_readings[BPVD_OFF_READINGS];
+	size_t off_count;
+	float repeated;
+	double repeated_s;
+};
+
+void bpvd_follower_clear(struct bpvd_follower *follower);
+
+/* What comes next does not follow on from the last level. */
+void bpvd_follower_break(struct bpvd_follower *follower);
+
+/* Whether levels can tell anything. */
+bool bpvd_wants_levels(const struct bpvd_state *state);
+
+/*
+ * Takes the next @count levels, which are NaN in a gap. If it has set a threshold, it returns how
+ * many levels ago the boot rose that showed it; or else 0. It returns -1 if the store failed.
+ */
+ssize_t bpvd_follow_levels(struct bpvd_follower *follower, struct bpvd_device *device,
+			   const float *levels, size_t count, double period_s);
+
+#endif
