@@ -68,10 +68,24 @@ expect_one_open_incident() {
 	grep -F '"text":"&lt;!channel&gt; \"é\" *a*/b&amp;c at gw: boot.anomalous: ' slack.jsonl
 	jq -se '[.. | select(.type? == "mrkdwn").text] | all(test("^<http[^<>| ]*[|][a-zA-Z ]*>$"))' slack.jsonl
 	jq -se --arg link "$link" 'any(.attachments[0].content.actions[0].url == $link)' teams.jsonl
-	fetch "${link#"$WEB"}" | grep -q anomalous
+	fetch "${link#"$WEB"}" | grep anomalous >/dev/null
 }
 
-@test "webhook: one bad boot is one incident at each shipped receiver" {
+# The same, after `bpv ack`.
+expect_it_resolved() {
+	eventually is_firing boot.anomalous 0
+	eventually all_sent "$1"
+	notifications boot.anomalous | jq -se 'length == 3 and (.[2] |
+		.priority == 2 and (.title | startswith("Resolved: ")) and (.message | contains("a new card")))'
+	[ "$(column .event_action pagerduty.jsonl)" = "trigger trigger resolve" ]
+	[ "$(jq -r .dedup_key pagerduty.jsonl | sort -u | wc -l)" = 1 ]
+	[ "$(column 'select(.unmapped.boot).activity_id' ocsf.jsonl)" = "1 2 3" ]
+	[ "$(jq 'select(.unmapped.boot).finding_info.uid' ocsf.jsonl | sort -u | wc -l)" = 1 ]
+	grep -q '"text":"Resolved: ' slack.jsonl
+	grep -q '"text":"Resolved: ' teams.jsonl
+}
+
+@test "webhook: one bad boot is one incident at each shipped receiver, until ack" {
 	start_all_receivers
 	configure_gateway gw "$DEVICE" <<-EOF
 		label.owner = $OWNER
@@ -82,6 +96,12 @@ expect_one_open_incident() {
 	start_gateway gw
 	bad_boot gw
 	expect_one_open_incident
+
+	# Alertmanager knows an alert by its labels.
+	sed -i 's/^label.owner.*/label.owner = another/' gw.conf
+	on gw reload
+	on gw ack "$DEVICE" --note 'a new card'
+	expect_it_resolved gw
 
 	on gw alert test
 	firing alert.test | jq -e 'length == 1 and .[0].endsAt < "2100"'
@@ -108,6 +128,8 @@ expect_one_open_incident() {
 	start_gateway gw
 	bad_boot gw hub
 	expect_one_open_incident
+	on gw ack "$DEVICE" --note 'a new card'
+	expect_it_resolved hub
 
 	kill -STOP "$(<gw.pid)"
 	eventually is_firing gateway.silent 1

@@ -55,8 +55,9 @@ void bpvd_revise_alarm(struct bpvd_state *state, const char *reason)
 static void close_alarm(struct bpvd_step *step, size_t index, const char *note, json_t *audit)
 {
 	const char *boot = alarm_at(&step->state, index)->boot;
-	json_t *fields = bpvd_emit(step, BPV_EVENT_ALARM_CLOSED, "%s closed the alarm for boot %s",
-				   step->user, boot);
+	json_t *fields =
+		bpvd_emit(step, BPV_EVENT_ALARM_CLOSED, "%s closed the alarm for boot %s%s%s",
+			  step->user, boot, note ? ": " : "", note ?: "");
 
 	json_object_update_new(fields, json_pack("{ss ss ss ss?}", "boot", boot, "user", step->user,
 						 "action", step->action, "note", note));
