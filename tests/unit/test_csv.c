@@ -86,6 +86,7 @@ static const struct kind kinds[] = {
 	  "20240325T0000{s}{f}Z,{v},5,1,0,0\n", A, .epoch_s = MARCH_25 },
 	{ "Unix us under ms", "Time(ms),Main(mA),\n", "171132480{4}000,{m},\n", A, .epoch_s = MARCH_25 },
 	{ "steps of a unit", ",V1 [10nV],I1L [10pA]\n", "{t},5,{u}00000\n", A },
+	{ "an unnamed time last", "I1L [10pA],V1 [10nV],\n", "{u}00000,5,171132480{t}\n", A, .epoch_s = MARCH_25 },
 	{ "phase A is no unit", "t,Active energy Wh (A)\n", "{t},{v}\n", NONE },
 	{ "power of phase A", "t,Active power W (A)\n", "{t},{v}\n", W },
 	{ "meter's buffer", "Count,600\nIndex,Reading,Unit,Range,Date,Time,Fractional Seconds\n",
@@ -227,7 +228,6 @@ static void faults_name_their_line_and_cause(void **state)
 		{ HEAD "0,1\n", "times never advance" },
 		{ HEAD "0.0,off\n0.1,0.2\n0.2,0.2\n", "line 2: 'off' is not a number" },
 		{ HEAD "#DIV/0!,0.2\n0.1,0.2\n0.2,0.2\n", "line 2: '#DIV/0!' is not a time" },
-		{ HEAD "\uff10,0.2\n0.1,0.2\n0.2,0.2\n", "line 2: '\uff10' is not a time" },
 		{ HEAD "about 0.0,0.2\n0.1,0.2\n0.2,0.2\n", "line 2: 'about 0.0' is not a time" },
 		{ "time,U (V),I (mA)\n0.0,5.0,\n0.1,5.1,\n", "line 2: 'I (mA)' is empty" },
 		{ "#\n1 \n2 \n", "--rate" },
@@ -243,6 +243,7 @@ static void faults_name_their_line_and_cause(void **state)
 		{ "1203,2.0\n1213,3.0\n1223,4.0\n", "--time '1:ms'" },
 		{ "t,mA\n1200000000,1\n1200010000,2\n", "seconds or milliseconds" },
 		{ "Time(ms),Main(mA),\n0.0300,2,\n0.0302,3,\n", "--time 'Time(ms):s'" },
+		{ "t,W\n1711324800000000 ms,1\n1711324800000200 ms,2\n", "unit in the cells" },
 		{ "entity_id,state,t_s\na,5,0\na,1,1\nb,2,0\n", "line 4: 'b' follows 'a'" },
 		{ GOOD "0.3,0.10.4,0.10\n", "line 5: '0.10.4' is not a number" },
 		{ GOOD "0.3,0,10\n0.4,0.10\n", "line 5: 3 cells" },
@@ -286,6 +287,8 @@ static void assert_reads(const char *text, double rate_hz, const float *values, 
 
 static void times_decide_where_samples_go(void **state)
 {
+	ASSERT_READS(HEAD "\uff10,\uff11\uff0e5\n1,2\n", 1, 1.5, 2);
+	ASSERT_READS("1,1711324800.0\n0,1711324800.5\n3,1711324801.0\n", 2, 1, 0, 3);
 	ASSERT_READS(GOOD "0.3,0.40", 10, 0.1, 0.2, 0.3, 0.4);
 	ASSERT_READS(HEAD "0,1\n1,2\n1,4\n2,5\n", 1, 1, 3, 5);
 	ASSERT_READS(HEAD "0,1\n1,2\n2,3\n8,4\n9,5\n", 1, 1, 2, 3, NAN, NAN, NAN, NAN, NAN, 4, 5);
@@ -304,6 +307,7 @@ static void a_row_without_a_value_is_a_hole(void **state)
 	ASSERT_READS("# Interval: 1\nV,mA\n5,1\n5,\n5,nan\n5,4\n", 1, 0.001, NAN, NAN, 0.004);
 	ASSERT_READS("t_s,W,V\n0,1,\n0.5,,5\n1,2,\n1.5,,5\n2,3,\n2.5,,5\n3,4,\n", 1, 1, 2, 3, 4);
 	ASSERT_READS("# Interval: 1\nindex,W\n0,1\n1,2\n4,5\n", 1, 1, 2, NAN, NAN, 5);
+	ASSERT_READS("W,t_s,kind\n1,0,M\n2,1,M\n1.5,unplug,EVENT\n3,2,M\n", 1, 1, 2, 3);
 	ASSERT_READS("kind,t_s,W\nM,0,1\nM,1,2\nEVENT,unplug,1.5\nM,2,3\n", 1, 1, 2, 3);
 }
 

@@ -67,7 +67,7 @@ static void faults_in_every_boot_count_only_within_the_length(void **state)
 
 	/* A model of only the start would be blind to the rest. */
 	for (size_t i = 0; i < set->count; i++)
-		steps_add(set->boots[i], 1.3, 1.31, NAN);
+		steps_add(set->boots[i], 1.3, 1.4, NAN);
 	assert_null(steps_train(set));
 }
 

@@ -185,7 +185,12 @@ static struct bpv_measure unit_in_brackets(const char *open)
 	g_autofree char *inside = g_strndup(open + 1, strcspn(open + 1, ")]}>"));
 	struct bpv_measure measure;
 	double steps;
+	char *to = inside;
 
+	for (const char *from = inside; *from; from++)
+		if (*from != ' ')
+			*to++ = *from;
+	*to = '\0';
 	if (*open != '[' || !bpv_parse_amount(inside, '.', &steps, &measure) ||
 	    measure.scale > 1e-9 || (steps != 10 && steps != 100))
 		return bpv_parse_unit(inside);

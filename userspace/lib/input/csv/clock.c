@@ -6,9 +6,6 @@
 #include "core/error.h"
 #include "input/csv/settings.h"
 
-/* Unix times from 2001 to 2096, which no time since a start reaches. */
-#define FIRST_UNIX_S 1e9
-#define LAST_UNIX_S 4e9
 /* A counter of microseconds passes for Unix seconds, but its steps do not. */
 #define MAX_UNIX_STEP_S 900
 /* A spreadsheet counts days from 1900. */
@@ -129,11 +126,6 @@ static bool is_better(const struct candidate *a, const struct candidate *b)
 	return a->clock.calendar.first.has_date > b->clock.calendar.first.has_date;
 }
 
-static bool is_unix(double time_s)
-{
-	return time_s >= FIRST_UNIX_S && time_s < LAST_UNIX_S;
-}
-
 /*
  * The seconds in each unit of @candidate, or 0 if the file does not settle it. @row_s is the time
  * from row to row by another clock or a setting, or 0.
@@ -144,12 +136,12 @@ static double find_scale(const struct candidate *candidate, double row_s)
 	double first = candidate->first_s / named->scale, step = candidate->step_s / named->scale;
 
 	/* A header is wrong if it puts a Unix time thousands of years ahead. */
-	if (named->quantity && candidate->first_s < 100 * LAST_UNIX_S)
+	if (named->quantity && candidate->first_s < 100 * BPV_LAST_UNIX_S)
 		return named->scale;
 	for (int digits = 0; digits <= 9; digits += 3) {
 		double scale = exp10(-digits);
 
-		if ((is_unix(first * scale) && step * scale < MAX_UNIX_STEP_S) ||
+		if ((bpv_is_unix_time(first * scale) && step * scale < MAX_UNIX_STEP_S) ||
 		    (step * scale > row_s / AGREEMENT && step * scale < row_s * AGREEMENT))
 			return scale;
 	}
@@ -173,7 +165,7 @@ static bool scale_numbers(struct candidate *best, struct bpv_measure given, doub
 	double first = best->first_s / measure->scale, shift_s = 0, first_s;
 
 	if (!given.quantity && !measure->quantity && strcasestr(name, "date") &&
-	    first < FIRST_UNIX_S) {
+	    first < BPV_FIRST_UNIX_S) {
 		given = (struct bpv_measure){ BPV_TIME, BPV_DAY_S };
 		shift_s = (double)UNIX_SERIAL_DAY * BPV_DAY_S;
 	}
@@ -184,9 +176,14 @@ static bool scale_numbers(struct candidate *best, struct bpv_measure given, doub
 				"its times could be seconds or milliseconds; say which with "
 				"--time '%s:s' or --time '%s:ms', or give --rate",
 				name, name);
+	if (given.scale != measure->scale && best->column->unit_in_cells && !best->clock.overridden)
+		return bpv_fail(
+			error,
+			"the unit in the cells of '%s' is in doubt; remove it, or give --rate",
+			name);
 	*measure = (struct bpv_measure){ BPV_TIME, given.scale ?: 1 };
 	first_s = first * measure->scale - shift_s;
-	if (is_unix(first_s)) {
+	if (bpv_is_unix_time(first_s)) {
 		best->clock.zero_s = floor(first_s) + shift_s;
 		*epoch_us = floor(first_s) * G_USEC_PER_SEC;
 	}

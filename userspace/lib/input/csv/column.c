@@ -42,6 +42,7 @@ static struct bpv_measure find_unit(const struct bpv_table *table, struct bpv_co
 
 	bpv_parse_amount(bpv_table_sample(table, 0, place), column->field.point, &ignored,
 			 &measure);
+	column->unit_in_cells = measure.quantity;
 	if (measure.quantity)
 		return (struct bpv_measure){ measure.quantity, 1 };
 	measure = bpv_parse_unit(bpv_table_sample(table, 0, place + 1));
@@ -78,10 +79,11 @@ static enum bpv_role find_role(const struct bpv_table *table, const struct bpv_c
 		return BPV_ROLE_INDEX;
 	if (column->quantity == BPV_TIME)
 		return BPV_ROLE_TIME;
-	/* Without a name to go by, a first column that keeps rising is the time. */
-	if (leads && more_follow && !column->quantity &&
-	    !bpv_is_one_of(column->name, INDEX_NAMES) && !strchr(table->shape, BPV_CELL_STAMP) &&
-	    column->rises > 8 * column->falls && 4 * column->rises >= table->samples->len)
+	/* Without a name to go by, the time keeps rising, and comes first or is a Unix time. */
+	if ((leads ? more_follow : !*column->name && bpv_is_unix_time(column->first)) &&
+	    !column->quantity && !bpv_is_one_of(column->name, INDEX_NAMES) &&
+	    !strchr(table->shape, BPV_CELL_STAMP) && column->rises > 8 * column->falls &&
+	    4 * column->rises >= table->samples->len)
 		return BPV_ROLE_TIME;
 	return BPV_ROLE_VALUE;
 }

@@ -21,6 +21,7 @@ struct bpv_column {
 	struct bpv_field field;
 	enum bpv_quantity quantity; /* from its unit, or else its name */
 	size_t unit_column;
+	bool unit_in_cells;
 	bool dated; /* its stamps have a date */
 	double first;
 	size_t rises, falls, unit_steps; /* from one row of samples to the next */

@@ -75,20 +75,19 @@ static bool choose_value(struct bpv_layout *layout, const struct bpv_table *tabl
 	return bpv_apply_unit_option(options, &layout->value.measure, error);
 }
 
-static void find_tag(struct bpv_layout *layout, const struct bpv_table *table,
-		     const struct bpv_column *columns)
+static void find_tag(struct bpv_layout *layout, const struct bpv_table *table)
 {
-	const char *first = bpv_table_sample(table, 0, 0);
-	bool tagged = table->shape[0] == BPV_CELL_OTHER && *first && table->samples->len > 1 &&
-		      !strcmp(first, bpv_table_sample(table, table->samples->len - 1, 0));
+	const struct bpv_row *first = table->samples->pdata[0];
 
-	layout->tag_column = tagged ? 0 : BPV_NO_COLUMN;
-	for (size_t i = 0; table->names && i < table->names->count; i++) {
-		if (bpv_is_one_of(table->names->cells[i], SENSOR_NAMES) &&
-		    (i >= table->width || columns[i].role == BPV_ROLE_NONE)) {
+	layout->tag_column = BPV_NO_COLUMN;
+	for (size_t i = first->count; i-- && !layout->tag_is_sensor;) {
+		if ((i < table->width && table->shape[i] != BPV_CELL_OTHER) || !*first->cells[i])
+			continue;
+		layout->tag_is_sensor =
+			table->names && bpv_is_one_of(bpv_row_cell(table->names, i), SENSOR_NAMES);
+		if (layout->tag_is_sensor ||
+		    !strcmp(first->cells[i], bpv_table_sample(table, table->samples->len - 1, i)))
 			layout->tag_column = i;
-			layout->tag_is_sensor = true;
-		}
 	}
 	if (layout->tag_column != BPV_NO_COLUMN)
 		layout->tag = g_strdup(bpv_table_sample(table, 0, layout->tag_column));
@@ -133,7 +132,7 @@ bool bpv_layout_choose(struct bpv_layout *layout, struct bpv_signal *signal,
 	for (size_t i = 0; i < table->width; i++)
 		bpv_column_describe(table, i, &columns[i]);
 	measure_rows(layout, table);
-	find_tag(layout, table, columns);
+	find_tag(layout, table);
 	if (!bpv_clock_choose(&layout->clock, signal, &layout->clock_name, table, columns, options,
 			      error) ||
 	    !choose_value(layout, table, columns, options, error))

@@ -74,6 +74,14 @@ static bool may_be_footer(const struct csv *csv)
 	       !g_ascii_isdigit(*lead) && !bpv_is_no_number(lead);
 }
 
+/* Some loggers write events between their readings, and tag them otherwise. */
+static bool is_event(const struct csv *csv)
+{
+	const char *tag = bpv_row_cell(&csv->row, csv->layout.tag_column);
+
+	return g_ascii_isalpha(*tag) && strcmp(tag, csv->layout.tag) != 0;
+}
+
 static bool check_cells(const struct csv *csv, GError **error)
 {
 	const struct bpv_layout *layout = &csv->layout;
@@ -105,9 +113,7 @@ static bool take_row(struct csv *csv, bool whole, GError **error)
 
 	if (has_time)
 		read_value(csv, &value, &fault);
-	/* A logger's events between its readings. */
-	if (fault && layout->tag &&
-	    strcmp(bpv_row_cell(&csv->row, layout->tag_column), layout->tag) != 0)
+	else if (is_event(csv))
 		return true;
 	if (fault && (!has_time || layout->most_cells == 1) && may_be_footer(csv)) {
 		name_line(csv, &fault);

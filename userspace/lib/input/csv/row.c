@@ -5,6 +5,8 @@
 #include <string.h>
 
 #define NO_BREAK_SPACE "\u00a0"
+/* How U+FF00 to U+FF3F start in UTF-8. */
+#define WIDE_FORMS "\xef\xbc"
 
 static void append_cell(void *cell, size_t length, void *text)
 {
@@ -55,9 +57,17 @@ static char *trim(char *start, char *end)
 
 void bpv_row_split(struct bpv_row *row, struct bpv_line line, struct bpv_dialect dialect)
 {
+	g_autofree char *narrow = NULL;
 	size_t count = 0;
 	char *end;
 
+	/* East Asian keyboards give wide forms of digits and punctuation. */
+	if (memmem(line.text, line.length, WIDE_FORMS, strlen(WIDE_FORMS)) &&
+	    g_utf8_validate(line.text, line.length, NULL)) {
+		line.text = narrow =
+			g_utf8_normalize(line.text, line.length, G_NORMALIZE_ALL_COMPOSE);
+		line.length = strlen(narrow);
+	}
 	row->text = row->text ? g_string_truncate(row->text, 0) : g_string_new(NULL);
 	if (memchr(line.text, '"', line.length))
 		cut_quoted(row->text, line.text, line.length, dialect.separator);

@@ -12,6 +12,7 @@
 #define TIME_UNIT_KEYS "horizontalunits horizontalunit hunit xunits xunit timeunits timeunit"
 
 #define VALUE_BYTES 64
+#define JOULESCOPE_COLUMNS 6
 
 struct setting {
 	char value[VALUE_BYTES];
@@ -98,16 +99,15 @@ double bpv_setting_rate_hz(const struct bpv_table *table)
 /* Joulescope's statistics name no units, and are in A, V and W. */
 static struct bpv_measure joulescope_unit(const struct bpv_table *table, size_t column)
 {
-	static const char *const names[] = { "#time", "current", "voltage",
-					     "power", "charge",	 "energy" };
-	static const enum bpv_quantity quantities[G_N_ELEMENTS(names)] = { [1] = BPV_CURRENT,
-									   BPV_VOLTAGE,
-									   BPV_POWER };
+	const struct bpv_row *names = table->names;
+	size_t known = 0;
 
-	for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
-		if (!table->names || strcmp(bpv_row_cell(table->names, i), names[i]) != 0)
-			return BPV_NO_MEASURE;
-	return (struct bpv_measure){ column < G_N_ELEMENTS(names) ? quantities[column] : 0, 1 };
+	for (size_t i = 0; names && i < names->count; i++)
+		known += bpv_is_one_of(names->cells[i], "time current voltage power charge energy");
+	if (known < JOULESCOPE_COLUMNS ||
+	    !bpv_is_one_of(bpv_row_cell(names, column), "current voltage power"))
+		return BPV_NO_MEASURE;
+	return (struct bpv_measure){ bpv_quantity_in_name(names->cells[column]) ?: BPV_VOLTAGE, 1 };
 }
 
 struct bpv_measure bpv_setting_value_unit(const struct bpv_table *table, size_t column)

@@ -9,6 +9,15 @@
 
 #define BPV_DAY_S 86400
 
+/* From 2001 to 2096, which no time since a start reaches. */
+#define BPV_FIRST_UNIX_S 1e9
+#define BPV_LAST_UNIX_S 4e9
+
+static inline bool bpv_is_unix_time(double time_s)
+{
+	return time_s >= BPV_FIRST_UNIX_S && time_s < BPV_LAST_UNIX_S;
+}
+
 struct bpv_stamp {
 	bool has_date, has_clock;
 	long days[2]; /* since 1970 if the day comes first, and if the month does; -1 if neither */

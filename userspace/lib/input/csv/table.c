@@ -224,7 +224,11 @@ static bool holds_names(const struct bpv_table *table, const struct bpv_row *row
 		return false;
 	if (table->width == 1)
 		return row->count == 1 || strchr(bpv_row_cell(row, 1), '=');
-	return row->count >= table->width;
+	/* The last column may be the one without a name. */
+	return row->count >= table->width ||
+	       (row->count > 1 && row->count + 1 == table->width &&
+		bpv_unit_in_name(row->cells[0]).quantity &&
+		bpv_unit_in_name(row->cells[row->count - 1]).quantity);
 }
 
 /* Whether @row has a number last, and lies right under a header such as "time,current". */
