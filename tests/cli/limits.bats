@@ -138,7 +138,7 @@ boots() {
 			# shellcheck disable=SC2086 # several words
 			MEMORY_KB=$((least + 1000 * more)) run confined timeout 60 bpv $command
 			((status <= 3))
-			((status != 2)) || [[ $output == *"out of memory" ]]
+			((status != 2)) || [[ $output == *"out of memory" || $output == *"failed to allocate"* ]]
 			failures=$((failures + (status == 2)))
 		done
 	done

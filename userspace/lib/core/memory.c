@@ -5,7 +5,6 @@
 #include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 #include <jansson.h>
@@ -13,11 +12,16 @@
 #include "core/error.h"
 
 /* Other threads may still run, so no handler of exit() may. */
-void bpv_no_memory(void)
+G_NORETURN static void give_up(const char *cause)
 {
 	fflush(stdout);
-	fprintf(stderr, "%s: out of memory\n", program_invocation_short_name);
+	fprintf(stderr, "%s: %s\n", program_invocation_short_name, cause);
 	_exit(BPV_ERROR_STATUS);
+}
+
+void bpv_no_memory(void)
+{
+	give_up("out of memory");
 }
 
 static void *allocate(size_t size)
@@ -29,11 +33,10 @@ static void *allocate(size_t size)
 	return memory;
 }
 
+/* GLib would abort, as it does when it cannot allocate. */
 static void on_fatal(const char *domain, GLogLevelFlags level, const char *message, void *data)
 {
-	if (strstr(message, "failed to allocate"))
-		bpv_no_memory();
-	g_log_default_handler(domain, level, message, data);
+	give_up(message);
 }
 
 void bpv_handle_no_memory(void)
