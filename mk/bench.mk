@@ -6,14 +6,14 @@
 
 $(eval $(call program,bpv-bench,tests/bench/native,test-programs))
 
-BENCH_PYTHON := PATH="$(abspath $(BUILD)):$$PATH" /usr/bin/python3 -B
+BENCH_PYTHON := PATH="$(abspath $(BUILD)):$(abspath $(BUILD))/unpacked/usr/sbin:$$PATH" /usr/bin/python3 -B
 
 bench:
-	scripts/setup.sh build bench
+	scripts/setup.sh build bench test-fleet
 	$(MAKE) -j$(JOBS) bench-programs
 	$(MAKE) -j1 bench-peers bench-scaling bench-guest
 
-bench-programs: all $(BUILD)/bpv-sim $(BUILD)/bpv-bench
+bench-programs: all $(BUILD)/bpv-sim $(BUILD)/bpv-bench $(BUILD)/unpacked/mosquitto.stamp
 
 bench-peers: bench-programs
 	@$(BENCH_PYTHON) tests/bench/ratios.py $(if $(AEON_PYTHON),--aeon-python "$(AEON_PYTHON)")

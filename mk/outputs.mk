@@ -12,7 +12,7 @@ $(BUILD)/bpv-fleet-load: \
 	$(call quiet,LD) $(LINK)
 
 $(BUILD)/hub-fuzzer: $(call objects,$(call sources_in,userspace/lib/report \
-	$(addprefix userspace/service/,config event web/event.c \
+	$(addprefix userspace/service/,config event web/advice.c web/event.c web/gateways.c web/notices.c \
 	store fleet/intake.c fleet/message.c web/details.c web/metrics.c web/overview.c web/parts.c)))
 
 # Servers are unpacked, because installing one would start it.
@@ -21,7 +21,7 @@ $(BUILD)/unpacked/%.stamp:
 	@touch $@
 
 check-cli: $(patsubst %,$(BUILD)/unpacked/%.stamp,mosquitto nats-server prometheus)
-check-cli-long: $(patsubst %,$(BUILD)/unpacked/%.stamp,mosquitto nats-server)
+check-cli-long: $(patsubst %,$(BUILD)/unpacked/%.stamp,mosquitto nats-server nginx)
 
 demo-fleet:
 	scripts/setup.sh build test-fleet

@@ -30,7 +30,7 @@ base_LIBS := -lm
 base_SOURCES := kernel/capture/edge.c kernel/capture/reduce.c \
 	$(filter-out $(input_SOURCES) %/core/job.c,$(call sources_in,userspace/lib)) \
 	$(filter-out %/systemd.c,$(call sources_in,$(addprefix userspace/service/,config event \
-		control/client.c control/socket.c store/pack.c store/palette.c web/event.c)))
+		control/client.c control/socket.c store/pack.c store/palette.c web/advice.c web/event.c)))
 service_PACKAGES := sqlite3 libevent \
 	$(foreach feature,$(filter-out $(WITHOUT),$(FEATURES)),$($(feature)_PACKAGE))
 service_SOURCES := $(filter-out $(foreach name,base input $(WITHOUT),$($(name)_SOURCES)),\

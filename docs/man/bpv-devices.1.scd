@@ -19,8 +19,8 @@ or enough of its start to be unique. A _TIME_ is seconds, or ends in *min*, *h* 
 	The control socket. The default is $BPV_SOCKET, or _/run/bpv/control_.
 
 *--gateway* _NAME_
-	At a hub, which offers *status*, *history*, *show*, *models* and *export*: only
-	this gateway.
+	At a hub, which offers *status*, *history*, *show*, *models*, *export* and
+	*report*: only this gateway.
 
 # LOOKING
 
@@ -44,9 +44,13 @@ or enough of its start to be unique. A _TIME_ is seconds, or ends in *min*, *h* 
 	If the line adds "sampled too slowly for warm reboots", the device may have
 	rebooted unseen; see *sensor.slow* in *bpv-events*(7).
 
-*bpv history* [_DEVICE_] [*--events* | *--changes*] [*--limit* _N_]
+*bpv history* [_DEVICE_] [*--events* | *--changes*] [*--limit* _N_] [*--since* _WHEN_] [*--until* _WHEN_]
 	The newest 20 boots, or events of every kind, or operators' changes. A limit
-	of 0 gives all.
+	of 0 gives all, and is the default for a period. A boot that was accepted, or
+	whose alarm was closed, has a *review*: the *user*, *action*, *time* and *note*.
+
+	_WHEN_ is a local date (_2027-01-31_), a date and time (_'2027-01-31 08:00'_, or
+	ISO 8601 with a zone), or a time ago (_7d_). *--until* a date includes that day.
 
 *bpv show* _BOOT_ [*--report* _FILE.html_]
 	The verdict and the findings as they were given, and a picture of the boot over
@@ -57,8 +61,28 @@ or enough of its start to be unique. A _TIME_ is seconds, or ends in *min*, *h* 
 
 *bpv export* [*-o*, *--output* _FOLDER_] _BOOT_...++
 *bpv export --model* _DEVICE_ [_NUMBER_] *-o* _FILE_
-	Save boots as CSV files, or a model, for the commands of *bpv*(1). Nothing is
-	rounded, and no boot's file is overwritten.
+	Save boots or a model for the commands of *bpv*(1). No sample is rounded, and no
+	boot's file is overwritten. Each boot gives:
+
+	- _boot-ID.csv_, its samples;
+	- _boot-ID.json_, its final event and any *review*, with *model_about* and *model_file*;
+	- _model-CHECKSUM.model_, the model that judged it, if one did;
+	- _boot-ID.sha256_, for *sha256sum -c* on those.
+
+*bpv report* [_DEVICE_] [*--since* _WHEN_] [*--until* _WHEN_] [*-o*, *--output* _FILE_]
+	Write a page (_report.html_) about a period, the worst device first. The period
+	runs by default from each device's first event until now. *--json* prints an object
+	for each device, and writes a page only with *-o*. Besides *gateway*, *device*, *since*
+	and *until* it has:
+
+	- *boots*, each with its *boot*, *boot_time*, *outcome*, *message*, *model* and *review*;
+	- *alarms*, the anomalous boots of the period and earlier ones that were still
+	  open. *unclosed_alarms* counts those that have no review yet;
+	- *watched_share*, from 0 to 1, and the *unwatched* spans: *from*, *to* and *cause*.
+
+	A device is unwatched before it is added and after it is removed, while its gateway
+	is down or its sensor silent, and whenever _device.unwatched_ says so. At a hub, the time
+	since a silent gateway's last heartbeat counts as unwatched until it returns.
 
 # SWITCHING POWER
 

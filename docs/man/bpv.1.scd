@@ -170,8 +170,8 @@ the only recording.
 	enough evidence. This is always on for an ADC.
 
 *--report* _FILE_
-	Write an HTML page with each boot's trace over the model's band. The first
-	100 boots of each verdict get a picture.
+	Write an HTML page with each boot's trace over the model's band, the worst
+	first. The worst 100 boots of each verdict get a picture.
 
 There is a JSON object for each boot, for each early alarm, and for each
 recording that has no boot or cannot be read. A field that does not apply is null.
@@ -205,6 +205,9 @@ _final_
 Writes a page with two boots, or two sets of boots, over each other, and their
 difference. They are aligned at their edges. Given a *staged* model, or enough
 boots in _A_ to learn one, the page also aligns them stage by stage.
+
+With a model, it marks the findings of the median anomalous boot. Without one, it
+marks where the sets lie apart by more than five times the noise and 3% of the draw.
 
 *-o*, *--report* _FILE_
 	Where to write the page. The default is _compare.html_.

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from servers import Fleet, Gateway, Hub, Site
 from timing import Result, print_head, print_row, run, run_json, simulate, spell, time_command
 
 PEERS = Path(__file__).with_name("peers.py")
@@ -20,6 +21,7 @@ WAV_SAMPLES = 200_000_000
 # The first fit the processor's cache.
 EDGE_SAMPLES = (2_000_000, 20_000_000)
 CHANNELS = 16
+FLEET_GATEWAYS = 6250
 MAINS_HZ = 50
 MAINS_S = 3600
 MAINS_BOOTS = 20
@@ -45,7 +47,8 @@ def native(*arguments: object) -> Result:
     return Result(**run_json("bpv-bench", *arguments))
 
 
-def compare(work: str, ours: Result, peer: str, theirs: Result | None, target: int = 0) -> None:
+def compare(work: str, ours: Result, peer: str, theirs: Result | None,
+            target: float = 0) -> None:
     if not theirs:
         print_row(work, spell(ours.seconds), peer, "needs aeon", "", f"{target}×")
         return
@@ -133,6 +136,27 @@ def bench_verify(bench: Bench) -> None:
             bench.peer("verify", "euclid", good, later, *cut))
 
 
+def bench_status(bench: Bench) -> None:
+    """The peer only prints what is stored: it aligns no columns and converts no times."""
+    gateway = Gateway(bench.folder / "gateway", Site(devices=1, hours=1))
+    hub = Hub(bench.folder / "hub", Fleet(gateways=FLEET_GATEWAYS, days=0), gateway)
+    try:
+        gateway.prepare()
+        gateway.stop()
+        hub.prepare()
+        status = ("bpv", "status", "--socket", hub.folder / "control")
+        for work, options, columns in (
+                ("`bpv status`, 100,000 devices at a hub", (),
+                 "firmware, last_boot_time, last_boot, summary"),
+                ("the same with `--json`", ("--json",), "json")):
+            shell = ("sqlite3", "-readonly", *(() if options else ("-header",)),
+                     hub.folder / "store.db", f"SELECT gateway, device, {columns} FROM statuses")
+            compare(work, time_command(*status, *options), "`sqlite3`", time_command(*shell), 0.5)
+    finally:
+        gateway.stop()
+        hub.stop()
+
+
 def bench_matcher(bench: Bench) -> None:
     """A short boot has the finest level stream, and so costs the most."""
     good, model = simulate(bench.folder / "short", 10), bench.folder / "short.model"
@@ -150,7 +174,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory(prefix="bpv-bench-") as folder:
         bench = Bench(Path(folder), arguments.aeon_python)
         print_head("Work", "bpv", "Peer", "Its time", "Ratio", "Target")
-        for part in (bench_edges, bench_mains, bench_detectors, bench_verify, bench_matcher):
+        for part in (bench_edges, bench_mains, bench_detectors, bench_verify, bench_status,
+                     bench_matcher):
             part(bench)
 
 

@@ -7,7 +7,7 @@ import sqlite3
 import subprocess
 import time
 from pathlib import Path
-from typing import NamedTuple
+from typing import Callable, NamedTuple
 
 from timing import run
 
@@ -22,6 +22,19 @@ NUMBERS = "WITH RECURSIVE n (i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM n LIMIT
 def free_port() -> int:
     with socket.create_server(("127.0.0.1", 0)) as listener:
         return listener.getsockname()[1]
+
+
+def accepts(port: int) -> bool:
+    with socket.socket() as client:
+        return not client.connect_ex(("127.0.0.1", port))
+
+
+def wait_until(holds: Callable[[], bool]) -> None:
+    deadline = time.monotonic() + PATIENCE_S
+    while not holds():
+        if time.monotonic() > deadline:
+            raise SystemExit("a server did not get ready")
+        time.sleep(POLL_S)
 
 
 class Server:
@@ -61,7 +74,7 @@ class Server:
     def bpv(self, *arguments: object) -> str:
         return run("bpv", *arguments, "--socket", self.folder / "control")
 
-    def fetch(self, path: str) -> None:
+    def fetch(self, path: str) -> str:
         connection = http.client.HTTPConnection("127.0.0.1", self.port)
         connection.request("GET", path, headers={"Authorization": f"Bearer {TOKEN}"})
         reply = connection.getresponse()
@@ -69,6 +82,7 @@ class Server:
         connection.close()
         if reply.status != http.HTTPStatus.OK:
             raise SystemExit(f"{path}: {body.decode()}")
+        return body.decode()
 
 
 class Site(NamedTuple):
@@ -145,15 +159,28 @@ class Fleet(NamedTuple):
 
 
 class Hub(Server):
-    """It has no broker. Its gateways are copies of one."""
+    """Its broker carries nothing. Its gateways are copies of one."""
 
     def __init__(self, folder: Path, fleet: Fleet, source: Gateway) -> None:
-        # A port that is bound and does not listen refuses every connection.
-        self.broker = socket.socket()
-        self.broker.bind(("127.0.0.1", 0))
+        self.broker_port = free_port()
         super().__init__("bpv-hub", folder, "[hub]", "silent_after = 1d",
-                         f"broker = mqtt://127.0.0.1:{self.broker.getsockname()[1]}")
+                         f"broker = mqtt://127.0.0.1:{self.broker_port}")
         self.fleet, self.source, self.boot = fleet, source, source.boot
+        self.broker: subprocess.Popen[bytes] | None = None
+
+    def start(self) -> None:
+        """Returns when the hub has its broker."""
+        self.broker = subprocess.Popen(("mosquitto", "-p", str(self.broker_port)),
+                                       stderr=subprocess.DEVNULL)
+        wait_until(lambda: accepts(self.broker_port))
+        super().start()
+        wait_until(lambda: "has no broker" not in self.fetch("/gateways"))
+
+    def stop(self) -> None:
+        super().stop()
+        if self.broker:
+            self.broker.terminate()
+            self.broker.wait()
 
     def prepare(self) -> None:
         devices = self.fleet.gateways * FLEET_DEVICES

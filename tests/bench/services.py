@@ -64,6 +64,8 @@ def reading_cases(server: Server, boot: str) -> list[Case]:
         command("history", "history"),
         command("history --changes DEVICE", "history", "--changes", *device),
         command("history --limit 0 DEVICE", "history", "--limit", 0, *device),
+        command("history --since", "history", "--since", "1s"),
+        command("report DEVICE", "report", *device, "-o", server.folder / "report.html"),
         command("show", "show", boot),
         command("show --report", "show", boot, "--report", server.folder / "boot.html"),
         command("models", "models", *device),

@@ -54,12 +54,29 @@ code_of() {
 	pictures=0
 	while read -r link; do
 		fetch "/$link" >page.html
-		run -1 grep '<script' page.html
+		run -1 grep '<script>' page.html
 		! grep -q '<svg' page.html || pictures=$((pictures + 1))
-	done < <(grep -o 'href="[^"]*' front.html | sed 's/href="//; s/&amp;/\&/g' | sort -u)
+	done < <(grep -o 'a href="[^"#][^"]*' front.html | sed 's/a href="//; s/&amp;/\&/g' | sort -u)
 	[ "$pictures" = 12 ]
 	fetch '/?gateway=%3Cscript%3E&search=%22%3E%3Cscript%3E&state=%3Cscript%3E' >page.html
-	run -1 grep '<script' page.html
+	run -1 grep '<script>' page.html
+}
+
+@test "page: an error links back, from any depth" {
+	run -22 fetch '/boot?id=nothing'
+	[[ $output == *'there is no boot'*'<a href="./">'* ]]
+	run -22 fetch /a/b/c
+	[[ $output == *'<a href="./../../">'* ]]
+}
+
+@test "page: a boot's commands can be pasted into a shell, whatever the device is called" {
+	boot=$(on gw status --json | jq -r .last_boot)
+	fetch "/boot?id=$boot" >page.html
+	grep -q 'on the gateway <b>gw</b>' page.html
+	command=$(perl -0ne 'print /<pre>(bpv accept.*?)<\/pre>/' page.html |
+		sed "s/&apos;/'/g; s/&quot;/\"/g; s/&lt;/</g; s/&gt;/>/g; s/&amp;/\&/g")
+	eval "set -- $command"
+	[[ $# == 4 && $3 == '<script>"a\&b"</script>' && $4 == "$boot" ]]
 }
 
 @test "metrics: promtool accepts them, and they count each event once" {

@@ -16,3 +16,14 @@ browse() {
 	timeout 120 chromium "${options[@]}" "$1" 2>"$profile/log" || return
 	! grep CONSOLE "$profile/log" >&2
 }
+
+# on_phone NAME [--refresh] URL...: see phone.py. The screenshots stay in $BUILD/screenshots/NAME.
+on_phone() {
+	local folder=$BUILD/screenshots/$1 options=()
+
+	shift
+	[[ $1 != --refresh ]] || { options=("$1") && shift; }
+	mkdir -p "$folder"
+	no_proxy='*' timeout 300 /usr/bin/python3 -B "$ROOT/tests/long/phone.py" "${options[@]}" \
+		"$folder" "$@" 3>&-
+}

@@ -19,6 +19,7 @@ load browser
 		# A blank page of this size packs into 7 kB.
 		(($(stat -c %s "$page.png") > 30000))
 	done
+	on_phone reports "file://$PWD"/{model,verdicts,comparison}.html
 }
 
 @test "the browser check notices a malformed picture" {

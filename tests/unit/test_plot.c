@@ -11,13 +11,13 @@ static char *draw(const float *values)
 {
 	struct bpv_axis axis = { "x", "s", { 0, 1 }, false };
 	struct bpv_plot *plot = bpv_plot_new();
-	g_autofree char *svg = NULL;
+	g_autoptr(GString) svg = g_string_new(NULL);
 	const char *path;
 
 	bpv_plot_panel(plot, "", 100, 0, axis, axis);
 	bpv_plot_line(plot, (struct bpv_series){ values, SAMPLES, 0, 1.0 / SAMPLES }, "red", 1);
-	svg = bpv_plot_finish(plot, "");
-	path = strstr(strstr(svg, "class=\"line\""), " d=\"") + strlen(" d=\"");
+	bpv_plot_finish(plot, svg);
+	path = strstr(strstr(svg->str, "class=\"line\""), " d=\"") + strlen(" d=\"");
 	return g_strndup(path, strcspn(path, "\""));
 }
 
@@ -54,9 +54,12 @@ static void expect_sound_svg(const struct bpv_model *model, const struct bpv_boo
 			     const struct bpv_verdict *verdict)
 {
 	static const GMarkupParser parser;
-	g_autofree char *svg = bpv_boot_svg(model, boot, verdict);
+	g_autoptr(GString) page = g_string_new(NULL);
+	const char *svg;
 	g_autoptr(GMarkupParseContext) context = g_markup_parse_context_new(&parser, 0, NULL, NULL);
 
+	bpv_report_picture(page, model, boot, verdict);
+	svg = page->str;
 	assert_true(g_markup_parse_context_parse(context, svg, -1, NULL));
 	assert_true(g_markup_parse_context_end_parse(context, NULL));
 	assert_false(g_regex_match_simple("\\b(nan|inf|script>)", svg, 0, 0));
@@ -84,10 +87,28 @@ static void any_boot_gives_a_sound_picture(void **state)
 	}
 }
 
+static void a_close_up_has_every_sample_around_its_finding(void **state)
+{
+	g_autoptr(bpv_boot) boot = bpv_boot_new("long", 63000, 1000);
+	struct bpv_verdict verdict = { .result = BPV_ANOMALOUS };
+	g_autoptr(GString) page = g_string_new(NULL);
+	const char *path;
+	size_t numbers = 1;
+
+	memset(boot->samples, 0, boot->count * sizeof(float));
+	bpv_verdict_add(&verdict, "timing", 44, 44.012, 2, "12 ms longer");
+	bpv_report_picture(page, NULL, boot, &verdict);
+	path = strstr(strstr(strstr(page->str, "Close-up of 1"), "class=\"line\""), " d=\"M");
+	for (path += strlen(" d=\"M"); *path != '"'; path++)
+		numbers += *path == ' ';
+	assert_in_range(numbers / 2, 12 + 2 * 25, 12 + 2 * 25 + 1);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(one_sample_in_a_million_shows_as_a_spike_or_a_gap),
+		cmocka_unit_test(a_close_up_has_every_sample_around_its_finding),
 		STEPS_TEST(any_boot_gives_a_sound_picture),
 	};
 

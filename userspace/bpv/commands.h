@@ -23,6 +23,7 @@
 	COMMAND(show, "show", "Show one boot's findings, or draw it") \
 	COMMAND(models, "models", "List a device's models") \
 	COMMAND(export, "export", "Save boots or a model") \
+	COMMAND(report, "report", "Report a period's boots, alarms and watched time") \
 	COMMAND(import, "import", "Give a device a model or recordings from the bench") \
 	COMMAND(enrol, "enrol", "Collect a device's boots by cycling its power") \
 	COMMAND(reboot, "reboot", "Cycle a device's power, and verify that boot") \

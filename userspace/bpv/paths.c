@@ -23,8 +23,9 @@ GPtrArray *bpv_names_new(void)
 /* Anything else is read, so that a recording with an odd suffix is never passed over in silence. */
 static bool lies_beside_recordings(const char *name)
 {
-	static const char *const suffixes[] = { ".model", ".json", ".html", ".md",  ".pdf",
-						".svg",	  ".png",  ".jpg",  ".bmp", "~" };
+	static const char *const suffixes[] = { ".model", ".sha256", ".json", ".html",
+						".md",	  ".pdf",    ".svg",  ".png",
+						".jpg",	  ".bmp",    "~" };
 	g_autofree char *lower = g_ascii_strdown(name, -1);
 
 	for (size_t i = 0; i < G_N_ELEMENTS(suffixes); i++) {

@@ -213,7 +213,9 @@ static enum bpv_exit show(const struct bpv_model *model, struct message *message
 	}
 	if (message->kind == WARNING || message->kind == FAILURE) {
 		if (page)
-			bpv_verdicts_page_add_problem(page, message->error ?: message->text, NULL);
+			bpv_verdicts_page_add_problem(
+				page, message->kind == WARNING ? "warning" : "error",
+				message->error ?: message->text, NULL);
 		bpv_complain("%s", message->error ?: message->text);
 		return message->kind == FAILURE ? BPV_EXIT_ERROR : BPV_EXIT_OK;
 	}
@@ -223,7 +225,7 @@ static enum bpv_exit show(const struct bpv_model *model, struct message *message
 				model->extraction.threshold, model->unit ? " " : "",
 				bpv_unit_name(model->unit));
 		if (page)
-			bpv_verdicts_page_add_problem(page, message->text,
+			bpv_verdicts_page_add_problem(page, "not judged", message->text,
 						      message->verdict.findings[0].text);
 	}
 	if (message->boot)
@@ -273,6 +275,23 @@ static enum bpv_exit judge_all(struct bpv_model *model, const GPtrArray *names,
 	return status;
 }
 
+static GPtrArray *expand(char **operands, struct bpv_verdicts_page *page, bool *failed)
+{
+	GPtrArray *names = bpv_names_new();
+
+	*failed = false;
+	for (; *operands; operands++) {
+		g_autoptr(GError) error = NULL;
+
+		if (bpv_names_add(names, *operands, &error))
+			continue;
+		*failed = bpv_complain("%s", error->message);
+		if (page)
+			bpv_verdicts_page_add_problem(page, "error", error->message, NULL);
+	}
+	return names;
+}
+
 int bpv_verify_main(int argc, char **argv)
 {
 	char **operands = bpv_parse_arguments(&usage, argc, argv);
@@ -293,10 +312,9 @@ int bpv_verify_main(int argc, char **argv)
 	model = bpv_model_load(given.model, &error);
 	if (!model || (given.report && !bpv_check_output(given.report, BPV_OUTPUT_PAGE, &error)))
 		return bpv_complain("%s", error->message);
-	names = bpv_names_expand(operands, &failed);
-
 	if (given.report)
 		page = bpv_verdicts_page_new(model);
+	names = expand(operands, page, &failed);
 	status = judge_all(model, names, page);
 	if (page &&
 	    !bpv_write_page(given.report, bpv_verdicts_page_finish(page, given.model), &error))

@@ -1,109 +1,53 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /* bpv status, history and models. */
+#include <math.h>
+
 #include "control/client.h"
-#include "remote.h"
+#include "period.h"
+#include "store/cells.h"
+#include "listing.h"
+#include "web/event.h"
 
 #define DEFAULT_HISTORY 20
 
-static const char *text_or_dash(const json_t *row, const char *key)
+/* @gateway is NULL where there is only one. */
+static void add_device(struct bpv_listing *listing, const char *gateway, const char *device)
 {
-	return bpv_text_at(row, key) ?: "-";
+	g_autofree char *both = gateway ? g_strconcat(gateway, "/", device ?: "-", NULL) : NULL;
+
+	bpv_listing_add(listing, both ?: device);
 }
 
-static bool has_several_gateways(const json_t *rows)
+static void add_time(struct bpv_listing *listing, const json_t *row, const char *key)
 {
-	for (size_t i = 1; i < json_array_size(rows); i++)
-		if (!json_equal(json_object_get(json_array_get(rows, i), "gateway"),
-				json_object_get(json_array_get(rows, 0), "gateway")))
-			return true;
-	return false;
+	bpv_listing_add_time(listing, bpv_json_time_us(json_object_get(row, key)) / G_USEC_PER_SEC);
 }
 
-static json_t *device_cell(const json_t *row, bool fleet)
+static void print_statuses(const GString *cells)
 {
-	return json_sprintf("%s%s%s", fleet ? text_or_dash(row, "gateway") : "", fleet ? "/" : "",
-			    text_or_dash(row, "device"));
-}
+	const char *row[BPV_STATUS_CELLS];
+	g_auto(bpv_listing) listing = { 0 };
+	bool fleet = false;
 
-static json_t *time_cell(const json_t *row, const char *key)
-{
-	g_autofree char *text = bpv_local_time(row, key);
-
-	return json_string(text);
-}
-
-#define MAX_COLUMNS 8
-
-typedef json_t *line_fn(const json_t *row, bool fleet);
-
-/* Rows may come in several pages. Columns only ever widen. */
-struct table {
-	const char *heading; /* with commas between; NULL once it is printed */
-	line_fn *line;
-	bool fleet;
-	long widths[MAX_COLUMNS];
-};
-
-/* @lines is an array of arrays of strings. */
-static void print_columns(const json_t *lines, long *widths)
-{
-	const json_t *line, *cell;
-	size_t i, column;
-
-	json_array_foreach(lines, i, line)
-		json_array_foreach(line, column, cell)
-			widths[column] =
-				MAX(widths[column], g_utf8_strlen(json_string_value(cell), -1));
-	json_array_foreach(lines, i, line) {
-		g_autoptr(GString) text = g_string_new(NULL);
-
-		json_array_foreach(line, column, cell)
-			g_string_append_printf(text, "%s%*s", json_string_value(cell),
-					       (int)(widths[column] + 2 -
-						     g_utf8_strlen(json_string_value(cell), -1)),
-					       "");
-		bpv_print("%s\n", g_strchomp(text->str));
+	for (size_t at = 0; !fleet && bpv_cells_next(cells, &at, row, BPV_STATUS_CELLS);)
+		fleet = !g_str_equal(row[BPV_CELL_GATEWAY], cells->str);
+	bpv_listing_init(&listing, "DEVICE,FIRMWARE,LAST BOOT,BOOT ID,STATE");
+	for (size_t at = 0; bpv_cells_next(cells, &at, row, BPV_STATUS_CELLS);) {
+		add_device(&listing, fleet ? row[BPV_CELL_GATEWAY] : NULL, row[BPV_CELL_DEVICE]);
+		bpv_listing_add(&listing, row[BPV_CELL_FIRMWARE]);
+		bpv_listing_add_time(&listing, g_ascii_strtoll(row[BPV_CELL_BOOTED], NULL, 10));
+		bpv_listing_add(&listing, row[BPV_CELL_BOOT]);
+		bpv_listing_add(&listing, row[BPV_CELL_SUMMARY]);
 	}
+	bpv_listing_print(&listing);
 }
 
-static json_t *heading_line(const char *heading)
+static void print_lines(const GString *cells)
 {
-	g_auto(GStrv) titles = g_strsplit(heading, ",", MAX_COLUMNS);
-	json_t *line = json_array();
+	const char *line;
 
-	for (size_t i = 0; titles[i]; i++)
-		json_array_append_new(line, json_string(titles[i]));
-	return line;
-}
-
-/* Takes over @rows, which is NULL after an error. */
-static int print_rows(const struct bpv_remote *remote, json_t *rows, struct table *table)
-{
-	g_autoptr(json_t) lines = json_array();
-	const json_t *row;
-	size_t i;
-
-	if (!rows)
-		return BPV_EXIT_ERROR;
-	if (table->heading && !remote->json)
-		json_array_append_new(lines, heading_line(g_steal_pointer(&table->heading)));
-	table->fleet |= has_several_gateways(rows);
-	json_array_foreach(rows, i, row) {
-		if (remote->json)
-			bpv_json_print(row);
-		else
-			json_array_append_new(lines, table->line(row, table->fleet));
-	}
-	print_columns(lines, table->widths);
-	json_decref(rows);
-	return BPV_EXIT_OK;
-}
-
-static json_t *status_line(const json_t *row, bool fleet)
-{
-	return json_pack("[ososs]", device_cell(row, fleet), text_or_dash(row, "firmware"),
-			 time_cell(row, "last_boot_time"), text_or_dash(row, "last_boot"),
-			 text_or_dash(row, "summary"));
+	for (size_t at = 0; bpv_cells_next(cells, &at, &line, 1);)
+		puts(line);
 }
 
 int bpv_status_main(int argc, char **argv)
@@ -117,61 +61,84 @@ int bpv_status_main(int argc, char **argv)
 		BPV_HUB_OPTIONS(remote),
 	};
 	const char *device = *bpv_parse_arguments(&usage, argc, argv);
+	g_autoptr(GError) error = NULL;
+	g_autoptr(GString) cells = bpv_control_ask_text(
+		remote.socket,
+		json_pack("{ss ss* ss* sb}", "command", "listing", "gateway", remote.gateway,
+			  "device", device, "json", remote.json),
+		&error);
 
-	return print_rows(&remote,
-			  bpv_remote_ask(&remote, json_pack("{ss ss*}", "command", "status",
-							    "device", device)),
-			  &(struct table){ .heading = "DEVICE,FIRMWARE,LAST BOOT,BOOT ID,STATE",
-					   .line = status_line });
-}
-
-static json_t *boot_line(const json_t *row, bool fleet)
-{
-	return json_pack("[oosss]",
-			 time_cell(row, json_object_get(row, "boot_time") ? "boot_time" : "time"),
-			 device_cell(row, fleet), text_or_dash(row, "boot"),
-			 text_or_dash(row, "trigger"), text_or_dash(row, "message"));
-}
-
-static json_t *event_line(const json_t *row, bool fleet)
-{
-	return json_pack("[ooss]", time_cell(row, "time"), device_cell(row, fleet),
-			 text_or_dash(row, "code"), text_or_dash(row, "message"));
-}
-
-/* Prints a page at a time, so a year takes no more memory than a day. */
-static int print_history(const struct bpv_remote *remote, json_t *request, struct table *table)
-{
-	for (bool more = true; more;) {
-		json_t *page = bpv_remote_ask(remote, json_incref(request));
-		size_t count = json_array_size(page);
-
-		more = count == BPV_EVENTS_A_REPLY;
-		if (more) {
-			json_object_set(request, "after",
-					json_object_get(json_array_get(page, count - 1), "seq"));
-			json_object_del(request, "newest");
-		}
-		if (print_rows(remote, page, table))
-			return BPV_EXIT_ERROR;
-	}
+	if (!cells)
+		return bpv_complain("%s", error->message);
+	(remote.json ? print_lines : print_statuses)(cells);
 	return BPV_EXIT_OK;
+}
+
+static void print_json(const json_t *rows, void *data)
+{
+	const json_t *row;
+	size_t i;
+
+	json_array_foreach(rows, i, row)
+		bpv_json_print(row);
+}
+
+struct history {
+	struct bpv_listing listing;
+	bool boots, fleet;
+};
+
+static bool has_several_gateways(const json_t *rows)
+{
+	for (size_t i = 1; i < json_array_size(rows); i++)
+		if (!json_equal(json_object_get(json_array_get(rows, i), "gateway"),
+				json_object_get(json_array_get(rows, 0), "gateway")))
+			return true;
+	return false;
+}
+
+static void print_events(const json_t *events, void *data)
+{
+	struct history *history = data;
+	struct bpv_listing *listing = &history->listing;
+	const json_t *event;
+	size_t i;
+
+	history->fleet |= has_several_gateways(events);
+	json_array_foreach(events, i, event) {
+		g_autofree char *review = history->boots ? bpv_event_review(event) : NULL;
+
+		add_time(listing, event,
+			 history->boots && json_object_get(event, "boot_time") ? "boot_time" :
+										 "time");
+		add_device(listing, history->fleet ? bpv_field(event, "gateway") : NULL,
+			   bpv_text_at(event, "device"));
+		bpv_listing_add(listing, bpv_text_at(event, history->boots ? "boot" : "code"));
+		if (history->boots)
+			bpv_listing_add(listing, bpv_text_at(event, "trigger"));
+		bpv_listing_addf(listing, "%s%s%s", bpv_field(event, "message"), review ? "; " : "",
+				 review ?: "");
+	}
+	bpv_listing_print(listing);
 }
 
 int bpv_history_main(int argc, char **argv)
 {
 	g_auto(bpv_remote) remote = { 0 };
 	gboolean events = FALSE, changes = FALSE;
-	double limit = DEFAULT_HISTORY;
+	g_auto(bpv_period) period = { 0 };
+	double limit = NAN;
 	const GOptionEntry entries[] = {
 		{ "events", 0, 0, G_OPTION_ARG_NONE, &events, "Every event, and not only boots",
 		  NULL },
 		{ "changes", 0, 0, G_OPTION_ARG_NONE, &changes, "Who changed what, and when",
 		  NULL },
+		BPV_PERIOD_ENTRIES(period),
 		{ 0 },
 	};
 	const struct bpv_number_option numbers[] = {
-		{ "limit", &limit, BPV_WHOLE, "Show the newest N (20); 0 is all", "N" },
+		{ "limit", &limit, BPV_WHOLE,
+		  "Show the newest N (20, or all of a period); 0 is all", "N" },
 		{ 0 },
 	};
 	const struct bpv_usage usage = {
@@ -184,35 +151,48 @@ int bpv_history_main(int argc, char **argv)
 		BPV_HUB_OPTIONS(remote),
 	};
 	const char *device = *bpv_parse_arguments(&usage, argc, argv);
-	bool boots = !events && !changes;
-	g_autoptr(json_t) request = json_pack(
-		"{ss ss* sb ss* sI}", "command", "events", "device", device, "boots_only", boots,
-		"code", changes ? bpv_event_code_name(BPV_EVENT_OPERATOR_CHANGE) : NULL, "newest",
-		(json_int_t)limit);
-	struct table table = {
-		.heading =
-			boots ? "TIME,DEVICE,BOOT ID,TRIGGER,OUTCOME" : "TIME,DEVICE,CODE,MESSAGE",
-		.line = boots ? boot_line : event_line,
-	};
+	struct history history = { .boots = !events && !changes };
+	bool ok;
 
-	if (!request)
-		return bpv_complain("the device's name is not UTF-8");
-	return print_history(&remote, request, &table);
+	if (!bpv_period_parse(&period))
+		return BPV_EXIT_ERROR;
+	if (isnan(limit))
+		limit = period.since || period.until ? 0 : DEFAULT_HISTORY;
+	bpv_listing_init(&history.listing, history.boots ? "TIME,DEVICE,BOOT ID,TRIGGER,OUTCOME" :
+							   "TIME,DEVICE,CODE,MESSAGE");
+	ok = bpv_read_events(
+		&remote,
+		json_pack("{ss* sb sb ss* sI}", "device", device, "boots_only", history.boots,
+			  "reviews", history.boots, "code",
+			  changes ? bpv_event_code_name(BPV_EVENT_OPERATOR_CHANGE) : NULL, "newest",
+			  (json_int_t)limit),
+		&period, remote.json ? print_json : print_events, &history);
+	bpv_listing_clear(&history.listing);
+	return ok ? BPV_EXIT_OK : BPV_EXIT_ERROR;
 }
 
-static json_t *model_line(const json_t *row, bool fleet)
+static void print_models(const json_t *models, void *data)
 {
-	const char *change = bpv_text_at(row, "change") ?: text_or_dash(row, "reason");
+	g_auto(bpv_listing) listing = { 0 };
+	const json_t *model;
+	size_t i;
 
-	return json_pack("[oosooso]",
-			 json_sprintf("%" G_GINT64_FORMAT "%s", bpv_integer_at(row, "number"),
-				      bpv_flag_at(row, "in_use") ? " *" : ""),
-			 time_cell(row, "time"), text_or_dash(row, "firmware"),
-			 json_sprintf("%zu", json_array_size(json_object_get(row, "boots"))),
-			 json_sprintf("%zu", json_array_size(json_object_get(row, "modes"))),
-			 text_or_dash(row, "by"),
-			 json_sprintf("%s%s", change,
-				      bpv_flag_at(row, "provisional") ? " (provisional)" : ""));
+	bpv_listing_init(&listing, "MODEL,MADE,FIRMWARE,BOOTS,MODES,BY,HOW");
+	json_array_foreach(models, i, model) {
+		bpv_listing_addf(&listing, "%" G_GINT64_FORMAT "%s",
+				 bpv_integer_at(model, "number"),
+				 bpv_flag_at(model, "in_use") ? " *" : "");
+		add_time(&listing, model, "time");
+		bpv_listing_add(&listing, bpv_text_at(model, "firmware"));
+		bpv_listing_addf(&listing, "%zu", json_array_size(json_object_get(model, "boots")));
+		bpv_listing_addf(&listing, "%zu", json_array_size(json_object_get(model, "modes")));
+		bpv_listing_add(&listing, bpv_text_at(model, "by"));
+		bpv_listing_addf(&listing, "%s%s%s",
+				 bpv_text_at(model, "change") ?: bpv_field(model, "reason"),
+				 bpv_flag_at(model, "provisional") ? " (provisional)" : "",
+				 bpv_flag_at(model, "superseded") ? " (of an earlier store)" : "");
+	}
+	bpv_listing_print(&listing);
 }
 
 int bpv_models_main(int argc, char **argv)
@@ -227,10 +207,11 @@ int bpv_models_main(int argc, char **argv)
 		BPV_HUB_OPTIONS(remote),
 	};
 	const char *device = *bpv_parse_arguments(&usage, argc, argv);
+	g_autoptr(json_t) models = bpv_remote_ask(
+		&remote, json_pack("{ss ss}", "command", "models", "device", device));
 
-	return print_rows(&remote,
-			  bpv_remote_ask(&remote, json_pack("{ss ss}", "command", "models",
-							    "device", device)),
-			  &(struct table){ .heading = "MODEL,MADE,FIRMWARE,BOOTS,MODES,BY,HOW",
-					   .line = model_line });
+	if (!models)
+		return BPV_EXIT_ERROR;
+	(remote.json ? print_json : print_models)(models, NULL);
+	return BPV_EXIT_OK;
 }

@@ -1,66 +1,28 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
-/* bpv show, export and import. Only bpv touches the operator's files; bpvd never does. */
-#include <errno.h>
-
+/* bpv show and import. Only bpv touches the operator's files; bpvd never does. */
 #include "../paths.h"
 #include "core/error.h"
-#include "input/writer.h"
-#include "remote.h"
+#include "fetch.h"
 #include "model/train.h"
 #include "web/event.h"
 #include "store/pack.h"
-
-/* A boot's final event, with "samples" if asked for and still kept. */
-static json_t *fetch_boot(const struct bpv_remote *remote, const char *id, bool samples)
-{
-	return bpv_remote_ask_one(
-		remote, json_pack("{ss ss sb}", "command", "boot", "boot", id, "samples", samples));
-}
-
-/* Takes the samples out of @event. */
-static struct bpv_boot *take_samples(json_t *event, GError **error)
-{
-	g_autoptr(GBytes) packed = bpv_json_to_bytes(json_object_get(event, "samples"));
-	const char *id = bpv_text_at(event, "boot");
-
-	if (!json_object_del(event, "samples"))
-		return bpv_boot_unpack(packed, id, error);
-	g_set_error(error, BPV_ERROR, 0, "the samples of boot %s are no longer kept", id);
-	return NULL;
-}
-
-/* @number 0 is the one in use. @seq is that of an event that names it, or 0. */
-static struct bpv_model *fetch_model(const struct bpv_remote *remote, const char *gateway,
-				     const char *device, int64_t number, int64_t seq)
-{
-	g_autoptr(json_t) record =
-		bpv_remote_ask_one(remote, json_pack("{ss ss* ss sI sI}", "command", "model",
-						     "gateway", gateway, "device", device, "number",
-						     (json_int_t)number, "seq", (json_int_t)seq));
-	g_autoptr(GError) error = NULL;
-	struct bpv_model *model =
-		record ? bpv_model_from_json(json_object_get(record, "model"), &error) : NULL;
-
-	if (error)
-		bpv_complain("%s", error->message);
-	return model;
-}
 
 static int write_report(const struct bpv_remote *remote, json_t *event, const char *path)
 {
 	const char *device = bpv_text_at(event, "device");
 	g_autofree char *title = g_strdup_printf("%s: boot %s", device, bpv_text_at(event, "boot"));
 	g_autoptr(GError) error = NULL;
-	g_autoptr(bpv_boot) boot = take_samples(event, &error);
+	g_autoptr(bpv_boot) boot = bpv_take_samples(event, &error);
 	int64_t number = bpv_event_model(event);
 	g_autoptr(bpv_model) model = NULL;
 	GString *page;
 
+	json_object_del(event, "model_about");
 	if (!boot || !bpv_check_output(path, BPV_OUTPUT_PAGE, &error))
 		return bpv_complain("%s", error->message);
 	if (number) {
-		model = fetch_model(remote, bpv_text_at(event, "gateway"), device, number,
-				    bpv_integer_at(event, "seq"));
+		model = bpv_fetch_model(remote, bpv_text_at(event, "gateway"), device, number,
+					bpv_integer_at(event, "seq"));
 		if (!model)
 			return BPV_EXIT_ERROR;
 	}
@@ -74,6 +36,7 @@ static int write_report(const struct bpv_remote *remote, json_t *event, const ch
 static void print_boot(const json_t *event)
 {
 	g_autofree char *time = bpv_local_time(event, "boot_time");
+	g_autofree char *review = bpv_event_review(event);
 	const json_t *finding;
 	size_t i;
 
@@ -83,6 +46,8 @@ static void print_boot(const json_t *event)
 	if (bpv_integer_at(event, "model"))
 		bpv_print("model %" G_GINT64_FORMAT ", mode %s\n", bpv_integer_at(event, "model"),
 			  bpv_text_at(event, "mode") ?: "-");
+	if (review)
+		bpv_print("%s\n", review);
 	json_array_foreach(json_object_get(event, "findings"), i, finding)
 		bpv_print("  %8.3f to %8.3f s  %-10s %s\n", bpv_number_at(finding, "from_s", 0),
 			  bpv_number_at(finding, "to_s", 0), bpv_text_at(finding, "kind"),
@@ -108,7 +73,7 @@ int bpv_show_main(int argc, char **argv)
 		BPV_HUB_OPTIONS(remote),
 	};
 	const char *id = *bpv_parse_arguments(&usage, argc, argv);
-	g_autoptr(json_t) event = fetch_boot(&remote, id, report);
+	g_autoptr(json_t) event = bpv_fetch_boot(&remote, id, report);
 
 	if (!event || (report && write_report(&remote, event, report)))
 		return BPV_EXIT_ERROR;
@@ -117,91 +82,6 @@ int bpv_show_main(int argc, char **argv)
 	else
 		print_boot(event);
 	return BPV_EXIT_OK;
-}
-
-static void print_saved(const struct bpv_remote *remote, json_t *row, const char *path)
-{
-	json_object_set_new(row, "output", bpv_json_text(path));
-	if (remote->json)
-		bpv_json_print(row);
-	else
-		bpv_print("%s\n", path);
-}
-
-static int export_boot(const struct bpv_remote *remote, const char *id, const char *folder)
-{
-	g_autoptr(json_t) event = fetch_boot(remote, id, true);
-	g_autofree char *name = NULL, *path = NULL;
-	g_autoptr(GError) error = NULL;
-	g_autoptr(bpv_boot) boot = NULL;
-
-	if (!event)
-		return BPV_EXIT_ERROR;
-	boot = take_samples(event, &error);
-	if (!boot)
-		return bpv_complain("%s", error->message);
-	/* At a hub the id is a gateway's word, and must not choose the folder. */
-	name = g_uri_escape_string(boot->name, NULL, FALSE);
-	path = g_strdup_printf("%s/boot-%s.csv", folder, name);
-	if (g_mkdir_with_parents(folder, 0777) || !bpv_save_boot(path, boot))
-		return bpv_complain("%s: %s", path, g_strerror(errno));
-	print_saved(remote, event, path);
-	return BPV_EXIT_OK;
-}
-
-static int export_model(const struct bpv_remote *remote, const char *device,
-			const char *number_text, const char *path)
-{
-	g_autoptr(bpv_model) model = NULL;
-	g_autoptr(GError) error = NULL;
-	g_autoptr(json_t) row = NULL;
-	int64_t number = 0;
-
-	if (!path)
-		return bpv_complain("export: a model needs -o FILE");
-	if (!bpv_take_number(number_text, &number))
-		return BPV_EXIT_ERROR;
-	model = fetch_model(remote, NULL, device, number, 0);
-	if (!model)
-		return BPV_EXIT_ERROR;
-	if (!bpv_check_output(path, BPV_OUTPUT_MODEL, &error) ||
-	    !bpv_model_save(model, path, &error))
-		return bpv_complain("%s", error->message);
-	row = json_pack("{ss}", "device", device);
-	print_saved(remote, row, path);
-	return BPV_EXIT_OK;
-}
-
-int bpv_export_main(int argc, char **argv)
-{
-	g_auto(bpv_remote) remote = { 0 };
-	g_autofree char *output = NULL;
-	gboolean model = FALSE;
-	const GOptionEntry entries[] = {
-		{ "model", 0, 0, G_OPTION_ARG_NONE, &model, "Save a device's model", NULL },
-		{ "output", 'o', 0, G_OPTION_ARG_FILENAME, &output,
-		  "The boots' folder (.), or the model's file", "PATH" },
-		{ 0 },
-	};
-	const struct bpv_usage usage = {
-		.operands = "BOOT... | --model DEVICE [NUMBER]",
-		.summary = "Saves boots as CSV files, or a model for `bpv verify`, without loss.",
-		.example = "bpv export --model router -o router.bpv",
-		.min_operands = 1,
-		.max_operands = BPV_MANY,
-		.entries = entries,
-		BPV_HUB_OPTIONS(remote),
-	};
-	char **operands = bpv_parse_arguments(&usage, argc, argv);
-	enum bpv_exit status = BPV_EXIT_OK;
-
-	if (model && g_strv_length(operands) > 2)
-		return bpv_complain("export: --model takes a device, and perhaps a number");
-	if (model)
-		return export_model(&remote, operands[0], operands[1], output);
-	for (; *operands; operands++)
-		status = bpv_worse_exit(status, export_boot(&remote, *operands, output ?: "."));
-	return status;
 }
 
 static int import_model(const struct bpv_remote *remote, const char *device, const char *path)

@@ -48,7 +48,7 @@ static void list_scores(GArray *entries, const struct bpv_model *model)
 
 static void add_mode_keys(struct bpv_plot *plot, const struct bpv_model *model)
 {
-	for (size_t m = model->mode_count; m--;) {
+	for (size_t m = 0; m < model->mode_count; m++) {
 		g_autofree char *name = g_strconcat("mode ", model->modes[m].name, NULL);
 
 		bpv_plot_key(plot, bpv_plot_colour(m), 1, name);
@@ -73,6 +73,9 @@ static void draw_means(struct bpv_plot *plot, const struct bpv_model *model)
 		bpv_envelope_clear(&envelopes[m]);
 	}
 	add_mode_keys(plot, model);
+	bpv_plot_note(
+		plot,
+		"A band is how far the draw of a mode's boots varies, once their pace and gain are taken out.");
 }
 
 static void draw_scores(struct bpv_plot *plot, const GArray *entries)
@@ -128,20 +131,19 @@ static void append_settings(GString *page, const struct bpv_model *model,
 
 static void append_boots(GString *page, const struct bpv_model *model, const GArray *entries)
 {
-	g_string_append(page, "<table><tr><th class=\"number\">Boot<th>Recording<th>Mode"
-			      "<th class=\"number\">Score\n");
+	g_string_append(page, "<table><thead><tr><th class=\"number\">Boot<th>Recording<th>Mode"
+			      "<th class=\"number\">Score<tbody>\n");
 	for (size_t i = 0; i < entries->len; i++) {
 		const struct entry *entry = &g_array_index(entries, struct entry, i);
 
-		bpv_markup(page, "<tr><td class=\"number\">%zu<td>%s<td>", i + 1, entry->name);
+		bpv_markup(page, "<tr><td class=\"number\">%zu<td>%s<td title=\"mode\">", i + 1,
+			   entry->name);
 		if (entry->mode == BPV_LEFT_OUT)
 			bpv_markup(page, "<span class=\"inconclusive\">left out</span> %s",
 				   entry->why ?: "");
 		else
 			bpv_markup(page, "%s", model->modes[entry->mode].name);
-		g_string_append(page, "<td class=\"number\">");
-		if (!isnan(entry->score))
-			bpv_markup(page, "%.2f\n", entry->score);
+		bpv_page_score(page, entry->score);
 	}
 	g_string_append(page, "</table>\n");
 }
@@ -160,7 +162,7 @@ char *bpv_model_page(const char *title, const struct bpv_model *model,
 	append_settings(page, model, training);
 	draw_means(plot, model);
 	draw_scores(plot, entries);
-	bpv_page_figure(page, plot, "Each mode's mean, and the training boots' scores");
+	bpv_plot_finish(plot, page);
 	if (training) {
 		for (size_t i = 0; i < training->notes->len; i++)
 			bpv_markup(page, "<p>%s</p>\n", (char *)training->notes->pdata[i]);

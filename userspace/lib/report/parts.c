@@ -55,11 +55,39 @@ void bpv_plot_envelope(struct bpv_plot *plot, const struct bpv_envelope *envelop
 	bpv_plot_line(plot, series, colour, 1);
 }
 
-void bpv_page_figure(GString *page, struct bpv_plot *plot, const char *description)
+void bpv_plot_findings(struct bpv_plot *plot, const struct bpv_verdict *verdict)
 {
-	g_autofree char *svg = bpv_plot_finish(plot, description);
+	for (size_t i = 0; verdict && i < verdict->finding_count; i++) {
+		const struct bpv_finding *finding = &verdict->findings[i];
 
-	g_string_append(page, svg);
+		bpv_plot_span(plot, finding->from_s, finding->to_s,
+			      bpv_finding_colour(verdict, finding), i + 1, finding->text);
+	}
+}
+
+void bpv_page_score(GString *page, double score)
+{
+	if (isnan(score))
+		g_string_append(page, "<td>");
+	else
+		bpv_markup(page, "<td class=\"number\" title=\"score\">%.2f", score);
+}
+
+void bpv_page_findings(GString *page, const struct bpv_verdict *verdict)
+{
+	if (!verdict->finding_count)
+		return;
+	g_string_append(page,
+			"<table><thead><tr><th>Finding<th>Kind<th class=\"number\">Score<tbody>\n");
+	for (size_t i = 0; i < verdict->finding_count; i++) {
+		const struct bpv_finding *finding = &verdict->findings[i];
+		g_autofree char *text = bpv_finding_describe(finding);
+
+		bpv_markup(page, "<tr><td><b>%zu.</b> %s<td class=\"quiet\">%s", i + 1, text,
+			   finding->kind);
+		bpv_page_score(page, finding->score > 0 ? finding->score : NAN);
+	}
+	g_string_append(page, "</table>\n");
 }
 
 void bpv_page_fact(GString *page, const char *name, const char *format, ...)

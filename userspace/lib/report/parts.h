@@ -36,8 +36,23 @@ static inline struct bpv_axis bpv_time_axis(double from_s, double to_s)
 	return (struct bpv_axis){ "Time after the edge", "s", { from_s, to_s }, false };
 }
 
-/* Appends the finished @plot. */
-void bpv_page_figure(GString *page, struct bpv_plot *plot, const char *description);
+/* Red if it is evidence of an anomaly, and grey if it is only a remark. */
+static inline const char *bpv_finding_colour(const struct bpv_verdict *verdict,
+					     const struct bpv_finding *finding)
+{
+	return verdict->result == BPV_ANOMALOUS && finding->score ? BPV_RED : BPV_GREY;
+}
+
+/* Shades each, and names as many as the panel has rows for. @verdict may be NULL. */
+void bpv_plot_findings(struct bpv_plot *plot, const struct bpv_verdict *verdict);
+
+static inline int bpv_label_rows(const struct bpv_verdict *verdict)
+{
+	return verdict ? MIN(verdict->finding_count, 4) : 0;
+}
+
+/* Appends a cell, which is empty for NaN. */
+void bpv_page_score(GString *page, double score);
 
 /* Appends a table of them, if there are any. */
 void bpv_page_findings(GString *page, const struct bpv_verdict *verdict);

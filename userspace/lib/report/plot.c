@@ -3,18 +3,19 @@
 
 #include "report/page.h"
 
-/* In pixels. */
-#define WIDTH 960
-#define LEFT 68
-#define RIGHT (WIDTH - 16)
-#define TITLE_HEIGHT 34
+/*
+ * In pixels. A panel stretches to the page's width, but its text does not: text is placed by per
+ * cent, and shapes are drawn WIDTH wide and scaled.
+ */
+#define WIDTH 900
 #define ROW_HEIGHT 18
-#define X_AXIS_HEIGHT 46
-#define X_TICK_SPACING 90.0
+#define TOP_MARGIN 6
+#define X_AXIS_HEIGHT 42
+#define LEAST_SPAN 4
+#define X_TICKS 9
 #define Y_TICK_SPACING 45
 /* A generous mean for sans-serif letters of the figure's size. */
 #define LETTER_WIDTH 7.2
-#define KEY_LETTERS 28
 
 /* The share of the y range that is added above and below the data. */
 #define PADDING 0.05
@@ -23,9 +24,10 @@
 #define GRID "#e9edf1"
 
 struct bpv_plot {
-	GString *svg;
-	double top, bottom; /* of the current panel's frame */
-	double title_y, key_right;
+	GString *figures; /* the panels that are finished */
+	GString *caption, *shapes, *marks, *note; /* of the current one */
+	char *title;
+	double top, bottom; /* of its frame */
 	int free_rows;
 	struct bpv_range x, y;
 };
@@ -64,27 +66,42 @@ struct bpv_plot *bpv_plot_new(void)
 {
 	struct bpv_plot *plot = g_new0(struct bpv_plot, 1);
 
-	plot->svg = g_string_new(NULL);
-	plot->bottom = -X_AXIS_HEIGHT;
+	plot->figures = g_string_new(NULL);
 	return plot;
 }
 
-char *bpv_plot_finish(struct bpv_plot *plot, const char *description)
+static void move_text(GString *to, GString *from)
+{
+	g_string_append_len(to, from->str, from->len);
+	g_string_free(from, TRUE);
+}
+
+static void finish_panel(struct bpv_plot *plot)
 {
 	double height = plot->bottom + X_AXIS_HEIGHT;
-	GString *svg = g_string_new(NULL);
 
-	bpv_markup(svg,
-		   "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%.0f\" "
-		   "viewBox=\"0 0 %d %.0f\" role=\"img\" aria-label=\"%s\" "
-		   "font-family=\"system-ui,sans-serif\" font-size=\"13\" fill=\"" BPV_INK "\">\n"
-		   "<rect width=\"%d\" height=\"%.0f\" fill=\"#fff\"/>\n",
-		   WIDTH, height, WIDTH, height, description, WIDTH, height);
-	g_string_append_len(svg, plot->svg->str, plot->svg->len);
-	g_string_append(svg, "</svg>\n");
-	g_string_free(plot->svg, TRUE);
+	if (!plot->title)
+		return;
+	bpv_markup(plot->figures, "<figure><figcaption><b>%s</b>", plot->title);
+	move_text(plot->figures, plot->caption);
+	bpv_markup(plot->figures,
+		   "</figcaption>\n<svg height=\"%.0f\" role=\"img\" aria-label=\"%s\">"
+		   "<svg height=\"%.0f\" viewBox=\"0 0 %d %.0f\" preserveAspectRatio=\"none\">\n",
+		   height, plot->title, height, WIDTH, height);
+	move_text(plot->figures, plot->shapes);
+	g_string_append(plot->figures, "</svg>\n");
+	move_text(plot->figures, plot->marks);
+	g_string_append(plot->figures, "</svg>\n");
+	move_text(plot->figures, plot->note);
+	g_string_append(plot->figures, "</figure>\n");
+	g_clear_pointer(&plot->title, g_free);
+}
+
+void bpv_plot_finish(struct bpv_plot *plot, GString *page)
+{
+	finish_panel(plot);
+	move_text(page, plot->figures);
 	g_free(plot);
-	return g_string_free(svg, FALSE);
 }
 
 static double share_of(struct bpv_range range, double value)
@@ -94,7 +111,7 @@ static double share_of(struct bpv_range range, double value)
 
 static double pixel_x(const struct bpv_plot *plot, double x)
 {
-	return LEFT + share_of(plot->x, x) * (RIGHT - LEFT);
+	return share_of(plot->x, x) * WIDTH;
 }
 
 static double pixel_y(const struct bpv_plot *plot, double y)
@@ -102,12 +119,9 @@ static double pixel_y(const struct bpv_plot *plot, double y)
 	return plot->bottom - share_of(plot->y, y) * (plot->bottom - plot->top);
 }
 
-static void put_text(struct bpv_plot *plot, double x, double y, const char *anchor,
-		     const char *colour, const char *text)
+static double per_cent(double pixels)
 {
-	bpv_markup(plot->svg,
-		   "<text x=\"%.1f\" y=\"%.1f\" text-anchor=\"%s\" fill=\"%s\">%s</text>\n", x, y,
-		   anchor, colour, text);
+	return 100 * pixels / WIDTH;
 }
 
 /* Never empty, even for a flat line or no data. */
@@ -152,74 +166,82 @@ static char *axis_title(const struct bpv_axis *axis, double *factor)
 static void draw_axis(struct bpv_plot *plot, const struct bpv_axis *axis, bool upright)
 {
 	double height = plot->bottom - plot->top, factor;
-	double step = tick_step(axis, upright ? height / Y_TICK_SPACING : WIDTH / X_TICK_SPACING);
+	double step = tick_step(axis, upright ? height / Y_TICK_SPACING : X_TICKS);
 	g_autofree char *title = axis_title(axis, &factor);
 
 	for (int64_t tick = ceil(axis->range.low / step); tick * step <= axis->range.high; tick++) {
-		g_autofree char *label = g_strdup_printf("%.8g", tick * step * factor);
 		double at = upright ? pixel_y(plot, tick * step) : pixel_x(plot, tick * step);
 
-		bpv_markup(plot->svg, "<path d=\"M%.1f %.1f%c%.1f\" stroke=\"" GRID "\"/>",
-			   upright ? LEFT : at, upright ? at : plot->top, upright ? 'H' : 'V',
-			   upright ? RIGHT : plot->bottom);
+		bpv_markup(plot->shapes, "<path d=\"M%.1f %.1f%c%.1f\" stroke=\"" GRID "\"/>",
+			   upright ? 0 : at, upright ? at : plot->top, upright ? 'H' : 'V',
+			   upright ? WIDTH : plot->bottom);
 		if (upright)
-			put_text(plot, LEFT - 6, at + 4, "end", BPV_GREY, label);
+			bpv_markup(plot->marks, "<text class=\"y\" x=\"-5\" y=\"%.1f\">%.8g</text>",
+				   at + 4, tick * step * factor);
 		else
-			put_text(plot, at, plot->bottom + 17, "middle", BPV_GREY, label);
+			bpv_markup(plot->marks,
+				   "<text class=\"x%s\" x=\"%.2f%%\" y=\"%.1f\">%.8g</text>",
+				   tick % 2 ? " roomy" : "", per_cent(at), plot->bottom + 17,
+				   tick * step * factor);
 	}
 	if (upright)
-		bpv_markup(plot->svg,
-			   "<text transform=\"translate(16 %.1f) rotate(-90)\" "
-			   "text-anchor=\"middle\">%s</text>\n",
-			   plot->top + height / 2, title);
+		bpv_markup(
+			plot->marks,
+			"<text class=\"x\" transform=\"translate(-45 %.1f) rotate(-90)\">%s</text>\n",
+			plot->top + height / 2, title);
 	else
-		put_text(plot, (LEFT + RIGHT) / 2.0, plot->bottom + 36, "middle", BPV_INK, title);
+		bpv_markup(plot->marks, "<text class=\"x\" x=\"50%%\" y=\"%.1f\">%s</text>\n",
+			   plot->bottom + 35, title);
 }
 
 void bpv_plot_panel(struct bpv_plot *plot, const char *title, int height, int label_rows,
 		    struct bpv_axis x, struct bpv_axis y)
 {
-	plot->top = plot->bottom + X_AXIS_HEIGHT + TITLE_HEIGHT;
-	plot->title_y = plot->top - 10;
-	plot->top += label_rows * ROW_HEIGHT;
+	finish_panel(plot);
+	plot->title = g_strdup(title);
+	plot->caption = g_string_new(NULL);
+	plot->shapes = g_string_new(NULL);
+	plot->marks = g_string_new(NULL);
+	plot->note = g_string_new(NULL);
+	plot->top = TOP_MARGIN + label_rows * ROW_HEIGHT;
 	plot->bottom = plot->top + height;
-	plot->key_right = RIGHT;
 	plot->free_rows = label_rows;
 	plot->x = x.range = padded(x.range, 0);
 	plot->y = y.range = padded(y.range, PADDING);
 
-	bpv_markup(plot->svg, "<text x=\"%d\" y=\"%.1f\" font-weight=\"600\">%s</text>\n", LEFT,
-		   plot->title_y, title);
 	draw_axis(plot, &x, false);
 	draw_axis(plot, &y, true);
-	bpv_markup(plot->svg,
-		   "<rect x=\"%d\" y=\"%.1f\" width=\"%d\" height=\"%d\" fill=\"none\" "
-		   "stroke=\"#b9c1cb\"/>\n",
-		   LEFT, plot->top, RIGHT - LEFT, height);
+	bpv_markup(
+		plot->marks,
+		"<rect y=\"%.1f\" width=\"100%%\" height=\"%d\" fill=\"none\" stroke=\"#b9c1cb\"/>\n",
+		plot->top, height);
 }
 
 void bpv_plot_key(struct bpv_plot *plot, const char *colour, double opacity, const char *name)
 {
-	g_autofree char *valid = g_utf8_make_valid(name, -1);
-	long letters = g_utf8_strlen(valid, -1), dropped = MAX(letters - KEY_LETTERS, 0);
-	/* File names differ at their ends. */
-	g_autofree char *shown =
-		g_strconcat(dropped ? "…" : "", g_utf8_offset_to_pointer(valid, dropped), NULL);
-	double x = plot->key_right - (letters - dropped + 1) * LETTER_WIDTH;
+	bpv_markup(plot->caption, " <span><i style=\"background:%s;opacity:%.2f\"></i>%s</span>",
+		   colour, opacity, name);
+}
 
-	if (x < WIDTH / 3.0)
-		return;
-	bpv_markup(plot->svg,
-		   "<rect x=\"%.1f\" y=\"%.1f\" width=\"14\" height=\"8\" fill=\"%s\" "
-		   "opacity=\"%.2f\"/>",
-		   x - 19, plot->title_y - 8, colour, opacity);
-	put_text(plot, x, plot->title_y, "start", BPV_GREY, shown);
-	plot->key_right = x - 26;
+void bpv_plot_note(struct bpv_plot *plot, const char *text)
+{
+	bpv_markup(plot->note, "<p class=\"quiet\">%s</p>\n", text);
+}
+
+struct bpv_series bpv_series_within(struct bpv_series series, struct bpv_range range)
+{
+	size_t from =
+		fmin(fmax(ceil((range.low - series.start) / series.step - 0.5), 0), series.count);
+	size_t to = fmin(fmax(ceil((range.high - series.start) / series.step - 0.5), from),
+			 series.count);
+
+	return (struct bpv_series){ series.values + from, to - from,
+				    series.start + from * series.step, series.step };
 }
 
 static size_t values_per_pixel(const struct bpv_plot *plot, const struct bpv_series *series)
 {
-	return fmax((plot->x.high - plot->x.low) / (RIGHT - LEFT) / series->step, 1);
+	return fmax((plot->x.high - plot->x.low) / WIDTH / series->step, 1);
 }
 
 /* Adds to a path, at the middle of the value of that @index. */
@@ -232,7 +254,7 @@ static void put_vertex(struct bpv_plot *plot, char command, const struct bpv_ser
 	/* Paths are in tenths of a pixel, because whole numbers are short and quick to print. */
 	g_snprintf(text, sizeof(text), "%c%ld %ld", command, lround(10 * x),
 		   lround(10 * pixel_y(plot, value)));
-	g_string_append(plot->svg, text);
+	g_string_append(plot->shapes, text);
 }
 
 void bpv_plot_line(struct bpv_plot *plot, struct bpv_series series, const char *colour,
@@ -242,9 +264,9 @@ void bpv_plot_line(struct bpv_plot *plot, struct bpv_series series, const char *
 	const float *values = series.values;
 	bool drawing = false;
 
-	bpv_markup(plot->svg,
+	bpv_markup(plot->shapes,
 		   "<path class=\"line\" transform=\"scale(.1)\" fill=\"none\" stroke=\"%s\" "
-		   "opacity=\"%.2f\" stroke-width=\"12\" stroke-linejoin=\"round\" "
+		   "opacity=\"%.2f\" stroke-width=\"1.2\" stroke-linejoin=\"round\" "
 		   "stroke-linecap=\"round\" d=\"",
 		   colour, opacity);
 	for (size_t from = 0; from < series.count; from += group) {
@@ -268,7 +290,7 @@ void bpv_plot_line(struct bpv_plot *plot, struct bpv_series series, const char *
 		}
 		drawing = !broken;
 	}
-	g_string_append(plot->svg, "\"/>\n");
+	g_string_append(plot->shapes, "\"/>\n");
 }
 
 /* One closed shape, for a stretch without gaps. */
@@ -292,7 +314,7 @@ static void put_outline(struct bpv_plot *plot, const struct bpv_series *low, con
 void bpv_plot_band(struct bpv_plot *plot, struct bpv_series low, const float *high,
 		   const char *colour)
 {
-	bpv_markup(plot->svg,
+	bpv_markup(plot->shapes,
 		   "<path class=\"band\" transform=\"scale(.1)\" fill=\"%s\" opacity=\"%.2f\" d=\"",
 		   colour, BAND_OPACITY);
 	for (size_t from = 0, to; from < low.count; from = to + 1) {
@@ -300,42 +322,55 @@ void bpv_plot_band(struct bpv_plot *plot, struct bpv_series low, const float *hi
 			;
 		put_outline(plot, &low, high, from, to);
 	}
-	g_string_append(plot->svg, "\"/>\n");
+	g_string_append(plot->shapes, "\"/>\n");
 }
 
-void bpv_plot_span(struct bpv_plot *plot, double from, double to, const char *colour,
+/* A narrow page has room for the number alone. */
+static void label_span(struct bpv_plot *plot, double left, double right, const char *colour,
+		       size_t number, const char *label)
+{
+	double y = plot->top - --plot->free_rows * ROW_HEIGHT;
+	double room = WIDTH - (g_utf8_strlen(label, -1) + 3) * LETTER_WIDTH;
+
+	bpv_markup(plot->shapes, "<path d=\"M%.1f %.1fH%.1f\" stroke=\"%s\" stroke-width=\"2\"/>",
+		   left, y - 1, right, colour);
+	bpv_markup(plot->marks,
+		   "<g fill=\"%s\"><text class=\"roomy\" x=\"%.2f%%\" y=\"%.1f\">%zu: %s</text>"
+		   "<text class=\"cramped\" x=\"%.2f%%\" y=\"%.1f\">%zu</text></g>\n",
+		   colour, per_cent(fmax(fmin(left, room), 0)), y - 6, number, label,
+		   per_cent(left), y - 6, number);
+}
+
+void bpv_plot_span(struct bpv_plot *plot, double from, double to, const char *colour, size_t number,
 		   const char *label)
 {
-	double left = MIN(pixel_x(plot, from), RIGHT - 2);
-	double width = fmax(pixel_x(plot, to) - left, 2), y;
+	double left = MIN(pixel_x(plot, from), WIDTH - LEAST_SPAN);
+	double right = fmax(pixel_x(plot, to), left + LEAST_SPAN);
 
-	bpv_markup(plot->svg,
+	bpv_markup(plot->shapes,
 		   "<rect class=\"span\" x=\"%.1f\" y=\"%.1f\" width=\"%.1f\" height=\"%.1f\" "
 		   "fill=\"%s\" opacity=\"%.2f\"/>\n",
-		   left, plot->top, width, plot->bottom - plot->top, colour, SPAN_OPACITY);
-	if (!label || !plot->free_rows)
-		return;
-	y = plot->top - --plot->free_rows * ROW_HEIGHT;
-	bpv_markup(plot->svg, "<path d=\"M%.1f %.1fh%.1f\" stroke=\"%s\" stroke-width=\"2\"/>",
-		   left, y - 1, width, colour);
-	if (left + g_utf8_strlen(label, -1) * LETTER_WIDTH < RIGHT)
-		put_text(plot, left, y - 6, "start", colour, label);
-	else
-		put_text(plot, RIGHT, y - 6, "end", colour, label);
+		   left, plot->top, right - left, plot->bottom - plot->top, colour, SPAN_OPACITY);
+	if (label && plot->free_rows)
+		label_span(plot, left, right, colour, number, label);
 }
 
 void bpv_plot_rule(struct bpv_plot *plot, double y, const char *colour, const char *label)
 {
-	bpv_markup(plot->svg, "<path d=\"M%d %.1fH%d\" stroke=\"%s\" stroke-dasharray=\"6 4\"/>\n",
-		   LEFT, pixel_y(plot, y), RIGHT, colour);
+	bpv_markup(plot->shapes,
+		   "<path d=\"M0 %.1fH%d\" stroke=\"%s\" stroke-dasharray=\"6 4\"/>\n",
+		   pixel_y(plot, y), WIDTH, colour);
 	if (label)
-		put_text(plot, RIGHT - 6, pixel_y(plot, y) - 5, "end", colour, label);
+		bpv_markup(
+			plot->marks,
+			"<text x=\"99%%\" y=\"%.1f\" text-anchor=\"end\" fill=\"%s\">%s</text>\n",
+			pixel_y(plot, y) - 5, colour, label);
 }
 
 void bpv_plot_dot(struct bpv_plot *plot, double x, double y, const char *colour, const char *tip)
 {
 	bpv_markup(
-		plot->svg,
-		"<circle cx=\"%.1f\" cy=\"%.1f\" r=\"4\" fill=\"%s\"><title>%s</title></circle>\n",
-		pixel_x(plot, x), pixel_y(plot, y), colour, tip);
+		plot->marks,
+		"<circle cx=\"%.2f%%\" cy=\"%.1f\" r=\"4\" fill=\"%s\"><title>%s</title></circle>\n",
+		per_cent(pixel_x(plot, x)), pixel_y(plot, y), colour, tip);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
-/* SVG figures: panels with axes, one above the other. Drawing takes the data's own coordinates. */
+/* Figures for a page: panels with axes, one above the other. Drawing takes the data's own coordinates. */
 #ifndef BPV_REPORT_PLOT_H
 #define BPV_REPORT_PLOT_H
 
@@ -44,9 +44,12 @@ const char *bpv_quantity_name(enum bpv_unit unit);
 /* One of a few colours that tell modes apart. */
 const char *bpv_plot_colour(size_t index);
 
-/* bpv_plot_finish() frees the plot and returns the SVG, which the caller frees. */
+/* Those of the values whose middles are in @range. */
+struct bpv_series bpv_series_within(struct bpv_series series, struct bpv_range range);
+
+/* bpv_plot_finish() appends the plot to @page, and frees it. */
 struct bpv_plot *bpv_plot_new(void);
-char *bpv_plot_finish(struct bpv_plot *plot, const char *description);
+void bpv_plot_finish(struct bpv_plot *plot, GString *page);
 
 /* Starts a panel of @height pixels, with room above it for @label_rows of labelled spans. */
 void bpv_plot_panel(struct bpv_plot *plot, const char *title, int height, int label_rows,
@@ -54,6 +57,9 @@ void bpv_plot_panel(struct bpv_plot *plot, const char *title, int height, int la
 
 /* Adds to the panel's legend. */
 void bpv_plot_key(struct bpv_plot *plot, const char *colour, double opacity, const char *name);
+
+/* Explains the panel, below it. */
+void bpv_plot_note(struct bpv_plot *plot, const char *text);
 
 /* Thinning keeps each pixel's lowest and highest value, so spikes survive. Gaps break the line. */
 void bpv_plot_line(struct bpv_plot *plot, struct bpv_series series, const char *colour,
@@ -63,8 +69,8 @@ void bpv_plot_line(struct bpv_plot *plot, struct bpv_series series, const char *
 void bpv_plot_band(struct bpv_plot *plot, struct bpv_series low, const float *high,
 		   const char *colour);
 
-/* Shades the full height, at least two pixels wide. A @label takes the next row, if one is left. */
-void bpv_plot_span(struct bpv_plot *plot, double from, double to, const char *colour,
+/* Shades the full height, wide enough to see. A @label and its @number take a row, if one is left. */
+void bpv_plot_span(struct bpv_plot *plot, double from, double to, const char *colour, size_t number,
 		   const char *label);
 
 /* A dashed level across the panel, with an optional @label. */

@@ -8,11 +8,11 @@
 #include "report/page.h"
 
 /*
- * A boot's trace over the model's band, with the findings shaded and named: an SVG element that
- * also stands as a file. @model or @verdict may be NULL, as for a training boot.
+ * Appends a boot's trace over the model's band, with the findings shaded and named, and a close-up
+ * of each. @model or @verdict may be NULL, as for a training boot.
  */
-char *bpv_boot_svg(const struct bpv_model *model, const struct bpv_boot *boot,
-		   const struct bpv_verdict *verdict);
+void bpv_report_picture(GString *page, const struct bpv_model *model, const struct bpv_boot *boot,
+			const struct bpv_verdict *verdict);
 
 /* Appends the verdict, that picture and the findings. */
 void bpv_report_boot(GString *page, const struct bpv_model *model, const struct bpv_boot *boot,

@@ -8,13 +8,51 @@
 
 static const enum bpv_result worst_first[] = { BPV_ANOMALOUS, BPV_INCONCLUSIVE, BPV_NOMINAL };
 
+struct entry {
+	size_t number; /* in the order given */
+	enum bpv_result result;
+	double score; /* NaN if inconclusive */
+	char *name, *reason;
+	GString *picture; /* or NULL */
+};
+
 struct bpv_verdicts_page {
 	const struct bpv_model *model;
-	GString *problems, *rows;
-	GString *pictures[G_N_ELEMENTS(worst_first)];
+	GString *problems;
+	GPtrArray *entries;
+	struct entry *pictured[G_N_ELEMENTS(worst_first)][MAX_PICTURES];
 	size_t counts[G_N_ELEMENTS(worst_first)];
-	size_t boots;
 };
+
+static void drop_picture(struct entry *entry)
+{
+	if (entry->picture)
+		g_string_free(g_steal_pointer(&entry->picture), TRUE);
+}
+
+static void free_entry(void *data)
+{
+	struct entry *entry = data;
+
+	drop_picture(entry);
+	g_free(entry->name);
+	g_free(entry->reason);
+	g_free(entry);
+}
+
+static int rank_of(enum bpv_result result)
+{
+	return result == BPV_ANOMALOUS ? 0 : result == BPV_INCONCLUSIVE ? 1 : 2;
+}
+
+static int worse_first(const void *a, const void *b)
+{
+	const struct entry *first = *(struct entry *const *)a, *second = *(struct entry *const *)b;
+
+	return rank_of(first->result) - rank_of(second->result)			       ?:
+		       (first->score < second->score) - (first->score > second->score) ?:
+		       (first->number > second->number) - (first->number < second->number);
+}
 
 struct bpv_verdicts_page *bpv_verdicts_page_new(const struct bpv_model *model)
 {
@@ -22,46 +60,55 @@ struct bpv_verdicts_page *bpv_verdicts_page_new(const struct bpv_model *model)
 
 	page->model = model;
 	page->problems = g_string_new(NULL);
-	page->rows = g_string_new(NULL);
-	for (size_t i = 0; i < G_N_ELEMENTS(page->pictures); i++)
-		page->pictures[i] = g_string_new(NULL);
+	page->entries = g_ptr_array_new_with_free_func(free_entry);
 	return page;
+}
+
+/* Once all pictures are taken, a worse boot gets that of the least bad one. */
+static bool earns_picture(struct bpv_verdicts_page *page, struct entry *entry)
+{
+	struct entry **pictured = page->pictured[entry->result], **mildest = pictured;
+	size_t earlier = page->counts[entry->result]++;
+
+	if (earlier < MAX_PICTURES) {
+		pictured[earlier] = entry;
+		return true;
+	}
+	for (size_t i = 1; i < MAX_PICTURES; i++)
+		if (worse_first(mildest, &pictured[i]) < 0)
+			mildest = &pictured[i];
+	if (worse_first(mildest, &entry) < 0)
+		return false;
+	drop_picture(*mildest);
+	*mildest = entry;
+	return true;
 }
 
 void bpv_verdicts_page_add(struct bpv_verdicts_page *page, const struct bpv_boot *boot,
 			   const struct bpv_verdict *verdict)
 {
-	g_autofree char *name = g_strdup_printf("%s at %.2f s", boot->name, boot->start_s);
-	g_autofree char *reason = bpv_verdict_reason(verdict);
-	const char *result = bpv_result_name(verdict->result);
-	GString *pictures = page->pictures[verdict->result];
+	struct entry *entry = g_new(struct entry, 1);
 
-	page->boots++;
-	if (page->counts[verdict->result]++ < MAX_PICTURES) {
-		bpv_markup(pictures, "<h2 id=\"boot-%zu\">%s</h2>\n", page->boots, name);
-		bpv_report_boot(pictures, page->model, boot, verdict);
-		bpv_markup(page->rows, "<tr><td><a href=\"#boot-%zu\">%s</a>", page->boots, name);
-	} else {
-		bpv_markup(page->rows, "<tr><td>%s", name);
-	}
-	bpv_markup(page->rows, "<td><span class=\"%s\">%s</span><td class=\"number\">", result,
-		   result);
-	if (verdict->result != BPV_INCONCLUSIVE)
-		bpv_markup(page->rows, "%.2f", verdict->score);
-	bpv_markup(page->rows, "<td>%s\n", reason);
+	*entry = (struct entry){
+		.number = page->entries->len + 1,
+		.result = verdict->result,
+		.score = verdict->result == BPV_INCONCLUSIVE ? NAN : verdict->score,
+		.name = g_strdup_printf("%s at %.2f s", boot->name, boot->start_s),
+		.reason = bpv_verdict_reason(verdict),
+	};
+	g_ptr_array_add(page->entries, entry);
+	if (!earns_picture(page, entry))
+		return;
+	entry->picture = g_string_new(NULL);
+	bpv_markup(entry->picture, "<h2 id=\"boot-%zu\">%s</h2>\n", entry->number, entry->name);
+	bpv_report_boot(entry->picture, page->model, boot, verdict);
 }
 
-void bpv_verdicts_page_add_problem(struct bpv_verdicts_page *page, const char *what,
-				   const char *why)
+void bpv_verdicts_page_add_problem(struct bpv_verdicts_page *page, const char *kind,
+				   const char *what, const char *why)
 {
-	bpv_markup(page->problems, "<p><span class=\"inconclusive\">not judged</span> %s%s%s</p>\n",
+	bpv_markup(page->problems, "<p><span class=\"inconclusive\">%s</span> %s%s%s</p>\n", kind,
 		   what, why ? ": " : "", why ?: "");
-}
-
-static void move_text(GString *to, GString *from)
-{
-	g_string_append_len(to, from->str, from->len);
-	g_string_free(from, TRUE);
 }
 
 static void append_counts(GString *html, const struct bpv_verdicts_page *page)
@@ -79,8 +126,28 @@ static void append_counts(GString *html, const struct bpv_verdicts_page *page)
 		most = MAX(most, count);
 	}
 	if (most > MAX_PICTURES)
-		bpv_markup(html, "The first %d of each have a picture.", MAX_PICTURES);
+		bpv_markup(html, "The worst %d of each have a picture.", MAX_PICTURES);
 	g_string_append(html, "</p>\n");
+}
+
+static void append_table(GString *html, const GPtrArray *entries)
+{
+	g_string_append(html, "<table><thead><tr><th>Boot<th>Verdict<th class=\"number\">Score"
+			      "<th>Reason<tbody>\n");
+	for (size_t i = 0; i < entries->len; i++) {
+		const struct entry *entry = entries->pdata[i];
+		const char *result = bpv_result_name(entry->result);
+
+		if (entry->picture)
+			bpv_markup(html, "<tr><td><a href=\"#boot-%zu\">%s</a>", entry->number,
+				   entry->name);
+		else
+			bpv_markup(html, "<tr><td>%s", entry->name);
+		bpv_markup(html, "<td><span class=\"%s\">%s</span>", result, result);
+		bpv_page_score(html, entry->score);
+		bpv_markup(html, "<td class=\"text\">%s\n", entry->reason);
+	}
+	g_string_append(html, "</table>\n");
 }
 
 char *bpv_verdicts_page_finish(struct bpv_verdicts_page *page, const char *model_name)
@@ -88,17 +155,20 @@ char *bpv_verdicts_page_finish(struct bpv_verdicts_page *page, const char *model
 	g_autofree char *title = g_strconcat("Verdicts by ", model_name, NULL);
 	GString *html = bpv_page_new(title);
 
-	move_text(html, page->problems);
-	if (page->boots > 1) {
+	g_ptr_array_sort(page->entries, worse_first);
+	g_string_append(html, page->problems->str);
+	if (page->entries->len > 1) {
 		append_counts(html, page);
-		g_string_append_printf(html,
-				       "<table><tr><th>Boot<th>Verdict<th class=\"number\">Score"
-				       "<th>Reason\n%s</table>\n",
-				       page->rows->str);
+		append_table(html, page->entries);
 	}
-	g_string_free(page->rows, TRUE);
-	for (size_t i = 0; i < G_N_ELEMENTS(worst_first); i++)
-		move_text(html, page->pictures[worst_first[i]]);
+	for (size_t i = 0; i < page->entries->len; i++) {
+		struct entry *entry = page->entries->pdata[i];
+
+		g_string_append(html, entry->picture ? entry->picture->str : "");
+		drop_picture(entry);
+	}
+	g_string_free(page->problems, TRUE);
+	g_ptr_array_unref(page->entries);
 	g_free(page);
 	return bpv_page_finish(html);
 }

@@ -15,4 +15,7 @@
  */
 json_t *bpv_control_ask(const char *path, json_t *request, GError **error);
 
+/* The same, for a reply that is text. */
+GString *bpv_control_ask_text(const char *path, json_t *request, GError **error);
+
 #endif

@@ -6,6 +6,7 @@
 #include "event/event.h"
 #include "store/pack.h"
 #include "store/query.h"
+#include "store/review.h"
 
 typedef json_t *query_fn(struct bpv_store *store, struct bpv_filter *filter, const json_t *request,
 			 GError **error);
@@ -47,21 +48,40 @@ static bool find_gateway(struct bpv_store *store, struct bpv_filter *filter, jso
 static json_t *query_events(struct bpv_store *store, struct bpv_filter *filter,
 			    const json_t *request, GError **error)
 {
-	g_autoptr(json_t) owner = NULL;
+	g_autoptr(json_t) owner = NULL, events = NULL;
 
 	if (filter->device && !find_gateway(store, filter, &owner, error))
 		return NULL;
 	filter->limit = bpv_integer_at(request, "newest");
-	if (filter->limit)
-		filter->after_seq = bpv_store_seq_before(store, filter, error);
-	if (filter->after_seq < 0)
-		return NULL;
+	if (filter->limit) {
+		int64_t seq = bpv_store_seq_before(store, filter, error);
+
+		if (seq < 0)
+			return NULL;
+		filter->after_seq = MAX(filter->after_seq, seq);
+	}
 	filter->limit = BPV_EVENTS_A_REPLY;
 	filter->oldest_first = true;
-	return bpv_store_events(store, filter, error);
+	events = bpv_store_events(store, filter, error);
+	if (bpv_flag_at(request, "reviews") && !bpv_store_add_reviews(store, events, error))
+		return NULL;
+	return g_steal_pointer(&events);
 }
 
-/* The boot's final event. With "samples", also its packed samples if they are still kept. */
+/* The "after" and "before" that spare a query for a period the events far outside it. */
+static json_t *query_period(struct bpv_store *store, struct bpv_filter *filter,
+			    const json_t *request, GError **error)
+{
+	if (!bpv_store_bound_period(store, filter, error))
+		return NULL;
+	return json_pack("[{sI sI}]", "after", (json_int_t)filter->after_seq, "before",
+			 (json_int_t)filter->before_seq);
+}
+
+/*
+ * The boot's final event, with its review. With "samples", also its packed samples if they are
+ * still kept, and "model_about".
+ */
 static json_t *query_boot(struct bpv_store *store, struct bpv_filter *filter, const json_t *request,
 			  GError **error)
 {
@@ -70,9 +90,18 @@ static json_t *query_boot(struct bpv_store *store, struct bpv_filter *filter, co
 	g_autoptr(GBytes) packed = NULL;
 	g_autoptr(GError) cause = NULL;
 
-	if (event && bpv_flag_at(request, "samples"))
-		packed = bpv_store_packed_boot(store, bpv_text_at(event, "gateway"),
-					       bpv_text_at(event, "boot"), &cause);
+	if (!event || !bpv_store_add_review(store, event, error))
+		return NULL;
+	if (bpv_flag_at(request, "samples")) {
+		const char *gateway = bpv_text_at(event, "gateway");
+
+		packed = bpv_store_packed_boot(store, gateway, bpv_text_at(event, "boot"), &cause);
+		json_object_set_new(event, "model_about",
+				    bpv_store_model_about(store, gateway,
+							  bpv_text_at(event, "device"),
+							  bpv_integer_at(event, "model"),
+							  bpv_integer_at(event, "seq"), NULL));
+	}
 	if (cause && !g_error_matches(cause, BPV_STORE_ERROR, BPV_STORE_MISSING)) {
 		g_propagate_error(error, g_steal_pointer(&cause));
 		return NULL;
@@ -126,18 +155,44 @@ static const struct {
 	query_fn *run;
 } queries[] = {
 	{ "status", query_status }, { "events", query_events }, { "boot", query_boot },
-	{ "models", query_models }, { "model", query_model },
+	{ "models", query_models }, { "model", query_model },	{ "period", query_period },
 };
 
-static void answer(struct bpv_call *call, const json_t *request, void *store)
+/* Its strings point into @request. */
+static struct bpv_filter filter_of(const json_t *request)
 {
-	struct bpv_filter filter = {
+	return (struct bpv_filter){
 		.gateway = bpv_text_at(request, "gateway"),
 		.device = bpv_text_at(request, "device"),
 		.code = bpv_text_at(request, "code"),
+		.except_code = bpv_text_at(request, "except_code"),
 		.boots_only = bpv_flag_at(request, "boots_only"),
+		.since_us = MAX(bpv_integer_at(request, "since_us"), 0),
+		.until_us = MAX(bpv_integer_at(request, "until_us"), 0),
 		.after_seq = bpv_integer_at(request, "after"),
+		.before_seq = bpv_integer_at(request, "before"),
 	};
+}
+
+/* The statuses as cells, in columns or as "json". */
+static void answer_listing(struct bpv_call *call, const json_t *request, void *store)
+{
+	struct bpv_filter filter = filter_of(request);
+	g_autoptr(GError) error = NULL;
+	GString *cells = bpv_store_status_cells(
+		store, &filter, bpv_flag_at(request, "json") ? BPV_STATUS_JSON : BPV_STATUS_COLUMNS,
+		&error);
+
+	if (cells && !cells->len && filter.device)
+		g_set_error(&error, BPV_ERROR, 0, "there is no device \"%s\"", filter.device);
+	if (cells)
+		bpv_call_text(call, cells);
+	bpv_call_finish(call, error);
+}
+
+static void answer(struct bpv_call *call, const json_t *request, void *store)
+{
+	struct bpv_filter filter = filter_of(request);
 	g_autoptr(GError) error = NULL;
 	g_autoptr(json_t) rows = NULL;
 	const json_t *row;
@@ -155,4 +210,5 @@ void bpv_control_add_queries(struct bpv_control *control, struct bpv_store *stor
 {
 	for (size_t i = 0; i < G_N_ELEMENTS(queries); i++)
 		bpv_control_add(control, queries[i].command, answer, store);
+	bpv_control_add(control, "listing", answer_listing, store);
 }

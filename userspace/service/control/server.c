@@ -18,6 +18,7 @@
 #include "event/event.h"
 
 #define MAX_REQUEST_BYTES (64 << 20) /* a model or one boot */
+#define MAX_WRITE_BYTES (1 << 20)
 #define MAX_CALLS 64
 #define CLIENT_TIMEOUT_S 30
 
@@ -78,6 +79,20 @@ static void send_line(struct bpv_call *call, json_t *message)
 void bpv_call_row(struct bpv_call *call, const json_t *row)
 {
 	send_line(call, json_pack("{sO}", "row", row));
+}
+
+static void free_text(const void *data, size_t size, void *text)
+{
+	g_string_free(text, true);
+}
+
+void bpv_call_text(struct bpv_call *call, GString *text)
+{
+	send_line(call, json_pack("{sI}", "text_bytes", (json_int_t)text->len));
+	if (call->gone || !text->len ||
+	    evbuffer_add_reference(bufferevent_get_output(call->stream), text->str, text->len,
+				   free_text, text))
+		g_string_free(text, true);
 }
 
 void bpv_call_finish(struct bpv_call *call, const GError *error)
@@ -213,6 +228,7 @@ static void on_accept(struct evconnlistener *listener, int fd, struct sockaddr *
 					      BEV_OPT_CLOSE_ON_FREE);
 	bufferevent_setcb(call->stream, on_readable, on_written, on_hangup, call);
 	bufferevent_set_timeouts(call->stream, &timeout, &timeout);
+	bufferevent_set_max_single_write(call->stream, MAX_WRITE_BYTES);
 	bufferevent_enable(call->stream, EV_READ);
 	g_ptr_array_add(control->calls, call);
 }

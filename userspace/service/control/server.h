@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
 /*
  * The control socket. A client sends one line of JSON with a "command". It gets any number of
- * {"row": ...} lines, and then {"done": true} or {"error": "..."}.
+ * {"row": ...} lines, and then {"done": true} or {"error": "..."}. In place of rows it may get
+ * {"text_bytes": N}, and after that line so many bytes.
  */
 #ifndef BPV_CONTROL_SERVER_H
 #define BPV_CONTROL_SERVER_H
@@ -27,7 +28,7 @@ void bpv_control_free(struct bpv_control *control);
 void bpv_control_add(struct bpv_control *control, const char *command, bpv_command_handler *handler,
 		     void *data);
 
-/* Adds the commands that only read: status, events, boot, models and model. */
+/* Adds the commands that only read: status, listing, events, period, boot, models and model. */
 void bpv_control_add_queries(struct bpv_control *control, struct bpv_store *store);
 
 /* Who asks, for the audit trail. It lives as long as the call. */
@@ -35,6 +36,7 @@ const char *bpv_call_user(const struct bpv_call *call);
 
 /* These are safe after the client has gone. @error is NULL for success. */
 void bpv_call_row(struct bpv_call *call, const json_t *row);
+void bpv_call_text(struct bpv_call *call, GString *text); /* takes it over */
 void bpv_call_finish(struct bpv_call *call, const GError *error);
 
 #endif

@@ -83,14 +83,19 @@ bool bpv_outbox_save(struct bpv_outbox *outbox, GError **error)
 	       bpv_refused_save(outbox, error);
 }
 
+static void tell(const struct bpv_outbox *outbox, json_t *event)
+{
+	json_object_set_new(event, "output", json_string(outbox->name));
+	bpv_outputs_raise(outbox->outputs, event);
+}
+
 static void note_recovery(struct bpv_outbox *outbox)
 {
 	g_clear_pointer(&outbox->problem, g_free);
 	outbox->failures_in_a_row = 0;
 	if (outbox->reported)
-		bpv_outputs_raise(outbox->outputs, bpv_event_new(BPV_EVENT_OUTPUT_RESTORED,
-								 outbox->outputs->host.name, NULL,
-								 "%s works again", outbox->name));
+		tell(outbox, bpv_event_new(BPV_EVENT_OUTPUT_RESTORED, outbox->outputs->host.name,
+					   NULL, "%s works again", outbox->name));
 	outbox->reported = false;
 }
 
@@ -109,8 +114,8 @@ static void note_failure(struct bpv_outbox *outbox, const char *reason)
 	if (outbox->reported || bpv_now_s() - outbox->failing_since_s < outputs->report_after_s)
 		return;
 	outbox->reported = true;
-	bpv_outputs_raise(outputs, bpv_event_new(BPV_EVENT_OUTPUT_FAILED, outputs->host.name, NULL,
-						 "%s fails: %s", outbox->name, outbox->problem));
+	tell(outbox, bpv_event_new(BPV_EVENT_OUTPUT_FAILED, outputs->host.name, NULL,
+				   "%s fails: %s", outbox->name, outbox->problem));
 }
 
 static void move_to(struct bpv_outbox *outbox, int64_t seq)

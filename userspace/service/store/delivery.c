@@ -3,14 +3,6 @@
 
 #include "store/private.h"
 
-static json_t *first_row(json_t *rows)
-{
-	json_t *row = rows ? json_incref(json_array_get(rows, 0)) ?: json_null() : NULL;
-
-	json_decref(rows);
-	return row;
-}
-
 json_t *bpv_store_tally_events(struct bpv_store *store, int64_t seq, int64_t limit, GError **error)
 {
 	return bpv_sql_rows(store, error,
@@ -32,9 +24,9 @@ json_t *bpv_store_match_event(struct bpv_store *store, const struct bpv_event_ma
 			      " AND" :
 			      "events_by_code WHERE");
 
-	return first_row(bpv_sql_rows(store, error, sql, "sssssii", match->codes[0],
-				      match->codes[1], match->gateway, match->device, match->boot,
-				      match->after_seq, match->before_seq));
+	return bpv_sql_first(bpv_sql_rows(store, error, sql, "sssssii", match->codes[0],
+					  match->codes[1], match->gateway, match->device,
+					  match->boot, match->after_seq, match->before_seq));
 }
 
 /* The event may be gone by now, if it was a heartbeat. */
@@ -66,7 +58,7 @@ json_t *bpv_store_refused(struct bpv_store *store, const char *output, int64_t s
 
 json_t *bpv_store_count_refused(struct bpv_store *store, const char *output, GError **error)
 {
-	return first_row(bpv_sql_rows(
+	return bpv_sql_first(bpv_sql_rows(
 		store, error,
 		"SELECT count(*) AS count, answer, max(seq) FROM refused WHERE output = ?", "s",
 		output));

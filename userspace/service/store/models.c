@@ -68,6 +68,16 @@ json_t *bpv_store_model_record_at(struct bpv_store *store, const char *gateway, 
 	return packed ? bpv_json_unpack(packed, error) : NULL;
 }
 
+json_t *bpv_store_model_about(struct bpv_store *store, const char *gateway, const char *device,
+			      int64_t number, int64_t seq, GError **error)
+{
+	return bpv_sql_first(bpv_sql_rows(
+		store, error,
+		"SELECT number, about AS json FROM models WHERE gateway = ? AND device = ?"
+		" AND number = ? AND since_seq <= ? ORDER BY since_seq DESC LIMIT 1",
+		"ssii", gateway, device, number, seq));
+}
+
 json_t *bpv_store_model_record(struct bpv_store *store, const char *gateway, const char *device,
 			       int64_t number, GError **error)
 {

@@ -31,14 +31,15 @@ static char *select_events(const char *columns, const struct bpv_filter *filter,
 	/* A code is rarer than a device's or a gateway's events. The + rules out their indexes. */
 	const char *and = filter->code ? " AND +" : " AND ";
 
-	return g_strconcat("SELECT ", columns, " FROM events WHERE seq > ?4 AND seq < ?5",
-			   filter->gateway ? and : "", filter->gateway ? "gateway = ?1" : "",
-			   filter->device ? and : "", filter->device ? "device = ?2" : "",
-			   filter->code ? " AND code = ?3" : "",
-			   filter->except_code ? " AND code != ?7" : "",
-			   filter->since_us || filter->until_us ? " AND +" IN_PERIOD : "",
-			   filter->boots_only ? " AND +final_of IS NOT NULL" : "", " ORDER BY seq",
-			   ending, NULL);
+	return g_strconcat(
+		"SELECT ", columns, " FROM events WHERE seq > ?4 AND seq < ?5",
+		filter->gateway ? and : "", filter->gateway ? "gateway = ?1" : "",
+		filter->device ? and : "", filter->device ? "device = ?2" : "",
+		filter->code ? " AND code = ?3" : "", filter->except_code ? " AND code != ?7" : "",
+		filter->since_us || filter->until_us ? " AND +" IN_PERIOD : "",
+		filter->anomalous_only ? " AND +code IN ('boot.anomalous', 'boot.rollback')" : "",
+		filter->boots_only ? " AND +final_of IS NOT NULL" : "", " ORDER BY seq", ending,
+		NULL);
 }
 
 json_t *bpv_store_events(struct bpv_store *store, const struct bpv_filter *filter, GError **error)
@@ -89,10 +90,11 @@ json_t *bpv_store_notices(struct bpv_store *store, const char *gateway, int64_t 
 	g_autofree char *sql = g_strconcat(
 		"SELECT gateway, json FROM (SELECT seq, gateway, code, json FROM events",
 		gateway ? " WHERE gateway = ?1" : "", " ORDER BY seq DESC LIMIT ?2)",
-		" WHERE code != ?3 AND json ->> 'boot' IS NULL ORDER BY seq DESC", NULL);
+		" WHERE code NOT IN (?3, ?4) AND json ->> 'boot' IS NULL ORDER BY seq DESC", NULL);
 
-	return bpv_sql_rows(store, error, sql, "sis", gateway, depth,
-			    bpv_event_code_name(BPV_EVENT_GATEWAY_HEARTBEAT));
+	return bpv_sql_rows(store, error, sql, "siss", gateway, depth,
+			    bpv_event_code_name(BPV_EVENT_GATEWAY_HEARTBEAT),
+			    bpv_event_code_name(BPV_EVENT_DEVICE_OFF));
 }
 
 int64_t bpv_store_last_seq(struct bpv_store *store, GError **error)
@@ -120,12 +122,10 @@ json_t *bpv_store_boot_event(struct bpv_store *store, const char *gateway, const
 json_t *bpv_store_final_event(struct bpv_store *store, const char *gateway, const char *id,
 			      GError **error)
 {
-	g_autoptr(json_t) events = bpv_sql_rows(
+	return bpv_sql_first(bpv_sql_rows(
 		store, error,
 		"SELECT seq, gateway, json FROM events WHERE final_of = ? AND gateway = ?", "ss",
-		id, gateway);
-
-	return events ? json_incref(json_array_get(events, 0)) ?: json_null() : NULL;
+		id, gateway));
 }
 
 GBytes *bpv_store_packed_boot(struct bpv_store *store, const char *gateway, const char *id,

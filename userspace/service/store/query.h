@@ -20,6 +20,7 @@ struct bpv_filter {
 	const char *code, *except_code;
 	int64_t since_us, until_us; /* of a boot's start, or else of the event; until is left out */
 	bool boots_only; /* each boot's final event */
+	bool anomalous_only;
 	bool oldest_first;
 	int64_t after_seq, before_seq;
 };
@@ -46,7 +47,7 @@ int64_t bpv_store_seq_before(struct bpv_store *store, const struct bpv_filter *f
 /* Sets the filter's after_seq and before_seq around the events of its period. */
 bool bpv_store_bound_period(struct bpv_store *store, struct bpv_filter *filter, GError **error);
 
-/* Of the newest @depth events, those about no boot, heartbeats aside. @gateway may be NULL. */
+/* Of the newest @depth events, all but boots, heartbeats and device.off. @gateway may be NULL. */
 json_t *bpv_store_notices(struct bpv_store *store, const char *gateway, int64_t depth,
 			  GError **error);
 
@@ -89,6 +90,10 @@ struct bpv_model *bpv_store_model(struct bpv_store *store, const char *gateway, 
 /* As of the event @seq: at a hub, a gateway's new store gives the same numbers to other models. */
 json_t *bpv_store_model_record_at(struct bpv_store *store, const char *gateway, const char *device,
 				  int64_t number, int64_t seq, GError **error);
+
+/* Only that model's "about" and number, or JSON null. */
+json_t *bpv_store_model_about(struct bpv_store *store, const char *gateway, const char *device,
+			      int64_t number, int64_t seq, GError **error);
 
 /* The model after @row, with its row, device, number and about, and sets @packed. Or JSON null. */
 json_t *bpv_store_next_model(struct bpv_store *store, int64_t row, GBytes **packed, GError **error);

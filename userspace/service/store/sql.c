@@ -150,6 +150,14 @@ json_t *bpv_sql_rows(struct bpv_store *store, GError **error, const char *sql, c
 	return ok ? g_steal_pointer(&rows) : NULL;
 }
 
+json_t *bpv_sql_first(json_t *rows)
+{
+	json_t *row = rows ? json_incref(json_array_get(rows, 0)) ?: json_null() : NULL;
+
+	json_decref(rows);
+	return row;
+}
+
 static bool read_count(sqlite3_stmt *statement, void *count)
 {
 	*(int64_t *)count = sqlite3_column_int64(statement, 0);

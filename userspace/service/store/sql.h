@@ -14,6 +14,9 @@ bool bpv_sql_run(struct bpv_store *store, GError **error, const char *sql, const
 json_t *bpv_sql_rows(struct bpv_store *store, GError **error, const char *sql, const char *types,
 		     ...);
 
+/* Takes over @rows, and gives the first, or JSON null. NULL stays so. */
+json_t *bpv_sql_first(json_t *rows);
+
 /* The first column of at most one row: 0 if there is none, -1 on an error. */
 int64_t bpv_sql_count(struct bpv_store *store, GError **error, const char *sql, const char *types,
 		      ...);

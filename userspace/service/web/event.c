@@ -3,7 +3,9 @@
 
 #include <string.h>
 
+#include "detect/verdict.h"
 #include "report/parts.h"
+#include "web/advice.h"
 
 const char *bpv_page_colour(const char *word)
 {
@@ -65,9 +67,33 @@ void bpv_page_model_field(GString *page, const json_t *row)
 		bpv_page_fact(page, "Model", "%" G_GINT64_FORMAT, bpv_integer_at(row, "model"));
 }
 
+char *bpv_event_review(const json_t *event)
+{
+	const json_t *review = json_object_get(event, "review");
+	const char *action = bpv_field(review, "action"), *note = bpv_field(review, "note");
+
+	if (!review)
+		return NULL;
+	return g_strdup_printf("%s by %s%s%s",
+			       g_str_equal(action, "accept") ? "accepted" :
+			       g_str_equal(action, "ack")    ? "acknowledged" :
+							       "closed",
+			       bpv_field(review, "user"), *note ? ": " : "", note);
+}
+
 int64_t bpv_event_model(const json_t *event)
 {
 	return bpv_text_at(event, "verdict") ? bpv_integer_at(event, "model") : 0;
+}
+
+static void add_review(GString *page, const json_t *event)
+{
+	g_autofree char *time =
+		bpv_page_time(json_object_get(json_object_get(event, "review"), "time"));
+	g_autofree char *review = bpv_event_review(event);
+
+	if (review)
+		bpv_markup(page, "<p class=\"plain\">At %s UTC it was %s</p>\n", time, review);
 }
 
 static void add_outcome(GString *page, const json_t *event)
@@ -77,7 +103,11 @@ static void add_outcome(GString *page, const json_t *event)
 
 	g_string_append(page, "<p>");
 	bpv_page_badge(page, bpv_event_outcome(event));
-	bpv_markup(page, " %s</p>\n<dl class=\"facts\">", bpv_event_story(event));
+	bpv_markup(page, " %s</p>\n", bpv_event_story(event));
+	add_review(page, event);
+	if (bpv_has_advice(event))
+		g_string_append(page, "<p><a href=\"#next\">What to do next</a></p>\n");
+	g_string_append(page, "<dl class=\"facts\">");
 	if (*time)
 		bpv_page_fact(page, "Time (UTC)", "%s", time);
 	if (json_is_number(score))
@@ -85,6 +115,7 @@ static void add_outcome(GString *page, const json_t *event)
 	bpv_page_field(page, "Mode", event, "mode");
 	bpv_page_model_field(page, event);
 	bpv_page_field(page, "Trigger", event, "trigger");
+	bpv_page_field(page, "Firmware", event, "firmware");
 	bpv_page_field(page, "Gateway", event, "gateway");
 	bpv_page_field(page, "Boot", event, "boot");
 	g_string_append(page, "</dl>\n");
@@ -113,12 +144,12 @@ static void read_verdict(const json_t *event, const struct bpv_model *model,
 void bpv_report_event(GString *page, const json_t *event, const struct bpv_model *model,
 		      const struct bpv_boot *boot)
 {
-	g_autofree char *picture = NULL;
 	struct bpv_verdict verdict;
 
 	read_verdict(event, model, &verdict);
-	picture = boot ? bpv_boot_svg(model, boot, &verdict) : NULL;
 	add_outcome(page, event);
-	g_string_append(page, picture ?: "");
 	bpv_page_findings(page, &verdict);
+	if (boot)
+		bpv_report_picture(page, model, boot, &verdict);
+	bpv_page_advice(page, event);
 }

@@ -30,12 +30,15 @@ const char *bpv_event_outcome(const json_t *event);
 /* The event's message, less that word and the score if it starts with them. */
 const char *bpv_event_story(const json_t *event);
 
+/* "accepted by ann" or "acknowledged by ann: NOTE", or NULL without a review. The caller frees it. */
+char *bpv_event_review(const json_t *event);
+
 /* The number of the model that gave the event's verdict, or 0. */
 int64_t bpv_event_model(const json_t *event);
 
 /*
- * Appends what a boot's final @event said at the time, with a picture if there is a @boot. Nothing
- * is judged again. @model may be NULL.
+ * Appends what a boot's @event said at the time, a picture if there is a @boot, and what to do
+ * next. Nothing is judged again. @model may be NULL.
  */
 void bpv_report_event(GString *page, const json_t *event, const struct bpv_model *model,
 		      const struct bpv_boot *boot);

@@ -1,12 +1,23 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
-/* The front page: counts, the devices with trouble first, and what happened lately. */
-#include "model/judge.h"
+/* The front page: what is open first, then the devices and gateways, then what happened lately. */
+#include "store/gateways.h"
+#include "store/review.h"
+#include "web/gateways.h"
+#include "web/notices.h"
 #include "web/parts.h"
 
 #define DEVICES_A_PAGE 100
+#define LISTED_GATEWAYS 10
 #define RECENT_BOOTS 15
 #define RECENT_NOTICES 10
-#define NOTICE_SEARCH_DEPTH 2000 /* events; older notices are in `bpv history --events` */
+
+/* What the page is made of. */
+struct overview {
+	struct bpv_view *view;
+	struct bpv_filter selection;
+	int64_t counts[BPV_DEVICE_STATES];
+	json_t *statuses, *gateways, *boots, *notices;
+};
 
 static void add_failing_outputs(GString *page, const json_t *outputs)
 {
@@ -24,69 +35,75 @@ static void add_failing_outputs(GString *page, const json_t *outputs)
 				   bpv_field(output, "output"), bpv_field(output, "answer"));
 }
 
+static void add_absent_gateways(GString *page, const json_t *gateways)
+{
+	size_t absent = bpv_count_absent(gateways), all = json_array_size(gateways);
+
+	if (absent)
+		bpv_markup(
+			page,
+			"<p class=\"anomalous\"><b><a href=\"#gateways\">%zu of %zu gateway%s</a> "
+			"%s silent or stopped.</b></p>\n",
+			absent, all, all == 1 ? "" : "s", absent == 1 ? "is" : "are");
+}
+
 static void add_tile(GString *page, const struct bpv_filter *selection, const char *state,
 		     int64_t count)
 {
-	bpv_markup(page, "<div class=\"%s %s\"><b>%" G_GINT64_FORMAT "</b>",
+	g_autofree char *url = bpv_web_url("./", "gateway", selection->gateway, "state", state,
+					   "search", selection->search, NULL);
+
+	bpv_markup(page, "<a href=\"%s\" class=\"%s %s\"><b>%" G_GINT64_FORMAT "</b>%s</a>\n", url,
 		   g_strcmp0(state, selection->state) ? "" : "chosen",
-		   count ? bpv_page_colour(state ?: "") : "none", count);
-	bpv_web_link(page, state ?: "all devices", "./", "gateway", selection->gateway, "state",
-		     state, NULL);
-	g_string_append(page, "</div>\n");
+		   count ? bpv_page_colour(state ?: "") : "none", count, state ?: "all devices");
 }
 
-static bool add_counts(GString *page, struct bpv_view *view, const struct bpv_filter *selection,
-		       GError **error)
+static void add_counts(GString *page, const struct overview *overview)
 {
-	int64_t counts[BPV_DEVICE_STATES], total = 0;
+	int64_t total = 0;
 
-	if (!bpv_store_count_devices(view->store, selection->gateway, counts, error))
-		return false;
 	for (int state = 0; state < BPV_DEVICE_STATES; state++)
-		total += counts[state];
+		total += overview->counts[state];
 	g_string_append(page, "<nav>");
-	add_tile(page, selection, NULL, total);
+	add_tile(page, &overview->selection, NULL, total);
 	for (int state = 0; state < BPV_DEVICE_STATES; state++)
-		add_tile(page, selection, bpv_device_state_name(state), counts[state]);
+		add_tile(page, &overview->selection, bpv_device_state_name(state),
+			 overview->counts[state]);
 	g_string_append(page, "</nav>\n");
-	return true;
 }
 
-/* What the state's badge does not say already. */
-static void add_details(GString *page, struct bpv_store *store, const json_t *status)
+static void add_search(GString *page, const struct bpv_filter *selection)
 {
-	const char *summary = bpv_field(status, "summary"), *state = bpv_field(status, "state");
-	const char *verdict = bpv_text_at(status, "last_verdict");
-	g_autoptr(json_t) boot = NULL;
-
-	if (verdict && !g_str_equal(verdict, bpv_result_name(BPV_NOMINAL)))
-		boot = bpv_store_boot_event(store, bpv_field(status, "gateway"),
-					    bpv_field(status, "last_boot"), NULL);
-	if (!g_str_equal(summary, state))
-		bpv_markup(page, "<div>%s</div>", summary);
-	bpv_markup(page, "%s", bpv_field(boot, "reason"));
+	g_string_append(page, "<form action=\"./\">");
+	if (selection->gateway)
+		bpv_markup(page, "<input type=\"hidden\" name=\"gateway\" value=\"%s\">",
+			   selection->gateway);
+	if (selection->state)
+		bpv_markup(page, "<input type=\"hidden\" name=\"state\" value=\"%s\">",
+			   selection->state);
+	bpv_markup(
+		page,
+		"<input type=\"search\" name=\"search\" value=\"%s\" aria-label=\"Device or gateway\" "
+		"placeholder=\"Device or gateway\"> <button>Find</button></form>\n",
+		selection->search ?: "");
 }
 
 static void add_device(GString *page, const struct bpv_view *view, const json_t *status)
 {
-	g_autofree char *time = bpv_page_time(json_object_get(status, "last_boot_time"));
-	const char *gateway = bpv_field(status, "gateway");
+	const char *summary = bpv_field(status, "summary"), *state = bpv_field(status, "state");
+	g_autoptr(json_t) boot = bpv_web_deciding_boot(view->store, status);
 
 	g_string_append(page, "<tr><td>");
-	bpv_page_badge(page, bpv_field(status, "state"));
-	if (view->fleet) {
-		g_string_append(page, "<td>");
-		bpv_web_link(page, gateway, "./", "gateway", gateway, NULL);
-	}
+	bpv_page_badge(page, state);
 	g_string_append(page, "<td>");
-	bpv_web_device_link(page, status);
-	g_string_append(page, "<td class=\"text\">");
-	add_details(page, view->store, status);
+	bpv_web_subject(page, view, status);
 	g_string_append(page, "<td class=\"time\">");
-	if (*time)
-		bpv_web_link(page, time, "boot", "gateway", gateway, "id",
-			     bpv_text_at(status, "last_boot"), NULL);
-	g_string_append_c(page, '\n');
+	bpv_web_boot_link(page, bpv_field(status, "gateway"), bpv_text_at(boot, "boot"),
+			  json_object_get(boot, "boot_time"));
+	g_string_append(page, "<td class=\"text\">");
+	if (!g_str_equal(summary, state))
+		bpv_markup(page, "<div>%s</div>", summary);
+	bpv_markup(page, "%s", bpv_field(boot, "reason"));
 }
 
 static void add_paging(GString *page, const struct bpv_filter *selection, const char *text,
@@ -99,70 +116,110 @@ static void add_paging(GString *page, const struct bpv_filter *selection, const 
 	g_string_append(page, " &ensp;");
 }
 
-static bool add_devices(GString *page, struct bpv_view *view, const struct bpv_filter *selection,
-			GError **error)
+static void add_devices(GString *page, const struct overview *overview)
 {
-	g_autoptr(json_t) statuses = bpv_store_statuses(view->store, selection, error);
-	size_t count = json_array_size(statuses);
+	const struct bpv_filter *selection = &overview->selection;
+	size_t count = json_array_size(overview->statuses);
 
-	if (view->fleet)
-		bpv_markup(
-			page,
-			"<form action=\"./\"><input type=\"search\" name=\"search\" value=\"%s\" "
-			"aria-label=\"Device or gateway\" placeholder=\"Device or gateway\"> "
-			"<button>Find</button></form>\n",
-			selection->search ?: "");
 	if (!count) {
 		g_string_append(page, "<p class=\"quiet\">No devices.</p>\n");
-		return statuses;
+		return;
 	}
-	g_string_append_printf(page,
-			       "<div class=\"wide\"><table id=\"devices\"><tr><th>State%s<th>Device"
-			       "<th>Details<th>Last boot (UTC)\n",
-			       view->fleet ? "<th>Gateway" : "");
+	g_string_append(page, "<table id=\"devices\"><thead><tr><th>State<th>Device<th>Boot (UTC)"
+			      "<th>Details<tbody>\n");
 	for (size_t i = 0; i < MIN(count, DEVICES_A_PAGE); i++)
-		add_device(page, view, json_array_get(statuses, i));
-	g_string_append(page, "</table></div>\n");
+		add_device(page, overview->view, json_array_get(overview->statuses, i));
+	g_string_append(page, "</table>\n");
 	if (selection->skip)
 		add_paging(page, selection, "Previous devices", selection->skip - DEVICES_A_PAGE);
 	if (count > DEVICES_A_PAGE)
 		add_paging(page, selection, "Next devices", selection->skip + DEVICES_A_PAGE);
-	return true;
 }
 
-static bool add_boots(GString *page, struct bpv_view *view, const char *gateway, GError **error)
+static void add_notices(GString *page, const struct overview *overview, const char *title,
+			bool ended)
 {
-	struct bpv_filter filter = { .gateway = gateway,
-				     .boots_only = true,
-				     .limit = RECENT_BOOTS };
-	g_autoptr(json_t) boots = bpv_store_events(view->store, &filter, error);
-
-	g_string_append(page, "<h2>Recent boots</h2>\n");
-	bpv_web_events(page, view, boots, true);
-	return boots;
-}
-
-static bool add_notices(GString *page, struct bpv_view *view, const char *gateway, GError **error)
-{
-	g_autoptr(json_t) all = bpv_store_notices(view->store, gateway, NOTICE_SEARCH_DEPTH, error);
-	g_autoptr(json_t) notices = json_array();
-	json_t *event;
+	g_autoptr(json_t) chosen = json_array();
+	json_t *notice;
 	size_t i;
 
-	json_array_foreach(all, i, event)
-		if (json_array_size(notices) < RECENT_NOTICES &&
-		    !g_str_equal(bpv_field(event, "severity"), "info"))
-			json_array_append(notices, event);
-	if (json_array_size(notices)) {
-		g_string_append(page, "<h2>Other recent alerts</h2>\n");
-		bpv_web_events(page, view, notices, true);
+	json_array_foreach(overview->notices, i, notice)
+		if (bpv_flag_at(notice, "ended") == ended)
+			json_array_append(chosen, notice);
+	if (!json_array_size(chosen))
+		return;
+	bpv_markup(page, "<h2>%s</h2>\n", title);
+	bpv_web_events(page, overview->view, chosen, true);
+}
+
+/* For the tab. The caller frees it. */
+static char *worst_trouble(const struct overview *overview)
+{
+	int64_t anomalous = overview->counts[BPV_DEVICE_ANOMALOUS];
+	int64_t silent = overview->counts[BPV_DEVICE_SILENT];
+
+	if (anomalous)
+		return g_strdup_printf("ALARM: %" G_GINT64_FORMAT " anomalous", anomalous);
+	if (bpv_store_is_blind(overview->view->store) || bpv_store_is_behind(overview->view->store))
+		return g_strdup("not current");
+	return silent ? g_strdup_printf("%" G_GINT64_FORMAT " silent", silent) : NULL;
+}
+
+static char *render(const struct overview *overview)
+{
+	const struct bpv_view *view = overview->view;
+	const char *gateway = view->fleet ? overview->selection.gateway : view->name;
+	g_autofree char *title =
+		gateway ? g_strconcat("Gateway ", gateway, NULL) : g_strdup("Fleet");
+	g_autofree char *trouble = worst_trouble(overview);
+	GString *page = bpv_web_page(title, trouble, true);
+
+	if (view->fleet && gateway)
+		g_string_append(page, "<p><a href=\"./\">Whole fleet</a></p>\n");
+	g_string_append(page, "<div data-live>");
+	bpv_web_freshness(page, view);
+	add_absent_gateways(page, overview->gateways);
+	add_failing_outputs(page, view->outputs);
+	add_counts(page, overview);
+	g_string_append(page, "</div>\n");
+	add_search(page, &overview->selection);
+	g_string_append(page, "<div data-live>");
+	add_devices(page, overview);
+	if (view->fleet) {
+		g_string_append(page, "<h2>Gateways</h2>\n");
+		bpv_web_gateways(page, overview->gateways, LISTED_GATEWAYS);
 	}
-	return all;
+	add_notices(page, overview, "Recent warnings", false);
+	g_string_append(page, "<h2>Recent boots</h2>\n");
+	bpv_web_events(page, view, overview->boots, true);
+	add_notices(page, overview, "Warnings that have ended", true);
+	g_string_append(page, "</div>\n");
+	return bpv_page_finish(page);
+}
+
+static bool load(struct overview *overview, GError **error)
+{
+	const char *gateway = overview->selection.gateway;
+	const struct bpv_filter recent = { .gateway = gateway,
+					   .boots_only = true,
+					   .limit = RECENT_BOOTS };
+	struct bpv_store *store = overview->view->store;
+
+	return bpv_store_count_devices(store, gateway, overview->counts, error) &&
+	       (overview->statuses = bpv_store_statuses(store, &overview->selection, error)) &&
+	       (overview->gateways = bpv_store_gateways(store, gateway, error)) &&
+	       (overview->notices =
+			bpv_web_notices(overview->view, gateway, RECENT_NOTICES, error)) &&
+	       (overview->boots = bpv_store_events(store, &recent, error)) &&
+	       bpv_store_add_reviews(store, overview->boots, error);
 }
 
 char *bpv_view_overview(struct bpv_view *view, GError **error)
 {
-	struct bpv_filter selection = {
+	struct overview overview = { .view = view };
+	char *page;
+
+	overview.selection = (struct bpv_filter){
 		.gateway = bpv_text_at(view->parameters, "gateway"),
 		.state = bpv_text_at(view->parameters, "state"),
 		.search = bpv_text_at(view->parameters, "search"),
@@ -170,22 +227,10 @@ char *bpv_view_overview(struct bpv_view *view, GError **error)
 			    G_MAXINT),
 		.limit = DEVICES_A_PAGE + 1, /* to tell whether there is a next page */
 	};
-	const char *gateway = view->fleet ? selection.gateway : view->name;
-	g_autofree char *title =
-		gateway ? g_strconcat("Gateway ", gateway, NULL) : g_strdup("Fleet");
-	g_autoptr(GString) page = bpv_web_page(title, true);
-	g_autoptr(json_t) now = bpv_json_time(g_get_real_time());
-	g_autofree char *time = bpv_page_time(now);
-
-	g_string_append(page, "<p class=\"quiet\">");
-	if (view->fleet && gateway)
-		g_string_append(page, "<a href=\"./\">Whole fleet</a> &middot; ");
-	bpv_markup(page, "As of %s UTC</p>\n", time);
-	add_failing_outputs(page, view->outputs);
-	if (!add_counts(page, view, &selection, error) ||
-	    !add_devices(page, view, &selection, error) ||
-	    !add_boots(page, view, selection.gateway, error) ||
-	    !add_notices(page, view, selection.gateway, error))
-		return NULL;
-	return bpv_page_finish(g_steal_pointer(&page));
+	page = load(&overview, error) ? render(&overview) : NULL;
+	json_decref(overview.statuses);
+	json_decref(overview.gateways);
+	json_decref(overview.boots);
+	json_decref(overview.notices);
+	return page;
 }

@@ -18,6 +18,6 @@ struct bpv_view {
 /* The caller frees the text. BPV_STORE_MISSING means that the URL names nothing. */
 typedef char *bpv_view_fn(struct bpv_view *view, GError **error);
 
-bpv_view_fn bpv_view_overview, bpv_view_device, bpv_view_boot, bpv_view_metrics;
+bpv_view_fn bpv_view_overview, bpv_view_device, bpv_view_boot, bpv_view_gateways, bpv_view_metrics;
 
 #endif

@@ -8,8 +8,8 @@
 
 #include "core/job.h"
 #include "output/endpoint.h"
+#include "web/parts.h"
 #include "web/port.h"
-#include "web/view.h"
 
 #define MIN_TOKEN_LENGTH 16
 #define MAX_HEADER_BYTES 16384
@@ -19,6 +19,11 @@
 #define HTML "text/html; charset=utf-8"
 #define TEXT "text/plain; charset=utf-8"
 
+static char *view_script(struct bpv_view *view, GError **error)
+{
+	return g_strdup(bpv_refresh_script);
+}
+
 static const struct route {
 	const char *path, *type;
 	bpv_view_fn *render;
@@ -26,6 +31,8 @@ static const struct route {
 	{ "/", HTML, bpv_view_overview },
 	{ "/device", HTML, bpv_view_device },
 	{ "/boot", HTML, bpv_view_boot },
+	{ "/gateways", HTML, bpv_view_gateways },
+	{ "/refresh.js", "text/javascript; charset=utf-8", view_script },
 	{ "/metrics", "text/plain; version=0.0.4; charset=utf-8", bpv_view_metrics },
 };
 
@@ -75,10 +82,24 @@ static void reply(struct evhttp_request *request, int status, const char *type, 
 	evhttp_add_header(headers, "Cache-Control", "no-store");
 	evhttp_add_header(headers, "X-Content-Type-Options", "nosniff");
 	evhttp_add_header(headers, "Content-Security-Policy",
-			  "default-src 'none'; style-src 'unsafe-inline'; form-action 'self'; "
-			  "frame-ancestors 'none'");
+			  BPV_WEB_POLICY "; frame-ancestors 'none'");
 	evbuffer_add(evhttp_request_get_output_buffer(request), body, strlen(body));
 	evhttp_send_reply(request, status, NULL, NULL);
+}
+
+/* The way back is relative, because a reverse proxy may serve the pages under any path. */
+static void reply_error(struct evhttp_request *request, int status, const char *cause)
+{
+	const char *path = evhttp_uri_get_path(evhttp_request_get_evhttp_uri(request)) ?: "";
+	GString *page = bpv_web_page(status == HTTP_NOTFOUND ? "Not found" : "Error", NULL, false);
+	g_autofree char *body = NULL;
+
+	bpv_markup(page, "<p>%s</p>\n<p><a href=\"./", cause);
+	for (const char *at = path; *at && (at = strchr(at + 1, '/'));)
+		g_string_append(page, "../");
+	g_string_append(page, "\">All devices</a></p>\n");
+	body = bpv_page_finish(page);
+	reply(request, status, HTML, body);
 }
 
 static const struct route *route_of(struct evhttp_request *request)
@@ -137,9 +158,9 @@ static void answer_send(void *data)
 	if (answer->body)
 		reply(request, HTTP_OK, answer->route->type, answer->body);
 	else if (g_error_matches(answer->error, BPV_STORE_ERROR, BPV_STORE_MISSING))
-		reply(request, HTTP_NOTFOUND, TEXT, answer->error->message);
+		reply_error(request, HTTP_NOTFOUND, answer->error->message);
 	else
-		reply(request, HTTP_INTERNAL, TEXT, answer->error->message);
+		reply_error(request, HTTP_INTERNAL, answer->error->message);
 	serve_next(web);
 }
 
@@ -188,8 +209,8 @@ static void serve_next(struct bpv_web *web)
 
 		web->job = bpv_job_start(web->host->base, &ops, answer, &error);
 		if (!web->job)
-			reply(g_queue_pop_head(&web->waiting), HTTP_SERVUNAVAIL, TEXT,
-			      error->message);
+			reply_error(g_queue_pop_head(&web->waiting), HTTP_SERVUNAVAIL,
+				    error->message);
 	}
 }
 
@@ -237,9 +258,9 @@ static void on_request(struct evhttp_request *request, void *data)
 		reply(request, HTTP_UNAUTHORIZED, TEXT,
 		      "Give the token as the password, with any user name.\n");
 	} else if (!route_of(request)) {
-		reply(request, HTTP_NOTFOUND, TEXT, "There is no such page.\n");
+		reply_error(request, HTTP_NOTFOUND, "There is no such page.");
 	} else if (web->waiting.length >= MAX_WAITING) {
-		reply(request, HTTP_SERVUNAVAIL, TEXT, "Too many requests at once.\n");
+		reply_error(request, HTTP_SERVUNAVAIL, "Too many requests at once.");
 	} else {
 		g_queue_push_tail(&web->waiting, request);
 		serve_next(web);
@@ -286,7 +307,8 @@ static void free_web(void *server)
 	bpv_job_abandon(web->job);
 	/* libevent frees a request whose client has gone only when it is answered. */
 	while (web->waiting.length)
-		reply(g_queue_pop_head(&web->waiting), HTTP_SERVUNAVAIL, TEXT, "Stopping.\n");
+		reply_error(g_queue_pop_head(&web->waiting), HTTP_SERVUNAVAIL,
+			    "The server is stopping.");
 	g_clear_pointer(&web->http, evhttp_free);
 	bpv_port_free(web->port);
 	json_decref(web->event_counts);
