@@ -53,7 +53,7 @@ struct bpv_input *bpv_input_new(struct bpv_stream *stream)
 
 	input->stream = stream;
 	input->fd = -1;
-	input->next = input->end = input->buffer = g_malloc(BUFFER_BYTES + 1);
+	input->next = input->end = input->buffer = g_malloc(BUFFER_BYTES + sizeof(uint64_t));
 	return input;
 }
 

@@ -18,7 +18,7 @@ struct bpv_stream {
 	uint64_t stored; /* how many bytes of the file itself it has taken, before any unpacking */
 };
 
-/* A reader takes bytes by moving @next towards @end. It may write one byte at @end. */
+/* A reader takes bytes by moving @next towards @end. It may use 8 bytes from @end on. */
 struct bpv_input {
 	char *next, *end;
 	bool ended; /* nothing will follow @end */

@@ -70,7 +70,7 @@ static const char *respell(const char *text, char point, double *value)
 
 const char *bpv_parse_number(const char *text, char point, double *value)
 {
-	const char *end = bpv_scan_number(text, point, value);
+	const char *end = bpv_scan_number(text, point, false, value);
 
 	if (end && !*end)
 		return end;

@@ -7,6 +7,9 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
+
+#include <glib.h>
 
 #define BPV_EXACT_POWERS 23
 extern const double bpv_powers_of_ten[BPV_EXACT_POWERS];
@@ -24,11 +27,32 @@ static inline const char *bpv_scan_digits(const char *text, uint64_t *number)
 	return text;
 }
 
+/* The same without a branch for each digit, where 8 bytes may be read from @text on. */
+static inline const char *bpv_scan_padded_digits(const char *text, uint64_t *number)
+{
+	static const uint64_t powers[] = { 1, 10, 100, 1000, 10000, 100000, 1000000, 10000000 };
+	const uint64_t ones = 0x0101010101010101;
+	uint64_t digits, others;
+	unsigned int count;
+
+	memcpy(&digits, text, sizeof(digits));
+	digits = GUINT64_FROM_LE(digits) ^ '0' * ones;
+	others = ((digits + (0x80 - 10) * ones) | digits) & 0x80 * ones;
+	count = __builtin_ctzll(others | 1ULL << 63) / 8;
+	/* Sums neighbours into 2, 4 and 8 digits, of which the first are zeros. */
+	digits = digits << 8 << (56 - 8 * count);
+	digits = (digits * (1 + (10 << 8)) >> 8) & 0x00ff00ff00ff00ff;
+	digits = (digits * (1 + (100 << 16)) >> 16) & 0x0000ffff0000ffff;
+	*number = *number * powers[count] + (digits * (1 + (10000ULL << 32)) >> 32);
+	return others ? text + count : bpv_scan_digits(text + count, number);
+}
+
 /*
  * Reads a plain number with that decimal @point, and returns its end. It is several times as fast
  * as strtod(), and as exact up to 15 digits. NULL if there is none, or it needs bpv_parse_number().
+ * It is faster if @text is @padded with 8 bytes after its end.
  */
-static inline const char *bpv_scan_number(const char *text, char point, double *value)
+static inline const char *bpv_scan_number(const char *text, char point, bool padded, double *value)
 {
 	bool negative = *text == '-';
 	const char *start = text + (negative || *text == '+'), *end;
@@ -39,11 +63,12 @@ static inline const char *bpv_scan_number(const char *text, char point, double *
 	digits = end - start;
 	if (*end == point) {
 		start = end + 1;
-		end = bpv_scan_digits(start, &mantissa);
+		end = padded ? bpv_scan_padded_digits(start, &mantissa) :
+			       bpv_scan_digits(start, &mantissa);
 		exponent = start - end;
 		digits -= exponent;
 	}
-	if ((*end | ' ') == 'e') {
+	if (G_UNLIKELY((*end | ' ') == 'e')) {
 		bool small = end[1] == '-';
 		uint64_t power = 0;
 

@@ -5,6 +5,7 @@
 #include <zlib.h>
 
 #include "core/error.h"
+#include "input/ahead.h"
 
 /* Recordings shrink by a factor of 3 to 50. A file that is built to fill a disk shrinks by more. */
 #define FREE_MIB 256
@@ -135,13 +136,20 @@ static void unpacker_free(struct bpv_stream *stream)
 	g_free(unpacker);
 }
 
+static struct bpv_input *new_input(struct unpacker *unpacker)
+{
+	bool regular = unpacker->packed->fd >= 0;
+
+	return bpv_input_new(regular ? bpv_read_ahead(&unpacker->stream) : &unpacker->stream);
+}
+
 struct bpv_input *bpv_unpack_gzip(struct bpv_input *packed)
 {
 	struct unpacker *unpacker = g_new(struct unpacker, 1);
 
 	*unpacker = (struct unpacker){ { read_gzip, .free = unpacker_free }, .packed = packed };
 	inflateInit2(&unpacker->zlib, GZIP_WINDOW_BITS);
-	return bpv_input_new(&unpacker->stream);
+	return new_input(unpacker);
 }
 
 struct bpv_input *bpv_unpack_zstd(struct bpv_input *packed)
@@ -151,5 +159,5 @@ struct bpv_input *bpv_unpack_zstd(struct bpv_input *packed)
 	*unpacker = (struct unpacker){ { read_zstd, .free = unpacker_free },
 				       .packed = packed,
 				       .archive = archive_read_new() };
-	return bpv_input_new(&unpacker->stream);
+	return new_input(unpacker);
 }

@@ -50,7 +50,8 @@ static char *trim(char *start, char *end)
 			break;
 	}
 	*end = '\0';
-	while (g_ascii_isspace(*start) || g_str_has_prefix(start, NO_BREAK_SPACE))
+	while (g_ascii_isspace(*start) ||
+	       (*start == *NO_BREAK_SPACE && g_str_has_prefix(start, NO_BREAK_SPACE)))
 		start += g_ascii_isspace(*start) ? 1 : wide;
 	return start;
 }
@@ -62,7 +63,8 @@ void bpv_row_split(struct bpv_row *row, struct bpv_line line, struct bpv_dialect
 	char *end;
 
 	/* East Asian keyboards give wide forms of digits and punctuation. */
-	if (memmem(line.text, line.length, WIDE_FORMS, strlen(WIDE_FORMS)) &&
+	if (memchr(line.text, *WIDE_FORMS, line.length) &&
+	    memmem(line.text, line.length, WIDE_FORMS, strlen(WIDE_FORMS)) &&
 	    g_utf8_validate(line.text, line.length, NULL)) {
 		line.text = narrow =
 			g_utf8_normalize(line.text, line.length, G_NORMALIZE_ALL_COMPOSE);

@@ -15,59 +15,84 @@ bool bpv_scan_suits(const struct bpv_layout *layout)
 }
 
 /* Takes the cell at @at as a number. Returns its end, or NULL if it is anything more. */
-static inline const char *scan_cell(const char *at, const struct bpv_field *field, double *value)
+G_ALWAYS_INLINE static inline const char *scan_cell(const char *at, const struct bpv_field *field,
+						    double *value)
 {
 	while (*at == ' ')
 		at++;
-	at = bpv_scan_number(at, field->point, value);
+	at = bpv_scan_number(at, field->point, true, value);
 	*value *= field->measure.scale;
 	return at;
 }
 
+/* Where the cells of interest are. */
+struct places {
+	size_t time, value, least_cells, most_cells;
+};
+
 /* Returns the next line if the one at @at is a row of plain numbers, or else NULL. */
-static inline const char *scan_row(const struct bpv_layout *layout, const struct bpv_field *clock,
-				   const char *at, double *time, double *value)
+G_ALWAYS_INLINE static inline const char *scan_row(const struct bpv_layout *layout,
+						   struct places places, const char *at,
+						   double *time, double *value)
 {
 	const char separator = layout->dialect.separator;
 	size_t column = 0;
 
 	for (;; column++, at++) {
-		if (column == clock->column)
-			at = scan_cell(at, clock, time);
-		else if (column == layout->value.column)
+		if (column == places.time)
+			at = scan_cell(at, &layout->clock.field, time);
+		else if (column == places.value)
 			at = scan_cell(at, &layout->value, value);
 		else
-			while (column < layout->most_cells && *at != separator && *at != '\n' &&
+			while (column < places.most_cells && *at != separator && *at != '\n' &&
 			       *at != '"' && *at != '#' && *at)
 				at++;
 		if (!at)
 			return NULL;
-		if (*at != separator || column == layout->most_cells)
+		if (*at != separator || column == places.most_cells)
 			break;
 	}
-	at += *at == '\r';
-	return *at == '\n' && column + 1 >= layout->least_cells ? at + 1 : NULL;
+	if (G_UNLIKELY(*at == '\r'))
+		at++;
+	return *at == '\n' && column + 1 >= places.least_cells ? at + 1 : NULL;
 }
 
-size_t bpv_scan_rows(const struct bpv_layout *layout, struct bpv_lines *lines, double *times_s,
-		     float *values, size_t room)
+G_ALWAYS_INLINE static inline size_t scan_rows(const struct bpv_layout *layout,
+					       struct places places, struct bpv_input *input,
+					       double *times_s, float *values, size_t room)
 {
 	/* The compiler knows that no store reaches a copy, and keeps it in registers. */
 	const struct bpv_layout copy = *layout;
-	const char *at = lines->input->next, *next;
+	const char *at = input->next, *next;
 	size_t count;
 
-	*lines->input->end = '\0';
+	*input->end = '\0';
 	for (count = 0; count < room; count++, at = next) {
 		double time = 0, value = 0;
 
-		next = scan_row(&copy, &copy.clock.field, at, &time, &value);
+		next = scan_row(&copy, places, at, &time, &value);
 		if (!next || fabs(time) >= BPV_MAX_TIME_S || fabs(value) > BPV_MAX_READING)
 			break;
 		times_s[count] = time - copy.clock.zero_s;
 		values[count] = value;
 	}
+	input->next = (char *)at;
+	return count;
+}
+
+size_t bpv_scan_rows(const struct bpv_layout *layout, struct bpv_lines *lines, double *times_s,
+		     float *values, size_t room)
+{
+	const struct places places = { layout->clock.field.column, layout->value.column,
+				       layout->least_cells, layout->most_cells };
+	const struct places usual = { 0, 1, 2, 2 };
+	size_t count;
+
+	/* With constant places, the compiler unrolls a row. */
+	if (!memcmp(&places, &usual, sizeof(places)))
+		count = scan_rows(layout, usual, lines->input, times_s, values, room);
+	else
+		count = scan_rows(layout, places, lines->input, times_s, values, room);
 	lines->number += count;
-	lines->input->next = (char *)at;
 	return count;
 }

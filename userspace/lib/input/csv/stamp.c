@@ -79,7 +79,7 @@ static const char *scan_clock(const char *text, struct bpv_stamp *stamp, bool da
 static int find_word(const char *word, size_t length, const char *const *words)
 {
 	for (int i = 0; words[i]; i++)
-		if (length >= MIN(strlen(words[i]), 3) &&
+		if (g_ascii_tolower(*word) == *words[i] && length >= MIN(strlen(words[i]), 3) &&
 		    !g_ascii_strncasecmp(word, words[i], length))
 			return i + 1;
 	return 0;
@@ -197,8 +197,8 @@ bool bpv_parse_stamp(const char *text, struct bpv_stamp *stamp)
 	g_autofree char *extended = NULL;
 
 	/* ISO 8601's basic format has no marks between its fields. */
-	if (strspn(text, G_CSET_DIGITS) == date && text[date] == 'T' &&
-	    strspn(text + date + 1, G_CSET_DIGITS) == clock)
+	if (strnlen(text, date + 1) > date && text[date] == 'T' &&
+	    strspn(text, G_CSET_DIGITS) == date && strspn(text + date + 1, G_CSET_DIGITS) == clock)
 		extended = g_strdup_printf("%.4s-%.2s-%.5s:%.2s:%s", text, text + strlen("yyyy"),
 					   text + strlen("yyyymm"), text + strlen("yyyymmddThh"),
 					   text + strlen("yyyymmddThhmm"));
