@@ -3,8 +3,10 @@
 
 #include <errno.h>
 #include <malloc.h>
+#include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <jansson.h>
@@ -39,8 +41,23 @@ static void on_fatal(const char *domain, GLogLevelFlags level, const char *messa
 	give_up(message);
 }
 
+/*
+ * Under a limit on address space, glibc cannot reserve a heap for each thread, and maps a page for
+ * every small block instead. Then even the few bytes that GLib needs to report a failure run out.
+ */
+static void share_one_heap_if_confined(void)
+{
+#ifdef M_ARENA_MAX
+	struct rlimit limit;
+
+	if (!getrlimit(RLIMIT_AS, &limit) && limit.rlim_cur != RLIM_INFINITY)
+		mallopt(M_ARENA_MAX, 1);
+#endif
+}
+
 void bpv_handle_no_memory(void)
 {
+	share_one_heap_if_confined();
 	json_set_alloc_funcs(allocate, free);
 	g_log_set_handler("GLib", G_LOG_LEVEL_ERROR | G_LOG_FLAG_FATAL, on_fatal, NULL);
 }
