@@ -21,7 +21,8 @@ static const char *const lookups[] = {
 	/* Of very many open alarms, the oldest are closed without an event of their own. */
 	"SELECT " REVIEW_COLUMNS " FROM events INDEXED BY events_by_code"
 	" WHERE code = 'operator.change' AND gateway = ?1 AND seq > ?4 AND device = ?2"
-	" AND json ->> 'action' = 'ack' ORDER BY seq LIMIT 1",
+	" AND json ->> 'action' = 'ack' AND json ->> 'alarms' > json_array_length(json, '$.closed')"
+	" AND (SELECT json ->> '$.status.alarms' FROM events WHERE seq = ?4) ORDER BY seq LIMIT 1",
 };
 
 bool bpv_store_add_review(struct bpv_store *store, json_t *event, GError **error)
