@@ -14,7 +14,7 @@ bpv-hub - collect the events and boots of many gateways
 
 *bpv-hub* subscribes to an MQTT broker, stores what gateways send, and
 acknowledges each message once it is on disk. It offers the whole fleet's status,
-history, reports, export, alerts, page and metrics. It needs no kernel module and
+history, reports, export, alerts, pages and metrics. It needs no kernel module and
 no privilege, and it cannot change anything on a gateway.
 
 Point *bpv*(1) at it with *--socket* or *BPV_SOCKET*, and choose among devices of

@@ -90,7 +90,7 @@ has_everything() {
 @test "upgrade: a gateway keeps its history, and each device goes on where it was" {
 	start_north
 	has_everything north
-	status_is north valve '.state == "anomalous"'
+	status_is north valve '.state == "anomalous" and .alarms == 1'
 
 	boots router new '.verdict == "nominal" and .firmware == "v2"'
 	boots router good '.code == "boot.rollback" and .retired_firmware == "v1"'

@@ -15,7 +15,8 @@ static char *draw(const float *values)
 	const char *path;
 
 	bpv_plot_panel(plot, "", 100, 0, axis, axis);
-	bpv_plot_line(plot, (struct bpv_series){ values, SAMPLES, 0, 1.0 / SAMPLES }, "red", 1);
+	bpv_plot_line(plot, (struct bpv_plot_series){ values, SAMPLES, 0, 1.0 / SAMPLES }, "red",
+		      1);
 	bpv_plot_finish(plot, svg);
 	path = strstr(strstr(svg->str, "class=\"line\""), " d=\"") + strlen(" d=\"");
 	return g_strndup(path, strcspn(path, "\""));

@@ -22,7 +22,7 @@ struct subject {
 	const struct bpv_verdict *verdict;
 	int mode;
 	double length_s;
-	struct bpv_series samples;
+	struct bpv_plot_series samples;
 	struct bpv_axis time;
 	/* With a model. Each has its points. */
 	struct bpv_envelope good; /* as the sensor would read them */
@@ -30,7 +30,7 @@ struct subject {
 	float *lag_s; /* how much later the boot reaches that point; NaN if it does not */
 };
 
-static void shade_gaps(struct bpv_plot *plot, const struct bpv_series *samples)
+static void shade_gaps(struct bpv_plot *plot, const struct bpv_plot_series *samples)
 {
 	size_t gaps = 0;
 
@@ -78,8 +78,8 @@ static void draw_over_band(struct bpv_plot *plot, const struct subject *subject)
 	start_trace_panel(plot, subject, range);
 	bpv_plot_line(plot, subject->samples, BPV_GREY, SAMPLES_OPACITY);
 	bpv_plot_envelope(plot, &subject->good, BPV_BLUE);
-	bpv_plot_line(plot, (struct bpv_series){ points, count, 0, model->resolution_s }, BPV_INK,
-		      1);
+	bpv_plot_line(plot, (struct bpv_plot_series){ points, count, 0, model->resolution_s },
+		      BPV_INK, 1);
 	bpv_plot_key(plot, BPV_INK, 1, "this boot");
 	bpv_plot_key(plot, BPV_GREY, SAMPLES_OPACITY, "its samples");
 	bpv_plot_key(plot, BPV_BLUE, 0.6, "good boots");
@@ -91,7 +91,7 @@ static void draw_over_band(struct bpv_plot *plot, const struct subject *subject)
 }
 
 /* A new series with each of @values, which are the model's points, where the boot reached it. */
-static struct bpv_series in_boot_time(const struct subject *subject, const float *values)
+static struct bpv_plot_series in_boot_time(const struct subject *subject, const float *values)
 {
 	double step_s = subject->model->resolution_s;
 	size_t count = ceil(subject->length_s / step_s), points = subject->model->points;
@@ -109,7 +109,7 @@ static struct bpv_series in_boot_time(const struct subject *subject, const float
 		for (size_t at = fmax(from, 0); at < fmin(fmax(next, from + 1), count); at++)
 			moved[at] = values[i];
 	}
-	return (struct bpv_series){ moved, count, 0, step_s };
+	return (struct bpv_plot_series){ moved, count, 0, step_s };
 }
 
 static void draw_difference(struct bpv_plot *plot, const struct subject *subject)
@@ -119,7 +119,7 @@ static void draw_difference(struct bpv_plot *plot, const struct subject *subject
 	g_autofree float *values = g_new(float, model->points);
 	double usual_band = bpv_median(mode->band, model->points);
 	struct bpv_range range = { -2 * usual_band, 2 * usual_band };
-	struct bpv_series low, high = in_boot_time(subject, mode->band), difference;
+	struct bpv_plot_series low, high = in_boot_time(subject, mode->band), difference;
 
 	for (size_t i = 0; i < model->points; i++)
 		values[i] = -mode->band[i];
@@ -154,14 +154,14 @@ static double lag_at_s(const struct subject *subject, double time_s)
 }
 
 /* The good boots are only moved, not stretched, so that a change in timing shows. */
-static struct bpv_series good_within(const struct subject *subject, const float *values,
-				     struct bpv_range time, double match_s)
+static struct bpv_plot_series good_within(const struct subject *subject, const float *values,
+					  struct bpv_range time, double match_s)
 {
 	const struct bpv_envelope *good = &subject->good;
 
-	return bpv_series_within((struct bpv_series){ values, good->count,
-						      lag_at_s(subject, match_s), good->step_s },
-				 time);
+	return bpv_plot_within((struct bpv_plot_series){ values, good->count,
+							 lag_at_s(subject, match_s), good->step_s },
+			       time);
 }
 
 static void draw_close_up(struct bpv_plot *plot, const struct subject *subject, size_t index)
@@ -172,7 +172,7 @@ static void draw_close_up(struct bpv_plot *plot, const struct subject *subject, 
 			       CLOSE_UP_POINTS * subject->good.step_s);
 	struct bpv_range time = { fmax(finding->from_s - margin_s, subject->samples.start),
 				  finding->to_s + margin_s };
-	struct bpv_series samples = bpv_series_within(subject->samples, time), mean = { 0 };
+	struct bpv_plot_series samples = bpv_plot_within(subject->samples, time), mean = { 0 };
 	g_autofree char *text = bpv_finding_describe(finding);
 	g_autofree char *title = g_strdup_printf("Close-up of %zu, %s", index + 1, text);
 	struct bpv_range range = BPV_NO_RANGE;
@@ -226,7 +226,7 @@ static void choose_time(struct subject *subject)
 	length_s = fmax(length_s, fmin(last_s, bpv_boot_length_s(boot)));
 	lead = MIN(boot->edge, ceil(LEAD_SHARE * length_s * boot->rate_hz));
 	end = MIN(boot->count, boot->edge + ceil(length_s * boot->rate_hz));
-	subject->samples = (struct bpv_series){
+	subject->samples = (struct bpv_plot_series){
 		.values = boot->samples + boot->edge - lead,
 		.count = end - boot->edge + lead,
 		.start = -(double)lead / boot->rate_hz,

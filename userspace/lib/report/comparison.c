@@ -56,7 +56,7 @@ static void summarise(struct bpv_envelope *envelope, const struct bpv_model *mod
 }
 
 /* Every sample of a set of one boot, as the points are: above the off level. Empty for others. */
-static struct bpv_series lone_samples(const struct bpv_model *grid, const GPtrArray *boots)
+static struct bpv_plot_series lone_samples(const struct bpv_model *grid, const GPtrArray *boots)
 {
 	const struct bpv_boot *boot = boots->pdata[0];
 	double step_s = 1 / boot->rate_hz;
@@ -64,10 +64,10 @@ static struct bpv_series lone_samples(const struct bpv_model *grid, const GPtrAr
 	float *values;
 
 	if (boots->len > 1 || grid->detector)
-		return (struct bpv_series){ 0 };
+		return (struct bpv_plot_series){ 0 };
 	values = g_new(float, count);
 	bpv_points(grid, boot, step_s, BPV_KEEP_IMPULSES, values, count);
-	return (struct bpv_series){ values, count, 0, step_s };
+	return (struct bpv_plot_series){ values, count, 0, step_s };
 }
 
 static void draw_difference(struct bpv_plot *plot, const struct bpv_model *grid,
@@ -84,7 +84,8 @@ static void draw_difference(struct bpv_plot *plot, const struct bpv_model *grid,
 		       (struct bpv_axis){ "Difference", bpv_unit_name(grid->unit), range, false });
 	bpv_plot_findings(plot, marks);
 	bpv_plot_rule(plot, 0, BPV_GREY, NULL);
-	bpv_plot_line(plot, (struct bpv_series){ difference, grid->points, 0, grid->resolution_s },
+	bpv_plot_line(plot,
+		      (struct bpv_plot_series){ difference, grid->points, 0, grid->resolution_s },
 		      BPV_INK, 1);
 }
 
@@ -95,7 +96,7 @@ static void append_overlay(GString *page, const char *title, const struct bpv_mo
 	struct bpv_plot *plot = bpv_plot_new();
 	struct bpv_range range = { 0, 0 };
 	struct bpv_envelope envelopes[2];
-	struct bpv_series samples[2];
+	struct bpv_plot_series samples[2];
 
 	for (int i = 0; i < 2; i++) {
 		summarise(&envelopes[i], grid, sets[i].boots);

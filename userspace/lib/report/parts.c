@@ -48,7 +48,7 @@ void bpv_range_include_envelope(struct bpv_range *range, const struct bpv_envelo
 void bpv_plot_envelope(struct bpv_plot *plot, const struct bpv_envelope *envelope,
 		       const char *colour)
 {
-	struct bpv_series series = { envelope->low, envelope->count, 0, envelope->step_s };
+	struct bpv_plot_series series = { envelope->low, envelope->count, 0, envelope->step_s };
 
 	bpv_plot_band(plot, series, envelope->high, colour);
 	series.values = envelope->mean;

@@ -228,24 +228,24 @@ void bpv_plot_note(struct bpv_plot *plot, const char *text)
 	bpv_markup(plot->note, "<p class=\"quiet\">%s</p>\n", text);
 }
 
-struct bpv_series bpv_series_within(struct bpv_series series, struct bpv_range range)
+struct bpv_plot_series bpv_plot_within(struct bpv_plot_series series, struct bpv_range range)
 {
 	size_t from =
 		fmin(fmax(ceil((range.low - series.start) / series.step - 0.5), 0), series.count);
 	size_t to = fmin(fmax(ceil((range.high - series.start) / series.step - 0.5), from),
 			 series.count);
 
-	return (struct bpv_series){ series.values + from, to - from,
-				    series.start + from * series.step, series.step };
+	return (struct bpv_plot_series){ series.values + from, to - from,
+					 series.start + from * series.step, series.step };
 }
 
-static size_t values_per_pixel(const struct bpv_plot *plot, const struct bpv_series *series)
+static size_t values_per_pixel(const struct bpv_plot *plot, const struct bpv_plot_series *series)
 {
 	return fmax((plot->x.high - plot->x.low) / WIDTH / series->step, 1);
 }
 
 /* Adds to a path, at the middle of the value of that @index. */
-static void put_vertex(struct bpv_plot *plot, char command, const struct bpv_series *series,
+static void put_vertex(struct bpv_plot *plot, char command, const struct bpv_plot_series *series,
 		       double index, double value)
 {
 	double x = pixel_x(plot, series->start + (index + 0.5) * series->step);
@@ -257,7 +257,7 @@ static void put_vertex(struct bpv_plot *plot, char command, const struct bpv_ser
 	g_string_append(plot->shapes, text);
 }
 
-void bpv_plot_line(struct bpv_plot *plot, struct bpv_series series, const char *colour,
+void bpv_plot_line(struct bpv_plot *plot, struct bpv_plot_series series, const char *colour,
 		   double opacity)
 {
 	size_t group = values_per_pixel(plot, &series);
@@ -294,7 +294,7 @@ void bpv_plot_line(struct bpv_plot *plot, struct bpv_series series, const char *
 }
 
 /* One closed shape, for a stretch without gaps. */
-static void put_outline(struct bpv_plot *plot, const struct bpv_series *low, const float *high,
+static void put_outline(struct bpv_plot *plot, const struct bpv_plot_series *low, const float *high,
 			size_t from, size_t to)
 {
 	size_t group = values_per_pixel(plot, low), groups = (to - from + group - 1) / group;
@@ -311,7 +311,7 @@ static void put_outline(struct bpv_plot *plot, const struct bpv_series *low, con
 	}
 }
 
-void bpv_plot_band(struct bpv_plot *plot, struct bpv_series low, const float *high,
+void bpv_plot_band(struct bpv_plot *plot, struct bpv_plot_series low, const float *high,
 		   const char *colour)
 {
 	bpv_markup(plot->shapes,

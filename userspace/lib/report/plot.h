@@ -22,7 +22,7 @@ struct bpv_range {
 #define BPV_NO_RANGE ((struct bpv_range){ INFINITY, -INFINITY })
 
 /* Evenly spaced values, each of which covers @step on the x axis. NaN is a gap. */
-struct bpv_series {
+struct bpv_plot_series {
 	const float *values;
 	size_t count;
 	double start, step;
@@ -45,7 +45,7 @@ const char *bpv_quantity_name(enum bpv_unit unit);
 const char *bpv_plot_colour(size_t index);
 
 /* Those of the values whose middles are in @range. */
-struct bpv_series bpv_series_within(struct bpv_series series, struct bpv_range range);
+struct bpv_plot_series bpv_plot_within(struct bpv_plot_series series, struct bpv_range range);
 
 /* bpv_plot_finish() appends the plot to @page, and frees it. */
 struct bpv_plot *bpv_plot_new(void);
@@ -62,11 +62,11 @@ void bpv_plot_key(struct bpv_plot *plot, const char *colour, double opacity, con
 void bpv_plot_note(struct bpv_plot *plot, const char *text);
 
 /* Thinning keeps each pixel's lowest and highest value, so spikes survive. Gaps break the line. */
-void bpv_plot_line(struct bpv_plot *plot, struct bpv_series series, const char *colour,
+void bpv_plot_line(struct bpv_plot *plot, struct bpv_plot_series series, const char *colour,
 		   double opacity);
 
 /* Fills between @low and the values @high, which have the same spacing. */
-void bpv_plot_band(struct bpv_plot *plot, struct bpv_series low, const float *high,
+void bpv_plot_band(struct bpv_plot *plot, struct bpv_plot_series low, const float *high,
 		   const char *colour);
 
 /* Shades the full height, wide enough to see. A @label and its @number take a row, if one is left. */

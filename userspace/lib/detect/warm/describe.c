@@ -35,10 +35,10 @@ static bool stands_alone(const struct bpv_steps *steps, const struct bpv_step *s
 
 /* Looks for the first boot's @step in every boot. Says whether it is shared. */
 static bool share_step(const struct bpv_boots *boots, const struct bpv_step *step, double error_s,
-		       const struct bpv_column *lags, struct bpv_column *times,
-		       struct bpv_column *heights)
+		       const struct bpv_per_boot *lags, struct bpv_per_boot *times,
+		       struct bpv_per_boot *heights)
 {
-	struct bpv_column errors;
+	struct bpv_per_boot errors;
 	size_t shared = 0;
 
 	for (size_t boot = 0; boot < boots->count; boot++) {
@@ -80,10 +80,11 @@ static double commonness(const struct bpv_steps *steps, const struct bpv_stage *
 	return alike > 1 ? (alike - 1) / as_high : 0;
 }
 
-static struct bpv_column difference(const struct bpv_boots *boots, const struct bpv_column *from,
-				    const struct bpv_column *to)
+static struct bpv_per_boot difference(const struct bpv_boots *boots,
+				      const struct bpv_per_boot *from,
+				      const struct bpv_per_boot *to)
 {
-	struct bpv_column result = {};
+	struct bpv_per_boot result = {};
 
 	for (size_t boot = 0; boot < boots->count; boot++)
 		result.of[boot] = to->of[boot] - from->of[boot];
@@ -91,11 +92,11 @@ static struct bpv_column difference(const struct bpv_boots *boots, const struct 
 }
 
 /* Appends the stage between two @times, which ends in a step of @heights unless that is NULL. */
-static bool add_stage(struct bpv_boots *boots, const struct bpv_column times[2],
-		      const struct bpv_column *heights, struct bpv_opening *opening)
+static bool add_stage(struct bpv_boots *boots, const struct bpv_per_boot times[2],
+		      const struct bpv_per_boot *heights, struct bpv_opening *opening)
 {
 	struct bpv_stage *stage = &opening->stages[opening->count];
-	struct bpv_column seconds = difference(boots, &times[0], &times[1]);
+	struct bpv_per_boot seconds = difference(boots, &times[0], &times[1]);
 
 	*stage = (struct bpv_stage){ .seconds = bpv_mean(seconds.of, boots->count) };
 	stage->seconds_spread =
@@ -113,16 +114,16 @@ static bool add_stage(struct bpv_boots *boots, const struct bpv_column times[2],
 	return true;
 }
 
-static double spread_between(const struct bpv_boots *boots, const struct bpv_column *from,
-			     const struct bpv_column *to)
+static double spread_between(const struct bpv_boots *boots, const struct bpv_per_boot *from,
+			     const struct bpv_per_boot *to)
 {
-	struct bpv_column seconds = difference(boots, from, to);
+	struct bpv_per_boot seconds = difference(boots, from, to);
 
 	return bpv_column_spread(boots, &seconds);
 }
 
 /* A step on a ramp, or a faint one, is hard to place. It must not spoil its neighbours' timing. */
-static bool is_blurred(const struct bpv_boots *boots, const struct bpv_column *times,
+static bool is_blurred(const struct bpv_boots *boots, const struct bpv_per_boot *times,
 		       double period_s)
 {
 	return fmin(spread_between(boots, &times[-1], times),
@@ -132,13 +133,13 @@ static bool is_blurred(const struct bpv_boots *boots, const struct bpv_column *t
 
 /* Fills @times and @heights with the edge and the steps that the boots share. Returns how many. */
 static size_t share_steps(const struct bpv_boots *boots, const struct bpv_opening *opening,
-			  struct bpv_column *times, struct bpv_column *heights)
+			  struct bpv_per_boot *times, struct bpv_per_boot *heights)
 {
 	const struct bpv_steps *first = &boots->steps[0];
-	struct bpv_column lags = {};
+	struct bpv_per_boot lags = {};
 	size_t count = 1;
 
-	times[0] = (struct bpv_column){};
+	times[0] = (struct bpv_per_boot){};
 	for (size_t i = 0; i < first->count && count < BPV_MAX_STAGES; i++) {
 		const struct bpv_step *step = bpv_step(first, i);
 		double since_s = step->at_s - times[count - 1].of[0];
@@ -167,7 +168,7 @@ static size_t share_steps(const struct bpv_boots *boots, const struct bpv_openin
 
 void bpv_describe_stages(struct bpv_boots *boots, struct bpv_opening *opening)
 {
-	struct bpv_column times[BPV_MAX_STAGES + 1], heights[BPV_MAX_STAGES];
+	struct bpv_per_boot times[BPV_MAX_STAGES + 1], heights[BPV_MAX_STAGES];
 	size_t count = share_steps(boots, opening, times, heights);
 	double left_s = boots->span_s - bpv_quantile(times[count - 1].of, boots->count, 1);
 

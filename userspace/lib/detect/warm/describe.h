@@ -12,7 +12,7 @@
 #define BPV_WHOLE_BOOTS 3
 
 /* One quantity in each boot, or NaN where a boot lacks it. */
-struct bpv_column {
+struct bpv_per_boot {
 	float of[BPV_OPENING_BOOTS];
 };
 
@@ -21,12 +21,12 @@ struct bpv_boots {
 	struct bpv_steps steps[BPV_OPENING_BOOTS]; /* each from its edge */
 	double span_s;
 	double noise; /* of one bin */
-	struct bpv_column levels[BPV_MAX_PARTS]; /* of each part that is described */
+	struct bpv_per_boot levels[BPV_MAX_PARTS]; /* of each part that is described */
 };
 
 /* A deviation from a few boots is often too small. */
 static inline double bpv_column_spread(const struct bpv_boots *boots,
-				       const struct bpv_column *column)
+				       const struct bpv_per_boot *column)
 {
 	return bpv_deviation(column->of, boots->count) * (1 + 2.0 / (double)boots->count);
 }

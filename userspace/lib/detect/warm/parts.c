@@ -21,7 +21,7 @@
 /* A stage that is being cut. Places count its bins, each boot being stretched to the mean. */
 struct cutter {
 	struct bpv_boots *boots;
-	const struct bpv_column *times;
+	const struct bpv_per_boot *times;
 	struct bpv_opening *opening;
 	struct bpv_stage *stage;
 	size_t bins;
@@ -36,7 +36,7 @@ static double share_at(const struct cutter *cutter, size_t place)
 
 /* Fills @levels with each boot's mean between two places, and returns their mean. */
 static double measure(const struct cutter *cutter, size_t from, size_t to,
-		      struct bpv_column *levels)
+		      struct bpv_per_boot *levels)
 {
 	double from_share = share_at(cutter, from), to_share = share_at(cutter, to);
 
@@ -137,7 +137,7 @@ static bool cut_all(struct cutter *cutter)
 	return true;
 }
 
-bool bpv_add_parts(struct bpv_boots *boots, const struct bpv_column times[2],
+bool bpv_add_parts(struct bpv_boots *boots, const struct bpv_per_boot times[2],
 		   struct bpv_opening *opening)
 {
 	struct bpv_stage *stage = &opening->stages[opening->count];
@@ -147,7 +147,7 @@ bool bpv_add_parts(struct bpv_boots *boots, const struct bpv_column times[2],
 	struct cutter cutter = {
 		boots, times, opening, stage, bins, margin_s / stage->seconds, sums
 	};
-	struct bpv_column levels;
+	struct bpv_per_boot levels;
 
 	for (size_t i = 0; i < bins; i++)
 		sums[i + 1] = sums[i] + measure(&cutter, i, i + 1, &levels);
@@ -179,7 +179,7 @@ void bpv_spread_parts(const struct bpv_boots *boots, struct bpv_opening *opening
 {
 	for (size_t i = 0; i < opening->part_count; i++) {
 		struct bpv_part *part = &opening->parts[i];
-		struct bpv_column errors;
+		struct bpv_per_boot errors;
 
 		for (size_t boot = 0; boot < boots->count; boot++)
 			errors.of[boot] = boots->levels[i].of[boot] -

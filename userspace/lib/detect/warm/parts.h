@@ -6,7 +6,7 @@
 #include "detect/warm/describe.h"
 
 /* Appends the parts of the stage after the last, which lies between two @times. False if full. */
-bool bpv_add_parts(struct bpv_boots *boots, const struct bpv_column times[2],
+bool bpv_add_parts(struct bpv_boots *boots, const struct bpv_per_boot times[2],
 		   struct bpv_opening *opening);
 
 /* Sets the spreads, once all parts are there. */

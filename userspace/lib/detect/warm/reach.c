@@ -78,7 +78,7 @@ static double needed_from_s(const struct bpv_steps *steps, size_t index)
 
 double bpv_needed_s(const struct bpv_opening *opening, const struct bpv_boots *boots)
 {
-	struct bpv_column needs;
+	struct bpv_per_boot needs;
 	size_t first = 0;
 
 	while (first < opening->count &&
