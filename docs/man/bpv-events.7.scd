@@ -84,7 +84,8 @@ An event is a JSON object, the same on every output.
 	module was unloaded under a running *bpvd*, *from* may be up to 10 s early.
 
 *sensor.threshold* (info)
-	A threshold was found, or proved wrong while learning.
+	A threshold was found, or proved wrong while learning. For mains current or
+	bursts, _level\_hz_ and _mains_ say how the samples are reduced.
 
 *sensor.silent* (critical), *sensor.restored* (info)
 	No samples come or they have frozen, or they come again; see *bpvd*(8).

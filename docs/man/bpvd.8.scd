@@ -64,6 +64,11 @@ one. Enrol such a device as soon as it is added.
 Until there is a model, a rise over 20 times as high as the one that set the
 threshold replaces it, and what the old threshold caught is not learned.
 
+The first boot also shows whether the signal is mains current, or comes in bursts. If
+so, bpvd works on its levels from then on, and a *threshold* is one of those: for mains,
+the RMS of a half cycle. Mains below a thousandth of the ADC's range is taken for hum,
+unless it passes a given *threshold*. Contact bounce or a PoE pulse is part of the boot that follows.
+
 # JUDGING
 
 A final model judges a window while it is open, and raises an early alarm once

@@ -3,9 +3,14 @@
 # Boots that no plain edge shows: a scope's trigger, false starts and mains current.
 
 load common
+load daemon
 
 setup() {
-	cd "$BATS_TEST_TMPDIR" || return
+	daemon_setup
+}
+
+teardown() {
+	daemon_teardown
 }
 
 # Each takes a recording on standard input, whose edge is at 0.5 s.
@@ -24,7 +29,7 @@ clamped() {
 			printf "%.5f,%.5f\n", $1 + i / 4000, 1.65 + $2 * s ^ 7 + 0.002 * rand() } }'
 }
 
-record() { # FILTER
+record_through() { # FILTER
 	RANDOM=1
 	mkdir good
 	for seed in {1..10}; do
@@ -40,7 +45,7 @@ judged_rightly() {
 }
 
 @test "a scope triggered at power-on trains and verifies, and a running device does neither" {
-	record triggered
+	record_through triggered
 	bpv-sim -s 20 -n 4 -o running.csv busy:4
 	bpv-sim -s 24 | awk -F, 'NR == 1 || $1 > 1' >running-late.csv
 	run -0 bpv train -o model good running-late.csv
@@ -52,7 +57,7 @@ judged_rightly() {
 }
 
 @test "a pulse before every boot changes neither the model's length nor a verdict" {
-	record pulsed
+	record_through pulsed
 	bpv train -o model good
 	judged_rightly
 	bpv-sim -s 1 -n 10 -o plain.csv
@@ -61,10 +66,43 @@ judged_rightly() {
 }
 
 @test "mains current trains and verifies with no option, and so do the levels that extract saves" {
-	record clamped
+	record_through clamped
 	bpv train -o model good
 	jq -e '.extraction | .mains and .level_hz == 120' model
 	judged_rightly
 	bpv extract -o saved later.csv
 	bpv verify -m model saved
+}
+
+@test "bpvd learns mains current from the first boot that it replays" {
+	record_through clamped
+	configure 'provisional = no'
+	mv good/* in/
+	start
+	eventually expect status '.state == "verified"'
+	[[ $(events boot.training | wc -l) == 10 ]]
+	expect sensor.threshold '.mains and .level_hz == 120'
+	mv later.csv in/
+	eventually expect boot '.verdict == "nominal"'
+	mv replaced.csv in/
+	eventually expect boot '.verdict == "anomalous"'
+}
+
+@test "bpvd replays a scope's capture as a cold boot" {
+	record_through cat
+	configure 'provisional = no'
+	mv good/* in/
+	start
+	eventually expect status '.state == "verified"'
+	bpv-sim -s 2 | triggered >staging/scope.csv
+	mv staging/* in/
+	eventually expect boot '.verdict == "nominal" and (.file | endswith("scope.csv"))'
+}
+
+@test "bpvd takes no hum for mains that stays below the threshold" {
+	configure 'threshold = 0.13'
+	bpv-sim off:3 boot | awk -F, -v OFS=, 'NR > 1 && $1 > 1 { $2 += 0.03 * sin(314.16 * $1) } 1' >in/1.csv
+	start
+	eventually expect boot '.code == "boot.training"'
+	[[ -z $(events sensor.threshold) ]]
 }

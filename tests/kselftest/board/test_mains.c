@@ -6,6 +6,7 @@
 #include "board.h"
 #include "core/stats.h"
 #include "extract/collect.h"
+#include "kselftest/lib/enrolment.h"
 #include "kselftest/lib/scene.h"
 #include "sim/sim.h"
 
@@ -172,6 +173,28 @@ TEST_F_TIMEOUT(mains, reads_as_the_limit_where_it_clips, 2 * PATIENCE_S)
 	play(path);
 	boot = scene_take_boot(NAME);
 	EXPECT_NEAR(boot->clip_high, scene_level_at(boot, 0.5), 0);
+}
+
+static void play_boot(uint32_t seed, enum sim_attack attack)
+{
+	g_autofree char *path = record(seed, attack, 49.9 + 0.05 * seed, 4);
+
+	play(path);
+	g_usleep((OFF_S + ON_S) * G_USEC_PER_SEC);
+}
+
+TEST_F_TIMEOUT(mains, bpvd_learns_from_the_first_boot_and_judges, ENROLMENT_TIMEOUT_S)
+{
+	enrolment_start_bpvd("[device " NAME "]\nadc = " BOARD_NAME "\nchannel = " CHANNEL
+			     "\nboots = 4\nprovisional = no\nloop_boots = 0\n");
+	ASSERT_TRUE(EVENTUALLY(enrolment_is_watching(NAME)));
+	for (uint32_t seed = 1; seed <= 4; seed++)
+		play_boot(seed, SIM_GOOD);
+	ASSERT_NE(NULL, enrolment_await_event(NAME, "model.trained"));
+	play_boot(2, SIM_GOOD);
+	EXPECT_NE(NULL, enrolment_await_event(NAME, "boot.nominal"));
+	play_boot(5, SIM_REPLACED);
+	EXPECT_NE(NULL, enrolment_await_event(NAME, "boot.anomalous"));
 }
 
 TEST_HARNESS_MAIN

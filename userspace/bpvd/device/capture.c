@@ -104,6 +104,27 @@ bool bpvd_wants_threshold(const struct bpvd_state *state, double threshold, doub
 			REPLACING_RISE_RATIO * fabs(found->extraction.threshold - found->off));
 }
 
+struct bpv_reduction bpvd_reduction(const struct bpvd_state *state)
+{
+	struct bpv_extraction extraction;
+
+	bpvd_extraction(state, &extraction);
+	return extraction.reduction;
+}
+
+bool bpvd_seeks_reduction(const struct bpvd_state *state)
+{
+	return !state->model && !bpvd_reduction(state).level_hz;
+}
+
+bool bpvd_wants_reduction(const struct bpvd_state *state, double threshold, double off_level)
+{
+	const struct bpvd_threshold *found = &state->threshold;
+
+	return !found->known ||
+	       fabs(threshold - off_level) > fabs(found->extraction.threshold - found->off) / 2;
+}
+
 bool bpvd_is_outdated(const struct bpvd_state *state, const struct bpv_boot *boot)
 {
 	size_t reach =

@@ -31,6 +31,15 @@ bool bpvd_seeks_threshold(const struct bpvd_state *state);
 /* Whether a rise with these levels is the first, or so large that the earlier were no boots. */
 bool bpvd_wants_threshold(const struct bpvd_state *state, double threshold, double off_level);
 
+/* As in bpvd_extraction(), which need not have a threshold. */
+struct bpv_reduction bpvd_reduction(const struct bpvd_state *state);
+
+/* Whether the signal may yet prove to be mains or bursts. */
+bool bpvd_seeks_reduction(const struct bpvd_state *state);
+
+/* Whether such a rise is no mere hum beside the one that set the threshold, if any did. */
+bool bpvd_wants_reduction(const struct bpvd_state *state, double threshold, double off_level);
+
 /* Whether only a threshold that has since been given up would find @boot. */
 bool bpvd_is_outdated(const struct bpvd_state *state, const struct bpv_boot *boot);
 

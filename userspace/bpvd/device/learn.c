@@ -51,7 +51,8 @@ bool bpvd_is_candidate(const struct bpvd_step *step, const struct bpv_boot *boot
 {
 	const struct bpvd_state *state = &step->state;
 
-	if (bpvd_off_level_is_confirmed(state) || bpvd_is_enrolling(step))
+	if (bpvd_off_level_is_confirmed(state) || bpvd_is_enrolling(step) ||
+	    bpvd_is_outdated(state, boot))
 		return false;
 	return bpvd_may_be_idle(state) ||
 	       fabs(bpvd_off_level(state)) >

@@ -9,19 +9,29 @@
 
 /* An inrush or a bounce is over by then, and the boot's own level shows. */
 #define SETTLED_LEVELS 6
+/* The rise that shows a reduction must lie within the samples that bpv.ko can still reduce. */
+#define SUMMARY_LEVELS 60
+#define HUM_SHARE 0.001 /* of the sensor's range */
 #define TRUE_OFF_LEVELS 3
 #define OFF_SETTLING_S 1 /* capacitors take their time to empty */
 
 void bpvd_follower_clear(struct bpvd_follower *follower)
 {
 	g_clear_pointer(&follower->recent, g_array_unref);
+	g_clear_pointer(&follower->summary, bpv_summary_free);
+}
+
+static void forget_levels(struct bpvd_follower *follower)
+{
+	g_clear_pointer(&follower->recent, g_array_unref);
+	follower->below_count = follower->off_count = 0;
+	follower->off_s = 0;
 }
 
 void bpvd_follower_break(struct bpvd_follower *follower)
 {
 	bpvd_follower_clear(follower);
-	follower->below_count = follower->off_count = 0;
-	follower->off_s = 0;
+	forget_levels(follower);
 }
 
 static void keep_recent(struct bpvd_follower *follower, size_t count)
@@ -40,8 +50,9 @@ static bool seeks_true_off(const struct bpvd_state *state)
 
 bool bpvd_wants_levels(const struct bpvd_state *state)
 {
-	return bpvd_seeks_threshold(state) || seeks_true_off(state) || state->off_since_us ||
-	       state->frozen || bpvd_is_noisy(state);
+	return bpvd_seeks_threshold(state) || bpvd_seeks_reduction(state) ||
+	       seeks_true_off(state) || state->off_since_us || state->frozen ||
+	       bpvd_is_noisy(state);
 }
 
 static bool check_frozen(struct bpvd_follower *follower, struct bpvd_device *device, float level)
@@ -109,17 +120,55 @@ static ssize_t find_rise(const struct bpv_stretch *levels, const struct bpv_extr
 	return on == SETTLED_LEVELS ? first : -1;
 }
 
+/* A step that ends near zero is a device going off, and no start on a reversed sensor. */
+static bool is_start(const struct bpv_power_levels *found)
+{
+	return fabs(found->on) > fabs(found->off) / 2;
+}
+
+/* Hum that sets in while a device on direct current is off must not hide that device's boots. */
+static bool is_hum(const struct bpv_power_levels *found, double threshold,
+		   const struct bpv_signal *signal)
+{
+	if (!isnan(threshold))
+		return (found->off < threshold) != (threshold < found->on);
+	return fabs(found->on - found->off) < HUM_SHARE * (signal->clip_high - signal->clip_low);
+}
+
+int bpvd_follow_samples(struct bpvd_follower *follower, struct bpvd_device *device,
+			const struct bpv_block *block, const struct bpv_signal *signal)
+{
+	double rate_hz = signal->rate_hz;
+	double chosen = device->state.settings->threshold;
+	struct bpv_extraction extraction = { 0 };
+	struct bpv_power_levels found;
+
+	if (!bpvd_seeks_reduction(&device->state) || rate_hz != follower->summary_hz)
+		g_clear_pointer(&follower->summary, bpv_summary_free);
+	if (!bpvd_seeks_reduction(&device->state))
+		return 0;
+	follower->summary_hz = rate_hz;
+	follower->summary = follower->summary ?: bpv_summary_new(rate_hz);
+	bpv_summary_keep_last(follower->summary, SUMMARY_LEVELS);
+	bpv_summary_add(follower->summary, block);
+	if (!bpv_summary_find(&follower->summary, 1, NAN, false, &extraction, &found, NULL) ||
+	    !extraction.reduction.level_hz || !is_start(&found) || is_hum(&found, chosen, signal) ||
+	    !bpvd_wants_reduction(&device->state, extraction.threshold, found.off))
+		return 0;
+	if (!isnan(chosen))
+		extraction.threshold = chosen;
+	return bpvd_tell(device, bpvd_on_threshold, &extraction, found.off) ? 1 : -1;
+}
+
 static ssize_t seek_threshold(struct bpvd_follower *follower, struct bpvd_device *device)
 {
 	const struct bpv_stretch recent = { (float *)follower->recent->data, follower->recent->len,
 					    1 / follower->period_s };
-	struct bpv_extraction extraction = { 0 };
+	struct bpv_extraction extraction = { .reduction = follower->reduction };
 	struct bpv_power_levels found;
 	ssize_t rise;
 
-	/* A step that ends near zero is a device going off, and no start on a reversed sensor. */
-	if (!bpv_find_threshold(&recent, 1, NAN, &extraction, &found, NULL) ||
-	    fabs(found.on) <= fabs(found.off) / 2 ||
+	if (!bpv_find_threshold(&recent, 1, NAN, &extraction, &found, NULL) || !is_start(&found) ||
 	    !bpvd_wants_threshold(&device->state, extraction.threshold, found.off))
 		return 0;
 	rise = find_rise(&recent, &extraction);
@@ -135,12 +184,14 @@ ssize_t bpvd_follow_levels(struct bpvd_follower *follower, struct bpvd_device *d
 			   const float *levels, size_t count, double period_s)
 {
 	const struct bpvd_state *state = &device->state;
+	struct bpv_reduction reduction = bpvd_reduction(state);
 	bool stored = true;
 
 	if (!count)
 		return 0;
-	if (period_s != follower->period_s)
-		bpvd_follower_break(follower);
+	if (period_s != follower->period_s || reduction.level_hz != follower->reduction.level_hz)
+		forget_levels(follower);
+	follower->reduction = reduction;
 	follower->period_s = period_s;
 	follower->recent = follower->recent ?: g_array_new(FALSE, FALSE, sizeof(float));
 	keep_recent(follower, bpvd_is_learning(state) || state->lost ? BPVD_RECENT_LEVELS : 0);

@@ -6,6 +6,7 @@
 #ifndef BPVD_SOURCE_LEVELS_H
 #define BPVD_SOURCE_LEVELS_H
 
+#include "extract/summary.h"
 #include "gateway/device.h"
 
 #define BPVD_LEVEL_PERIOD_S 0.05
@@ -15,7 +16,11 @@
 
 /* Starts as all zero. */
 struct bpvd_follower {
+	struct bpv_summary *summary; /* of the last samples, while a reduction is sought */
+	double summary_hz;
+
 	double period_s;
+	struct bpv_reduction reduction; /* of the samples whose means the levels are */
 	GArray *recent; /* of float: the last levels, while the threshold is sought */
 	size_t below_count; /* levels in a row that were far below the off level */
 	double off_s; /* how long the device has been off */
@@ -32,6 +37,14 @@ void bpvd_follower_break(struct bpvd_follower *follower);
 
 /* Whether levels can tell anything. */
 bool bpvd_wants_levels(const struct bpvd_state *state);
+
+/*
+ * Looks for a boot of mains current or bursts in the next samples, if bpvd_seeks_reduction(). Call
+ * it before their levels are followed. It returns 1 if it has set a threshold with a reduction, or
+ * else 0; or -1 if the store failed.
+ */
+int bpvd_follow_samples(struct bpvd_follower *follower, struct bpvd_device *device,
+			const struct bpv_block *block, const struct bpv_signal *signal);
 
 /*
  * Takes the next @count levels, which are NaN in a gap. If it has set a threshold, it returns how

@@ -6,6 +6,8 @@
 
 #include "device/capture.h"
 #include "extract/extractor.h"
+#include "extract/onset.h"
+#include "signal/reduction.h"
 
 /* As often as the module's levels are read while the first boot is awaited. */
 #define CHUNK_LEVELS 4
@@ -34,6 +36,8 @@ struct bpvd_stream {
 	GQueue unread, uncut, history;
 	uint64_t pushed;
 
+	struct bpv_reduced *reduced; /* if not NULL, the levels are means of its own */
+	double reduced_hz;
 	double level_sum;
 	size_t level_count;
 	double off_s; /* how long the levels have shown the device off */
@@ -47,6 +51,12 @@ struct bpvd_stream {
 	struct bpv_boot *boot; /* the next to deliver */
 };
 
+static size_t samples_per_level(double rate_hz)
+{
+	return CLAMP(round(BPVD_LEVEL_PERIOD_S * rate_hz), 1,
+		     (double)MAX_HISTORY_SAMPLES / LEAD_LEVELS);
+}
+
 struct bpvd_stream *bpvd_stream_new(struct bpvd_device *device, struct bpvd_follower *follower,
 				    const struct bpv_signal *signal, const char *name,
 				    const char *version)
@@ -59,8 +69,7 @@ struct bpvd_stream *bpvd_stream_new(struct bpvd_device *device, struct bpvd_foll
 		.follower = follower,
 		.signal = *signal,
 		.name = g_strdup(name),
-		.per_level = CLAMP(round(BPVD_LEVEL_PERIOD_S * signal->rate_hz), 1,
-				   (double)MAX_HISTORY_SAMPLES / LEAD_LEVELS),
+		.per_level = samples_per_level(signal->rate_hz),
 		.stale = true,
 	};
 	bpvd_digest_text(stream->id, text);
@@ -76,6 +85,7 @@ void bpvd_stream_free(struct bpvd_stream *stream)
 	g_queue_clear_full(&stream->uncut, g_free);
 	g_queue_clear_full(&stream->history, g_free);
 	bpv_extractor_free(stream->extractor);
+	bpv_reduced_free(stream->reduced);
 	bpvd_model_unref(stream->model);
 	bpv_boot_free(stream->boot);
 	g_free(stream->name);
@@ -131,12 +141,19 @@ static void restart(struct bpvd_stream *stream)
 	double interval_s = bpvd_preview_interval_s(state);
 	struct bpv_signal *signal = &stream->extractor_signal;
 	struct bpv_extraction extraction;
+	bool known = bpvd_extraction(state, &extraction);
+	struct bpv_signal reduced = stream->signal;
 	struct chunk *first;
 
+	bpv_reduced_free(stream->reduced);
+	stream->reduced = bpv_reduced_new(&extraction, &reduced);
+	if (reduced.rate_hz != stream->reduced_hz)
+		stream->level_sum = stream->level_count = 0;
+	stream->reduced_hz = reduced.rate_hz;
 	g_clear_pointer(&stream->extractor, bpv_extractor_free);
 	stream->stale = false;
-	bpvd_tell(stream->device, bpvd_on_signal, stream->signal.rate_hz, stream->signal.unit);
-	if (!bpvd_extraction(state, &extraction))
+	bpvd_tell(stream->device, bpvd_on_signal, reduced.rate_hz, reduced.unit);
+	if (!known)
 		return;
 	while (stream->history.length)
 		g_queue_push_head_link(&stream->uncut, g_queue_pop_tail_link(&stream->history));
@@ -149,6 +166,9 @@ static void restart(struct bpvd_stream *stream)
 	bpvd_model_assign(&stream->model, state->model);
 	stream->extractor = bpv_extractor_new_for(signal, stream->name, &extraction);
 	bpv_extractor_find_warm(stream->extractor, bpvd_opening(state));
+	if (bpvd_model_in_use(state) && !stream->origin)
+		bpv_extractor_find_onset(stream->extractor, bpv_onset_fits_model,
+					 (void *)bpvd_model_in_use(state));
 	if (interval_s)
 		bpv_extractor_show_open(stream->extractor, interval_s);
 }
@@ -205,11 +225,12 @@ static bool deliver(struct bpvd_stream *stream, struct bpv_boot *boot)
 }
 
 /* While a boot is being cut, its delivery tells of the power. */
-static void follow_power(struct bpvd_stream *stream, const float *levels, size_t count)
+static void follow_power(struct bpvd_stream *stream, const float *levels, size_t count,
+			 double period_s)
 {
 	struct bpvd_device *device = stream->device;
 	struct bpv_extraction extraction;
-	double sign, period_s = stream->per_level / stream->signal.rate_hz;
+	double sign;
 
 	if (!count || !bpvd_extraction(&device->state, &extraction))
 		return;
@@ -225,28 +246,38 @@ static void follow_power(struct bpvd_stream *stream, const float *levels, size_t
 	}
 }
 
-static bool follow(struct bpvd_stream *stream, const struct chunk *chunk)
+static ssize_t follow_levels(struct bpvd_stream *stream, const struct bpv_block *block)
 {
-	float levels[CHUNK_LEVELS + 2];
-	size_t count = 0;
-	ssize_t rise;
+	size_t per_level = samples_per_level(stream->reduced_hz), count = 0;
+	g_autofree float *levels = g_new(float, block->count / per_level + 2);
+	double period_s = per_level / stream->reduced_hz;
 
-	if (chunk->block.gap >= stream->per_level) {
+	if (block->gap >= per_level) {
 		levels[count++] = NAN;
 		stream->level_sum = stream->level_count = 0;
 	}
-	for (size_t i = 0; i < chunk->block.count; i++) {
-		stream->level_sum += chunk->samples[i];
-		if (++stream->level_count < stream->per_level)
+	for (size_t i = 0; i < block->count; i++) {
+		stream->level_sum += block->samples[i];
+		if (++stream->level_count < per_level)
 			continue;
 		levels[count++] = stream->level_sum / stream->level_count;
 		stream->level_sum = stream->level_count = 0;
 	}
+	follow_power(stream, levels, count, period_s);
+	return bpvd_follow_levels(stream->follower, stream->device, levels, count, period_s);
+}
+
+static bool follow(struct bpvd_stream *stream, const struct chunk *chunk)
+{
+	struct bpv_block block = chunk->block;
+	ssize_t rise;
+
+	if (stream->reduced)
+		bpv_reduced_feed(stream->reduced, &chunk->block, &block);
 	if (is_taken(stream, chunk->start / stream->signal.rate_hz))
 		return true;
-	follow_power(stream, levels, count);
-	rise = bpvd_follow_levels(stream->follower, stream->device, levels, count,
-				  stream->per_level / stream->signal.rate_hz);
+	rise = bpvd_follow_samples(stream->follower, stream->device, &chunk->block, &stream->signal) ?:
+		       follow_levels(stream, &block);
 	/* What the old threshold is cutting was no boot. */
 	if (rise > 0)
 		g_clear_pointer(&stream->extractor, bpv_extractor_free);

@@ -144,7 +144,7 @@ static struct step measure_step(struct bpv_summary *summary)
 	}
 	step.figures[MEDIAN] = median;
 	step.figures[MEAN] = mean;
-	step.figures[DEVIATION] = sqrtf(MIN(squares, FLT_MAX) / summary->count);
+	step.figures[DEVIATION] = sqrtf((isinf(squares) ? FLT_MAX : squares) / summary->count);
 	return step;
 }
 

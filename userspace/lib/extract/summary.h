@@ -11,6 +11,7 @@ struct bpv_summary;
 struct bpv_summary *bpv_summary_new(double rate_hz);
 void bpv_summary_free(struct bpv_summary *summary);
 
+/* A sample may be NaN too, for a gap. */
 void bpv_summary_add(struct bpv_summary *summary, const struct bpv_block *block);
 
 /* In steps of 50 ms, or samples if those are longer. */

@@ -44,7 +44,7 @@ struct watch {
 	int64_t last_edge_ns; /* of the newest window */
 
 	/* levels.c */
-	struct bpv_levels levels;
+	struct bpv_levels levels, samples; /* the latter are fine enough to show mains */
 	struct bpvd_follower follower;
 	struct bpv_matcher *matcher;
 	int64_t matcher_start_ns, matcher_next_ns;

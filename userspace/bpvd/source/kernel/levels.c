@@ -9,15 +9,11 @@
 
 /* How many levels before the one that rose the edge is sought. */
 #define EDGE_REACH_LEVELS 6
-
-static double sample_period_s(const struct watch *watch)
-{
-	return watch->status.average / watch->status.rate_hz;
-}
+#define FINE_PERIOD_S 0.0004
 
 static uint32_t period_us(const struct watch *watch, double wanted_s)
 {
-	return CLAMP(ceil(1e6 * fmax(wanted_s, sample_period_s(watch))), BPV_MIN_PERIOD_US,
+	return CLAMP(ceil(1e6 * fmax(wanted_s, 1 / watch->status.sample_hz)), BPV_MIN_PERIOD_US,
 		     BPV_MAX_PERIOD_US);
 }
 
@@ -72,20 +68,22 @@ static int64_t date_edge(struct kernel *kernel, const struct watch *watch, int64
 }
 
 /*
- * Gives the kernel the first threshold while the boot that showed it, so many levels @ago, is still
- * in the ring, and opens its window back then. That ends the window of a smaller rise.
+ * Gives the kernel the first threshold while the boot that showed it is still in the ring, and
+ * opens its window back then: at the first rise since @from_ns, or else at @edge_ns unless that is
+ * 0. That ends the window of a smaller rise.
  */
-static void open_first(struct kernel *kernel, struct watch *watch, int64_t end_ns,
-		       int64_t period_ns, ssize_t ago)
+static void open_first(struct kernel *kernel, struct watch *watch, int64_t from_ns, int64_t edge_ns)
 {
-	int64_t edge_ns = end_ns - ago * period_ns;
 	const char *name = watch->device->name;
 	struct bpv_extraction extraction;
 
 	bpvd_extraction(&watch->device->state, &extraction);
-	edge_ns = date_edge(kernel, watch, edge_ns - EDGE_REACH_LEVELS * period_ns, &extraction) ?:
-			  edge_ns;
-	if (bpv_netlink_set_extraction(kernel->netlink, name, &extraction, NULL))
+	/* A reduction changes the samples' rate and format. */
+	if (!bpv_netlink_set_extraction(kernel->netlink, name, &extraction, NULL) ||
+	    !bpv_netlink_get_watch(kernel->netlink, name, &watch->status, NULL))
+		return;
+	edge_ns = date_edge(kernel, watch, from_ns, &extraction) ?: edge_ns;
+	if (edge_ns)
 		bpv_netlink_open_window(kernel->netlink, name, edge_ns, BPV_TRIGGER_EDGE, 0, NULL,
 					NULL);
 }
@@ -129,18 +127,47 @@ static void seek_reboots(struct kernel *kernel, struct watch *watch)
 	}
 }
 
+/* Whether it has set a reduction, which makes the levels that were read worthless. */
+static bool seek_reduction(struct kernel *kernel, struct watch *watch)
+{
+	struct bpv_levels *samples = &watch->samples;
+	struct bpv_signal signal = { .clip_low = watch->status.calibration.clip_low,
+				     .clip_high = watch->status.calibration.clip_high };
+	struct bpv_block block = { 0 };
+
+	if (!bpvd_seeks_reduction(&watch->device->state))
+		return false;
+	samples->period_us = period_us(watch, FINE_PERIOD_S);
+	samples->calibration = watch->status.calibration;
+	samples->next_ns = MAX(samples->next_ns,
+			       watch->levels.start_ns - watch->levels.period_us * INT64_C(1000));
+	if (!bpv_netlink_read_levels(kernel->netlink, &samples, 1, NULL))
+		return false;
+	block.samples = (float *)samples->values->data;
+	block.count = samples->values->len;
+	signal.rate_hz = 1e6 / samples->period_us;
+	if (bpvd_follow_samples(&watch->follower, watch->device, &block, &signal) <= 0)
+		return false;
+	open_first(kernel, watch, 0, 0);
+	return true;
+}
+
 static void follow(struct kernel *kernel, struct watch *watch)
 {
 	/* A new threshold restarts the stream. */
 	struct bpv_levels levels = watch->levels;
+	int64_t period_ns = (int64_t)levels.period_us * 1000;
 	ssize_t rise;
 
+	if (seek_reduction(kernel, watch))
+		return;
 	if (watch->matcher)
 		seek_reboots(kernel, watch);
 	rise = bpvd_follow_levels(&watch->follower, watch->device, (float *)levels.values->data,
 				  levels.values->len, levels.period_us / 1e6);
 	if (rise > 0)
-		open_first(kernel, watch, levels.next_ns, (int64_t)levels.period_us * 1000, rise);
+		open_first(kernel, watch, levels.next_ns - (rise + EDGE_REACH_LEVELS) * period_ns,
+			   levels.next_ns - rise * period_ns);
 }
 
 static bool wants_levels(struct watch *watch)

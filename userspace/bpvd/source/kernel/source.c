@@ -174,8 +174,7 @@ static void report_state(struct watch *watch)
 static void report_rate(struct watch *watch)
 {
 	if (is_attached(watch) && !watch->stale && watch->status.rate_hz)
-		bpvd_tell(watch->device, bpvd_on_signal,
-			  watch->status.rate_hz / watch->status.average,
+		bpvd_tell(watch->device, bpvd_on_signal, watch->status.sample_hz,
 			  watch->status.calibration.unit);
 }
 
@@ -322,6 +321,7 @@ static void free_watch(void *data)
 	bpv_window_free(watch->open);
 	bpv_matcher_free(watch->matcher);
 	g_array_unref(watch->levels.values);
+	g_array_unref(watch->samples.values);
 	bpvd_follower_clear(&watch->follower);
 	g_free(watch->problem);
 	g_free(watch);
@@ -337,6 +337,8 @@ static void update(struct bpvd_source *source, struct bpvd_device *device)
 		watch->device = device;
 		watch->levels.name = device->name;
 		watch->levels.values = g_array_new(FALSE, FALSE, sizeof(float));
+		watch->samples.name = device->name;
+		watch->samples.values = g_array_new(FALSE, FALSE, sizeof(float));
 		g_ptr_array_add(kernel->watches, watch);
 	}
 	watch->stale = true;
