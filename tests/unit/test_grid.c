@@ -133,6 +133,33 @@ static void boot_that_began_in_a_gap_starts_with_it(void **state)
 	}
 }
 
+static void a_short_gap_at_the_edge_is_part_of_the_boot(void **state)
+{
+	g_autoptr(bpv_window) window = new_window(100, 1000000);
+	g_autoptr(bpv_boot) boot = NULL;
+
+	add(window, 0, 1000, 100, false);
+	add(window, 108000, 1000, 1000, true);
+	boot = bpv_window_to_boot(window);
+	assert_int_equal(boot->edge, 100);
+	assert_int_equal(count_missing(boot), 8);
+}
+
+static void an_adc_that_is_polled_too_fast_gives_its_own_rate(void **state)
+{
+	g_autoptr(bpv_window) window = new_window(500, 3500000);
+	g_autoptr(bpv_boot) boot = NULL;
+
+	window->info.time_source = BPV_TIME_ARRIVAL;
+	add(window, 0, 1000, 4000, false);
+	for (int i = 0; i < 4000; i++)
+		g_array_index(window->values, int32_t, i) = i / 10 * (i / 10) % 997;
+	boot = bpv_window_to_boot(window);
+	assert_float_equal(boot->rate_hz, 100, 1);
+	assert_int_equal(boot->edge, 50);
+	assert_true(boot->samples[boot->edge] == 50 * 50 % 997);
+}
+
 static void slowing_is_flagged(void **state)
 {
 	for (int source = BPV_TIME_DRIVER; source <= BPV_TIME_COUNTED; source++) {
@@ -191,6 +218,8 @@ int main(void)
 		cmocka_unit_test(gaps_are_never_closed_up),
 		cmocka_unit_test(scheduler_hiccup_is_a_gap),
 		cmocka_unit_test(boot_that_began_in_a_gap_starts_with_it),
+		cmocka_unit_test(a_short_gap_at_the_edge_is_part_of_the_boot),
+		cmocka_unit_test(an_adc_that_is_polled_too_fast_gives_its_own_rate),
 		cmocka_unit_test(slowing_is_flagged),
 		cmocka_unit_test(tiny_windows_convert),
 		cmocka_unit_test(shunt_and_gain_give_amperes),

@@ -91,7 +91,7 @@ static size_t count_distinct(const struct bpv_series *series)
 
 double bpv_busy_step_s(const float *steps_s, size_t count)
 {
-	return bpv_quantile(steps_s, count, 0.25);
+	return bpv_quantile(steps_s, count, 0.1);
 }
 
 bool bpv_reports_on_change(const struct bpv_series *series, const float *steps_s, size_t count)

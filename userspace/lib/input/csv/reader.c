@@ -145,10 +145,13 @@ static bool take_line(struct csv *csv, struct bpv_line line, GError **error)
 	}
 	if (*line.text != '#' || bpv_is_no_number(csv->row.cells[0]))
 		return take_row(csv, line.whole, error);
-	if (line.length >= strlen(BPV_GAP_MARK) &&
-	    !memcmp(line.text, BPV_GAP_MARK, strlen(BPV_GAP_MARK)))
-		add_reading(csv, csv->last_s, NAN);
-	return true;
+	if (line.length < strlen(BPV_GAP_MARK) ||
+	    memcmp(line.text, BPV_GAP_MARK, strlen(BPV_GAP_MARK)) != 0)
+		return true;
+	add_reading(csv, csv->last_s, NAN);
+	return csv->source.signal.timing != BPV_TIMING_NONE ||
+	       bpv_fail(error, "line %zu: only the file's own times can tell how long this gap is",
+			csv->lines.number);
 }
 
 static bool scan_rows(struct csv *csv)

@@ -13,6 +13,8 @@
 #define MIN_STAMPED_NS 4000
 /* A full window may end this many samples early without a gap. */
 #define END_SAMPLES 5
+#define SHORT_GAP_SAMPLES 2
+#define SHORT_GAP_SHARE 0.01
 /* Further gaps in a window are cut short. Such a boot is far from nominal either way. */
 #define MAX_MISSING (1 << 24)
 
@@ -154,12 +156,25 @@ static void fill_to_length(struct filling *filling, const struct bpv_window *win
 		append_gap(filling, llround(missing_s * filling->grid.rate_hz) - 1);
 }
 
+/* A boot that began somewhere in a gap starts with that gap, or with the last of a long one. */
+static void start_in_gap(struct bpv_boot *boot, double length_s)
+{
+	size_t missing = 0;
+
+	while (boot->edge < boot->count && missing < boot->edge &&
+	       isnan(boot->samples[boot->edge - missing - 1]))
+		missing++;
+	boot->edge -=
+		missing <= fmax(SHORT_GAP_SAMPLES, SHORT_GAP_SHARE * length_s * boot->rate_hz) ?
+			missing :
+			1;
+}
+
 static void resample(struct bpv_boot *boot, const struct bpv_window *window)
 {
 	g_autoptr(bpv_source) timeline =
 		window->values->len >= MIN_SAMPLES ? open_timeline(window, 0) : NULL;
 	g_autofree struct filling *filling = g_new(struct filling, 1);
-	size_t edge;
 
 	timeline = timeline ?:
 			      open_timeline(window,
@@ -171,14 +186,13 @@ static void resample(struct bpv_boot *boot, const struct bpv_window *window)
 	filling->missing = 0;
 	/* Nothing tells how long a gap before the first sample was. */
 	append_gap(filling, !window->info.edge && stamp(window, 0) & BPV_TIME_GAP);
-	edge = place_all(filling, timeline, window->info.edge);
+	boot->edge = place_all(filling, timeline, window->info.edge);
 	fill_to_length(filling, window);
 
 	boot->count = filling->samples->len;
 	boot->samples = (float *)g_array_free(filling->samples, FALSE);
-	boot->edge = MIN(edge, boot->count);
-	/* A boot that began somewhere in a gap starts with the last of that gap. */
-	boot->edge -= edge && edge < boot->count && isnan(boot->samples[edge - 1]);
+	boot->edge = MIN(boot->edge, boot->count);
+	start_in_gap(boot, window->info.length_us / 1e6);
 }
 
 static enum bpv_boot_end boot_end(enum bpv_end end)
