@@ -40,7 +40,7 @@ static void find_parts(struct bpv_recording *recording, const struct bpv_reading
 			break;
 		if (readings->times_s)
 			at = fmin((readings->times_s[at] - grid->start_s) * grid->rate_hz + 0.5,
-				  G_MAXINT64);
+				  (double)G_MAXINT64);
 		else
 			at += index + 1 + readings->lost;
 		g_array_append_val(recording->first_samples, at);

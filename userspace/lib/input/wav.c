@@ -150,13 +150,18 @@ static bool read_header(struct wav *wav, SF_INFO *info, GError **error)
 	static SF_VIRTUAL_IO io = { header_length, header_seek, header_read, NULL, header_tell };
 	/* libsndfile keeps the error of a failed open in a global. */
 	static GMutex lock;
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
-	SNDFILE *file = sf_open_virtual(&io, SFM_READ, info, wav);
-	sf_count_t start = wav->position;
+	sf_count_t start;
+	SNDFILE *file;
 
+	g_mutex_lock(&lock);
+	file = sf_open_virtual(&io, SFM_READ, info, wav);
 	if (!file)
-		return bpv_fail(error, "the WAV header is damaged or cut short: %s",
-				sf_strerror(NULL));
+		(void)bpv_fail(error, "the WAV header is damaged or cut short: %s",
+			       sf_strerror(NULL));
+	g_mutex_unlock(&lock);
+	if (!file)
+		return false;
+	start = wav->position;
 	sf_close(file);
 	wav->frames.big_endian = bpv_input_starts_with(wav->input, "RIFX");
 	return (start > 0 && bpv_input_skip(wav->input, start)) ||

@@ -3,8 +3,8 @@
 
 /* How far, in samples, a reading may be from the next sample and still go there. */
 #define SLACK 0.75
-/* Keeps an absurd time within the range of an index. */
-#define MAX_INDEX 1e18
+/* Keeps an absurd time within the indexes that a double holds exactly. */
+#define MAX_INDEX 1e15
 
 void bpv_grid_init(struct bpv_grid *grid, const struct bpv_signal *signal)
 {

@@ -6,7 +6,7 @@
 #include "signal/batches.h"
 
 /* Keeps an absurd hole within the range of a count. */
-#define MAX_LOST 1e18
+#define MAX_LOST 1e15
 
 struct timeline {
 	struct bpv_source source;
