@@ -18,7 +18,7 @@ fuzz() {
 }
 
 rm -rf "$folder/corpus"
-mkdir -p "$folder"/corpus/{csv,wav,model}
+mkdir -p "$folder"/corpus/{csv,wav,timebase,model}
 cp -r "$(dirname "$0")/hub-seeds" "$folder/corpus/hub"
 cp -r "$(dirname "$0")/../../userspace/service/output/templates" "$folder/corpus/template"
 cp "$seeds"/* "$folder/corpus/csv"
@@ -34,6 +34,7 @@ echo | tee -a "$folder"/corpus/wav/*.wav >/dev/null
 
 fuzz csv recording 1024
 fuzz wav recording 128
+fuzz timebase timebase 100
 fuzz model model 25
 fuzz hub hub 1024
 fuzz template template 2048

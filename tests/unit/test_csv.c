@@ -351,6 +351,25 @@ static void options_overrule_the_file(void **state)
 	}
 }
 
+/* It is scanned in pieces, which must join up around rows that need thought. */
+static void a_large_file_keeps_its_order_and_line_numbers(void **state)
+{
+	const int rows = 1200000, odd = 500001;
+	g_autoptr(GString) text = g_string_new(HEAD);
+	g_auto(samples) whole = { 0 }, faulty = { 0 };
+
+	for (int i = 0; i < rows; i++)
+		g_string_append_printf(text, i == odd ? "%d,\"%d\"\n" : "%d,%d\n", i, i);
+	whole = read_text(text->str);
+	assert_no_error(&whole);
+	assert_int_equal(whole.values->len, rows);
+	for (int i = 0; i < rows; i++)
+		assert_true(sample(&whole, i) == i);
+	text->str[text->len - 2] = 'x';
+	faulty = read_text(text->str);
+	assert_error(&faulty, "line 1200001: '119999x' is not a number");
+}
+
 static void numbers_equal_strtod(void **state)
 {
 	g_autoptr(GRand) rand = g_rand_new_with_seed(1);
@@ -383,6 +402,7 @@ int main(void)
 		cmocka_unit_test(times_decide_where_samples_go),
 		cmocka_unit_test(a_row_without_a_value_is_a_hole),
 		cmocka_unit_test(options_overrule_the_file),
+		cmocka_unit_test(a_large_file_keeps_its_order_and_line_numbers),
 		cmocka_unit_test(numbers_equal_strtod),
 	};
 

@@ -22,6 +22,13 @@ struct file {
 	void (*progress)(const char *name, double share);
 };
 
+static void move_to(struct file *file, uint64_t offset)
+{
+	file->stream.stored = offset;
+	if (file->progress && file->size)
+		file->progress(file->name, (double)offset / file->size);
+}
+
 static ssize_t read_file(struct bpv_stream *stream, void *to, size_t most, GError **error)
 {
 	struct file *file = (struct file *)stream;
@@ -31,9 +38,7 @@ static ssize_t read_file(struct bpv_stream *stream, void *to, size_t most, GErro
 		(void)bpv_fail(error, "%s", g_strerror(errno));
 		return -1;
 	}
-	stream->stored += got;
-	if (file->progress && file->size)
-		file->progress(file->name, (double)stream->stored / file->size);
+	move_to(file, stream->stored + got);
 	return got;
 }
 
@@ -131,6 +136,16 @@ bool bpv_input_fill(struct bpv_input *input, size_t bytes, GError **error)
 		if (input->decoder && !decode(input, got, error))
 			return false;
 	}
+	return true;
+}
+
+bool bpv_input_seek(struct bpv_input *input, uint64_t offset)
+{
+	if (lseek(input->fd, offset, SEEK_SET) < 0)
+		return false;
+	move_to((struct file *)input->stream, offset);
+	input->next = input->end;
+	input->ended = false;
 	return true;
 }
 

@@ -53,6 +53,14 @@ bool bpv_input_fill(struct bpv_input *input, size_t bytes, GError **error);
 /* Takes so many @bytes. False if there are fewer, or they cannot be read. */
 bool bpv_input_skip(struct bpv_input *input, uint64_t bytes);
 
+/* For an input that has an @fd and no @decoder: where @next is in the file, and a move from there. */
+static inline uint64_t bpv_input_tell(const struct bpv_input *input)
+{
+	return input->stream->stored - bpv_input_held(input);
+}
+
+bool bpv_input_seek(struct bpv_input *input, uint64_t offset);
+
 /* Of the bytes that it holds. */
 bool bpv_input_starts_with(const struct bpv_input *input, const char *mark);
 

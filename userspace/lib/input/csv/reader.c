@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "core/error.h"
+#include "input/csv/parallel.h"
 #include "input/csv/scan.h"
 #include "input/formats.h"
 
@@ -10,7 +11,7 @@ struct csv {
 	struct bpv_source source;
 	struct bpv_lines lines;
 	struct bpv_layout layout;
-	bool scannable;
+	struct bpv_parallel *parallel; /* NULL unless the layout suits a scan */
 
 	struct bpv_row row;
 	double last_s;
@@ -154,30 +155,38 @@ static bool take_line(struct csv *csv, struct bpv_line line, GError **error)
 			csv->lines.number);
 }
 
-static bool scan_rows(struct csv *csv)
+static bool may_scan(const struct csv *csv)
 {
-	size_t count = 0;
-
-	if (csv->scannable && csv->started && !csv->postponed)
-		count = bpv_scan_rows(&csv->layout, &csv->lines, csv->times_s + csv->count,
-				      csv->values + csv->count, BPV_BLOCK_READINGS - csv->count);
-	if (!count)
-		return false;
-	csv->count += count;
-	csv->last_s = csv->times_s[csv->count - 1];
-	csv->after_blank = false;
-	return true;
+	return csv->parallel && csv->started && !csv->postponed;
 }
 
-static bool csv_read(struct bpv_source *source, struct bpv_readings *readings, GError **error)
+static void pass_rows(struct csv *csv, const double *times_s, size_t count)
 {
-	struct csv *csv = (struct csv *)source;
+	csv->lines.number += count;
+	csv->last_s = times_s[count - 1];
+	csv->after_blank = false;
+}
 
+static bool scan_rows(struct csv *csv)
+{
+	struct bpv_input *input = csv->lines.input;
+	double *times_s = csv->times_s + csv->count;
+	size_t count = bpv_scan_rows(&csv->layout, &input->next, input->end, times_s,
+				     csv->values + csv->count, BPV_BLOCK_READINGS - csv->count);
+
+	if (count)
+		pass_rows(csv, times_s, count);
+	csv->count += count;
+	return count;
+}
+
+static bool read_rows(struct csv *csv, struct bpv_readings *readings, GError **error)
+{
 	csv->count = csv->has_marks = 0;
 	while (csv->count < BPV_BLOCK_READINGS) {
 		struct bpv_line line;
 
-		if (scan_rows(csv))
+		if (may_scan(csv) && scan_rows(csv))
 			continue;
 		/* What a pipe has given is passed on before waiting for more. */
 		if (csv->count && !bpv_lines_ready(&csv->lines))
@@ -190,16 +199,30 @@ static bool csv_read(struct bpv_source *source, struct bpv_readings *readings, G
 			return false;
 	}
 	readings->values = csv->values;
-	readings->times_s = source->signal.timing == BPV_TIMING_NONE ? NULL : csv->times_s;
+	readings->times_s = csv->times_s;
 	readings->count = csv->count;
 	readings->has_marks = csv->has_marks;
 	return csv->started || bpv_fail(error, "the file holds no samples");
+}
+
+static bool csv_read(struct bpv_source *source, struct bpv_readings *readings, GError **error)
+{
+	struct csv *csv = (struct csv *)source;
+
+	if (may_scan(csv) && bpv_parallel_take(csv->parallel, readings))
+		pass_rows(csv, readings->times_s, readings->count);
+	else if (!read_rows(csv, readings, error))
+		return false;
+	if (source->signal.timing == BPV_TIMING_NONE)
+		readings->times_s = NULL;
+	return true;
 }
 
 static void csv_free(struct bpv_source *source)
 {
 	struct csv *csv = (struct csv *)source;
 
+	bpv_parallel_free(csv->parallel);
 	bpv_input_free(csv->lines.input);
 	bpv_layout_clear(&csv->layout);
 	bpv_row_clear(&csv->row);
@@ -223,7 +246,8 @@ static bool read_head(struct csv *csv, const struct bpv_read_options *options, G
 	csv->source.clock = csv->layout.clock_name;
 	csv->lines.input->next = (char *)head[table.first].text;
 	csv->lines.number = table.first;
-	csv->scannable = csv->lines.newline == '\n' && bpv_scan_suits(&csv->layout);
+	if (csv->lines.newline == '\n' && bpv_scan_suits(&csv->layout))
+		csv->parallel = bpv_parallel_new(&csv->layout, csv->lines.input);
 	return true;
 }
 

@@ -58,15 +58,14 @@ G_ALWAYS_INLINE static inline const char *scan_row(const struct bpv_layout *layo
 }
 
 G_ALWAYS_INLINE static inline size_t scan_rows(const struct bpv_layout *layout,
-					       struct places places, struct bpv_input *input,
-					       double *times_s, float *values, size_t room)
+					       struct places places, char **text, double *times_s,
+					       float *values, size_t room)
 {
 	/* The compiler knows that no store reaches a copy, and keeps it in registers. */
 	const struct bpv_layout copy = *layout;
-	const char *at = input->next, *next;
+	const char *at = *text, *next;
 	size_t count;
 
-	*input->end = '\0';
 	for (count = 0; count < room; count++, at = next) {
 		double time = 0, value = 0;
 
@@ -76,23 +75,20 @@ G_ALWAYS_INLINE static inline size_t scan_rows(const struct bpv_layout *layout,
 		times_s[count] = time - copy.clock.zero_s;
 		values[count] = value;
 	}
-	input->next = (char *)at;
+	*text = (char *)at;
 	return count;
 }
 
-size_t bpv_scan_rows(const struct bpv_layout *layout, struct bpv_lines *lines, double *times_s,
+size_t bpv_scan_rows(const struct bpv_layout *layout, char **text, char *end, double *times_s,
 		     float *values, size_t room)
 {
 	const struct places places = { layout->clock.field.column, layout->value.column,
 				       layout->least_cells, layout->most_cells };
 	const struct places usual = { 0, 1, 2, 2 };
-	size_t count;
 
+	*end = '\0';
 	/* With constant places, the compiler unrolls a row. */
 	if (!memcmp(&places, &usual, sizeof(places)))
-		count = scan_rows(layout, usual, lines->input, times_s, values, room);
-	else
-		count = scan_rows(layout, places, lines->input, times_s, values, room);
-	lines->number += count;
-	return count;
+		return scan_rows(layout, usual, text, times_s, values, room);
+	return scan_rows(layout, places, text, times_s, values, room);
 }

@@ -10,8 +10,11 @@
 
 bool bpv_scan_suits(const struct bpv_layout *layout);
 
-/* Takes up to @room rows, and returns how many. Without a clock, each gets time 0. */
-size_t bpv_scan_rows(const struct bpv_layout *layout, struct bpv_lines *lines, double *times_s,
+/*
+ * Moves *@text past up to @room rows, and returns how many. Without a clock, each gets time 0. It
+ * may use 8 bytes from @end on.
+ */
+size_t bpv_scan_rows(const struct bpv_layout *layout, char **text, char *end, double *times_s,
 		     float *values, size_t room);
 
 #endif
