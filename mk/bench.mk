@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR MIT
 # make bench: bpv beside its peers, each command on ten times the input, and the guest's figures.
-# AEON_PYTHON=PATH names a Python that has aeon, for the rows that need it.
+# AEON_PYTHON=PATH names a Python that has aeon, for the rows that need it, and ARROW_PYTHON=PATH
+# one that has pyarrow.
 
 .PHONY: bench bench-peers bench-scaling bench-programs
 
@@ -16,7 +17,8 @@ bench:
 bench-programs: all $(BUILD)/bpv-sim $(BUILD)/bpv-bench $(BUILD)/unpacked/mosquitto.stamp
 
 bench-peers: bench-programs
-	@$(BENCH_PYTHON) tests/bench/ratios.py $(if $(AEON_PYTHON),--aeon-python "$(AEON_PYTHON)")
+	@$(BENCH_PYTHON) tests/bench/ratios.py $(if $(AEON_PYTHON),--aeon-python "$(AEON_PYTHON)") \
+		$(if $(ARROW_PYTHON),--arrow-python "$(ARROW_PYTHON)")
 
 bench-scaling: bench-programs
 	@$(BENCH_PYTHON) tests/bench/scaling.py

@@ -9,9 +9,11 @@ from pathlib import Path
 import numpy as np
 
 from servers import Fleet, Gateway, Hub, Site
-from timing import Result, print_head, print_row, run, run_json, simulate, spell, time_command
+from timing import Result, best, print_head, print_row, run, run_json, simulate, spell, time_command
 
 PEERS = Path(__file__).with_name("peers.py")
+CSV_PEER = PEERS.with_name("csv_peer.py")
+CSV_ROWS = 20_000_000
 POINTS = 600
 DEVICE = ("--profile", "sbc")
 LENGTH_S = 15
@@ -28,9 +30,10 @@ MAINS_BOOTS = 20
 
 
 class Bench:
-    def __init__(self, folder: Path, aeon_python: str | None) -> None:
+    def __init__(self, folder: Path, aeon_python: str | None, arrow_python: str | None) -> None:
         self.folder = folder
         self.aeon_python = aeon_python
+        self.arrow_python = arrow_python
         self.threshold = run_json("bpv-sim", "--describe", *DEVICE)["threshold"]
 
     def peer(self, *arguments: object) -> Result | None:
@@ -50,7 +53,7 @@ def native(*arguments: object) -> Result:
 def compare(work: str, ours: Result, peer: str, theirs: Result | None,
             target: float = 0) -> None:
     if not theirs:
-        print_row(work, spell(ours.seconds), peer, "needs aeon", "", f"{target}×")
+        print_row(work, spell(ours.seconds), peer, "not installed", "", f"{target}×")
         return
     if ours.found != theirs.found:
         raise SystemExit(f"{work}: bpv found {ours.found}, but {peer} {theirs.found}")
@@ -103,6 +106,19 @@ def bench_mains(bench: Bench) -> None:
     compare("`bpv extract`, an hour of mains", ours, "numpy RMS",
             bench.peer("rms_by_cycle", wav, MAINS_S * WAV_RATE_HZ, threshold, MAINS_HZ), 2)
     wav.unlink()
+
+
+def bench_csv(bench: Bench) -> None:
+    plain, rate_hz = bench.folder / "long.csv", 1000
+    run("bpv-sim", *DEVICE, "--rate", rate_hz, "--output", plain, f"busy:{CSV_ROWS / rate_hz}")
+    run("gzip", "--keep", plain)
+    for work, path, target in (("`bpv inspect`, 20 million rows of CSV", plain, 2),
+                               ("the same, gzipped", plain.with_suffix(".csv.gz"), 1)):
+        ours = best(lambda: run_json("bpv", "inspect", "--json", path)["samples"])
+        python = bench.arrow_python
+        compare(work, ours, "pyarrow",
+                Result(**run_json(python, "-B", CSV_PEER, path)) if python else None, target)
+        path.unlink()
 
 
 def bench_detectors(bench: Bench) -> None:
@@ -170,12 +186,13 @@ def bench_matcher(bench: Bench) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--aeon-python", metavar="PATH", help="a Python with aeon and pandas")
+    parser.add_argument("--arrow-python", metavar="PATH", help="a Python with pyarrow")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory(prefix="bpv-bench-") as folder:
-        bench = Bench(Path(folder), arguments.aeon_python)
+        bench = Bench(Path(folder), arguments.aeon_python, arguments.arrow_python)
         print_head("Work", "bpv", "Peer", "Its time", "Ratio", "Target")
-        for part in (bench_edges, bench_mains, bench_detectors, bench_verify, bench_status,
-                     bench_matcher):
+        for part in (bench_edges, bench_mains, bench_csv, bench_detectors, bench_verify,
+                     bench_status, bench_matcher):
             part(bench)
 
 
