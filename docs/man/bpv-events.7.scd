@@ -98,6 +98,11 @@ An event is a JSON object, the same on every output.
 	reboot, or any. It is told once, and *too_slow* is true in the status for as
 	long as it holds. Raise the rate, or use *bpv relearn*.
 
+*sensor.rate* (warning)
+	The ADC gives *rate_hz*, which is under 80% of *wanted_hz*. The message names
+	the cause, mostly a slow bus. Boots are judged at the rate that comes. Raise
+	the bus's clock, or lower *rate*.
+
 *sensor.reset* (warning)
 	The ADC lost its settings, and they were written again. A boot in progress
 	is inconclusive. An INA2xx or ADS1x15 is checked before its samples are used;

@@ -35,6 +35,23 @@ TEST_F_TIMEOUT(bpvd, judges_on_three_chips, ENROLMENT_TIMEOUT_S)
 	}
 }
 
+TEST_F_TIMEOUT(bpvd, names_the_bus_that_cannot_carry_the_rate, ENROLMENT_TIMEOUT_S)
+{
+	const char *message;
+
+	shell("modprobe -a bpv-mock ti-ads1015");
+	mock_set("ads1115", "bus_hz", 400000);
+	enrolment_start_bpvd(ON_ADS1115 "rate = 860\n");
+	ASSERT_TRUE(EVENTUALLY(enrolment_is_watching("switch")));
+	g_usleep(25 * G_USEC_PER_SEC);
+	EXPECT_FALSE(enrolment_had_event("switch", "sensor.rate"));
+
+	mock_set("ads1115", "bus_hz", 100000);
+	message = enrolment_await_event("switch", "sensor.rate");
+	ASSERT_NE(NULL, message);
+	EXPECT_TRUE(g_pattern_match_simple("only 4* of 860 S/s come: *I2C bus*", message));
+}
+
 TEST_F_TIMEOUT(bpvd, names_hwmon_and_takes_over_from_it, ENROLMENT_TIMEOUT_S)
 {
 	const char *message;

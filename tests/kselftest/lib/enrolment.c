@@ -86,6 +86,11 @@ const char *enrolment_await_event(const char *device, const char *code)
 	return EVENTUALLY(event = find_event(device, code)) ? text_of(event, "message") : NULL;
 }
 
+bool enrolment_had_event(const char *device, const char *code)
+{
+	return find_event(device, code);
+}
+
 bool enrolment_is_watching(const char *device)
 {
 	g_autoptr(bpv_netlink) netlink = bpv_netlink_open(NULL);

@@ -21,6 +21,7 @@ void enrolment_start_bpvd(const char *sections);
 /* Waits for an event, and returns its message, or NULL if none came. */
 const char *enrolment_await_event(const char *device, const char *code);
 
+bool enrolment_had_event(const char *device, const char *code);
 bool enrolment_is_watching(const char *device);
 
 /* Boots all the devices until bpvd has learned them, twice more, and then with other firmware. */

@@ -86,6 +86,10 @@ void bpvd_on_lost_boots(struct bpvd_step *step, uint64_t count, const char *caus
 /* Its samples come at @rate_hz, after any averaging. */
 void bpvd_on_signal(struct bpvd_step *step, double rate_hz, enum bpv_unit unit);
 
+/* The ADC gives @measured_hz in place of @wanted_hz, for that @cause. */
+void bpvd_on_rate_shortfall(struct bpvd_step *step, double measured_hz, double wanted_hz,
+			    const char *cause);
+
 /* The ADC lost its settings, as @change shows. */
 void bpvd_on_adc_reset(struct bpvd_step *step, const char *change, bool restored);
 

@@ -116,6 +116,16 @@ void bpvd_on_signal(struct bpvd_step *step, double rate_hz, enum bpv_unit unit)
 	state->sensor.unit = unit;
 }
 
+void bpvd_on_rate_shortfall(struct bpvd_step *step, double measured_hz, double wanted_hz,
+			    const char *cause)
+{
+	json_t *fields = bpvd_emit(step, BPV_EVENT_SENSOR_RATE, "only %.4g of %g S/s come: %s",
+				   measured_hz, wanted_hz, cause);
+
+	json_object_update_new(
+		fields, json_pack("{sf sf}", "rate_hz", measured_hz, "wanted_hz", wanted_hz));
+}
+
 void bpvd_on_adc_reset(struct bpvd_step *step, const char *change, bool restored)
 {
 	bpvd_emit(step, BPV_EVENT_SENSOR_RESET, "the ADC lost its settings (%s); they %s", change,

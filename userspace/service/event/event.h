@@ -38,6 +38,7 @@
 	X(SENSOR_RESTORED, "sensor.restored", info)          \
 	X(SENSOR_DRIFT, "sensor.drift", warning)             \
 	X(SENSOR_SLOW, "sensor.slow", warning)               \
+	X(SENSOR_RATE, "sensor.rate", warning)               \
 	X(SENSOR_RESET, "sensor.reset", warning)             \
 	X(MODEL_TRAINED, "model.trained", info)              \
 	X(MODEL_FAILED, "model.failed", warning)             \

@@ -128,6 +128,8 @@ static bool attach(struct kernel *kernel, struct watch *watch, const struct iio_
 	if (!bpv_netlink_set_watch(kernel->netlink, device->name, &settings, &watch->status, error))
 		return false;
 	watch->exists = watch->stale = true;
+	watch->first_rate_hz = watch->status.rate_hz;
+	watch->short_checks = 0;
 	watch->levels.next_ns = 0;
 	kernel_restart_levels(watch);
 	digest_wiring(device, device->position.wiring);

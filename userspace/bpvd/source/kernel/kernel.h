@@ -49,6 +49,10 @@ struct watch {
 	struct bpv_matcher *matcher;
 	int64_t matcher_start_ns, matcher_next_ns;
 
+	/* pace.c */
+	double first_rate_hz; /* what bpv.ko expected when it was attached */
+	unsigned int short_checks; /* in a row */
+
 	/* coverage.c */
 	int64_t blind_since_ns; /* the start of a blind time that has not been told */
 };
@@ -81,6 +85,9 @@ GHashTable *kernel_adcs_new(void);
 void kernel_check_adcs(struct kernel *kernel);
 /* False until it knows each ADC's settings and pace, and while one may have changed. */
 bool kernel_adcs_are_steady(const struct kernel *kernel);
+
+/* pace.c: tells, once, of a rate that does not come. */
+void kernel_check_pace(const struct kernel *kernel, struct watch *watch);
 
 /* windows.c: takes the windows that have ended. False if one had to be left. */
 bool kernel_collect(struct kernel *kernel, struct watch *watch, const GArray *windows,

@@ -261,6 +261,8 @@ static void review_and_check(struct kernel *kernel, int64_t now_ns)
 	} else if (now_ns >= kernel->check_due_ns) {
 		kernel->check_due_ns = from_ns + ADC_CHECK_S * NS_PER_S;
 		kernel_check_adcs(kernel);
+		for (size_t i = 0; i < kernel->watches->len; i++)
+			kernel_check_pace(kernel, kernel->watches->pdata[i]);
 		if (is_resting(kernel))
 			kernel->review_due_ns = from_ns + RESTING_REVIEW_S * NS_PER_S;
 	}
