@@ -140,7 +140,8 @@ device that was off before a gap and is on after it gets a window that starts wi
 ## Mains and bursts
 
 With LEVEL\_HZ, the watch reduces the ADC's samples to that many means a second. With MAINS too,
-LEVEL\_HZ is 100 or 120, and each is the RMS of a half cycle about the sensor's offset. These levels
+each is the RMS about the sensor's offset; give 100 or 120, or half that for a half-wave rectifier.
+These levels
 are then the watch's samples, for its threshold, its windows and GET\_LEVELS. FORMAT describes them,
 and a half cycle in which the ADC clips reads as its _highest_. The watch averages as by default,
 whatever AVERAGE was given. The ADC must give at least 1.5 samples for each level.

@@ -20,14 +20,17 @@
 enum shape {
 	SINE,
 	PULSES,
+	HALF_WAVE,
 	BURSTS,
 	HUMMING_DC,
+	RIPPLING_DC,
 };
 
 struct wave {
 	enum shape shape;
 	double rate_hz, hz, offset;
 	double drift; /* of the frequency, each second */
+	double tail; /* the offset that an inrush leaves in a transformer */
 	double limit; /* at which the sensor clips, or 0 */
 };
 
@@ -48,6 +51,10 @@ static double draw(enum shape shape, double load, double turns)
 		return load * M_SQRT2 * sine;
 	case PULSES:
 		return load * copysign(pow(sine, 12), sine) / sqrt(PULSE_POWER);
+	case HALF_WAVE: /* about its mean, as a transformer gives it */
+		return load * (fmax(sine, 0) - 1 / M_PI) / sqrt(0.25 - 1 / (M_PI * M_PI));
+	case RIPPLING_DC:
+		return load * (1 + 0.3 * sine);
 	case BURSTS:
 		return fmod(turns, 1) < load / 10 ? 10 : 0;
 	default:
@@ -66,6 +73,8 @@ static GArray *make(const struct wave *wave)
 		float sample = wave->offset + draw(wave->shape, load_at(time_s), turns) +
 			       g_rand_double_range(rand, -0.01, 0.01);
 
+		if (time_s >= OFF_S)
+			sample += wave->tail * exp((OFF_S - time_s) / 0.1);
 		if (wave->limit)
 			sample = CLAMP(sample, -wave->limit, wave->limit);
 		g_array_append_val(samples, sample);
@@ -164,6 +173,25 @@ static void blocks_change_nothing_and_a_gap_keeps_its_length(void **state)
 		assert_true(isnan(broken->samples[i]) || broken->samples[i] == whole->samples[i]);
 }
 
+static void half_waves_give_the_rms_of_each_cycle(void **state)
+{
+	for (int hz = 50; hz <= 60; hz += 10) {
+		g_autoptr(bpv_boot) boot =
+			cut(&(struct wave){ HALF_WAVE, 4000, .hz = hz + 0.3 }, 4096, -1);
+
+		assert_float_equal(boot->rate_hz, hz, 0);
+		assert_int_equal(assert_levels(boot, 0, 0.01), 0);
+	}
+}
+
+static void the_offset_after_an_inrush_is_no_direct_current(void **state)
+{
+	const struct wave wave = { PULSES, 4000, 50, .tail = 20 };
+	g_autoptr(GArray) samples = make(&wave);
+
+	assert_int_equal(survey(&wave, samples).reduction.level_hz, 100);
+}
+
 static void clipped_mains_reads_as_the_limit(void **state)
 {
 	g_autoptr(bpv_boot) boot = cut(&(struct wave){ SINE, 4000, 50, .limit = 4 }, 4096, -1);
@@ -175,8 +203,9 @@ static void clipped_mains_reads_as_the_limit(void **state)
 
 static void direct_current_with_hum_is_left_as_it_is(void **state)
 {
-	for (int hz = 50; hz <= 60; hz += 10) {
-		const struct wave wave = { HUMMING_DC, 1000, .hz = hz };
+	for (int i = 0; i < 4; i++) {
+		const struct wave wave = { i & 2 ? RIPPLING_DC : HUMMING_DC, 1000,
+					   .hz = i & 1 ? 60 : 50 };
 		g_autoptr(GArray) samples = make(&wave);
 
 		assert_int_equal(survey(&wave, samples).reduction.level_hz, 0);
@@ -219,6 +248,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(mains_gives_the_rms_of_each_half_cycle),
 		cmocka_unit_test(blocks_change_nothing_and_a_gap_keeps_its_length),
+		cmocka_unit_test(half_waves_give_the_rms_of_each_cycle),
+		cmocka_unit_test(the_offset_after_an_inrush_is_no_direct_current),
 		cmocka_unit_test(clipped_mains_reads_as_the_limit),
 		cmocka_unit_test(direct_current_with_hum_is_left_as_it_is),
 		cmocka_unit_test(bursts_give_their_mean),

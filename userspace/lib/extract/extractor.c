@@ -6,6 +6,7 @@
 
 #include "core/vector.h"
 #include "capture/edge.h"
+#include "extract/history.h"
 #include "extract/start.h"
 #include "signal/reduction.h"
 #include "extract/buffer.h"
@@ -56,8 +57,7 @@ struct bpv_extractor {
 	void *onset_context;
 	const struct bpv_boot *onset; /* until it is decided */
 
-	float *ring; /* the samples before @now, with NaN in gaps */
-	uint64_t ring_size;
+	struct bpv_history history; /* the samples before @now */
 
 	struct bpv_buffer window;
 	uint64_t lead, length, factor;
@@ -108,9 +108,9 @@ struct bpv_extractor *bpv_extractor_new_for(const struct bpv_signal *signal, con
 	extractor->factor = ceil(length / BPV_MAX_BOOT_SAMPLES);
 	extractor->length = ceil(length / extractor->factor) * extractor->factor;
 	extractor->lead = CLAMP(LEAD_S * cut.rate_hz, MIN_LEAD, MAX_HISTORY);
-	extractor->ring_size = extractor->lead + span +
-			       CLAMP(EDGE_TOLERANCE_S * cut.rate_hz, MIN_LEAD, MAX_HISTORY);
-	extractor->ring = g_new(float, extractor->ring_size);
+	bpv_history_grow(&extractor->history,
+			 extractor->lead + span +
+				 CLAMP(EDGE_TOLERANCE_S * cut.rate_hz, MIN_LEAD, MAX_HISTORY));
 	return extractor;
 }
 
@@ -135,7 +135,7 @@ void bpv_extractor_free(struct bpv_extractor *extractor)
 	g_array_unref(extractor->short_gaps);
 	bpv_reduced_free(extractor->reduced);
 	g_free(extractor->name);
-	g_free(extractor->ring);
+	g_free(extractor->history.samples);
 	g_free(extractor->votes);
 	g_free(extractor);
 }
@@ -147,9 +147,8 @@ void bpv_extractor_find_warm(struct bpv_extractor *extractor, const struct bpv_o
 	extractor->matcher = bpv_matcher_new(opening, rate_hz);
 	if (!extractor->matcher)
 		return;
-	extractor->ring_size +=
-		MIN(bpv_opening_delay_s(opening) * rate_hz, MAX_WARM_HISTORY) + SLICE;
-	extractor->ring = g_renew(float, extractor->ring, extractor->ring_size);
+	bpv_history_grow(&extractor->history,
+			 MIN(bpv_opening_delay_s(opening) * rate_hz, MAX_WARM_HISTORY) + SLICE);
 }
 
 void bpv_extractor_find_onset(struct bpv_extractor *extractor, bpv_onset_test *test, void *context)
@@ -166,36 +165,6 @@ void bpv_extractor_ignore_blind_gaps(struct bpv_extractor *extractor)
 void bpv_extractor_show_open(struct bpv_extractor *extractor, double interval_s)
 {
 	extractor->show_interval = CLAMP(interval_s * extractor->signal.rate_hz, 1, MAX_WINDOW);
-}
-
-static void remember(struct bpv_extractor *extractor, const float *samples, uint64_t count)
-{
-	for (uint64_t i = 0; !samples && i < MIN(count, extractor->ring_size); i++)
-		extractor->ring[(extractor->now + i) % extractor->ring_size] = NAN;
-	for (size_t done = 0, taken; samples && done < count; done += taken) {
-		size_t at = (extractor->now + done) % extractor->ring_size;
-
-		taken = MIN(count - done, extractor->ring_size - at);
-		memcpy(extractor->ring + at, samples + done, taken * sizeof(*samples));
-	}
-}
-
-/* Appends the samples from @place until now to the window. Those no longer held are a gap. */
-static void recall(struct bpv_extractor *extractor, uint64_t place)
-{
-	uint64_t end = MIN(extractor->now, extractor->last);
-	uint64_t held = extractor->now - MIN(extractor->now, extractor->ring_size);
-
-	if (place < held) {
-		bpv_buffer_append(&extractor->window, NULL, MIN(held, end) - place);
-		place = held;
-	}
-	for (uint64_t taken; place < end; place += taken) {
-		size_t at = place % extractor->ring_size;
-
-		taken = MIN(end - place, extractor->ring_size - at);
-		bpv_buffer_append(&extractor->window, extractor->ring + at, taken);
-	}
 }
 
 static void close_window(struct bpv_extractor *extractor, uint64_t place, enum bpv_boot_end end)
@@ -287,7 +256,8 @@ static struct bpv_boot *open_window(struct bpv_extractor *extractor, uint64_t pl
 	extractor->last = place + extractor->length;
 	extractor->show_at = place + extractor->show_interval;
 	bpv_buffer_open(&extractor->window, boot, extractor->factor);
-	recall(extractor, extractor->first);
+	bpv_history_copy(&extractor->history, extractor->first,
+			 MIN(extractor->now, extractor->last), &extractor->window);
 	return boot;
 }
 
@@ -395,7 +365,7 @@ static void advance(struct bpv_extractor *extractor, const float *samples, uint6
 	if (extractor->window.boot && extractor->now < extractor->last)
 		bpv_buffer_append(&extractor->window, samples,
 				  MIN(count, extractor->last - extractor->now));
-	remember(extractor, samples, count);
+	bpv_history_add(&extractor->history, samples, count);
 	extractor->now += count;
 }
 

@@ -7,21 +7,13 @@
 #include "capture/edge.h"
 #include "core/error.h"
 #include "core/stats.h"
+#include "extract/mains.h"
 
 /* The figures come from samples picked at this rate, or at up to twice it. */
 #define PICK_RATE_HZ 1000
 enum {
 	MAX_PICKS = 2 * PICK_RATE_HZ / BPV_EDGE_SPANS_PER_S + 1
 };
-/* What holds for this many steps is no inrush or passing change. */
-#define LASTING_STEPS 4
-
-/* Half a period later, mains current has the opposite sign. */
-#define MAINS_CORRELATION (-0.6)
-#define MIN_MAINS_RATE_HZ 200
-/* Mains that never changes is still mains, if its middle moves by less than this share of it. */
-#define STEADY_MAINS_SHARE 0.2
-static const unsigned int mains_hz[] = { 50, 60 };
 
 #define PAUSES_PER_LEVEL 4
 #define LONG_PAUSE_QUANTILE 0.9
@@ -31,19 +23,6 @@ static const unsigned int mains_hz[] = { 50, 60 };
 #define PRETRIGGER_SHARE 0.1 /* of the range */
 #define ABRUPT_FACTOR 2
 #define ASSUMED_OFF_STEPS 8
-
-enum figure {
-	MEDIAN,
-	MEAN,
-	DEVIATION,
-	FIGURES
-};
-
-struct step {
-	float figures[FIGURES]; /* NaN in a gap */
-	uint8_t mains_hz; /* 0 if the picks are no mains waveform */
-	uint8_t pause; /* the most picks in a row on the median's side of the mean */
-};
 
 struct bpv_summary {
 	GArray *steps;
@@ -58,7 +37,7 @@ struct bpv_summary *bpv_summary_new(double rate_hz)
 {
 	struct bpv_summary *summary = g_new0(struct bpv_summary, 1);
 
-	summary->steps = g_array_new(FALSE, FALSE, sizeof(struct step));
+	summary->steps = g_array_new(FALSE, FALSE, sizeof(struct bpv_step));
 	summary->stride = CLAMP(rate_hz / PICK_RATE_HZ, 1, G_MAXUINT32);
 	summary->rate_hz = rate_hz / summary->stride;
 	summary->per_step = CLAMP(round(summary->rate_hz / BPV_EDGE_SPANS_PER_S), 1, MAX_PICKS);
@@ -74,9 +53,9 @@ void bpv_summary_free(struct bpv_summary *summary)
 	g_free(summary);
 }
 
-static const struct step *steps_of(const struct bpv_summary *summary)
+static const struct bpv_step *steps_of(const struct bpv_summary *summary)
 {
-	return (const struct step *)summary->steps->data;
+	return (const struct bpv_step *)summary->steps->data;
 }
 
 size_t bpv_summary_length(const struct bpv_summary *summary)
@@ -86,10 +65,11 @@ size_t bpv_summary_length(const struct bpv_summary *summary)
 
 bool bpv_summary_begins_abruptly(const struct bpv_summary *summary)
 {
-	const struct step *steps = steps_of(summary);
+	const struct bpv_step *steps = steps_of(summary);
 
-	for (size_t i = 1; i < MIN(summary->steps->len, 1 + LASTING_STEPS); i++)
-		if (steps[0].figures[DEVIATION] > ABRUPT_FACTOR * steps[i].figures[DEVIATION])
+	for (size_t i = 1; i < MIN(summary->steps->len, 1 + BPV_LASTING_STEPS); i++)
+		if (steps[0].figures[BPV_STEP_DEVIATION] >
+		    ABRUPT_FACTOR * steps[i].figures[BPV_STEP_DEVIATION])
 			return true;
 	return false;
 }
@@ -102,27 +82,11 @@ void bpv_summary_keep_last(struct bpv_summary *summary, size_t length)
 	summary->first = NAN;
 }
 
-/* Of @values about 0 with themselves @lag earlier, which need not be whole. */
-static float correlate(const float *values, size_t count, double lag)
+static struct bpv_step measure_step(struct bpv_summary *summary)
 {
-	size_t whole = lag;
-	float part = lag - whole, product = 0, square = 0;
-
-	for (size_t i = whole + 1; i < count; i++) {
-		float then = values[i - whole] + part * (values[i - whole - 1] - values[i - whole]);
-
-		product += values[i] * then;
-		square += values[i] * values[i] + then * then;
-	}
-	return 2 * product / square;
-}
-
-static struct step measure_step(struct bpv_summary *summary)
-{
-	float mean = bpv_mean(summary->picks, summary->count), least = MAINS_CORRELATION,
-	      squares = 0;
+	float mean = bpv_mean(summary->picks, summary->count), squares = 0;
 	float centred[MAX_PICKS] = { 0 }, median;
-	struct step step = { 0 };
+	struct bpv_step step = { 0 };
 
 	for (size_t i = 0; i < summary->count; i++)
 		centred[i] = summary->picks[i] - mean;
@@ -132,19 +96,11 @@ static struct step measure_step(struct bpv_summary *summary)
 		run = (run + 1) * ((centred[i] < 0) == (median < mean));
 		step.pause = MAX(step.pause, run);
 	}
-	for (size_t i = 0; i < G_N_ELEMENTS(mains_hz) && summary->rate_hz >= MIN_MAINS_RATE_HZ;
-	     i++) {
-		float correlation =
-			correlate(centred, summary->count, summary->rate_hz / mains_hz[i] / 2);
-
-		if (correlation < least) {
-			least = correlation;
-			step.mains_hz = mains_hz[i];
-		}
-	}
-	step.figures[MEDIAN] = median;
-	step.figures[MEAN] = mean;
-	step.figures[DEVIATION] = sqrtf((isinf(squares) ? FLT_MAX : squares) / summary->count);
+	step.level_hz = bpv_find_mains_waveform(centred, summary->count, summary->rate_hz);
+	step.figures[BPV_STEP_MEDIAN] = median;
+	step.figures[BPV_STEP_MEAN] = mean;
+	step.figures[BPV_STEP_DEVIATION] =
+		sqrtf((isinf(squares) ? FLT_MAX : squares) / summary->count);
 	return step;
 }
 
@@ -154,12 +110,12 @@ void bpv_summary_add(struct bpv_summary *summary, const struct bpv_block *block)
 	uint64_t at = summary->skip;
 
 	if (block->gap >= summary->stride * summary->per_step) {
-		g_array_append_vals(summary->steps, &(struct step){ .figures = { NAN, NAN, NAN } },
-				    1);
+		g_array_append_vals(summary->steps,
+				    &(struct bpv_step){ .figures = { NAN, NAN, NAN } }, 1);
 		summary->count = 0;
 	}
 	for (; at < block->count; at += summary->stride) {
-		struct step step;
+		struct bpv_step step;
 
 		summary->picks[summary->count++] = block->samples[at];
 		if (summary->count < summary->per_step)
@@ -173,45 +129,6 @@ void bpv_summary_add(struct bpv_summary *summary, const struct bpv_block *block)
 	summary->skip = at - block->count;
 }
 
-/*
- * The frequency if the signal is mains current, or 0. A load changes the amplitude of mains and not
- * its middle, and the level of direct current and not its hum.
- */
-static unsigned int find_mains_hz(struct bpv_summary *const *summaries, size_t count)
-{
-	float strongest = 0, weakest = INFINITY, low = INFINITY, high = -INFINITY;
-	double for_first = 0;
-
-	for (size_t k = 0; k < count; k++) {
-		const struct step *steps = steps_of(summaries[k]);
-
-		for (size_t i = 0; i + 1 < summaries[k]->steps->len; i++) {
-			/* Two steps are whole cycles at either frequency. */
-			float middle =
-				(steps[i].figures[MEDIAN] + steps[i + 1].figures[MEDIAN]) / 2;
-			float least = INFINITY, most = 0;
-
-			low = middle < low ? middle : low;
-			high = middle > high ? middle : high;
-			if (i + LASTING_STEPS > summaries[k]->steps->len)
-				continue;
-			for (const struct step *step = steps + i; step < steps + i + LASTING_STEPS;
-			     step++) {
-				least = step->mains_hz ? MIN(least, step->figures[DEVIATION]) : 0;
-				most = step->figures[DEVIATION] > most ? step->figures[DEVIATION] :
-									 most;
-			}
-			strongest = MAX(strongest, least);
-			weakest = MIN(weakest, most);
-			for_first += steps[i].mains_hz == mains_hz[0] ? least : -least;
-		}
-	}
-	if (!strongest ||
-	    MAX(2 * (strongest - weakest), STEADY_MAINS_SHARE * strongest) <= high - low)
-		return 0;
-	return mains_hz[for_first < 0];
-}
-
 /* The off level if the recording shows it for less than a step before the device starts, or 0. */
 static float find_pretrigger(const struct bpv_summary *summary, const float *levels, size_t count)
 {
@@ -222,14 +139,16 @@ static float find_pretrigger(const struct bpv_summary *summary, const float *lev
 
 	if (count > 1 && first < low + margin &&
 	    sign * levels[0] - first >
-		    MAX(margin, PRETRIGGER_DEVIATIONS * steps_of(summary)[1].figures[DEVIATION]))
+		    MAX(margin,
+			PRETRIGGER_DEVIATIONS * steps_of(summary)[1].figures[BPV_STEP_DEVIATION]))
 		return summary->first;
 	return 0;
 }
 
-static bool find_threshold(struct bpv_summary *const *summaries, size_t count, enum figure figure,
-			   double threshold, bool from_zero, struct bpv_extraction *extraction,
-			   struct bpv_power_levels *found, GError **error)
+static bool find_threshold(struct bpv_summary *const *summaries, size_t count,
+			   enum bpv_figure figure, double threshold, bool from_zero,
+			   struct bpv_extraction *extraction, struct bpv_power_levels *found,
+			   GError **error)
 {
 	g_autofree struct bpv_stretch *stretches = g_new(struct bpv_stretch, count);
 	g_autoptr(GPtrArray) owned = g_ptr_array_new_with_free_func(g_free);
@@ -245,7 +164,8 @@ static bool find_threshold(struct bpv_summary *const *summaries, size_t count, e
 		for (size_t i = 0; i < length; i++)
 			levels[i] = steps_of(summary)[i].figures[figure];
 		if (from_zero)
-			off = figure == MEDIAN ? find_pretrigger(summary, levels, length) : 0;
+			off = figure == BPV_STEP_MEDIAN ? find_pretrigger(summary, levels, length) :
+							  0;
 		assumed = isnan(off) ? 0 : ASSUMED_OFF_STEPS;
 		for (size_t i = 0; i < assumed; i++)
 			room[i] = off;
@@ -263,14 +183,16 @@ static unsigned int find_burst_level_hz(struct bpv_summary *const *summaries, si
 	double sign = by_means->inverted ? -1 : 1, pause_s;
 
 	for (size_t k = 0; k < count; k++) {
-		const struct step *steps = steps_of(summaries[k]);
+		const struct bpv_step *steps = steps_of(summaries[k]);
 
 		for (size_t i = 0, run = 0; i < summaries[k]->steps->len; i++) {
-			bool bursts = sign * steps[i].figures[MEAN] > sign * by_means->threshold &&
-				      sign * steps[i].figures[MEDIAN] <= sign * by_means->rearm;
+			bool bursts =
+				sign * steps[i].figures[BPV_STEP_MEAN] >
+					sign * by_means->threshold &&
+				sign * steps[i].figures[BPV_STEP_MEDIAN] <= sign * by_means->rearm;
 
 			run = bursts ? run + 1 : 0;
-			if (run >= LASTING_STEPS)
+			if (run >= BPV_LASTING_STEPS)
 				g_array_append_val(pauses_s, (float){ steps[i].pause /
 								      summaries[k]->rate_hz });
 		}
@@ -286,16 +208,21 @@ bool bpv_summary_find(struct bpv_summary *const *summaries, size_t count, double
 		      struct bpv_power_levels *found, GError **error)
 {
 	struct bpv_reduction *reduction = &extraction->reduction;
-	unsigned int hz = find_mains_hz(summaries, count);
+	g_autofree const GArray **steps = g_new(const GArray *, count);
+	unsigned int hz;
 
-	*reduction = (struct bpv_reduction){ 2 * hz, hz };
+	for (size_t k = 0; k < count; k++)
+		steps[k] = summaries[k]->steps;
+	hz = bpv_find_mains_level_hz(steps, count);
+	*reduction = (struct bpv_reduction){ hz, hz };
 	if (hz)
-		return find_threshold(summaries, count, DEVIATION, threshold, from_zero, extraction,
-				      found, error) &&
+		return find_threshold(summaries, count, BPV_STEP_DEVIATION, threshold, from_zero,
+				      extraction, found, error) &&
 		       (!extraction->inverted ||
 			bpv_fail(error, "the mains current never rises from off"));
-	if (find_threshold(summaries, count, MEAN, threshold, from_zero, extraction, found, NULL))
+	if (find_threshold(summaries, count, BPV_STEP_MEAN, threshold, from_zero, extraction, found,
+			   NULL))
 		reduction->level_hz = find_burst_level_hz(summaries, count, extraction);
-	return reduction->level_hz || find_threshold(summaries, count, MEDIAN, threshold, from_zero,
-						     extraction, found, error);
+	return reduction->level_hz || find_threshold(summaries, count, BPV_STEP_MEDIAN, threshold,
+						     from_zero, extraction, found, error);
 }

@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/* What a summary keeps of 50 ms of picked samples. */
+#ifndef BPV_EXTRACT_STEP_H
+#define BPV_EXTRACT_STEP_H
+
+#include <stdint.h>
+
+/* What holds for this many steps is no inrush or passing change. */
+#define BPV_LASTING_STEPS 4
+
+enum bpv_figure {
+	BPV_STEP_MEDIAN,
+	BPV_STEP_MEAN,
+	BPV_STEP_DEVIATION,
+	BPV_STEP_FIGURES
+};
+
+struct bpv_step {
+	float figures[BPV_STEP_FIGURES]; /* NaN in a gap */
+	uint8_t level_hz; /* how often the square of mains repeats; 0 if the picks are no mains */
+	uint8_t pause; /* the most picks in a row on the median's side of the mean */
+};
+
+#endif
