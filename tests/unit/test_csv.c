@@ -289,6 +289,9 @@ static void times_decide_where_samples_go(void **state)
 {
 	ASSERT_READS(HEAD "\uff10,\uff11\uff0e5\n1,2\n", 1, 1.5, 2);
 	ASSERT_READS("1,1711324800.0\n0,1711324800.5\n3,1711324801.0\n", 2, 1, 0, 3);
+	ASSERT_READS(
+		"Sample Rate,10\n,I [A],U [V]\n1711324800.0,1,5\n,2,5\n,3,5\n1711324800.3,4,5\n,5,5\n,6,5\n",
+		10, 1, 2, 3, 4, 5, 6);
 	ASSERT_READS(GOOD "0.3,0.40", 10, 0.1, 0.2, 0.3, 0.4);
 	ASSERT_READS(HEAD "0,1\n1,2\n1,4\n2,5\n", 1, 1, 3, 5);
 	ASSERT_READS(HEAD "0,1\n1,2\n2,3\n8,4\n9,5\n", 1, 1, 2, 3, NAN, NAN, NAN, NAN, NAN, 4, 5);

@@ -134,13 +134,14 @@ static GString *poll_meter(int seed, double meter_hz, double poll_hz)
 {
 	g_autoptr(GRand) random = g_rand_new_with_seed(seed);
 	GString *log = new_log();
+	double time_s = 0;
 
-	for (double time_s = 0; time_s < 20;
-	     time_s += g_rand_double_range(random, 0.8, 1.2) / poll_hz) {
+	while (time_s < 20) {
 		double reading = floor(time_s * meter_hz);
 
 		if (time_s < 10 || time_s > 10.45)
 			log_row(log, time_s, reading + sin(reading * reading) / 4);
+		time_s += g_rand_double_range(random, 0.8, 1.2) / poll_hz;
 	}
 	return log;
 }
@@ -205,7 +206,8 @@ static void values_reported_on_change_are_held(void **state)
 					  "plug,7,2024-05-06T10:01:04Z\n");
 
 	for (int i = 0; i < 60; i++)
-		log_row(log, 2 * (i + i / 20 * 10000 + !!(i % 20) * 300), i % 20 ? 50 + i % 3 : 0);
+		log_row(log, 2 * (i + floor(i / 20.0) * 10000 + !!(i % 20) * 300),
+			i % 20 ? 50 + i % 3 : 0);
 	read = read_text(log->str);
 	assert_float_equal(read.signal.rate_hz, 0.5, 0);
 	assert_int_equal(count_missing(&read), 0);

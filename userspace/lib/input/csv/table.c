@@ -116,8 +116,9 @@ static void choose_separator(struct bpv_table *table)
 
 static bool has_shape(const struct bpv_table *table, const struct bpv_row *row)
 {
-	/* "Interval,0.01" is a setting where the samples are ",0.5". */
-	if (table->named_values && row->count && *row->cells[0])
+	/* "Interval,0.01" is a setting where the samples are ",0.5". A block's time is not. */
+	if (table->named_values && row->count && *row->cells[0] &&
+	    cell_kind(row->cells[0]) != BPV_CELL_NUMBER)
 		return false;
 	for (size_t i = 0; i < table->width; i++)
 		if (table->shape[i] != BPV_CELL_OTHER &&
