@@ -77,6 +77,8 @@ static const struct kind kinds[] = {
 	{ "coarse clock beside a fine one", "Time,Elapsed (s),mA\n", "10:00:{s},{t},{m}\n", A },
 	{ "coarse stamps before fine ones", "board,host,mA\n", "00:00:{s},2024-03-25 00:00:{s}{f},{m}\n",
 	  A, .epoch_s = MARCH_25 },
+	{ "a board's clock before the host's", "millis,timestamp,mA\n", "{T},171132480{4},{m}\n",
+	  A, .epoch_s = MARCH_25 },
 	{ "a clock that restarts", "board (s),host (s),mA\n", "0{f},{t},{m}\n", A },
 	{ "a unit that another clock shows", "Time,uptime,mA\n", "10:00:{s},{T},{m}\n", A },
 	{ "a unit that a setting shows", "Sample rate,100\ntime,mA\n", "{T},{m}\n", A },

@@ -110,6 +110,17 @@ static bool has_unit(const struct candidate *candidate)
 	return candidate->clock.stamped || candidate->clock.field.measure.quantity;
 }
 
+/* Among equals: one that shows parts of a second, and then one that no board's restart resets. */
+static int standing(const struct candidate *candidate)
+{
+	const struct bpv_clock *clock = &candidate->clock;
+	bool dated = clock->calendar.first.has_date || candidate->first_s >= BPV_FIRST_UNIX_S;
+	/* Beyond any Unix time in seconds, it counts smaller units. */
+	bool fine = candidate->fractional || candidate->first_s >= BPV_LAST_UNIX_S;
+
+	return dated || has_unit(candidate) ? 1 + 4 * fine + (dated ? 2 : clock->stamped) : 0;
+}
+
 /* The finest that never goes back is the one that advances most often. */
 static bool is_better(const struct candidate *a, const struct candidate *b)
 {
@@ -119,11 +130,7 @@ static bool is_better(const struct candidate *a, const struct candidate *b)
 		return !a->falls;
 	if (a->rises != b->rises)
 		return a->rises > b->rises;
-	if (has_unit(a) != has_unit(b))
-		return has_unit(a);
-	if (a->fractional != b->fractional)
-		return a->fractional;
-	return a->clock.calendar.first.has_date > b->clock.calendar.first.has_date;
+	return standing(a) > standing(b);
 }
 
 /*
