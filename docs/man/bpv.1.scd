@@ -247,7 +247,8 @@ Shows how each recording is read. Use it first on an unfamiliar instrument's
 files. The JSON object has _file_, _channel_, _samples_, _rate\_hz_,
 _duration\_s_, _unit_ (*A*, *V*, *W* or empty), _mean_, _min_ and _max_, which
 describe the readings in the file. _time_ is the time column or null,
-_working\_rate\_hz_ the rate that bpv works at, _holes_ the number of holes and
+_working\_rate\_hz_ the rate that bpv works at (that of the levels, if the
+first minute shows mains current or bursts), _holes_ the number of holes and
 _missing\_s_ their length in all.
 
 ## bpv extract [OPTION...] RECORDING...

@@ -70,6 +70,7 @@ judged_rightly() {
 	bpv train -o model good
 	jq -e '.extraction | .mains and .level_hz == 120' model
 	judged_rightly
+	bpv inspect later.csv | grep "120 Hz, on the RMS of mains"
 	bpv extract -o saved later.csv
 	bpv verify -m model saved
 }

@@ -4,12 +4,15 @@
 #include "cli.h"
 #include "core/json.h"
 #include "core/vector.h"
+#include "extract/summary.h"
 #include "input/adc/live.h"
 #include "input/parts.h"
 #include "paths.h"
 #include "signal/grid.h"
 
 #define LANES 8
+/* Mains or bursts are sought in the first minute. */
+#define OPENING_STEPS 1200
 
 struct levels {
 	uint64_t count;
@@ -23,6 +26,7 @@ struct summary {
 	struct levels held; /* the samples of a logger that reports on change */
 	uint64_t holes, missing;
 	double first_hole_s;
+	struct bpv_reduction reduction;
 };
 
 static BPV_VECTORIZED void add_levels(struct levels *levels, const float *values, size_t count)
@@ -54,9 +58,19 @@ static BPV_VECTORIZED void add_levels(struct levels *levels, const float *values
 	levels->count += count;
 }
 
+static struct bpv_reduction find_reduction(struct bpv_summary *opening)
+{
+	struct bpv_extraction extraction;
+	struct bpv_power_levels found;
+
+	bpv_summary_find(&opening, 1, NAN, false, &extraction, &found, NULL);
+	return extraction.reduction;
+}
+
 static bool summarise(struct summary *summary, struct bpv_source *timeline, GError **error)
 {
 	g_autofree struct bpv_grid *grid = g_new(struct bpv_grid, 1);
+	g_autoptr(bpv_summary) opening = bpv_summary_new(timeline->signal.rate_hz);
 	struct bpv_readings readings;
 	struct bpv_block block;
 	uint64_t samples = 0;
@@ -73,6 +87,8 @@ static bool summarise(struct summary *summary, struct bpv_source *timeline, GErr
 				summary->first_hole_s = samples / grid->rate_hz;
 			summary->missing += block.gap;
 			samples += block.gap + block.count;
+			if (bpv_summary_length(opening) < OPENING_STEPS)
+				bpv_summary_add(opening, &block);
 			if (grid->timing == BPV_TIMING_ON_CHANGE)
 				add_levels(&summary->held, block.samples, block.count);
 		}
@@ -81,6 +97,7 @@ static bool summarise(struct summary *summary, struct bpv_source *timeline, GErr
 		else if (readings.count)
 			summary->duration_s = readings.times_s[readings.count - 1] - grid->start_s;
 	}
+	summary->reduction = find_reduction(opening);
 	return true;
 }
 
@@ -111,7 +128,9 @@ static void print_text(const struct summary *summary, const struct bpv_source *s
 		bpv_print("  time from column '%s'", source->clock);
 	else
 		bpv_print("  evenly spaced");
-	bpv_print("; bpv works at %.6g Hz%s\n", signal->rate_hz,
+	bpv_print("; bpv works at %.6g Hz%s\n", summary->reduction.level_hz ?: signal->rate_hz,
+		  summary->reduction.mains		 ? ", on the RMS of mains current" :
+		  summary->reduction.level_hz		 ? ", on the means of bursts" :
 		  signal->timing == BPV_TIMING_POLLED	 ? ", at which the meter really reads" :
 		  signal->timing == BPV_TIMING_ON_CHANGE ? ", and holds each value until the next" :
 							   "");
@@ -144,11 +163,12 @@ static void print_json(const struct summary *summary, const struct bpv_source *s
 		"mean", json_sample(mean(summary)), "min", json_sample(readings->min), "max",
 		json_sample(readings->max));
 
-	json_object_update_new(line, json_pack("{so? sf sI sf}", "time",
-					       source->clock ? bpv_json_text(source->clock) : NULL,
-					       "working_rate_hz", rate_hz, "holes",
-					       (json_int_t)summary->holes, "missing_s",
-					       summary->missing / rate_hz));
+	json_object_update_new(line,
+			       json_pack("{so? sf sI sf}", "time",
+					 source->clock ? bpv_json_text(source->clock) : NULL,
+					 "working_rate_hz", summary->reduction.level_hz ?: rate_hz,
+					 "holes", (json_int_t)summary->holes, "missing_s",
+					 summary->missing / rate_hz));
 	bpv_json_print(line);
 }
 

@@ -11,6 +11,9 @@ struct bpv_summary;
 struct bpv_summary *bpv_summary_new(double rate_hz);
 void bpv_summary_free(struct bpv_summary *summary);
 
+typedef struct bpv_summary bpv_summary;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(bpv_summary, bpv_summary_free)
+
 /* A sample may be NaN too, for a gap. */
 void bpv_summary_add(struct bpv_summary *summary, const struct bpv_block *block);
 
@@ -23,7 +26,7 @@ bool bpv_summary_begins_abruptly(const struct bpv_summary *summary);
 
 /*
  * As bpv_find_threshold(), for @count @summaries of one device, and with the reduction that they
- * need. With @from_zero, each is taken to begin at power-on, from 0 unless its first
+ * need, which it sets even if it fails. With @from_zero, each is taken to begin at power-on, from 0 unless its first
  * samples show the off level.
  */
 bool bpv_summary_find(struct bpv_summary *const *summaries, size_t count, double threshold,
