@@ -46,7 +46,7 @@ boots() {
 	refuses 'line 1: it is longer than 65536 bytes' bpv inspect - < <(tr '\0' 1 </dev/zero)
 	refuses 'first 512 lines' bpv inspect - < <(yes title)
 	confined bpv inspect --rate 20 - < <(yes title | head -n 449 && boots 20)
-	refuses 'neither CSV text nor a WAV file' bpv inspect /dev/zero
+	refuses 'it is a binary file' bpv inspect /dev/zero
 }
 
 @test "a long recording takes no more memory than a short one" {
