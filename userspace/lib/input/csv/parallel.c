@@ -46,7 +46,8 @@ static void scan_piece(void *job, void *data)
 	char *at = got > OVERLAP_BYTES ? memrchr(piece->text, '\n', OVERLAP_BYTES) : NULL;
 
 	piece->count = 0;
-	if (at++) {
+	if (at) {
+		at++;
 		piece->from = base + (at - piece->text);
 		piece->count = bpv_scan_rows(parallel->layout, &at, piece->text + got,
 					     piece->times_s, piece->values, PIECE_ROWS);
