@@ -18,6 +18,9 @@ all later ones, and tells of both in events, which *bpv-events*(7) lists. The
 events go to the kernel's _alerts_ group and to the destinations in
 *bpv-outputs.conf*(5). *bpv-devices*(1) has the operator's commands.
 
+A device with a *source* is read by *bpvd* itself, and only while *bpvd* runs. If all
+have one, the module is not needed.
+
 It stays in the foreground. It needs CAP_NET_ADMIN, and write access to the ADC's
 attributes in sysfs if it is to set them. Without the module or an ADC it still
 starts, says so on its other outputs, and keeps trying.

@@ -41,8 +41,14 @@ needs no *adc* or *channel*, and gives it other settings.
 	place's path in _/sys_. It is needed only if several ADCs have the channel.
 	An index such as _iio:device0_ is refused.
 
+*source*
+	In place of *adc*: a sensor that *bpvd* reads without *bpv.ko*. It is _iio:ADC_,
+	_iio://HOST/ADC_ or _iio:hwmon/CHIP_, as *bpv sources* prints it.
+	*channel* may be left out if there is one, or one of current. *average* does
+	not apply. A change of its wiring ends a boot that is under way.
+
 *rate*
-	Samples a second. The default is the ADC's present rate.
+	Samples a second. The default is the ADC's present rate, or 100 for hwmon.
 
 *range*
 	The largest reading at the ADC's input, in volts or amperes. *bpvd* chooses

@@ -246,6 +246,8 @@ teardown() { daemon_teardown; }
 		detector = magic|no detector "magic"
 		shunt = 1e12|not between
 		adc = iio:device0|index can change
+		source = hwmon0|a source is iio:ADC
+		source = iio:hwmon/ina260|this excludes
 		replay = again|already set at line 7
 		just words|expected "setting = value"
 		[devise camera]|unknown section

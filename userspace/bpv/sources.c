@@ -2,16 +2,15 @@
 #include <string.h>
 
 #include "input/adc/adc.h"
+#include "input/adc/hwmon.h"
 #include "input/adc/live.h"
 #include "cli.h"
 #include "core/json.h"
 
-static void print_channel(const char *source, const struct iio_channel *channel, bool json)
+static void print_channel(const char *source, const char *id, struct bpv_adc_scaling scaling,
+			  double rate_hz, bool buffered, bool json)
 {
-	struct bpv_adc_scaling scaling = bpv_adc_scaling(channel);
-	const char *unit = bpv_unit_name(scaling.unit), *id = iio_channel_get_id(channel);
-	bool buffered = iio_channel_is_scan_element(channel);
-	double rate_hz = bpv_adc_rate_hz(channel);
+	const char *unit = bpv_unit_name(scaling.unit);
 	g_autofree char *rate = rate_hz ? g_strdup_printf("%g Hz", rate_hz) : g_strdup("no rate");
 	g_autoptr(json_t) line = NULL;
 
@@ -37,8 +36,34 @@ static void print_adc(const char *host, const struct iio_device *adc, bool json)
 	if (!json)
 		bpv_print("%s (%s, adc = %s)\n", source,
 			  iio_device_get_name(adc) ?: "no driver name", name);
-	for (size_t i = 0; i < channels->len; i++)
-		print_channel(source, channels->pdata[i], json);
+	for (size_t i = 0; i < channels->len; i++) {
+		const struct iio_channel *channel = channels->pdata[i];
+
+		print_channel(source, iio_channel_get_id(channel), bpv_adc_scaling(channel),
+			      bpv_adc_rate_hz(channel), iio_channel_is_scan_element(channel), json);
+	}
+}
+
+/* Returns whether there is any. */
+static bool print_hwmon(bool json)
+{
+	g_autoptr(GPtrArray) channels = bpv_hwmon_list();
+	const char *place = NULL;
+
+	for (size_t i = 0; i < channels->len; i++) {
+		const struct bpv_hwmon_channel *channel = channels->pdata[i];
+		g_autofree char *source =
+			g_strconcat(BPV_LIVE_PREFIX BPV_HWMON_PREFIX,
+				    bpv_hwmon_stable_name(channels, channel), NULL);
+
+		if (!json && g_strcmp0(place, channel->place))
+			bpv_print("%s (%s, source = %s)\n", source, channel->driver, source);
+		place = channel->place;
+		print_channel(source, channel->id,
+			      (struct bpv_adc_scaling){ channel->unit, channel->scale, 0 }, 0,
+			      false, json);
+	}
+	return channels->len;
 }
 
 int bpv_sources_main(int argc, char **argv)
@@ -59,13 +84,15 @@ int bpv_sources_main(int argc, char **argv)
 	g_autoptr(GError) error = NULL;
 	g_autoptr(iio_context) context = bpv_adc_connect(host, &error);
 	g_autoptr(GPtrArray) adcs = NULL;
+	bool hwmon = !host && print_hwmon(json);
 
-	if (!context)
+	if (!context && !hwmon)
 		return bpv_complain("%s", error->message);
-	adcs = bpv_adc_list(context);
+	adcs = context ? bpv_adc_list(context) : g_ptr_array_new();
 	for (size_t i = 0; i < adcs->len; i++)
 		print_adc(host, adcs->pdata[i], json);
 	if (hint)
 		bpv_complain("%s", hint);
-	return adcs->len ? BPV_EXIT_OK : bpv_complain("%s has no IIO ADC", host ?: "this machine");
+	return adcs->len || hwmon ? BPV_EXIT_OK :
+				    bpv_complain("%s has no IIO ADC", host ?: "this machine");
 }

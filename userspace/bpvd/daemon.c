@@ -13,10 +13,17 @@
 
 #define DRAIN_S 2
 
-static const struct bpvd_source_ops *source_ops(const struct bpvd_settings *settings)
-{
-	return settings->replay ? &bpvd_replay_source : &bpvd_kernel_source;
-}
+static const struct bpvd_source_ops *const source_ops[BPVD_SOURCE_KINDS] = {
+	[BPVD_SOURCE_KERNEL] = &bpvd_kernel_source,
+	[BPVD_SOURCE_LIBIIO] = &bpvd_libiio_source,
+	[BPVD_SOURCE_REPLAY] = &bpvd_replay_source,
+};
+
+/* Calls @operation of each open source that has it. */
+#define tell_sources(daemon, operation, ...)                                \
+	for (size_t kind = 0; kind < BPVD_SOURCE_KINDS; kind++)             \
+		if ((daemon)->sources[kind] && source_ops[kind]->operation) \
+	source_ops[kind]->operation((daemon)->sources[kind], ##__VA_ARGS__)
 
 static bool read_configuration(const char *path, struct bpvd_settings **settings,
 			       struct bpv_outputs **outputs, GError **error)
@@ -41,10 +48,13 @@ bool bpvd_check(const struct bpvd *daemon, GError **error)
 	struct bpv_section *section = NULL;
 	g_autoptr(GError) cause = NULL;
 
-	while ((section = bpv_config_next(settings->config, "device", section)))
-		if (!source_ops(settings)->check(
-			    bpvd_settings_device(settings, bpv_section_name(section)), &cause))
+	while ((section = bpv_config_next(settings->config, "device", section))) {
+		const struct bpvd_device_settings *device =
+			bpvd_settings_device(settings, bpv_section_name(section));
+
+		if (!source_ops[bpvd_source_kind(device)]->check(device, &cause))
 			return bpv_section_fail(section, NULL, error, "%s", cause->message);
+	}
 	return true;
 }
 
@@ -115,8 +125,7 @@ static void on_tick(evutil_socket_t fd, short what, void *data)
 
 	bpv_systemd_notify("WATCHDOG=1");
 	add_devices(daemon);
-	if (daemon->source->ops->tick)
-		daemon->source->ops->tick(daemon->source);
+	tell_sources(daemon, tick);
 	for (size_t i = 0; i < daemon->devices->len; i++) {
 		bpvd_tell(daemon->devices->pdata[i], bpvd_on_tick);
 		bpvd_catch_up(daemon->devices->pdata[i]);
@@ -134,10 +143,8 @@ static bool start_outputs(struct bpvd *daemon, GError **error)
 {
 	const struct bpv_output_host host = { daemon->base, daemon->store, daemon->control,
 					      daemon->name };
-	struct bpvd_source *source = daemon->source;
 
-	if (source->ops->add_output)
-		source->ops->add_output(source, daemon->outputs);
+	tell_sources(daemon, add_output, daemon->outputs);
 	return bpv_outputs_start(daemon->outputs, &host, error);
 }
 
@@ -161,7 +168,9 @@ bool bpvd_start(struct bpvd *daemon, GError **error)
 	bpv_control_add_queries(daemon->control, daemon->store);
 	bpv_control_add(daemon->control, "reload", on_reload, daemon);
 	bpvd_add_commands(daemon);
-	daemon->source = source_ops(settings)->open(daemon);
+	for (size_t kind = 0; kind < BPVD_SOURCE_KINDS; kind++)
+		if (settings->replay == (kind == BPVD_SOURCE_REPLAY))
+			daemon->sources[kind] = source_ops[kind]->open(daemon);
 	if (!start_outputs(daemon, error))
 		return false;
 	bpvd_raise(daemon, BPV_EVENT_GATEWAY_STARTED, "bpvd %s has started", BPV_VERSION);
@@ -206,9 +215,7 @@ static void swap_settings(struct bpvd *daemon, struct bpvd_settings **next)
 			bpvd_remove_device(device);
 			continue;
 		}
-		device->state.settings = settings ?: &daemon->settings->defaults;
-		bpvd_tell(device, bpvd_on_new_settings);
-		daemon->source->ops->update(daemon->source, device);
+		bpvd_change_settings(device, settings ?: &daemon->settings->defaults);
 	}
 	add_devices(daemon);
 }
@@ -254,8 +261,7 @@ bool bpvd_reload(struct bpvd *daemon, const char *user, GError **error)
 
 void bpvd_stop(struct bpvd *daemon)
 {
-	if (daemon->source->ops->finish)
-		daemon->source->ops->finish(daemon->source);
+	tell_sources(daemon, finish);
 	save_positions(daemon, bpv_event_new(BPV_EVENT_GATEWAY_STOPPED, daemon->name, NULL,
 					     "bpvd is stopping"));
 	bpv_outputs_drain(daemon->outputs, DRAIN_S);
@@ -265,8 +271,7 @@ void bpvd_clear(struct bpvd *daemon)
 {
 	g_clear_pointer(&daemon->tick, event_free);
 	bpv_outputs_free(daemon->outputs);
-	if (daemon->source)
-		daemon->source->ops->close(daemon->source);
+	tell_sources(daemon, close);
 	g_ptr_array_unref(daemon->devices);
 	bpv_control_free(daemon->control);
 	bpv_store_close(daemon->store);

@@ -7,6 +7,7 @@
 
 /* Where a device's samples come from. What is 0 or NULL was not set. */
 struct bpvd_wiring {
+	const char *source; /* for libiio; otherwise bpv.ko reads the @adc */
 	const char *adc, *channel, *trigger, *attributes;
 	double rate_hz, range, shunt_ohms, gain;
 	unsigned int average;

@@ -204,8 +204,8 @@ static void apply_step(struct bpvd_device *device)
 	bpv_outputs_wake(daemon->outputs);
 	if (training)
 		start_training(device, training);
-	if (device->watch && !same_capture)
-		daemon->source->ops->update(daemon->source, device);
+	if (device->source && !same_capture)
+		device->source->ops->update(device->source, device);
 }
 
 /* Gives the events to @call, unless it is NULL. */

@@ -14,6 +14,7 @@ struct bpvd_device {
 	struct bpvd *daemon;
 	char *name;
 	bool in_tree; /* the device tree names it */
+	struct bpvd_source *source; /* NULL until it has one, and once it has left */
 	void *watch; /* the source's own */
 
 	struct bpvd_state state;

@@ -18,7 +18,7 @@ struct bpvd {
 	struct bpv_store *store;
 	struct bpv_control *control;
 	struct bpv_outputs *outputs;
-	struct bpvd_source *source;
+	struct bpvd_source *sources[BPVD_SOURCE_KINDS]; /* NULL unless it is open */
 	GPtrArray *devices;
 
 	struct event *tick;

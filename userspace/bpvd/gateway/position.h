@@ -4,6 +4,7 @@
 #define BPVD_GATEWAY_POSITION_H
 
 #include "device/model.h"
+#include "device/settings.h"
 
 #define BPVD_DIGEST_SIZE 17
 
@@ -16,7 +17,7 @@ struct bpvd_position {
 	/* With bpv.ko. Where it now says otherwise, something was missed. */
 	int64_t instance; /* the module's */
 	int64_t since_ns; /* the start of the unbroken watch */
-	int64_t seen_ns, seen_us; /* the last moment that bpvd knew it to go on */
+	int64_t seen_ns, seen_us; /* the last moment that bpvd knew it to go on; also libiio's */
 	int64_t edge_instance, edge_ns; /* of the newest boot, which the ring soon forgets */
 	struct bpvd_told_count lost, resets;
 	char wiring[BPVD_DIGEST_SIZE]; /* what the watch was attached with */
@@ -40,6 +41,17 @@ static inline void bpvd_digest_json(char digest[BPVD_DIGEST_SIZE], const json_t 
 	g_autofree char *text = json_dumps(json, JSON_COMPACT);
 
 	bpvd_digest_text(digest, text);
+}
+
+static inline void bpvd_digest_wiring(char digest[BPVD_DIGEST_SIZE],
+				      const struct bpvd_wiring *wiring)
+{
+	g_autoptr(json_t) all =
+		json_pack("[s?s?s?s?ffffi]", wiring->source ?: wiring->adc, wiring->channel,
+			  wiring->trigger, wiring->attributes, wiring->rate_hz, wiring->range,
+			  wiring->shunt_ohms, wiring->gain, wiring->average);
+
+	bpvd_digest_json(digest, all);
 }
 
 #endif

@@ -16,6 +16,31 @@ struct bpvd_device *bpvd_find_device(const struct bpvd *daemon, const char *name
 	return NULL;
 }
 
+static void leave_source(struct bpvd_device *device)
+{
+	struct bpvd_source *source = g_steal_pointer(&device->source);
+
+	source->ops->remove(source, device);
+	device->watch = NULL;
+}
+
+static struct bpvd_source *source_for(const struct bpvd_device *device)
+{
+	return device->daemon->sources[bpvd_source_kind(device->state.settings)];
+}
+
+void bpvd_change_settings(struct bpvd_device *device, const struct bpvd_device_settings *settings)
+{
+	device->state.settings = settings;
+	if (device->source != source_for(device)) {
+		leave_source(device);
+		bpvd_tell(device, bpvd_on_watching, false);
+	}
+	bpvd_tell(device, bpvd_on_new_settings);
+	device->source = source_for(device);
+	device->source->ops->update(device->source, device);
+}
+
 void bpvd_add_device(struct bpvd *daemon, const char *name)
 {
 	const struct bpvd_device_settings *settings = bpvd_settings_device(daemon->settings, name);
@@ -32,7 +57,8 @@ void bpvd_add_device(struct bpvd *daemon, const char *name)
 	g_ptr_array_add(daemon->devices, device);
 	daemon->heartbeat_due_us = 0;
 	bpvd_catch_up(device);
-	daemon->source->ops->update(daemon->source, device);
+	device->source = source_for(device);
+	device->source->ops->update(device->source, device);
 }
 
 static void take_leave(struct bpvd_device *device)
@@ -49,8 +75,7 @@ void bpvd_remove_device(struct bpvd_device *device)
 {
 	struct bpvd *daemon = device->daemon;
 
-	daemon->source->ops->remove(daemon->source, device);
-	device->watch = NULL;
+	leave_source(device);
 	take_leave(device);
 	g_ptr_array_remove(daemon->devices, device);
 }

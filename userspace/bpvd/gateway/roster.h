@@ -11,6 +11,9 @@ struct bpvd_device *bpvd_find_device(const struct bpvd *daemon, const char *name
 /* Adds it unless it is there. One that only the device tree names gets the defaults. */
 void bpvd_add_device(struct bpvd *daemon, const char *name);
 
+/* @settings must outlive the device, or its next change. They may name another source. */
+void bpvd_change_settings(struct bpvd_device *device, const struct bpvd_device_settings *settings);
+
 /* Each of its boots gets its final event first. */
 void bpvd_remove_device(struct bpvd_device *device);
 

@@ -8,6 +8,8 @@
 
 #include "control/client.h"
 #include "detect/detector.h"
+#include "input/adc/hwmon.h"
+#include "input/adc/live.h"
 
 #define MAX_LENGTH_S (BPV_MAX_LENGTH_US / 1e6)
 #define MAX_LABEL_BYTES 1024 /* a hub takes a status of four times that */
@@ -34,6 +36,7 @@ static const struct bpv_setting gateway_table[] = {
 };
 
 static const struct bpv_setting device_table[] = {
+	DEVICE("source", TEXT, wiring.source, .preset = NULL),
 	DEVICE("adc", TEXT, wiring.adc, .preset = NULL),
 	DEVICE("channel", TEXT, wiring.channel, .preset = NULL),
 	DEVICE("rate", NUMBER, wiring.rate_hz, .min = 0.1, .max = BPV_MAX_RATE_MILLIHZ / 1e3),
@@ -117,6 +120,16 @@ static bool check_device(const struct bpv_section *section, struct bpvd_device_s
 	if (wiring->adc && device->replay)
 		return bpv_section_fail(section, "replay", error,
 					"set \"adc\" or \"replay\", not both");
+	if (wiring->source && !g_str_has_prefix(wiring->source, BPV_LIVE_PREFIX))
+		return bpv_section_fail(section, "source", error,
+					"a source is iio:ADC or iio://HOST/ADC; see `bpv sources`");
+	if (wiring->source && (wiring->adc || wiring->average || device->replay))
+		return bpv_section_fail(section, "source", error,
+					"this excludes \"adc\", \"average\" and \"replay\"");
+	if (wiring->source && bpv_hwmon_chip(wiring->source + strlen(BPV_LIVE_PREFIX)) &&
+	    (wiring->range || wiring->trigger || wiring->attributes || wiring->shunt_ohms))
+		return bpv_section_fail(section, "source", error,
+					"bpvd does not set up a hwmon chip; use a udev rule");
 	if (device->inverted && isnan(device->threshold))
 		return bpv_section_fail(section, "inverted", error, "this needs a \"threshold\"");
 	if (device->length_s && device->resolution_s &&
@@ -138,7 +151,7 @@ static bool check_pair(const struct bpv_section *section, const struct bpvd_devi
 					"either all devices have \"replay\" or none; see %s",
 					other->name);
 	if (device->replay || !ours->channel || !theirs->channel ||
-	    g_strcmp0(ours->adc, theirs->adc))
+	    g_strcmp0(ours->adc, theirs->adc) || g_strcmp0(ours->source, theirs->source))
 		return true;
 	if (g_str_equal(ours->channel, theirs->channel))
 		return bpv_section_fail(section, "channel", error, "%s has this channel too",
@@ -167,7 +180,8 @@ static bool add_device(struct bpvd_settings *settings, struct bpv_section *secti
 	if (!bpv_section_take(section, device_table, &device, error) ||
 	    !check_device(section, &device, error) || !check_labels(section, device.labels, error))
 		return false;
-	if (!device.replay && !device.wiring.channel && !settings->device_tree)
+	if (bpvd_source_kind(&device) == BPVD_SOURCE_KERNEL && !device.wiring.channel &&
+	    !settings->device_tree)
 		return bpv_section_fail(section, NULL, error, "\"channel\" is missing");
 	for (size_t i = 0; i < devices->len; i++)
 		if (!check_pair(section, &device,

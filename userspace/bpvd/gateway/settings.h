@@ -6,6 +6,20 @@
 #include "config/config.h"
 #include "device/settings.h"
 
+enum bpvd_source_kind {
+	BPVD_SOURCE_KERNEL,
+	BPVD_SOURCE_LIBIIO,
+	BPVD_SOURCE_REPLAY,
+	BPVD_SOURCE_KINDS,
+};
+
+static inline enum bpvd_source_kind bpvd_source_kind(const struct bpvd_device_settings *device)
+{
+	if (device->replay)
+		return BPVD_SOURCE_REPLAY;
+	return device->wiring.source ? BPVD_SOURCE_LIBIIO : BPVD_SOURCE_KERNEL;
+}
+
 struct bpvd_settings {
 	struct bpv_config *config; /* owns the strings */
 	const char *name, *store, *socket, *group;

@@ -222,6 +222,8 @@ static enum progress start_file(struct player *player)
 	if (find_version(player, played))
 		return g_str_equal(played, player->version) ? next_file(player) :
 							      finish_file(player);
+	if (played)
+		bpvd_set_text(device->position.file, NULL);
 	player->recording = bpv_recording_open(&names, &default_reading, &player->cause);
 	if (!player->recording)
 		return finish_file(player);

@@ -5,6 +5,6 @@
 
 #include "gateway/source.h"
 
-extern const struct bpvd_source_ops bpvd_kernel_source, bpvd_replay_source;
+extern const struct bpvd_source_ops bpvd_kernel_source, bpvd_libiio_source, bpvd_replay_source;
 
 #endif

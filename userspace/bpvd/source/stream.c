@@ -187,6 +187,10 @@ static void place(const struct bpvd_stream *stream, struct bpv_boot *boot)
 	double rate_hz = stream->signal.rate_hz;
 
 	boot->start_s = (stream->origin + round(boot->start_s * rate_hz)) / rate_hz;
+	/* Over months the ADC's clock drifts from the gateway's, which may also be set. */
+	if (stream->signal.live)
+		boot->recorded_us = g_get_real_time() -
+				    llround((stream->pushed / rate_hz - boot->start_s) * 1e6);
 	/* A recording is as long as its maker thought that the boot was. */
 	if (boot->end == BPV_BOOT_CUT && !stream->signal.live)
 		boot->end = BPV_BOOT_FULL;

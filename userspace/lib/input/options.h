@@ -17,6 +17,7 @@ struct bpv_read_options {
 	char *unit; /* of values that have none */
 	double duration_s; /* how long to read an ADC; 0 is until *@stop is set */
 	const gint *stop;
+	bool keep_repeats; /* an ADC that is polled gets the rate of the polls, whatever it reads */
 	gboolean continuous; /* the files are consecutive parts of one recording */
 	/* Called now and then with the share of @name that has been read, and last with 1. */
 	void (*progress)(const char *name, double share);

@@ -22,23 +22,11 @@ static unsigned int choose_average(const struct bpvd_device_settings *settings, 
 		       MIN(ceil(rate_hz * window_s / WINDOW_SAMPLES), BPV_MAX_AVERAGE);
 }
 
-/* All that cannot change while the watch is attached. */
-static void digest_wiring(const struct bpvd_device *device, char digest[BPVD_DIGEST_SIZE])
-{
-	const struct bpvd_wiring *wiring = &device->state.settings->wiring;
-	g_autoptr(json_t) all =
-		json_pack("[s?s?s?s?ffffi]", wiring->adc, wiring->channel, wiring->trigger,
-			  wiring->attributes, wiring->rate_hz, wiring->range, wiring->shunt_ohms,
-			  wiring->gain, wiring->average);
-
-	bpvd_digest_json(digest, all);
-}
-
 static bool is_as_wanted(const struct watch *watch)
 {
 	char wanted[BPVD_DIGEST_SIZE];
 
-	digest_wiring(watch->device, wanted);
+	bpvd_digest_wiring(wanted, &watch->device->state.settings->wiring);
 	return is_attached(watch) && g_str_equal(wanted, watch->device->position.wiring);
 }
 
@@ -132,7 +120,7 @@ static bool attach(struct kernel *kernel, struct watch *watch, const struct iio_
 	watch->short_checks = 0;
 	watch->levels.next_ns = 0;
 	kernel_restart_levels(watch);
-	digest_wiring(device, device->position.wiring);
+	bpvd_digest_wiring(device->position.wiring, wiring);
 	bpvd_save(device, NULL);
 	return true;
 }

@@ -62,6 +62,17 @@ static inline bool is_attached(const struct watch *watch)
 	return watch->exists && !bpv_watch_is_detached(&watch->status);
 }
 
+/* False if all configured devices have other sources. The module is then used only if it is there. */
+static inline bool kernel_is_needed(const struct kernel *kernel)
+{
+	const GArray *devices = kernel->source.daemon->settings->devices;
+
+	for (size_t i = 0; i < devices->len; i++)
+		if (!g_array_index(devices, struct bpvd_device_settings, i).wiring.source)
+			return true;
+	return kernel->watches->len || !devices->len;
+}
+
 /* attach.c: gives every watch its ADC and its threshold. */
 void kernel_attach(struct kernel *kernel, const GArray *sensors);
 

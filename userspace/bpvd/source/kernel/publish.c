@@ -73,8 +73,12 @@ static void send_events(void *destination, struct bpv_outbox *outbox, const json
 void kernel_add_output(struct bpvd_source *source, struct bpv_outputs *outputs)
 {
 	static const struct bpv_destination_ops ops = { .send = send_events };
-	struct kernel **destination = g_atomic_rc_box_new0(struct kernel *);
+	struct kernel *kernel = (struct kernel *)source, **destination;
 
-	*destination = (struct kernel *)source;
-	(*destination)->outbox = bpv_outputs_add(outputs, "netlink", &ops, destination);
+	kernel->outbox = NULL;
+	if (!kernel->netlink && !kernel_is_needed(kernel))
+		return;
+	destination = g_atomic_rc_box_new0(struct kernel *);
+	*destination = kernel;
+	kernel->outbox = bpv_outputs_add(outputs, "netlink", &ops, destination);
 }

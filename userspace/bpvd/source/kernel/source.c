@@ -31,9 +31,15 @@ static void disconnect(struct kernel *kernel)
 static void go_blind(struct kernel *kernel, const GError *cause)
 {
 	disconnect(kernel);
+	if (!kernel_is_needed(kernel)) {
+		bpvd_settle_departed(kernel->source.daemon);
+		/* The listener tells when it is loaded. */
+		kernel->review_due_ns = kernel->listener ? INT64_MAX : kernel->review_due_ns;
+		return;
+	}
 	if (!kernel->told_blind)
 		bpvd_raise(kernel->source.daemon, BPV_EVENT_GATEWAY_BLIND,
-			   "no device is watched: %s; bpvd keeps trying", cause->message);
+			   "bpv.ko watches no device: %s; bpvd keeps trying", cause->message);
 	kernel->told_blind = true;
 	for (size_t i = 0; i < kernel->watches->len; i++)
 		bpvd_tell(((struct watch *)kernel->watches->pdata[i])->device, bpvd_on_silence,
@@ -139,11 +145,15 @@ static bool read_statuses(struct kernel *kernel, GError **error)
 		const struct bpv_watch_status *status =
 			&g_array_index(statuses, struct bpv_watch_status, i);
 		struct bpvd_device *device = bpvd_find_device(daemon, status->name);
-		struct watch *watch = device ? device->watch : NULL;
+		bool ours = device && device->source == &kernel->source;
+		struct watch *watch = ours ? device->watch : NULL;
 
 		if (watch) {
 			watch->status = *status;
 			watch->exists = true;
+		} else if (!kernel->swept && device) {
+			/* It has another source now, which needs the ADC. */
+			bpv_netlink_delete_watch(kernel->netlink, status->name, true, NULL);
 		} else if (!kernel->swept &&
 			   !bpvd_settings_device(daemon->settings, status->name)) {
 			sweep(kernel, status);

@@ -34,9 +34,9 @@ static char *describe_hwmon_chip(const char *folder)
 		return g_strdup_printf("hwmon's ina2xx driver holds the chip at %s: bpv.ko needs "
 				       "IIO's ina2xx-adc or bpv-ina2xx (see wiring.md)",
 				       address);
-	return g_strdup_printf("the %s at %s has only a hwmon driver, which bpv.ko cannot read "
-			       "(see wiring.md)",
-			       name, address);
+	return g_strdup_printf("the %s at %s has only a hwmon driver, which bpv.ko cannot read; "
+			       "bpvd takes \"source = iio:hwmon/%s\"",
+			       name, address, address);
 }
 
 char *bpv_adc_absence_hint(void)

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "input/adc/hwmon.h"
 #include "input/adc/sampler.h"
 #include "core/error.h"
 #include "input/units.h"
@@ -12,6 +13,7 @@ struct live {
 	struct bpv_source source;
 	const struct bpv_read_options *options;
 	struct iio_context *context;
+	GPtrArray *hwmon_channels;
 	struct bpv_sampler *sampler;
 	struct bpv_adc_scaling scaling;
 
@@ -73,25 +75,35 @@ static void live_free(struct bpv_source *source)
 	if (live->sampler)
 		live->sampler->free(live->sampler);
 	g_clear_pointer(&live->context, iio_context_destroy);
+	g_clear_pointer(&live->hwmon_channels, g_ptr_array_unref);
 	g_free(live);
 }
 
 static const struct bpv_source_ops live_ops = { .read = live_read, .free = live_free };
 
-static bool describe(struct live *live, const struct iio_channel *channel, GError **error)
+static bool set_scaling(struct live *live, struct bpv_adc_scaling scaling, GError **error)
 {
-	struct iio_data_format format = bpv_channel_format(channel);
 	struct bpv_signal *signal = &live->source.signal;
 	struct bpv_measure measure;
 
-	live->source.channel = iio_channel_get_id(channel);
-	live->scaling = bpv_adc_scaling(channel);
+	live->scaling = scaling;
 	measure = (struct bpv_measure){ (enum bpv_quantity)live->scaling.unit, 1 };
 	if (!bpv_apply_unit_option(live->options, &measure, error))
 		return false;
 	live->scaling.scale *= measure.scale;
 	signal->unit = bpv_measure_unit(measure);
 	signal->live = true;
+	return true;
+}
+
+static bool describe(struct live *live, const struct iio_channel *channel, GError **error)
+{
+	struct iio_data_format format = bpv_channel_format(channel);
+	struct bpv_signal *signal = &live->source.signal;
+
+	live->source.channel = iio_channel_get_id(channel);
+	if (!set_scaling(live, bpv_adc_scaling(channel), error))
+		return false;
 	if (iio_channel_is_scan_element(channel) && format.bits) {
 		double least = format.is_signed ? -ldexp(1, format.bits - 1) : 0;
 		float low = to_value(live, least),
@@ -103,7 +115,7 @@ static bool describe(struct live *live, const struct iio_channel *channel, GErro
 	return true;
 }
 
-static bool start(struct live *live, struct iio_channel *channel, GError **error)
+static bool open_channel(struct live *live, struct iio_channel *channel, GError **error)
 {
 	double rate_hz = live->options->rate_hz;
 	bool streams = bpv_stream_prepare(channel);
@@ -119,12 +131,44 @@ static bool start(struct live *live, struct iio_channel *channel, GError **error
 			bpv_stream_open(channel, bpv_adc_rate_hz(channel) ?: rate_hz, error);
 	else
 		live->sampler = bpv_poll_open(channel, rate_hz, error);
+	return live->sampler;
+}
+
+static bool open_adc(struct live *live, const char *host, const char *name, GError **error)
+{
+	struct iio_channel *channel;
+	struct iio_device *adc;
+
+	live->context = bpv_adc_connect(host, error);
+	adc = live->context ? bpv_adc_find(live->context, name, error) : NULL;
+	channel = adc ? bpv_adc_find_channel(adc, live->options->channel, error) : NULL;
+	return channel && bpv_adc_reclaim(adc, error) && open_channel(live, channel, error);
+}
+
+static bool open_hwmon(struct live *live, const char *chip, GError **error)
+{
+	const struct bpv_hwmon_channel *channel;
+
+	live->hwmon_channels = bpv_hwmon_list();
+	channel = bpv_hwmon_find(live->hwmon_channels, chip, live->options->channel, error);
+	if (!channel ||
+	    !set_scaling(live, (struct bpv_adc_scaling){ channel->unit, channel->scale, 0 }, error))
+		return false;
+	live->source.channel = channel->id;
+	live->sampler = bpv_poll_open_file(channel->path, live->options->rate_hz, error);
+	return live->sampler;
+}
+
+static bool start(struct live *live, GError **error)
+{
 	live->source.signal.epoch_us = g_get_real_time();
-	if (!live->sampler || !live->sampler->read(live->sampler, &live->batch, error))
+	if (!live->sampler->read(live->sampler, &live->batch, error))
 		return false;
 	live->filled = true;
 	live->first_ns = live->batch.times_ns[0];
 	live->source.signal.timing = live->sampler->timing;
+	if (live->sampler->timing == BPV_TIMING_POLLED && live->options->keep_repeats)
+		live->source.signal.timing = BPV_TIMING_SAMPLED;
 	if (live->sampler->timing == BPV_TIMING_NONE)
 		live->source.signal.rate_hz = live->sampler->rate_hz;
 	return true;
@@ -136,15 +180,12 @@ struct bpv_source *bpv_live_open(const char *name, const struct bpv_read_options
 	struct live *live = g_new0(struct live, 1);
 	g_autoptr(bpv_source) source = &live->source;
 	g_autofree char *host = bpv_live_split(name, &name);
-	struct iio_channel *channel;
-	struct iio_device *adc;
+	const char *chip = host ? NULL : bpv_hwmon_chip(name);
 
 	*source = bpv_source_init(&live_ops);
 	live->options = options;
-	live->context = bpv_adc_connect(host, error);
-	adc = live->context ? bpv_adc_find(live->context, name, error) : NULL;
-	channel = adc ? bpv_adc_find_channel(adc, options->channel, error) : NULL;
-	if (!channel || !bpv_adc_reclaim(adc, error) || !start(live, channel, error))
+	if (!(chip ? open_hwmon(live, chip, error) : open_adc(live, host, name, error)) ||
+	    !start(live, error))
 		return NULL;
 	return g_steal_pointer(&source);
 }

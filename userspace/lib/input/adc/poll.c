@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
+#include <errno.h>
+#include <fcntl.h>
 #include <math.h>
+#include <unistd.h>
 
 #include "input/adc/adc.h"
 #include "input/adc/sampler.h"
@@ -10,9 +13,23 @@
 
 struct poll {
 	struct bpv_sampler sampler;
-	const struct iio_channel *channel;
+	const struct iio_channel *channel; /* or else NULL, and there is a file */
+	int fd;
 	int64_t due_us;
 };
+
+/* Returns 0, or a negative errno. */
+static int read_code(const struct poll *poll, double *code)
+{
+	char text[32] = { 0 }, *end;
+
+	if (poll->channel)
+		return iio_channel_attr_read_double(poll->channel, "raw", code);
+	if (pread(poll->fd, text, sizeof(text) - 1, 0) < 0)
+		return -errno;
+	*code = g_ascii_strtod(text, &end);
+	return end > text && isfinite(*code) ? 0 : -EINVAL;
+}
 
 static bool poll_read(struct bpv_sampler *sampler, struct bpv_batch *batch, GError **error)
 {
@@ -27,7 +44,7 @@ static bool poll_read(struct bpv_sampler *sampler, struct bpv_batch *batch, GErr
 		if (poll->due_us > now_us)
 			g_usleep(poll->due_us - now_us);
 		now_us = g_get_monotonic_time();
-		result = iio_channel_attr_read_double(poll->channel, "raw", &batch->codes[i]);
+		result = read_code(poll, &batch->codes[i]);
 		if (result)
 			return bpv_fail(error, "cannot read the ADC: %s", g_strerror(-result));
 		batch->times_ns[i] = now_us * 1000;
@@ -39,10 +56,14 @@ static bool poll_read(struct bpv_sampler *sampler, struct bpv_batch *batch, GErr
 
 static void poll_free(struct bpv_sampler *sampler)
 {
-	g_free(sampler);
+	struct poll *poll = (struct poll *)sampler;
+
+	if (!poll->channel)
+		close(poll->fd);
+	g_free(poll);
 }
 
-struct bpv_sampler *bpv_poll_open(const struct iio_channel *channel, double rate_hz, GError **error)
+static struct poll *new_poll(double rate_hz, GError **error)
 {
 	struct poll *poll;
 
@@ -53,13 +74,37 @@ struct bpv_sampler *bpv_poll_open(const struct iio_channel *channel, double rate
 			MAX_RATE_HZ);
 		return NULL;
 	}
-	/* It converts at its own rate, whether it is read or not. */
-	if (!rate_hz && bpv_is_ina2xx(channel))
-		rate_hz = fmin(bpv_adc_rate_hz(channel), MAX_RATE_HZ);
 	poll = g_new0(struct poll, 1);
 	poll->sampler = (struct bpv_sampler){ poll_read, poll_free, BPV_TIMING_POLLED,
 					      rate_hz ?: DEFAULT_RATE_HZ };
-	poll->channel = channel;
 	poll->due_us = g_get_monotonic_time();
+	return poll;
+}
+
+struct bpv_sampler *bpv_poll_open(const struct iio_channel *channel, double rate_hz, GError **error)
+{
+	struct poll *poll;
+
+	/* It converts at its own rate, whether it is read or not. */
+	if (!rate_hz && bpv_is_ina2xx(channel))
+		rate_hz = fmin(bpv_adc_rate_hz(channel), MAX_RATE_HZ);
+	poll = new_poll(rate_hz, error);
+	if (!poll)
+		return NULL;
+	poll->channel = channel;
 	return &poll->sampler;
+}
+
+struct bpv_sampler *bpv_poll_open_file(const char *path, double rate_hz, GError **error)
+{
+	struct poll *poll = new_poll(rate_hz, error);
+
+	if (!poll)
+		return NULL;
+	poll->fd = open(path, O_RDONLY | O_CLOEXEC);
+	if (poll->fd >= 0)
+		return &poll->sampler;
+	(void)bpv_fail(error, "%s: %s", path, g_strerror(errno));
+	g_free(poll);
+	return NULL;
 }

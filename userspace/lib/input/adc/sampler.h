@@ -36,4 +36,7 @@ bool bpv_is_ina2xx(const struct iio_channel *channel);
 /* The channel's format, put right where its driver is known to misstate it. */
 struct iio_data_format bpv_channel_format(const struct iio_channel *channel);
 
+/* Polls a file in sysfs that holds one number. */
+struct bpv_sampler *bpv_poll_open_file(const char *path, double rate_hz, GError **error);
+
 #endif
