@@ -183,6 +183,7 @@ static enum progress store_failed(struct player *player, const GError *error)
 static enum progress next_file(struct player *player)
 {
 	close_file(player);
+	player->device->daemon->worked = true;
 	g_free(g_queue_pop_head(&player->files));
 	return PLAYING;
 }
