@@ -113,6 +113,11 @@ capture fault is always left out. A file that is named twice counts once.
 *--mode* _NAME_=_RECORDING_
 	Put these boots in the mode _NAME_. Boots without a mode join the closest.
 
+*--coarse*
+	Keep a model that fails the floor of its self-test: one that in most places
+	passes a tenth of the boot added, or 20% more draw for a tenth of it. Its
+	nominal verdicts have a finding of the kind _coarse_.
+
 *--dated-modes*
 	Keep modes that split by date. Without it, the later boots are left out,
 	because they look like a change of firmware.
@@ -152,7 +157,9 @@ argument, so put a pattern in quotes.
 The JSON object has _model_, _detector_, _boots_, _unit_, _threshold_,
 _inverted_, _off\_level_, _length\_s_, _resolution\_s_, _points_, _modes_ (each
 _name_, _boots_, _files_), _left\_out_ (each _file_, _start\_s_, _why_),
-_level\_reach_ (a share), _timing\_reach\_s_, _split\_by\_date_, _warm_ (whether
+_self\_test_ (_added\_s_ and _more\_draw_: the smallest change caught in each
+tenth of the window, or null), _timing\_reach\_s_ and _level\_reach_ (the sizes
+caught in half of those places; the second is a share), _coarse_, _split\_by\_date_, _warm_ (whether
 reboots without an edge can be found) and _notes_.
 
 ## bpv verify -m MODEL [OPTION...] RECORDING...

@@ -6,7 +6,7 @@ load bench
 @test "train says what it chose" {
 	run -0 bpv train -o new good/*.csv
 	[[ $output == *"on 10 boots with the staged detector"* ]]
-	[[ $output == *threshold*found*length*found*resolution*found*reach* ]]
+	[[ $output == *threshold*found*length*found*resolution*found*self-test*"added code"* ]]
 }
 
 @test "every detector finds a length, and options override each choice" {

@@ -90,11 +90,11 @@ load bench
 @test "a damaged model never judges" {
 	head -c 5000 model >cut.model
 	jq '.modes[0].band[7] *= 100' model >lax.model
-	jq '.version = 2' model >newer.model
+	jq '.version = 3' model >newer.model
 	: >empty.model
 	refuses "cut.model: line 1" verify -m cut.model nominal.csv
 	refuses "lax.model: damaged model" verify -m lax.model nominal.csv
-	refuses "version 2" verify -m newer.model nominal.csv
+	refuses "version 3" verify -m newer.model nominal.csv
 	refuses "empty.model" verify -m empty.model nominal.csv
 	refuses "not a bpv model" verify -m nominal.csv nominal.csv
 	refuses "No such file" verify -m missing.model nominal.csv

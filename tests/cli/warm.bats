@@ -123,7 +123,7 @@ fields() {
 	bpv-sim -s 100 -n 9 -o swift.csv warm:fast
 	bpv-sim -s 110 -o changed.csv boot:replaced
 	run -0 bpv train -o lone.model --json --reset 'swift-*.csv' good-01.csv
-	[ "$(fields '.modes[].boots, (.left_out | length)')" = "9 1 0" ]
+	[ "$(fields '.modes[].boots, (.left_out | length)')" = "1 9 0" ]
 	run -1 bpv verify -m lone.model --json good-02.csv good-03.csv changed.csv
 	[ "$(fields .verdict)" = "nominal nominal anomalous" ]
 }

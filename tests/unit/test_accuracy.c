@@ -127,7 +127,8 @@ static void try_device(struct rates *rates, const char *profile, uint32_t seed, 
 	rates->refused += !model;
 	for (int attack = 0; model && attack < SIM_ATTACKS; attack++) {
 		for (int i = 0; i < (attack ? VARIANTS : GOOD_BOOTS); i++) {
-			struct sim_start start = { attack, i, .mode = mode_of(seed, i) };
+			struct sim_start start = { attack, i, .mode = mode_of(seed, i),
+						   .anywhere = true };
 
 			rates->tried[attack]++;
 			rates->flagged[attack] += flags(model, device, &start, !attack,

@@ -27,7 +27,8 @@ static void expect(void **state, const struct bpv_boot *boot, enum bpv_result re
 	bool named = !kind;
 
 	bpv_judge(set->model, boot, &verdict);
-	assert_string_equal(bpv_result_name(verdict.result), bpv_result_name(result));
+	if (verdict.result != result)
+		fail_msg("%s: %s", bpv_result_name(verdict.result), bpv_verdict_reason(&verdict));
 	for (size_t i = 0; i < verdict.finding_count; i++)
 		named |= !g_strcmp0(verdict.findings[i].kind, kind);
 	assert_true(named);

@@ -75,7 +75,7 @@ static void one_changed_number_is_damage(void **state)
 static void impossible_contents_are_refused_even_with_a_checksum(void **state)
 {
 	static const char *const cases[][2] = {
-		{ "{\"version\":2}", "version 2" },
+		{ "{\"version\":3}", "version 3" },
 		{ "{\"version\":\"1\"}", "version" },
 		{ "{\"format\":\"other\"}", "not a bpv model" },
 		{ "{\"detector\":\"lax\"}", "no detector \"lax\"" },

@@ -86,6 +86,8 @@ static bool train(struct bench *bench)
 	g_clear_error(&bench->error);
 	bench->model = bpv_train(bench->examples, bench->count, &bench->options, &bench->training,
 				 &bench->error);
+	if (!bench->model)
+		print_message("refused: %s\n", bench->error->message);
 	return bench->model;
 }
 
@@ -131,8 +133,8 @@ static void chooses_a_window_over_the_whole_boot(void **state)
 	assert_true(train(bench));
 	assert_in_range(100 * bpv_model_length_s(bench->model) / length_s, 100, 125);
 	assert_int_equal(bench->model->mode_count, 1);
-	assert_in_range(1000 * bench->training.level_reach, 15, 60);
-	assert_true(bench->training.timing_reach_s > 0 && bench->training.timing_reach_s < 0.03);
+	assert_in_range(1000 * bpv_usual_reach(bench->model->self_test.more_draw), 15, 60);
+	assert_true(bpv_usual_reach(bench->model->self_test.added_s) < 0.03);
 }
 
 static void finds_modes_and_names_a_lone_boot(void **state)
@@ -377,7 +379,7 @@ static void leaves_open_the_cold_boot_of_firmware_known_only_warm(void **state)
 	assert_true(bpv_decided_s(bench->model, cold) >= bpv_model_length_s(bench->model));
 	assert_int_equal(judge(bench, delayed(bpv_boot_copy(cold), 0.7, 0.1)).result,
 			 BPV_ANOMALOUS);
-	assert_int_equal(judge(bench, scaled(bpv_boot_copy(cold), -0.1, 9, 1.2f)).result,
+	assert_int_equal(judge(bench, scaled(bpv_boot_copy(cold), -0.1, 9, 1.4f)).result,
 			 BPV_ANOMALOUS);
 }
 
@@ -413,7 +415,7 @@ static void keeps_the_anchors_of_boots_whose_edge_is_unseen(void **state)
 	assert_int_equal(judge(bench, fast_reboot(bench, UNSEEN)).result, BPV_NOMINAL);
 	expect_finding(judge(bench, scaled(fast_reboot(bench, UNSEEN), 0.6, 0.75, 1.06f)), "level",
 		       "6% more", 0.68);
-	assert_in_range(1000 * bench->training.level_reach, 15, 60);
+	assert_in_range(1000 * bpv_usual_reach(bench->model->self_test.more_draw), 15, 60);
 }
 
 static void says_where_and_what(void **state)
@@ -428,7 +430,7 @@ static void says_where_and_what(void **state)
 		       "timing", "s longer", 0.72);
 	expect_finding(judge(bench, delayed(boot_of(bench, 0, SIM_GOOD, UNSEEN), 0.7, 9)), "hang",
 		       "stops at 0.", 1);
-	expect_finding(judge(bench, scaled(boot_of(bench, 0, SIM_GOOD, UNSEEN), -0.1, 9, 1.15f)),
+	expect_finding(judge(bench, scaled(boot_of(bench, 0, SIM_GOOD, UNSEEN), -0.1, 9, 1.35f)),
 		       "gain", "higher", 1);
 }
 

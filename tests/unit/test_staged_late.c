@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /* What ten good boots can fail to show of waits and services, beside the attacks that resemble it. */
+#include <math.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
@@ -84,8 +85,12 @@ static void expect(const struct bpv_model *model, const struct stage *stages,
 		bpv_judge(model, boot, &verdict);
 		if (verdict.result != result)
 			fail_msg("score %.2f: %s", verdict.score, bpv_verdict_reason(&verdict));
-		if (result == BPV_NOMINAL)
-			assert_true(bpv_decided_s(model, boot) > 0.99 * bpv_model_length_s(model));
+		boot->count = boot->edge + round(bpv_decided_s(model, boot) * RATE_HZ);
+		boot->end = BPV_BOOT_OPEN;
+		bpv_judge(model, boot, &verdict);
+		if (result == BPV_NOMINAL && verdict.result == BPV_ANOMALOUS)
+			fail_msg("early alarm at %.2f s: %s", bpv_boot_length_s(boot),
+				 bpv_verdict_reason(&verdict));
 	}
 }
 

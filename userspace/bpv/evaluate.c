@@ -16,7 +16,7 @@ static struct {
 	char **detectors, *protocol;
 	gboolean json, printed;
 	double repeats;
-	struct bpv_tuning tuning;
+	struct bpv_train_flags flags;
 	struct bpv_read_options read;
 	struct bpv_extract_options extract;
 } given = { .repeats = NAN, .extract = BPV_EXTRACT_DEFAULTS };
@@ -28,13 +28,13 @@ static const GOptionEntry entries[] = {
 	  "consecutive|few" },
 	{ "printed-threshold", 0, 0, G_OPTION_ARG_NONE, &given.printed,
 	  "Also measure the threshold as the paper prints it, 1.5 IQR", NULL },
-	BPV_TUNING_ENTRIES(given.tuning),
+	BPV_TRAIN_FLAG_ENTRIES(given.flags),
 	{ 0 },
 };
 
 static const struct bpv_number_option numbers[] = {
 	{ "repeats", &given.repeats, BPV_WHOLE, "Models to train (default: 50 and 30)", "N" },
-	BPV_TUNING_NUMBERS(given.tuning),
+	BPV_TRAIN_FLAG_NUMBERS(given.flags),
 	{ 0 },
 };
 
@@ -76,7 +76,7 @@ static bool check_options(struct bpv_train_options *options, GError **error)
 	if (given.repeats < 1 || given.repeats > MAX_REPEATS)
 		return bpv_fail(error, "--repeats: give 1 to %d", MAX_REPEATS);
 	options->length_s = given.extract.length_s;
-	return bpv_tuning_apply(&given.tuning, options, error);
+	return bpv_train_flags_apply(&given.flags, options, error);
 }
 
 static char *describe(const struct bpv_protocol *protocol)

@@ -12,9 +12,9 @@
 
 static struct {
 	char *output, *report, *detector;
-	gboolean json, dated_modes;
+	gboolean json, dated_modes, coarse;
 	struct bpv_example_sources sources;
-	struct bpv_tuning tuning;
+	struct bpv_train_flags flags;
 	struct bpv_read_options read;
 	struct bpv_extract_options extract;
 } given = { .extract = BPV_EXTRACT_DEFAULTS };
@@ -29,13 +29,15 @@ static const GOptionEntry entries[] = {
 	  "Put these boots in a mode; others join the closest", "NAME=RECORDING" },
 	{ "dated-modes", 0, 0, G_OPTION_ARG_NONE, &given.dated_modes,
 	  "Keep modes that split by date, as a firmware change would", NULL },
+	{ "coarse", 0, 0, G_OPTION_ARG_NONE, &given.coarse,
+	  "Keep a model that fails the floor of its self-test", NULL },
 	{ "accept", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &given.sources.accepted,
 	  "Keep these boots even if they are unlike the rest", "RECORDING" },
 	{ "reset", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &given.sources.resets,
 	  "Learn warm boots unlike cold ones; each starts at its reset", "RECORDING" },
 	{ "anomalous", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &given.sources.anomalous,
 	  "Place the threshold with these known bad boots", "RECORDING" },
-	BPV_TUNING_ENTRIES(given.tuning),
+	BPV_TRAIN_FLAG_ENTRIES(given.flags),
 	{ 0 },
 };
 
@@ -46,7 +48,7 @@ static const struct bpv_usage usage = {
 	.example = "bpv train -o router.model --report router.html good/*.csv",
 	.max_operands = BPV_MANY,
 	.entries = entries,
-	.numbers = (const struct bpv_number_option[]){ BPV_TUNING_NUMBERS(given.tuning), { 0 } },
+	.numbers = (const struct bpv_number_option[]){ BPV_TRAIN_FLAG_NUMBERS(given.flags), { 0 } },
 	.json = &given.json,
 	.read = &given.read,
 	.extract = &given.extract,
@@ -76,12 +78,16 @@ static bool make_options(struct bpv_train_options *options, GError **error)
 
 	if (!detector)
 		return false;
-	if ((given.tuning.x_shift || given.tuning.y_shift) && detector != &bpv_aim_detector)
+	if ((given.flags.x_shift || given.flags.y_shift) && detector != &bpv_aim_detector)
 		return bpv_fail(error, "--aim-x-shift and --aim-y-shift need --detector aim");
+	if (given.coarse && detector != &bpv_staged_detector)
+		return bpv_fail(error,
+				"--coarse needs the staged detector: no other has a self-test");
 	options->detector = detector->name;
 	options->length_s = given.extract.length_s;
 	options->dated_modes = given.dated_modes;
-	return bpv_tuning_apply(&given.tuning, options, error);
+	options->coarse = given.coarse;
+	return bpv_train_flags_apply(&given.flags, options, error);
 }
 
 static void list_empty(json_t *list, const struct bpv_collection *collection)
@@ -134,6 +140,11 @@ static size_t count_boots(const struct bpv_model *model)
 	return boots;
 }
 
+static json_t *reach_to_json(const struct bpv_model *model, const float *sizes)
+{
+	return bpv_json_number(model->self_test.done ? bpv_usual_reach(sizes) : NAN);
+}
+
 static void print_json(const struct bpv_model *model, const struct bpv_examples *examples,
 		       const struct bpv_training *training, json_t *left_out)
 {
@@ -155,16 +166,18 @@ static void print_json(const struct bpv_model *model, const struct bpv_examples 
 	}
 	for (size_t i = 0; i < training->notes->len; i++)
 		json_array_append_new(notes, bpv_json_text(training->notes->pdata[i]));
-	line = json_pack(
-		"{so ss sI ss sf sb sf sf sf sI so sO so so sb sb so}", "model",
-		bpv_json_text(given.output), "detector", model->detector->name, "boots",
-		(json_int_t)count_boots(model), "unit", bpv_unit_name(model->unit), "threshold",
-		model->extraction.threshold, "inverted", model->extraction.inverted, "off_level",
-		model->off_level, "length_s", bpv_model_length_s(model), "resolution_s",
-		model->resolution_s, "points", (json_int_t)model->points, "modes", modes,
-		"left_out", left_out, "level_reach", bpv_json_number(training->level_reach ?: NAN),
-		"timing_reach_s", bpv_json_number(training->timing_reach_s ?: NAN), "split_by_date",
-		training->split_by_date, "warm", model->opening != NULL, "notes", notes);
+	line = json_pack("{so ss sI ss sf sb sf sf sf sI so sO so so so sb sb sb so}", "model",
+			 bpv_json_text(given.output), "detector", model->detector->name, "boots",
+			 (json_int_t)count_boots(model), "unit", bpv_unit_name(model->unit),
+			 "threshold", model->extraction.threshold, "inverted",
+			 model->extraction.inverted, "off_level", model->off_level, "length_s",
+			 bpv_model_length_s(model), "resolution_s", model->resolution_s, "points",
+			 (json_int_t)model->points, "modes", modes, "left_out", left_out,
+			 "level_reach", reach_to_json(model, model->self_test.more_draw),
+			 "timing_reach_s", reach_to_json(model, model->self_test.added_s),
+			 "self_test", bpv_self_test_to_json(&model->self_test), "coarse",
+			 model->coarse, "split_by_date", training->split_by_date, "warm",
+			 model->opening != NULL, "notes", notes);
 	bpv_json_print(line);
 }
 
@@ -173,8 +186,50 @@ static const char *origin(bool is_given)
 	return is_given ? "given" : "found";
 }
 
-static void print_text(const struct bpv_model *model, const struct bpv_training *training,
-		       const json_t *left_out)
+static void print_sizes(const char *title, const float *sizes, double factor)
+{
+	bpv_print("    %-16s", title);
+	for (int place = 0; place < BPV_SELF_TEST_PLACES; place++) {
+		if (isnan(sizes[place]))
+			bpv_print(" %6s", "-");
+		else
+			bpv_print(" %6.*g", sizes[place] * factor < 100 ? 2 : 4,
+				  sizes[place] * factor);
+	}
+	bpv_print("\n");
+}
+
+static void print_self_test(const struct bpv_model *model)
+{
+	float starts_s[BPV_SELF_TEST_PLACES];
+
+	for (int place = 0; place < BPV_SELF_TEST_PLACES; place++)
+		starts_s[place] = bpv_model_length_s(model) * place / BPV_SELF_TEST_PLACES;
+	bpv_print("  self-test   the smallest planted change that was caught in each tenth\n");
+	print_sizes("from (s)", starts_s, 1);
+	print_sizes("added code (s)", model->self_test.added_s, 1);
+	print_sizes("more draw (%)", model->self_test.more_draw, 100);
+}
+
+/* With several modes, a changed boot may have become one, so each is listed with its boots. */
+static void print_mode(const struct bpv_model *model, const struct bpv_examples *examples,
+		       const struct bpv_training *training, int index)
+{
+	const struct bpv_mode *mode = &model->modes[index];
+
+	bpv_print("  mode        %s: %zu boot%s\n", mode->name, mode->boots,
+		  mode->boots == 1 ? "" : "s");
+	for (size_t i = 0; i < training->count && model->mode_count > 1; i++) {
+		const struct bpv_boot *boot =
+			g_array_index(examples->list, struct bpv_example, i).boot;
+
+		if (training->outcomes[i].mode == index)
+			bpv_print("                %s at %.2f s\n", boot->name, boot->start_s);
+	}
+}
+
+static void print_text(const struct bpv_model *model, const struct bpv_examples *examples,
+		       const struct bpv_training *training, const json_t *left_out)
 {
 	const char *unit = bpv_unit_name(model->unit), *space = *unit ? " " : "";
 	const json_t *item;
@@ -188,16 +243,11 @@ static void print_text(const struct bpv_model *model, const struct bpv_training 
 	bpv_print("  length      %.4g s (%s)\n", bpv_model_length_s(model),
 		  origin(given.extract.length_s));
 	bpv_print("  resolution  %.3g s (%s), %zu points\n", model->resolution_s,
-		  origin(given.tuning.resolution_s), model->points);
+		  origin(given.flags.resolution_s), model->points);
 	for (i = 0; i < model->mode_count; i++)
-		bpv_print("  mode        %s: %zu boot%s\n", model->modes[i].name,
-			  model->modes[i].boots, model->modes[i].boots == 1 ? "" : "s");
-	if (training->level_reach)
-		bpv_print("  reach       a lasting change in level of %.3g%%\n",
-			  100 * training->level_reach);
-	if (training->timing_reach_s)
-		bpv_print("  reach       a change in a stage's length of %.2g s\n",
-			  training->timing_reach_s);
+		print_mode(model, examples, training, i);
+	if (model->self_test.done)
+		print_self_test(model);
 	json_array_foreach(left_out, i, item) {
 		g_autofree char *text = describe_left_out(item);
 
@@ -275,7 +325,7 @@ static bool train(GError **error)
 	if (given.json)
 		print_json(model, &examples, &training, left_out);
 	else
-		print_text(model, &training, left_out);
+		print_text(model, &examples, &training, left_out);
 	return true;
 }
 

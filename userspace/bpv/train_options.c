@@ -20,11 +20,11 @@ static bool parse_range(const char *option, const char *text, double range[2], G
 	return true;
 }
 
-bool bpv_tuning_apply(const struct bpv_tuning *tuning, struct bpv_train_options *options,
-		      GError **error)
+bool bpv_train_flags_apply(const struct bpv_train_flags *flags, struct bpv_train_options *options,
+			   GError **error)
 {
-	options->resolution_s = tuning->resolution_s;
-	options->seed = tuning->seed;
-	return parse_range("--aim-x-shift", tuning->x_shift, options->aim_shift_s, error) &&
-	       parse_range("--aim-y-shift", tuning->y_shift, options->aim_shift_deviations, error);
+	options->resolution_s = flags->resolution_s;
+	options->seed = flags->seed;
+	return parse_range("--aim-x-shift", flags->x_shift, options->aim_shift_s, error) &&
+	       parse_range("--aim-y-shift", flags->y_shift, options->aim_shift_deviations, error);
 }

@@ -5,25 +5,25 @@
 
 #include "model/train.h"
 
-struct bpv_tuning {
+struct bpv_train_flags {
 	double resolution_s, seed;
 	char *x_shift, *y_shift;
 };
 
 /* clang-format off */
-#define BPV_TUNING_ENTRIES(tuning) \
-	{ "aim-x-shift", 0, 0, G_OPTION_ARG_STRING, &(tuning).x_shift, \
+#define BPV_TRAIN_FLAG_ENTRIES(flags) \
+	{ "aim-x-shift", 0, 0, G_OPTION_ARG_STRING, &(flags).x_shift, \
 	  "aim: seconds of shift (default: 2 to 10% of the length)", "MIN:MAX" }, \
-	{ "aim-y-shift", 0, 0, G_OPTION_ARG_STRING, &(tuning).y_shift, \
+	{ "aim-y-shift", 0, 0, G_OPTION_ARG_STRING, &(flags).y_shift, \
 	  "aim: standard deviations of shift (default: 4:5)", "MIN:MAX" }
 
-#define BPV_TUNING_NUMBERS(tuning) \
-	{ "resolution", &(tuning).resolution_s, BPV_POSITIVE, \
+#define BPV_TRAIN_FLAG_NUMBERS(flags) \
+	{ "resolution", &(flags).resolution_s, BPV_POSITIVE, \
 	  "Seconds for each point of the model (default: found)", "S" }, \
-	{ "seed", &(tuning).seed, BPV_WHOLE, "The seed of random choices (default: 0)", "N" }
+	{ "seed", &(flags).seed, BPV_WHOLE, "The seed of random choices (default: 0)", "N" }
 /* clang-format on */
 
-bool bpv_tuning_apply(const struct bpv_tuning *tuning, struct bpv_train_options *options,
-		      GError **error);
+bool bpv_train_flags_apply(const struct bpv_train_flags *flags, struct bpv_train_options *options,
+			   GError **error);
 
 #endif

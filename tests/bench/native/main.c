@@ -7,7 +7,6 @@
 #include <sndfile.h>
 
 #include "core/vector.h"
-#include "detect/staged/grid.h"
 #include "capture/edge.h"
 #include "extract/collect.h"
 #include "model/train.h"

@@ -39,6 +39,38 @@ bool bpv_json_read_floats(const json_t *array, float *values, size_t count)
 	return true;
 }
 
+static void swap_if_big_endian(void *data, size_t count)
+{
+	guint32 *words = data;
+
+	for (size_t i = 0; i < count; i++)
+		words[i] = GUINT32_TO_LE(words[i]);
+}
+
+json_t *bpv_json_pack_floats(const float *values, size_t count)
+{
+	g_autofree void *copy = g_memdup2(values, count * sizeof(float));
+	g_autofree char *text = NULL;
+
+	swap_if_big_endian(copy, count);
+	text = g_base64_encode(copy, count * sizeof(float));
+	return json_string_nocheck(text);
+}
+
+float *bpv_json_unpack_floats(const json_t *string, float most, size_t *count)
+{
+	gsize size;
+	g_autofree float *values = (void *)g_base64_decode(json_string_value(string) ?: "", &size);
+
+	*count = size / sizeof(float);
+	swap_if_big_endian(values, *count);
+	for (size_t i = 0; i < *count; i++) {
+		if (fabsf(values[i]) > most)
+			return NULL;
+	}
+	return size && size % sizeof(float) == 0 ? g_steal_pointer(&values) : NULL;
+}
+
 void bpv_json_print(const json_t *value)
 {
 	json_dumpf(value, stdout, JSON_COMPACT | JSON_REAL_PRECISION(12));

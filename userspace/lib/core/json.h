@@ -22,6 +22,12 @@ json_t *bpv_json_floats(const float *values, size_t count);
 /* Copies @array to @values. False unless it holds exactly @count finite numbers. */
 bool bpv_json_read_floats(const json_t *array, float *values, size_t count);
 
+/* A new string with @count floats in Base64, little-endian. NaN is kept. */
+json_t *bpv_json_pack_floats(const float *values, size_t count);
+
+/* New floats from such a @string, and their *@count. NULL unless each is NaN or within @most of 0. */
+float *bpv_json_unpack_floats(const json_t *string, float most, size_t *count);
+
 /* Writes @value as one line to standard output. */
 void bpv_json_print(const json_t *value);
 

@@ -5,6 +5,21 @@
 
 #include <stddef.h>
 
+/* Unlike the others, it is NaN if any value is. For short arrays: it adds in single precision. */
+static inline float bpv_sum(const float *values, int count)
+{
+	float lanes[4] = { 0 };
+	int i = 0;
+
+	for (; i + 4 <= count; i += 4) {
+		for (int lane = 0; lane < 4; lane++)
+			lanes[lane] += values[i + lane];
+	}
+	for (; i < count; i++)
+		lanes[0] += values[i];
+	return (lanes[0] + lanes[1]) + (lanes[2] + lanes[3]);
+}
+
 double bpv_mean(const float *values, size_t count);
 
 /* The sample standard deviation. */

@@ -142,7 +142,6 @@ const struct bpv_detector bpv_aim_detector = {
 	.name = "aim",
 	.train = train,
 	.score = bpv_distance_score,
-	.align = bpv_distance_align,
 	.save = bpv_distance_save,
 	.load = bpv_distance_load,
 	.free = g_free,

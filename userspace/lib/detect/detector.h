@@ -4,7 +4,7 @@
 #define BPV_DETECT_DETECTOR_H
 
 #include "detect/training.h"
-#include "model/judge.h"
+#include "detect/verdict.h"
 
 struct bpv_detector {
 	const char *name;
@@ -30,9 +30,9 @@ struct bpv_detector {
 	void (*score)(const struct bpv_model *model, const struct bpv_boot *boot,
 		      struct bpv_verdict *verdict);
 
-	/* See bpv_align(). */
+	/* See bpv_align(). NULL if boots are compared as they are. */
 	void (*align)(const struct bpv_model *model, int mode, const struct bpv_boot *boot,
-		      float *curve);
+		      float *curve, float *lags_s);
 
 	/* These handle model->state; load() gets the rest of the model filled in. */
 	json_t *(*save)(const struct bpv_model *model);

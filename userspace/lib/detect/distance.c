@@ -20,8 +20,7 @@ double bpv_distance(const float *a, const float *b, size_t count)
 	return sqrt(squares);
 }
 
-void bpv_distance_align(const struct bpv_model *model, int mode, const struct bpv_boot *boot,
-			float *curve)
+void bpv_distance_curve(const struct bpv_model *model, const struct bpv_boot *boot, float *curve)
 {
 	bpv_points(model, boot, model->resolution_s, BPV_REMOVE_IMPULSES, curve, model->points);
 }
@@ -72,7 +71,7 @@ void bpv_distance_score(const struct bpv_model *model, const struct bpv_boot *bo
 	const float *thresholds = model->state;
 	size_t known = 0;
 
-	bpv_distance_align(model, 0, boot, curve);
+	bpv_distance_curve(model, boot, curve);
 	for (size_t i = 0; i < model->points; i++)
 		known += !isnan(curve[i]);
 	if (!known)

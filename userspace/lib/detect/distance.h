@@ -29,8 +29,7 @@ bool bpv_distance_train(struct bpv_model *model, const struct bpv_example *examp
 			bpv_threshold_rule *rule, GError **error);
 void bpv_distance_score(const struct bpv_model *model, const struct bpv_boot *boot,
 			struct bpv_verdict *verdict);
-void bpv_distance_align(const struct bpv_model *model, int mode, const struct bpv_boot *boot,
-			float *curve);
+void bpv_distance_curve(const struct bpv_model *model, const struct bpv_boot *boot, float *curve);
 json_t *bpv_distance_save(const struct bpv_model *model);
 bool bpv_distance_load(struct bpv_model *model, const json_t *json, GError **error);
 

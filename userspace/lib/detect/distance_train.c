@@ -5,7 +5,6 @@
 #include "core/error.h"
 #include "core/stats.h"
 #include "detect/distance.h"
-#include "detect/staged/length.h"
 #include "detect/fault.h"
 
 #define DEFAULT_POINTS 600
@@ -34,8 +33,7 @@ static float *curve_of(const struct trainer *trainer, size_t example)
 static bool choose_grid(const struct trainer *trainer, GError **error)
 {
 	struct bpv_model *model = trainer->model;
-	double length_s = trainer->options->length_s ?:
-				  bpv_find_length_s(model, trainer->examples, trainer->count);
+	double length_s = trainer->options->length_s;
 	double resolution_s = trainer->options->resolution_s ?:
 				      fmax(length_s / DEFAULT_POINTS, 1 / model->rate_hz);
 	double points = floor(length_s / resolution_s + 1e-6);
@@ -47,7 +45,7 @@ static bool choose_grid(const struct trainer *trainer, GError **error)
 			length_s, resolution_s, points, MIN_POINTS, BPV_MAX_POINTS);
 	model->points = points;
 	model->resolution_s = resolution_s;
-	model->extraction.window_s = length_s;
+	model->extraction.window_s = length_s * (1 + BPV_SLACK);
 	return true;
 }
 
@@ -65,7 +63,7 @@ static bool make_curves(struct trainer *trainer, GError **error)
 			trainer->outcomes[i].why = bpv_finding_describe(&fault);
 			continue;
 		}
-		bpv_distance_align(model, 0, boot, curve_of(trainer, i));
+		bpv_distance_curve(model, boot, curve_of(trainer, i));
 		trainer->outcomes[i].mode = UNASSIGNED;
 		whole++;
 	}

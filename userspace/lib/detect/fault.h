@@ -3,7 +3,7 @@
 #ifndef BPV_DETECT_FAULT_H
 #define BPV_DETECT_FAULT_H
 
-#include "model/judge.h"
+#include "detect/verdict.h"
 
 /* Each looks at @length_s after the edge. If it finds its fault, it describes the first. */
 

@@ -5,6 +5,7 @@
 
 #include "core/boot.h"
 #include "core/json.h"
+#include "detect/self_test.h"
 
 #define BPV_MAX_MODES 32
 #define BPV_MAX_POINTS 20000
@@ -32,6 +33,9 @@ struct bpv_model {
 	double threshold; /* divides the detector's scores: 1 unless known anomalies placed it */
 	size_t mode_count;
 	struct bpv_mode modes[BPV_MAX_MODES];
+	int version; /* of the file that it was read from; 0 if it was not */
+	struct bpv_self_test self_test;
+	bool coarse; /* it failed the floor of that test, and the operator kept it */
 	struct bpv_opening *opening; /* finds warm reboots; NULL if it is not distinct enough */
 	void *state; /* the detector's own */
 };

@@ -26,7 +26,6 @@ const struct bpv_detector bpv_paper_detector = {
 	.name = "paper",
 	.train = train,
 	.score = bpv_distance_score,
-	.align = bpv_distance_align,
 	.save = bpv_distance_save,
 	.load = bpv_distance_load,
 	.free = g_free,

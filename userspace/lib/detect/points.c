@@ -11,6 +11,8 @@
 #define FLOAT_RUN 1024
 /* The lead's level is the median of this many means, so a spike or a ramp does not move it. */
 #define LEAD_BLOCKS 15
+/* A hole then costs the usual draw only a little of a boot. */
+#define DRAW_POINTS 128
 
 static inline float inner_sample(const float *at, bool smooth)
 {
@@ -109,4 +111,31 @@ size_t bpv_points(const struct bpv_model *model, const struct bpv_boot *boot, do
 	for (size_t i = seen; i < count; i++)
 		points[i] = NAN;
 	return seen;
+}
+
+void bpv_boot_trace(const struct bpv_model *model, const struct bpv_scale *scale,
+		    const struct bpv_boot *boot, struct bpv_trace *trace)
+{
+	int most = scale->blocks * (1 + BPV_SLACK) * scale->per_block, count;
+	float *points = g_new(float, most), per_level = 1 / scale->level;
+
+	count = bpv_points(model, boot, scale->point_s, BPV_REMOVE_IMPULSES, points, most);
+	for (int i = 0; i < count; i++)
+		points[i] *= per_level;
+	bpv_trace_init(trace, scale, points, count);
+	trace->open = boot->end == BPV_BOOT_OPEN || trace->blocks < scale->blocks - 1;
+}
+
+double bpv_usual_draw(const struct bpv_model *model, const struct bpv_example *examples,
+		      size_t count, double length_s)
+{
+	g_autofree float *draws = g_new(float, count);
+	float points[DRAW_POINTS];
+
+	for (size_t b = 0; b < count; b++) {
+		bpv_points(model, examples[b].boot, length_s / DRAW_POINTS, BPV_KEEP_IMPULSES,
+			   points, DRAW_POINTS);
+		draws[b] = bpv_mean(points, DRAW_POINTS);
+	}
+	return bpv_quantile_in_place(draws, count, 0.5);
 }

@@ -3,7 +3,8 @@
 #ifndef BPV_DETECT_POINTS_H
 #define BPV_DETECT_POINTS_H
 
-#include "model/model.h"
+#include "detect/training.h"
+#include "stages/trace.h"
 
 enum bpv_impulses {
 	BPV_KEEP_IMPULSES,
@@ -23,5 +24,13 @@ double bpv_off_level(const struct bpv_model *model, const struct bpv_boot *boot)
  */
 size_t bpv_points(const struct bpv_model *model, const struct bpv_boot *boot, double resolution_s,
 		  enum bpv_impulses impulses, float *points, size_t count);
+
+/* As much of @boot as a model at that @scale can use. The caller clears @trace. */
+void bpv_boot_trace(const struct bpv_model *model, const struct bpv_scale *scale,
+		    const struct bpv_boot *boot, struct bpv_trace *trace);
+
+/* The median of the @count examples' mean draws in their first @length_s. */
+double bpv_usual_draw(const struct bpv_model *model, const struct bpv_example *examples,
+		      size_t count, double length_s);
 
 #endif

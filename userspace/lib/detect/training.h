@@ -25,6 +25,7 @@ struct bpv_train_options {
 	double length_s;
 	double resolution_s;
 	bool dated_modes; /* the operator agrees to modes that split by date */
+	bool coarse; /* and to a model that fails the floor of its self-test */
 	bool printed_threshold; /* `paper` only: 1.5 IQR without the third quartile */
 	uint32_t seed;
 	double aim_shift_s[2]; /* least and most */
@@ -45,8 +46,6 @@ struct bpv_training {
 	struct bpv_outcome *outcomes; /* one for each example */
 	GPtrArray *notes; /* sentences */
 	bool split_by_date; /* later boots differ from earlier ones, and were left out */
-	double level_reach; /* the smallest lasting change in level seen, as a share; or 0 */
-	double timing_reach_s; /* the smallest change in a stage's length seen; or 0 */
 };
 
 /* Starts with each of @count examples left out. */

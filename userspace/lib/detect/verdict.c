@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /* A verdict's findings, and its forms for people and programs. */
-#include "model/judge.h"
+#include "detect/verdict.h"
 
 #include <math.h>
 

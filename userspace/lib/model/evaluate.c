@@ -116,6 +116,7 @@ static struct bpv_model *train(const struct run *run, const size_t *good, uint32
 	g_auto(bpv_training) training = { 0 };
 
 	options.seed = seed;
+	options.coarse = true; /* a weak model is to be measured, not refused */
 	for (size_t i = 0; i < count; i++)
 		examples[i].boot = run->boots->good->pdata[good[i]];
 	return bpv_train(examples, count, &options, &training, error);

@@ -120,6 +120,9 @@ void bpv_judge(const struct bpv_model *model, const struct bpv_boot *boot,
 					open ? "the boot is not over" : "nothing could be scored");
 	} else {
 		verdict->result = BPV_NOMINAL;
+		if (model->coarse)
+			bpv_verdict_add(verdict, "coarse", 0, length_s, 0,
+					"the model is coarse, and sees only gross changes");
 	}
 	for (size_t i = 0; i < count; i++)
 		add_fault(verdict, &faults[i]);
@@ -148,11 +151,15 @@ double bpv_decided_s(const struct bpv_model *model, const struct bpv_boot *boot)
 	return end_s;
 }
 
-void bpv_align(const struct bpv_model *model, int mode, const struct bpv_boot *boot, float *curve)
+void bpv_align(const struct bpv_model *model, int mode, const struct bpv_boot *boot, float *curve,
+	       float *lags_s)
 {
-	if (mode >= 0 && boot->count > boot->edge)
-		model->detector->align(model, mode, boot, curve);
-	else
-		bpv_points(model, boot, model->resolution_s, BPV_KEEP_IMPULSES, curve,
-			   model->points);
+	if (mode >= 0 && boot->count > boot->edge && model->detector->align) {
+		model->detector->align(model, mode, boot, curve, lags_s);
+		return;
+	}
+	bpv_points(model, boot, model->resolution_s,
+		   mode >= 0 ? BPV_REMOVE_IMPULSES : BPV_KEEP_IMPULSES, curve, model->points);
+	for (size_t i = 0; lags_s && i < model->points; i++)
+		lags_s[i] = NAN;
 }

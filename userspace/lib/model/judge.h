@@ -21,8 +21,10 @@ double bpv_decided_s(const struct bpv_model *model, const struct bpv_boot *boot)
 
 /*
  * Fills @curve, of the model's points, with @boot in the time and gain of that @mode, for laying
- * over its mean. NaN where nothing was seen.
+ * over its mean. NaN where nothing was seen. @lags_s, unless it is NULL, gets how much later than
+ * the good boots it reaches each point; NaN if the detector does not align.
  */
-void bpv_align(const struct bpv_model *model, int mode, const struct bpv_boot *boot, float *curve);
+void bpv_align(const struct bpv_model *model, int mode, const struct bpv_boot *boot, float *curve,
+	       float *lags_s);
 
 #endif

@@ -11,7 +11,7 @@
 #include "detect/warm/opening.h"
 
 #define FORMAT "bpv-model"
-#define VERSION 1
+#define VERSION 2
 /* What the store takes. A usual model has 100 kB. */
 #define MAX_FILE_BYTES (32 << 20)
 
@@ -106,6 +106,8 @@ json_t *bpv_model_to_json(const struct bpv_model *model)
 			 (json_int_t)model->points, "score_threshold", model->threshold, "modes",
 			 modes, "state", model->detector->save(model));
 	json_object_set_new(json, "opening", bpv_opening_to_json(model->opening));
+	json_object_set_new(json, "self_test", bpv_self_test_to_json(&model->self_test));
+	json_object_set_new(json, "coarse", json_boolean(model->coarse));
 	bpv_model_seal(json);
 	return json;
 }
@@ -118,9 +120,9 @@ static bool check_format(const json_t *json, GError **error)
 	if (g_strcmp0(json_string_value(json_object_get(json, "format")), FORMAT) != 0)
 		return bpv_fail(error, "not a bpv model");
 	if (version > VERSION)
-		return bpv_fail(error, "the model has version %lld, and this bpv reads version %d",
+		return bpv_fail(error, "the model has version %lld, and this bpv reads up to %d",
 				version, VERSION);
-	if (version != VERSION)
+	if (version < 1)
 		return bpv_fail(error, "damaged model: it has no valid version");
 	if (!json_is_integer(checksum) || json_integer_value(checksum) != digest(json))
 		return bpv_fail(error, "damaged model: its contents do not match its checksum");
@@ -192,6 +194,10 @@ static bool read_model(struct bpv_model *model, const json_t *json, GError **err
 		return bpv_fail(error, "%s", problem.text);
 	if (!bpv_extraction_from_json(extraction, &model->extraction))
 		return bpv_fail(error, "its extraction is not valid");
+	if (!bpv_self_test_from_json(json_object_get(json, "self_test"), &model->self_test))
+		return bpv_fail(error, "its self-test is not valid");
+	model->coarse = json_is_true(json_object_get(json, "coarse"));
+	model->version = json_integer_value(json_object_get(json, "version"));
 	model->points = points;
 	model->mode_count = json_array_size(modes);
 	model->detector = bpv_detector_find(detector, error);

@@ -9,7 +9,7 @@
 #include "detect/detector.h"
 #include "detect/margin.h"
 #include "detect/points.h"
-#include "detect/staged/length.h"
+#include "detect/length.h"
 #include "detect/fault.h"
 #include "detect/warm/opening.h"
 #include "model/judge.h"
@@ -24,7 +24,7 @@ struct job {
 	const struct bpv_train_options *options;
 	struct bpv_training *training;
 	double rate_hz;
-	struct bpv_finding *faults; /* each example's first; no kind if it has none */
+	struct bpv_finding *faults; /* one for each example; no kind if it has none in the window */
 };
 
 static bool check_examples(const struct job *job, GError **error)
@@ -50,39 +50,23 @@ static double usual_rate_hz(const struct job *job)
 	return bpv_quantile_in_place(rates, job->count, 0.5);
 }
 
-static void find_first_fault(const struct job *job, const struct bpv_boot *boot,
-			     struct bpv_finding *first)
+static void find_fault(const struct job *job, const struct bpv_boot *boot,
+		       struct bpv_finding *fault)
 {
 	const struct bpv_train_options *options = job->options;
-	double length_s = options->length_s ?: bpv_boot_length_s(boot);
+	double length_s = options->length_s;
 	double resolution_s = options->resolution_s ?: length_s * FINEST_SHARE;
-	struct bpv_finding fault;
 	float limit;
 
-	if (bpv_find_bad_rate(boot, job->rate_hz, resolution_s, first))
-		return;
-	if (!bpv_find_gap(boot, INFINITY, first))
-		bpv_find_early_end(boot, length_s, resolution_s, first);
-	if (bpv_find_clipping(boot, INFINITY, options->extraction.inverted, &fault, &limit) &&
-	    (!first->kind || fault.from_s < first->from_s))
-		*first = fault;
+	if (!bpv_find_bad_rate(boot, job->rate_hz, resolution_s, fault) &&
+	    !bpv_find_clipping(boot, length_s, options->extraction.inverted, fault, &limit) &&
+	    !bpv_find_gap(boot, length_s, fault))
+		bpv_find_early_end(boot, length_s, resolution_s, fault);
 }
 
-/* Whether the example is good and has no fault before @length_s. */
-static bool usable(const struct job *job, size_t index, double length_s)
+static bool usable(const struct job *job, size_t index)
 {
-	const struct bpv_finding *fault = &job->faults[index];
-
-	return !job->examples[index].anomalous && (!fault->kind || fault->from_s >= length_s);
-}
-
-static size_t count_usable(const struct job *job, double length_s)
-{
-	size_t count = 0;
-
-	for (size_t i = 0; i < job->count; i++)
-		count += usable(job, i, length_s);
-	return count;
+	return !job->examples[index].anomalous && !job->faults[index].kind;
 }
 
 static double usual_off_level(const struct bpv_example *examples, size_t count,
@@ -106,17 +90,20 @@ static bool has_cold_boot(const struct bpv_example *examples, size_t count)
 	return false;
 }
 
+static bool check_count(size_t count, GError **error)
+{
+	return count >= BPV_MIN_TRAINING_BOOTS ||
+	       bpv_fail(error, "training needs at least %d good boots, and has %zu",
+			BPV_MIN_TRAINING_BOOTS, count);
+}
+
 static struct bpv_model *run_detector(const struct job *job, const struct bpv_example *examples,
 				      size_t count, GError **error)
 {
 	g_autoptr(bpv_model) model = NULL;
 
-	if (count < BPV_MIN_TRAINING_BOOTS) {
-		g_set_error(error, BPV_ERROR, 0,
-			    "training needs at least %d good boots, and has %zu",
-			    BPV_MIN_TRAINING_BOOTS, count);
+	if (!check_count(count, error))
 		return NULL;
-	}
 	if (!has_cold_boot(examples, count)) {
 		g_set_error(error, BPV_ERROR, 0,
 			    "training needs a cold boot: warm reboots do not show a power-on");
@@ -135,7 +122,7 @@ static struct bpv_model *run_detector(const struct job *job, const struct bpv_ex
 }
 
 /* Spreads the outcomes of the examples that the detector saw over all of them. */
-static void complete_outcomes(const struct job *job, double length_s)
+static void complete_outcomes(const struct job *job)
 {
 	struct bpv_training *training = job->training;
 	g_autofree struct bpv_outcome *seen = training->outcomes;
@@ -146,7 +133,7 @@ static void complete_outcomes(const struct job *job, double length_s)
 	for (size_t i = 0; i < job->count; i++) {
 		struct bpv_outcome *outcome = &training->outcomes[i];
 
-		if (usable(job, i, length_s))
+		if (usable(job, i))
 			*outcome = seen[next++];
 		else if (job->examples[i].anomalous)
 			*outcome = (struct bpv_outcome){ BPV_LEFT_OUT, g_strdup("known anomaly") };
@@ -156,72 +143,42 @@ static void complete_outcomes(const struct job *job, double length_s)
 	}
 }
 
-/* Trains on the boots that have no fault before @length_s, each cut off at its fault. */
-static struct bpv_model *train_usable(const struct job *job, double length_s, GError **error)
+static struct bpv_model *train_usable(const struct job *job, GError **error)
 {
 	g_autofree struct bpv_example *examples = g_new(struct bpv_example, job->count);
-	g_autofree struct bpv_boot *boots = g_new(struct bpv_boot, job->count);
 	struct bpv_model *model;
 	size_t count = 0;
 
 	for (size_t i = 0; i < job->count; i++) {
-		struct bpv_boot *boot = &boots[i];
-
-		if (!usable(job, i, length_s))
-			continue;
-		*boot = *job->examples[i].boot;
-		if (job->faults[i].kind) {
-			boot->count = boot->edge + round(job->faults[i].from_s * boot->rate_hz);
-			boot->end = BPV_BOOT_CUT;
-		}
-		examples[count] = job->examples[i];
-		examples[count++].boot = boot;
+		find_fault(job, job->examples[i].boot, &job->faults[i]);
+		if (usable(job, i))
+			examples[count++] = job->examples[i];
 	}
 	bpv_training_clear(job->training);
 	bpv_training_init(job->training, count);
 	model = run_detector(job, examples, count, error);
-	complete_outcomes(job, length_s);
+	complete_outcomes(job);
 	return model;
 }
 
-/* How long the boots are, faults and all. Cut off at their faults, they would seem too short. */
-static double length_despite_faults_s(const struct job *job, bool with_resets)
+/* Recordings of resets count only if there are too few others, for they may stop sooner. */
+static bool find_length(const struct job *job, double *length_s, GError **error)
 {
 	g_autofree struct bpv_example *examples = g_new(struct bpv_example, job->count);
 	struct bpv_model model = { .extraction = job->options->extraction,
 				   .rate_hz = job->rate_hz };
 	size_t count = 0;
 
-	for (size_t i = 0; i < job->count; i++) {
-		if (usable(job, i, DBL_MIN) && (with_resets || !job->examples[i].from_reset))
-			examples[count++] = job->examples[i];
+	for (int resets = 0; resets < 2 && count < BPV_MIN_TRAINING_BOOTS; resets++) {
+		for (size_t i = 0; i < job->count; i++) {
+			if (!job->examples[i].anomalous && job->examples[i].from_reset == resets)
+				examples[count++] = job->examples[i];
+		}
 	}
-	if (count < BPV_MIN_TRAINING_BOOTS)
-		return INFINITY;
+	if (!check_count(count, error))
+		return false;
 	model.off_level = usual_off_level(examples, count, &model.extraction);
-	return bpv_find_length_s(&model, examples, count);
-}
-
-/* The other boots' length, if short recordings of resets would cut into it; or else 0. */
-static double length_despite_resets_s(const struct job *job)
-{
-	bool resets = false;
-	double length_s;
-
-	for (size_t i = 0; i < job->count; i++)
-		resets |= job->examples[i].from_reset;
-	if (!resets)
-		return 0;
-	length_s = length_despite_faults_s(job, false);
-	return isfinite(length_s) && length_s > length_despite_faults_s(job, true) ? length_s : 0;
-}
-
-static void find_faults(const struct job *job)
-{
-	for (size_t i = 0; i < job->count; i++) {
-		job->faults[i] = (struct bpv_finding){ 0 };
-		find_first_fault(job, job->examples[i].boot, &job->faults[i]);
-	}
+	return bpv_find_length(&model, examples, count, length_s, error);
 }
 
 static void score_anomalies(const struct job *job, const struct bpv_model *model, GArray *scores)
@@ -305,29 +262,21 @@ struct bpv_model *bpv_train(const struct bpv_example *examples, size_t count,
 		.faults = faults,
 	};
 	struct bpv_model *model;
-	double length_s;
 
 	bpv_training_init(training, count);
 	if (!job.detector || !check_examples(&job, error))
 		return NULL;
 	job.rate_hz = usual_rate_hz(&job);
-	find_faults(&job);
-	settled.length_s = options->length_s ?: length_despite_resets_s(&job);
-	if (settled.length_s != options->length_s)
-		find_faults(&job);
-	length_s = settled.length_s ?: INFINITY;
-
-	/* Flawless boots settle the length. Then a boot whose fault comes after it is good too. */
-	if (isinf(length_s) && count_usable(&job, length_s) < BPV_MIN_TRAINING_BOOTS)
-		length_s = length_despite_faults_s(&job, true);
-	model = train_usable(&job, length_s, error);
-	if (model && count_usable(&job, bpv_model_length_s(model)) > count_usable(&job, length_s)) {
-		length_s = bpv_model_length_s(model);
-		bpv_model_free(model);
-		model = train_usable(&job, length_s, error);
-	}
+	if (!settled.length_s && !find_length(&job, &settled.length_s, error))
+		return NULL;
+	model = train_usable(&job, error);
 	if (!model)
 		return NULL;
+	if (model->mode_count > 1)
+		bpv_training_note(training,
+				  "The device boots in %zu ways, and each now passes. "
+				  "Check that every mode's boots are good.",
+				  model->mode_count);
 	place_threshold(&job, model);
 	model->opening = bpv_opening_learn(model, examples, count, training);
 	return model;

@@ -207,7 +207,7 @@ static void align(struct subject *subject)
 			     bpv_off_level(model, subject->boot));
 	subject->aligned = g_new(float, model->points);
 	subject->lag_s = g_new0(float, model->points);
-	bpv_align(model, subject->mode, subject->boot, subject->aligned);
+	bpv_align(model, subject->mode, subject->boot, subject->aligned, NULL);
 }
 
 static void choose_time(struct subject *subject)

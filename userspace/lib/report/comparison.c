@@ -50,7 +50,7 @@ static void summarise(struct bpv_envelope *envelope, const struct bpv_model *mod
 	for (size_t i = 0; i < model->points; i++)
 		envelope->mean[i] = envelope->low[i] = envelope->high[i] = NAN;
 	for (size_t i = 0; i < boots->len; i++) {
-		bpv_align(model, model->detector ? 0 : -1, boots->pdata[i], curve);
+		bpv_align(model, model->detector ? 0 : -1, boots->pdata[i], curve, NULL);
 		gather(&(struct gatherer){ envelope, counts }, curve);
 	}
 }

@@ -109,8 +109,7 @@ static void draw_scores(struct bpv_plot *plot, const GArray *entries)
 		bpv_plot_key(plot, BPV_RED, 1, "left out");
 }
 
-static void append_settings(GString *page, const struct bpv_model *model,
-			    const struct bpv_training *training)
+static void append_settings(GString *page, const struct bpv_model *model)
 {
 	const char *unit = bpv_unit_name(model->unit);
 
@@ -120,12 +119,11 @@ static void append_settings(GString *page, const struct bpv_model *model,
 		      model->extraction.threshold, unit);
 	bpv_page_fact(page, "Length", "%.4g s", bpv_model_length_s(model));
 	bpv_page_fact(page, "Resolution", "%.3g s", model->resolution_s);
-	if (training && training->level_reach)
-		bpv_page_fact(page, "Sees a change in level of", "%.2g%%",
-			      100 * training->level_reach);
-	if (training && training->timing_reach_s)
-		bpv_page_fact(page, "Sees a change in timing of", "%.2g s",
-			      training->timing_reach_s);
+	if (model->self_test.done) {
+		g_autofree char *caught = bpv_self_test_describe(&model->self_test);
+
+		bpv_page_fact(page, "Self-test", "%s%s", model->coarse ? "coarse; " : "", caught);
+	}
 	g_string_append(page, "</dl>\n");
 }
 
@@ -159,7 +157,7 @@ char *bpv_model_page(const char *title, const struct bpv_model *model,
 		list_examples(entries, model, examples, training);
 	else
 		list_scores(entries, model);
-	append_settings(page, model, training);
+	append_settings(page, model);
 	draw_means(plot, model);
 	draw_scores(plot, entries);
 	bpv_plot_finish(plot, page);

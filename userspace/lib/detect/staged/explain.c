@@ -1,125 +1,200 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
-/* Chooses the findings that tell an operator the most. */
-#include "detect/staged/explain.h"
+/* Turns a comparison into the findings that tell an operator the most. */
+#include "core/stats.h"
+#include "detect/staged/staged.h"
 
-/* With this share of it wrong, a boot is other code, and how it was warped means nothing. */
-#define FOREIGN_SHARE 0.3
-#define FOREIGN_LEVEL 0.08
-/* Its first difference is looked for in steps of this share of the boot. */
-#define LOOK_SHARE 0.03
+/* A boot has hung if it stays within STILL_LEVEL for this much longer than a good one. */
+#define HANG_SHARE 0.1f
+#define STILL_LEVEL 0.05f
 
-static void list_findings(const struct bpv_trial *trial, const struct bpv_staged_mode *mode,
-			  const struct bpv_findings *findings)
+struct explainer {
+	const struct bpv_trial *trial;
+	const struct bpv_stages *stages;
+	struct bpv_verdict *verdict;
+	double block_s;
+	/* For each block of the window: the boot's own, and the good boots' levels there. */
+	float places[BPV_MAX_BLOCKS];
+	float low[BPV_MAX_BLOCKS], high[BPV_MAX_BLOCKS], mean[BPV_MAX_BLOCKS];
+};
+
+static void lay_over(struct explainer *explainer)
 {
-	const struct bpv_limits *limits = &mode->limits;
+	const struct bpv_stages *stages = explainer->stages;
+	int blocks = stages->scale.blocks;
 
-	bpv_level_explain(&limits->level, &mode->shape, &trial->match, findings);
-	bpv_timing_score(&limits->timing, &trial->evidence, findings);
-	bpv_tally_score(&limits->tallies[BPV_TALLY_TAIL], &mode->shape, BPV_TALLY_TAIL,
-			&trial->evidence, findings);
-	if (!findings->verdict->finding_count)
-		bpv_insertion_explain(limits->insertions, &mode->shape, &trial->match, findings);
-	if (!findings->verdict->finding_count)
-		bpv_ending_explain(&limits->ending, &mode->shape, &trial->evidence, findings);
-}
+	for (int b = 0; b < stages->own; b++) {
+		bpv_stages_warp(stages, &stages->boots[b], 1, explainer->places, blocks);
+		for (int j = 0; j < blocks; j++) {
+			float level = bpv_block_at(&stages->boots[b], stages->boots[b].smooth,
+						   explainer->places[j]);
 
-/* Of the boot's first @points. */
-static bool mostly_foreign(const struct bpv_match *match, int points)
-{
-	int wrong = 0;
-
-	for (int j = 1; j < match->count && j < points; j++) {
-		wrong += fabsf(match->residual[j]) > FOREIGN_LEVEL;
-		wrong += MAX(match->path[j] - match->path[j - 1] - 1, 0);
-	}
-	return wrong > FOREIGN_SHARE * points;
-}
-
-/* Lists the findings of the shortest prefix that fails. False if only the whole boot does. */
-static bool list_first_findings(const struct bpv_staged_mode *mode, const struct bpv_curve *curve,
-				const struct bpv_findings *findings)
-{
-	int step = MAX(LOOK_SHARE * mode->shape.count, 2), passes = 1;
-	int looks = (MIN(curve->count, mode->shape.count) - 2) / step, fails = looks + 1;
-	g_auto(bpv_trial) first = { 0 };
-
-	while (fails - passes > 1) {
-		struct bpv_curve prefix = *curve;
-		int look = (passes + fails) / 2;
-		struct bpv_trial trial;
-
-		prefix.count = look * step;
-		bpv_trial_run(&trial, mode, &prefix);
-		if (trial.form_score > findings->bar) {
-			bpv_trial_clear(&first);
-			first = trial;
-			fails = look;
-		} else {
-			bpv_trial_clear(&trial);
-			passes = look;
+			explainer->low[j] = b ? fminf(explainer->low[j], level) : level;
+			explainer->high[j] = b ? fmaxf(explainer->high[j], level) : level;
+			explainer->mean[j] = (b ? explainer->mean[j] : 0) + level / stages->own;
 		}
 	}
-	if (fails <= looks)
-		list_findings(&first, mode, findings);
-	return findings->verdict->finding_count;
+	bpv_stages_warp(stages, &explainer->trial->seen, 1, explainer->places, blocks);
 }
 
-/* Warps that part alone, because the stillness after it can lead the warp astray. */
-static bool began_foreign(const struct bpv_staged_mode *mode, const struct bpv_curve *curve,
-			  float still_from)
+static void add_duration(const struct explainer *explainer, const struct bpv_difference *test,
+			 float score)
 {
-	struct bpv_curve prefix = { curve->points, MIN(still_from, curve->count), curve->warm };
-	g_auto(bpv_match) match = { 0 };
+	double change_s = (test->found - test->usual) * explainer->block_s;
+	int decimals = fabs(change_s) < 0.1 ? 3 : fabs(change_s) < 10 ? 2 : 0;
 
-	if (prefix.count < FOREIGN_SHARE * mode->shape.count)
-		return false;
-	bpv_match_stages(&match, &mode->shape, &prefix);
-	return mostly_foreign(&match, prefix.count);
+	bpv_verdict_add(explainer->verdict, "timing", test->from * explainer->block_s,
+			test->to * explainer->block_s, score, "%.*f s %s", decimals, fabs(change_s),
+			change_s > 0 ? "longer" : "shorter");
 }
 
-/* After a hang, every later stage is wrong, which says nothing more. */
-static void explain_hang(const struct bpv_trial *trial, const struct bpv_findings *findings)
+static void add_level(const struct explainer *explainer, const struct bpv_difference *test,
+		      float score)
 {
-	struct bpv_verdict *verdict = findings->verdict;
-	double from_s = trial->evidence.still_from * findings->resolution_s;
-	size_t kept = 0;
+	bpv_verdict_add(explainer->verdict, "level", test->from * explainer->block_s,
+			test->to * explainer->block_s, score, "draws %.0f%% %s",
+			100 * fabsf(test->found - test->usual) / MAX(test->usual, STILL_LEVEL),
+			test->found > test->usual ? "more" : "less");
+}
 
-	for (size_t i = 0; i < verdict->finding_count; i++) {
-		if (verdict->findings[i].to_s < from_s)
-			verdict->findings[kept++] = verdict->findings[i];
+/* The longest stretch of @span in which the boot is above all good ones, or below them. */
+static struct bpv_difference stretch_outside(const struct explainer *explainer,
+					     const struct bpv_difference *span)
+{
+	const struct bpv_observation *seen = &explainer->trial->seen;
+	struct bpv_difference longest = { 0 }, run = { 0 };
+	float margin = explainer->stages->level_floor;
+
+	for (int j = 0, side = 0, length = 0; j < explainer->stages->scale.blocks; j++) {
+		float place = explainer->places[j], level = bpv_block_at(seen, seen->smooth, place);
+		int now = (level > explainer->high[j] + margin) -
+			  (level < explainer->low[j] - margin);
+
+		if (place < span->from || place > span->to)
+			continue;
+		if (now != side) {
+			run = (struct bpv_difference){ .from = place };
+			side = now;
+			length = 0;
+		}
+		length++;
+		run.to = place + 1;
+		run.found += (level - run.found) / length;
+		run.usual += (explainer->mean[j] - run.usual) / length;
+		if (side && run.to - run.from > longest.to - longest.from)
+			longest = run;
 	}
-	verdict->finding_count = kept;
-	bpv_verdict_add(verdict, "hang", from_s, trial->match.level.count * findings->resolution_s,
-			trial->score, "stops at %.3g s", from_s);
+	return longest;
 }
 
-void bpv_explain(const struct bpv_trial *trial, const struct bpv_staged_mode *mode,
-		 const struct bpv_curve *curve, const struct bpv_findings *findings)
+/* Time in a band is the hardest to read, so it is given only if nothing else says it. */
+static void add_occupancy(const struct explainer *explainer, const struct bpv_difference *test,
+			  bool timed, float score)
 {
-	struct bpv_verdict *verdict = findings->verdict;
-	bool foreign = mostly_foreign(&trial->match, MAX(mode->shape.count, trial->match.count));
-	bool stopped = bpv_ending_stopped(&mode->limits.ending, &mode->shape, &trial->evidence);
+	struct bpv_difference outside = stretch_outside(explainer, test);
+	float change = test->found - test->usual;
 
-	if (trial->form_score <= findings->bar) {
-		bpv_gain_explain(&mode->limits.level, &trial->evidence, findings);
+	if (outside.to - outside.from >= fabsf(change) / 2)
+		add_level(explainer, &outside, score);
+	else if (!timed)
+		bpv_verdict_add(explainer->verdict, "services", test->from * explainer->block_s,
+				test->to * explainer->block_s, score,
+				"spends %.2g s %s at about %.0f%% of the usual draw",
+				fabsf(change) * explainer->block_s, change > 0 ? "more" : "less",
+				50 * (test->band[0] + test->band[1]));
+}
+
+/* The block from which the level stays as it is at the window's end. */
+static int still_from(const struct bpv_observation *seen, const struct bpv_scale *scale)
+{
+	int from = MIN(scale->blocks, seen->blocks), burst = bpv_tuning.burst_share * scale->blocks;
+	float level = bpv_final_level(seen, scale);
+
+	for (int j = from - 1; j >= 0 && from - j <= burst / 2 + 1; j--) {
+		if (!(fabsf(seen->smooth[j] - level) > STILL_LEVEL))
+			from = j;
+	}
+	return from;
+}
+
+/* Returns the block at which the boot has hung, or -1. Other firmware goes its own way first. */
+static int hung_at(const struct bpv_observation *seen, const struct bpv_stages *stages)
+{
+	int still = still_from(seen, &stages->scale), lost = 0, blocks = stages->scale.blocks;
+	float lag = 0;
+
+	if (seen->blocks < blocks ||
+	    still + HANG_SHARE * blocks >= still_from(stages->boots, &stages->scale))
+		return -1;
+	for (int k = 1; k < stages->count; k++) {
+		if (seen->times[k] < still)
+			lag = seen->times[k] - stages->landmarks[k].at;
+		else
+			lost += stages->landmarks[k].at + lag < still;
+	}
+	return lost <= bpv_tuning.lost_floor ? still : -1;
+}
+
+/* The landmark before the first two in a row that the boot lacks. */
+static float foreign_from(const struct bpv_observation *seen, const struct bpv_stages *stages)
+{
+	float from = 0;
+
+	for (int k = 1; k < stages->count && !(isnan(seen->times[k - 1]) && isnan(seen->times[k]));
+	     k++)
+		from = fmaxf(from, seen->times[k]);
+	return from;
+}
+
+void bpv_explain(const struct bpv_trial *trial, const struct bpv_stages *stages, float margin,
+		 struct bpv_verdict *verdict)
+{
+	double block_s = bpv_block_s(&stages->scale);
+	struct explainer explainer = { trial, stages, verdict, .block_s = block_s };
+	const struct bpv_comparison *comparison = &trial->comparison;
+	double end_s = MIN(stages->scale.blocks, trial->seen.blocks) * block_s;
+	float score = comparison->score / margin, until = INFINITY;
+	int hang = hung_at(&trial->seen, stages);
+
+	/* After a hang or in other firmware, every later stage is wrong, which says nothing more. */
+	if (hang >= 0) {
+		bpv_verdict_add(verdict, "hang", hang * block_s, end_s, score, "stops at %.3g s",
+				hang * block_s);
+		until = hang;
+	} else if (comparison->lost_score > 1) {
+		float from = foreign_from(&trial->seen, stages);
+
+		bpv_verdict_add(verdict, "foreign", from * block_s, end_s, score,
+				"mostly unlike the good boots");
+		until = MAX(from, comparison->count ? comparison->differences[0].to : 0);
+	}
+	lay_over(&explainer);
+	for (int i = 0; i < comparison->count && comparison->differences[i].to <= until; i++) {
+		const struct bpv_difference *test = &comparison->differences[i];
+		float own = MIN(test->evidence / comparison->bar / margin, score);
+
+		if (test->test == BPV_TEST_DURATION)
+			add_duration(&explainer, test, own);
+		else if (test->test == BPV_TEST_LEVEL)
+			add_level(&explainer, test, own);
+		else
+			add_occupancy(&explainer, test, i && test[-1].from == test->from, own);
+	}
+}
+
+void bpv_explain_supply(const struct bpv_trial *trial, const struct bpv_stages *stages,
+			struct bpv_verdict *verdict)
+{
+	double length_s = stages->scale.blocks * bpv_block_s(&stages->scale);
+	float change = trial->gain + trial->offset - 1;
+
+	if (fabsf(change) <= bpv_tuning.gain_notice && trial->supply_score <= 1)
 		return;
-	}
-	if (!(foreign || stopped) || !list_first_findings(mode, curve, findings)) {
-		list_findings(trial, mode, findings);
-		foreign = false;
-	}
-	/* Other firmware that is done sooner has not hung. */
-	if (stopped && !(foreign && began_foreign(mode, curve, trial->evidence.still_from))) {
-		explain_hang(trial, findings);
-		foreign &= verdict->finding_count > 1;
-	}
-	if (foreign) {
-		double from_s = INFINITY;
-
-		for (size_t i = 0; i < verdict->finding_count; i++)
-			from_s = MIN(from_s, verdict->findings[i].from_s);
-		bpv_verdict_add(verdict, "foreign", from_s,
-				MIN(curve->count, mode->shape.count) * findings->resolution_s,
-				trial->score, "mostly unlike the good boots");
-	}
+	if (fabsf(trial->gain - 1) >= fabsf(trial->offset))
+		bpv_verdict_add(verdict, "gain", 0, length_s, trial->supply_score,
+				"every level is %.0f%% %s", 100 * fabsf(change),
+				change > 0 ? "higher" : "lower");
+	else
+		bpv_verdict_add(verdict, "offset", 0, length_s, trial->supply_score,
+				"every level is %s by %.0f%% of the usual draw",
+				trial->offset > 0 ? "higher" : "lower", 100 * fabsf(trial->offset));
 }

@@ -1,181 +1,262 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
+/*
+ * Clusters by a forward search: a group grows from its tightest boots, likest first, while the next
+ * one passes the limits of those so far. Odd boots come last, so several cannot hide one another.
+ */
 #include "detect/staged/group.h"
 
-#include "detect/staged/cluster.h"
-#include "detect/staged/kin.h"
+#include "core/stats.h"
 
-/* A group borrows evidence until it has this many boots' worth. */
-#define ENOUGH_BOOTS 20
+/* So many boots have a variance of their own. */
+#define CORE_BOOTS 3
+#define QUANTILES 32
 
-static GArray *evidence_array(void)
+struct bpv_group *bpv_group_new(bool warm)
 {
-	GArray *array = g_array_new(FALSE, TRUE, sizeof(struct bpv_evidence));
+	struct bpv_group *group = g_new0(struct bpv_group, 1);
 
-	g_array_set_clear_func(array, (GDestroyNotify)bpv_evidence_clear);
-	return array;
+	group->members = g_array_new(FALSE, FALSE, sizeof(int));
+	group->warm = warm;
+	group->stale = true;
+	return group;
 }
 
-static struct bpv_evidence *evidence_at(const GArray *array, guint index)
+void bpv_group_free(void *data)
 {
-	return &g_array_index(array, struct bpv_evidence, index);
-}
+	struct bpv_group *group = data;
 
-struct bpv_group *bpv_groups_add(struct bpv_groups *groups, const char *name, bool warm)
-{
-	if (groups->count == BPV_MAX_MODES)
-		return NULL;
-	groups->each[groups->count] = (struct bpv_group){
-		.name = name,
-		.members = g_array_new(FALSE, FALSE, sizeof(int)),
-		.trials = g_array_new(FALSE, TRUE, sizeof(struct bpv_trial)),
-		.mode.warm = warm,
-	};
-	g_array_set_clear_func(groups->each[groups->count].trials, (GDestroyNotify)bpv_trial_clear);
-	return &groups->each[groups->count++];
-}
-
-void bpv_groups_remove(struct bpv_groups *groups, struct bpv_group *group)
-{
 	g_array_unref(group->members);
-	g_array_unref(group->trials);
-	bpv_shape_clear(&group->mode.shape);
-	bpv_limits_clear(&group->mode.limits);
-	groups->count--;
-	memmove(group, group + 1, (groups->each + groups->count - group) * sizeof(*group));
+	bpv_stages_clear(&group->stages);
+	g_free(group);
 }
 
-void bpv_groups_clear(struct bpv_groups *groups)
+static const struct bpv_group *lender_for(const struct bpv_group *group,
+					  const struct bpv_groups *groups)
 {
-	while (groups->count)
-		bpv_groups_remove(groups, &groups->each[groups->count - 1]);
-}
+	const struct bpv_group *lender = NULL;
 
-bool bpv_has_group(const struct bpv_groups *groups, bool warm)
-{
-	for (int g = 0; g < groups->count; g++) {
-		if (groups->each[g].mode.warm == warm)
-			return true;
+	for (guint g = 0; g < groups->all->len && group->members->len < bpv_tuning.borrow_below;
+	     g++) {
+		const struct bpv_group *other = bpv_group_at(groups, g);
+
+		if (other != group &&
+		    other->members->len >= (lender ? lender->members->len + 1 : CORE_BOOTS))
+			lender = other;
 	}
-	return false;
-}
-
-const struct bpv_group *bpv_largest_group(const struct bpv_groups *groups)
-{
-	const struct bpv_group *largest = groups->each;
-
-	for (int g = 1; g < groups->count; g++) {
-		if (groups->each[g].members->len > largest->members->len)
-			largest = &groups->each[g];
-	}
-	return largest;
-}
-
-void bpv_group_shape(struct bpv_group *group, const struct bpv_groups *groups)
-{
-	const struct bpv_curves *curves = groups->curves;
-	const struct bpv_curve *core[BPV_CORE_BOOTS];
-	struct bpv_shape *shape = &group->mode.shape;
-
-	group->averaged = MIN(group->members->len, BPV_CORE_BOOTS);
-	for (int b = 0; b < group->averaged; b++)
-		core[b] = &curves->each[bpv_group_member(group, b)];
-	bpv_shape_clear(shape);
-	bpv_shape_learn(shape, core, group->averaged, curves->grid.points,
-			curves->grid.resolution_s);
-	if (curves->count < BPV_SURE_BOOTS)
-		bpv_shape_presume_disorder(shape);
-	for (int g = 0; g < groups->count; g++) {
-		if (groups->each[g].averaged > group->averaged)
-			bpv_shape_share_disorder(shape, &groups->each[g].mode.shape);
-	}
-	if (group->lone)
-		bpv_shape_doubt_bursts(shape, &bpv_largest_group(groups)->mode.shape);
-
-	g_array_set_size(group->trials, 0);
-	g_array_set_size(group->trials, group->members->len);
-	for (guint b = 0; b < group->members->len; b++) {
-		struct bpv_trial *trial = bpv_group_trial(group, b);
-
-		bpv_match_stages(&trial->match, shape, &curves->each[bpv_group_member(group, b)]);
-		bpv_evidence_gather(&trial->evidence, shape, &trial->match);
-		if (b < BPV_CORE_BOOTS)
-			bpv_evidence_discount_own(&bpv_group_trial(group, b)->evidence, shape,
-						  group->averaged);
-	}
-}
-
-void bpv_groups_shape(struct bpv_groups *groups)
-{
-	for (guint size = BPV_CORE_BOOTS; size; size--) {
-		for (int g = 0; g < groups->count; g++) {
-			if (MIN(groups->each[g].members->len, BPV_CORE_BOOTS) == size)
-				bpv_group_shape(&groups->each[g], groups);
-		}
-	}
-}
-
-static GArray *borrow(const struct bpv_group *group, const struct bpv_groups *groups)
-{
-	GArray *borrowed = evidence_array();
-	struct bpv_evidence lent[ENOUGH_BOOTS];
-
-	for (const struct bpv_group *lender = groups->each; lender < groups->each + groups->count;
-	     lender++) {
-		int had = borrowed->len, count = MIN(lender->trials->len, ENOUGH_BOOTS);
-
-		if (lender == group || count < 2 || group->members->len + had >= ENOUGH_BOOTS)
-			continue;
-		for (int b = 0; b < count; b++)
-			lent[b] = bpv_group_trial(lender, b)->evidence;
-		g_array_set_size(borrowed, had + count);
-		bpv_evidence_borrow(evidence_at(borrowed, had), &group->mode.shape, group->averaged,
-				    lent, count, &lender->mode.shape);
-	}
-	return borrowed;
-}
-
-/* From all evidence but that of the member @without. */
-static void learn_limits(struct bpv_limits *limits, const struct bpv_group *group,
-			 const GArray *borrowed, guint without)
-{
-	g_autofree const struct bpv_evidence **boots =
-		g_new(const struct bpv_evidence *, group->trials->len + borrowed->len);
-	struct bpv_lessons lessons = {
-		.boots = boots,
-		.doubtful = without != G_MAXUINT,
-		.lone = group->lone,
-	};
-
-	for (guint b = 0; b < group->trials->len; b++) {
-		if (b != without)
-			boots[lessons.count++] = &bpv_group_trial(group, b)->evidence;
-	}
-	lessons.own = lessons.count;
-	for (guint b = 0; b < borrowed->len; b++)
-		boots[lessons.count++] = evidence_at(borrowed, b);
-	bpv_limits_learn(limits, &group->mode.shape, &lessons);
+	return lender;
 }
 
 void bpv_group_learn(struct bpv_group *group, const struct bpv_groups *groups)
 {
-	g_autoptr(GArray) borrowed = borrow(group, groups);
+	const struct bpv_group *lender = lender_for(group, groups);
+	int own = MIN(group->members->len, BPV_MAX_OWN_BOOTS), count = 0;
+	const struct bpv_trace *traces[BPV_MAX_BOOTS];
 
-	bpv_limits_clear(&group->mode.limits);
-	learn_limits(&group->mode.limits, group, borrowed, G_MAXUINT);
+	if (!group->stale && lender == group->lender)
+		return;
+	while (count < own) {
+		traces[count] = &groups->traces[bpv_member(group, count)];
+		count++;
+	}
+	for (guint b = 0; lender && b < MIN(lender->members->len, BPV_MAX_LENT_BOOTS); b++)
+		traces[count++] = &groups->traces[bpv_member(lender, b)];
+	bpv_stages_clear(&group->stages);
+	bpv_stages_learn(&group->stages, &groups->scale, traces, own, count);
+	group->lender = lender;
+	group->stale = false;
 }
 
-void bpv_group_cross_check(const struct bpv_group *group, const struct bpv_groups *groups,
-			   float *scores)
+static int by_value(const void *one, const void *other)
 {
-	g_autoptr(GArray) borrowed = borrow(group, groups);
+	return (*(const float *)one > *(const float *)other) -
+	       (*(const float *)one < *(const float *)other);
+}
 
-	for (guint b = 0; b < group->members->len; b++) {
-		struct bpv_trial trial = *bpv_group_trial(group, b);
-		struct bpv_limits limits;
+/* A rough distance, blind to the order of services: in durations, in sorted levels and in gain. */
+static float distance(const struct bpv_stages *stages, float (*quantiles)[QUANTILES], int a, int b)
+{
+	const struct bpv_observation *one = &stages->boots[a], *other = &stages->boots[b];
+	float sum = fabsf(one->gain / other->gain - 1) / QUANTILES, lag = 0;
 
-		learn_limits(&limits, group, borrowed, b);
-		bpv_trial_score(&trial, &group->mode.shape, &limits);
-		scores[b] = trial.score;
-		bpv_limits_clear(&limits);
+	for (int k = 1; k < stages->count; k++) {
+		if (isnan(one->times[k] - other->times[k]))
+			continue;
+		sum += fabsf(one->times[k] - other->times[k] - lag) / stages->scale.blocks;
+		lag = one->times[k] - other->times[k];
 	}
+	for (int q = 0; q < QUANTILES; q++)
+		sum += fmaxf(fabsf(quantiles[a][q] - quantiles[b][q]), 0) / sqrtf(QUANTILES);
+	return sum;
+}
+
+struct ranked {
+	float value;
+	int boot;
+};
+
+/* Orders all boots by their distance from the one whose neighbours are closest. */
+static void rank_from_centre(const struct bpv_stages *stages, struct ranked *order)
+{
+	float quantiles[BPV_MAX_OWN_BOOTS][QUANTILES], tightest = NAN;
+	int own = stages->own, core = MIN(own, CORE_BOOTS);
+
+	for (int b = 0; b < own; b++) {
+		const struct bpv_observation *boot = &stages->boots[b];
+
+		for (int q = 0; q < QUANTILES; q++)
+			quantiles[b][q] =
+				bpv_quantile(boot->smooth, MIN(boot->blocks, stages->scale.blocks),
+					     (q + 0.5) / QUANTILES);
+	}
+	for (int a = 0; a < own; a++) {
+		struct ranked near[BPV_MAX_OWN_BOOTS];
+
+		for (int b = 0; b < own; b++)
+			near[b] = (struct ranked){ a == b ? -1 : distance(stages, quantiles, a, b),
+						   b };
+		qsort(near, own, sizeof(*near), by_value);
+		if (!(near[core - 1].value >= tightest)) {
+			tightest = near[core - 1].value;
+			memcpy(order, near, own * sizeof(*near));
+		}
+	}
+}
+
+/* The supply's limits are fixed, so it gets none of the latitude that learned ones do. */
+static float joining_score(const struct bpv_trial *trial)
+{
+	return MAX(trial->comparison.score / bpv_tuning.group_score, trial->supply_score);
+}
+
+/* Returns how many of the stages' own boots are alike. They come first in @order. */
+static int search_forward(const struct bpv_stages *stages, struct ranked *order)
+{
+	int own = stages->own, joined = stages->boot_count > own ? 1 : MIN(own, CORE_BOOTS);
+
+	rank_from_centre(stages, order);
+	while (joined < own) {
+		int most = MIN(joined + MAX(joined / 2, 1), own), before = joined;
+		struct bpv_reference good;
+
+		bpv_reference_init(&good, stages, -1);
+		memmove(good.boots + joined, good.boots + own, (good.count - own) * sizeof(void *));
+		for (int b = 0; b < joined; b++)
+			good.boots[b] = &stages->boots[order[b].boot];
+		good.count -= own - joined;
+		good.own = joined;
+		for (int b = joined; b < own; b++) {
+			struct bpv_trial trial;
+
+			bpv_trial_compare(&trial, &good, &stages->boots[order[b].boot], false, 0);
+			order[b].value = joining_score(&trial);
+		}
+		qsort(order + joined, own - joined, sizeof(*order), by_value);
+		while (joined < most && order[joined].value <= 1)
+			joined++;
+		if (joined == before)
+			break;
+	}
+	return joined;
+}
+
+static void add_member(struct bpv_group *group, int boot)
+{
+	g_array_append_val(group->members, boot);
+}
+
+/*
+ * Stages learned from unlike boots keep only the landmarks that those share. So each part is
+ * learned again, and may split on what it then shows.
+ */
+static void split(struct bpv_groups *groups, struct bpv_group *boots)
+{
+	int count = boots->members->len, alike = 1, larger;
+	struct ranked order[BPV_MAX_OWN_BOOTS];
+	struct bpv_group *parts[2];
+
+	for (int b = 0; b < count; b++)
+		order[b].boot = b;
+	/* With so many groups, training will fail, and need not learn more. */
+	if (count > 1 && groups->all->len <= 2 * BPV_MAX_MODES) {
+		bpv_group_learn(boots, groups);
+		alike = search_forward(&boots->stages, order);
+	}
+	if (alike == count) {
+		g_ptr_array_add(groups->all, boots);
+		return;
+	}
+	parts[0] = bpv_group_new(boots->warm);
+	parts[1] = bpv_group_new(boots->warm);
+	for (int b = 0; b < count; b++)
+		add_member(parts[b >= alike], bpv_member(boots, order[b].boot));
+	bpv_group_free(boots);
+	larger = 2 * alike < count;
+	split(groups, parts[larger]);
+	split(groups, parts[!larger]);
+}
+
+/* Returns those of @boots that pass no group. */
+static struct bpv_group *join_groups(struct bpv_groups *groups, struct bpv_group *boots)
+{
+	struct bpv_group *left = bpv_group_new(boots->warm);
+
+	for (guint b = 0; b < boots->members->len; b++) {
+		struct bpv_group *closest;
+		struct bpv_trial trial;
+		float score;
+
+		closest = bpv_closest_group(groups, bpv_member(boots, b), boots->warm, CORE_BOOTS,
+					    &trial, &score);
+		bpv_observation_clear(&trial.seen);
+		add_member(closest && joining_score(&trial) <= 1 ? closest : left,
+			   bpv_member(boots, b));
+	}
+	bpv_group_free(boots);
+	return left;
+}
+
+/* Many boots are grouped by an even sample of all dates. The rest are only judged. */
+void bpv_cluster(struct bpv_groups *groups, struct bpv_group *boots)
+{
+	while (boots->members->len) {
+		struct bpv_group *sample = bpv_group_new(boots->warm),
+				 *rest = bpv_group_new(boots->warm);
+		size_t count = boots->members->len;
+
+		for (size_t b = 0; b < count; b++)
+			add_member(sample->members->len * count <= b * BPV_MAX_OWN_BOOTS ? sample :
+											   rest,
+				   bpv_member(boots, b));
+		bpv_group_free(boots);
+		split(groups, sample);
+		boots = join_groups(groups, rest);
+	}
+	bpv_group_free(boots);
+}
+
+struct bpv_group *bpv_closest_group(const struct bpv_groups *groups, int boot, bool warm_too,
+				    guint least, struct bpv_trial *trial, float *score)
+{
+	struct bpv_group *closest = NULL;
+
+	*trial = (struct bpv_trial){ 0 };
+	*score = INFINITY;
+	for (guint g = 0; g < groups->all->len; g++) {
+		struct bpv_group *group = bpv_group_at(groups, g);
+		struct bpv_reference good;
+		struct bpv_trial tried;
+		float found;
+
+		if (group->stale || group->members->len < least || (group->warm && !warm_too))
+			continue;
+		bpv_reference_init(&good, &group->stages, -1);
+		found = bpv_trial_run(&tried, &good, &groups->traces[boot], 0);
+		bpv_observation_clear(found < *score ? &trial->seen : &tried.seen);
+		if (found < *score) {
+			*trial = tried;
+			*score = found;
+			closest = group;
+		}
+	}
+	return closest;
 }

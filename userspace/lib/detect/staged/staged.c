@@ -3,89 +3,148 @@
 #include "detect/staged/staged.h"
 
 #include "detect/points.h"
-#include "detect/staged/explain.h"
-#include "detect/staged/novel.h"
 
-/* An early alarm needs this much more evidence, because the rest of the boot may explain it. */
-#define EARLY_MARGIN 1.4
+/* The start proves nothing, and a stage needs some length. */
+#define LEAST_STARTS 3
 
-static void explain_novel(const struct bpv_model *model, int mode, struct bpv_verdict *verdict)
+void bpv_reference_init(struct bpv_reference *good, const struct bpv_stages *stages, int held_out)
 {
-	verdict->mode = mode;
-	verdict->unlearned = true;
-	bpv_verdict_add(
-		verdict, "unlearned", 0, bpv_model_length_s(model), 0,
-		"like accepted warm reboots, but no such cold boot was learned; accept it if good");
+	*good = (struct bpv_reference){ stages, .own = stages->own - (held_out >= 0) };
+	for (int b = 0; b < stages->boot_count; b++) {
+		if (b != held_out)
+			good->boots[good->count++] = &stages->boots[b];
+	}
+}
+
+float bpv_trial_compare(struct bpv_trial *trial, const struct bpv_reference *good,
+			const struct bpv_observation *seen, bool open, float slack)
+{
+	float gain = 0, offset = 0;
+
+	for (int b = 0; b < good->own; b++) {
+		gain += good->boots[b]->gain / good->own;
+		offset += good->boots[b]->offset / good->own;
+	}
+	trial->gain = seen->gain / gain;
+	trial->offset = seen->offset - trial->gain * offset;
+	/* At the usual draw, where the errors of the two cancel. */
+	trial->supply_score =
+		MAX(fabsf(trial->gain + trial->offset / gain - 1) / bpv_tuning.gain_limit,
+		    fabsf(trial->offset / gain) / bpv_tuning.offset_limit);
+	bpv_compare(good, seen, open, slack, &trial->comparison);
+	return MAX(trial->comparison.score, trial->supply_score);
+}
+
+float bpv_trial_run(struct bpv_trial *trial, const struct bpv_reference *good,
+		    const struct bpv_trace *trace, float slack)
+{
+	bpv_stages_align(good->stages, trace, &trial->seen);
+	return bpv_trial_compare(trial, good, &trial->seen, trace->open, slack);
+}
+
+/* Returns the best score among the modes of that @kind, if it is below @least. */
+static float try_modes(const struct bpv_model *model, enum bpv_mode_kind kind,
+		       const struct bpv_trace *trace, float slack, float least,
+		       struct bpv_trial *best, int *mode)
+{
+	const struct bpv_staged *staged = model->state;
+
+	for (size_t m = 0; m < model->mode_count; m++) {
+		struct bpv_reference good;
+		struct bpv_trial trial;
+		float score;
+
+		if (staged->modes[m].kind != kind)
+			continue;
+		bpv_reference_init(&good, &staged->modes[m].stages, -1);
+		score = bpv_trial_run(&trial, &good, trace, slack);
+		if (score < least) {
+			bpv_observation_clear(&best->seen);
+			*best = trial;
+			*mode = m;
+			least = score;
+		} else {
+			bpv_observation_clear(&trial.seen);
+		}
+	}
+	return least;
 }
 
 static void score(const struct bpv_model *model, const struct bpv_boot *boot,
 		  struct bpv_verdict *verdict)
 {
 	const struct bpv_staged *staged = model->state;
-	const struct bpv_grid *grid = &staged->grid;
-	struct bpv_curve curve = bpv_grid_curve(grid, model, boot);
-	g_autofree float *points = curve.points;
-	float margin = boot->end == BPV_BOOT_OPEN || !bpv_curve_covers(&curve, grid->points) ?
-			       EARLY_MARGIN :
-			       1;
-	struct bpv_findings findings = { verdict, grid->resolution_s, margin * model->threshold };
-	g_auto(bpv_trial) trial = { 0 };
-	const struct bpv_staged_mode *modes[BPV_MAX_MODES];
+	const struct bpv_scale *scale = &staged->modes[0].stages.scale;
+	float slack = MAX(1 / boot->rate_hz - scale->point_s, 0) * 2 / bpv_block_s(scale);
+	bool warm = boot->trigger == BPV_TRIGGER_WARM;
+	struct bpv_trial trial = { 0 };
+	g_auto(bpv_trace) trace;
+	float least, margin, bar;
 
-	if (!points || bpv_known(&curve) < BPV_LEAST_SHARE * grid->points)
+	bpv_boot_trace(model, scale, boot, &trace);
+	if (trace.blocks < LEAST_STARTS * bpv_start_blocks(scale))
 		return;
-	for (size_t m = 0; m < model->mode_count; m++)
-		modes[m] = &staged->modes[m];
-	verdict->mode = bpv_closest_mode(modes, model->mode_count, &curve, &trial);
-	trial.score = bpv_trial_outcome(&trial, modes[verdict->mode], &curve);
-
-	if (trial.score > findings.bar) {
-		int novel = bpv_novel_mode_like(modes, model->mode_count, &curve, findings.bar);
-
-		if (novel >= 0) {
-			explain_novel(model, novel, verdict);
-			return;
-		}
-		bpv_explain(&trial, modes[verdict->mode], &curve, &findings);
+	margin = trace.open ? bpv_tuning.early_margin : 1;
+	bar = margin * model->threshold;
+	least = try_modes(model, BPV_MODE_COLD, &trace, slack, INFINITY, &trial, &verdict->mode);
+	if (warm) {
+		least = try_modes(model, BPV_MODE_SKIPPING, &trace, slack, least, &trial,
+				  &verdict->mode);
+		least = try_modes(model, BPV_MODE_WARM, &trace, slack, least, &trial,
+				  &verdict->mode);
+	} else if (least > bar) {
+		verdict->unlearned = try_modes(model, BPV_MODE_WARM, &trace, slack, bar, &trial,
+					       &verdict->mode) < bar;
 	}
-	for (size_t i = 0; i < verdict->finding_count; i++)
-		verdict->findings[i].score /= margin;
-	verdict->score = trial.score / margin;
-	verdict->gain = trial.match.gain;
-	verdict->offset = bpv_off_level(model, boot) - verdict->gain * model->off_level +
-			  (model->extraction.inverted ? -1 : 1) * trial.match.offset * grid->level;
+	if (verdict->unlearned) {
+		bpv_verdict_add(verdict, "unlearned", 0, bpv_model_length_s(model), 0,
+				"like accepted warm reboots, but no such cold boot was learned; "
+				"accept it if good");
+	} else if (verdict->mode >= 0) {
+		const struct bpv_stages *stages = &staged->modes[verdict->mode].stages;
+
+		if (trial.comparison.score > bar)
+			bpv_explain(&trial, stages, margin, verdict);
+		else
+			bpv_explain_supply(&trial, stages, verdict);
+		verdict->score = least / margin;
+		verdict->gain = trial.gain;
+		verdict->offset =
+			bpv_off_level(model, boot) - trial.gain * model->off_level +
+			(model->extraction.inverted ? -1 : 1) * trial.offset * scale->level;
+	}
+	bpv_observation_clear(&trial.seen);
 }
 
-static void align(const struct bpv_model *model, int mode, const struct bpv_boot *boot, float *row)
+static void align(const struct bpv_model *model, int mode, const struct bpv_boot *boot,
+		  float *curve, float *lags_s)
 {
-	const struct bpv_staged *staged = model->state;
-	const struct bpv_shape *shape = &staged->modes[mode].shape;
-	struct bpv_curve curve = bpv_grid_curve(&staged->grid, model, boot);
-	g_auto(bpv_match) match;
+	const struct bpv_stages *stages = &((struct bpv_staged *)model->state)->modes[mode].stages;
+	g_auto(bpv_observation) seen;
+	g_auto(bpv_trace) trace;
 
-	bpv_match_stages(&match, shape, &curve);
-	bpv_match_row(&match, shape, row);
-	for (int i = 0; i < shape->count; i++)
-		row[i] *= staged->grid.level;
-	g_free(curve.points);
+	bpv_boot_trace(model, &stages->scale, boot, &trace);
+	bpv_stages_align(stages, &trace, &seen);
+	bpv_stages_warp(stages, &seen, model->resolution_s / bpv_block_s(&stages->scale), curve,
+			model->points);
+	for (size_t i = 0; i < model->points; i++) {
+		float place = curve[i];
+
+		curve[i] = bpv_block_at(&seen, seen.levels, place) * stages->scale.level;
+		if (lags_s)
+			lags_s[i] = isnan(curve[i]) ? NAN :
+						      place * bpv_block_s(&stages->scale) -
+							      (i + 0.5) * model->resolution_s;
+	}
 }
 
 static void free_state(void *state)
 {
 	struct bpv_staged *staged = state;
 
-	for (int m = 0; m < BPV_MAX_MODES; m++) {
-		bpv_shape_clear(&staged->modes[m].shape);
-		bpv_limits_clear(&staged->modes[m].limits);
-	}
+	for (int m = 0; m < BPV_MAX_MODES; m++)
+		bpv_stages_clear(&staged->modes[m].stages);
 	g_free(staged);
-}
-
-void bpv_staged_adopt_mean(struct bpv_shape *shape, const struct bpv_mode *mode, double level)
-{
-	for (int i = 0; i < shape->count; i++)
-		shape->mean[i] = mode->mean[i] / level;
-	bpv_shape_prepare(shape);
 }
 
 const struct bpv_detector bpv_staged_detector = {

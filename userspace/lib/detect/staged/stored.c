@@ -1,186 +1,180 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
-/* The staged detector's part of a model file. */
+/* The staged detector's part of a model file: the landmarks, and what each good boot showed. */
 #include "core/error.h"
 #include "detect/staged/staged.h"
 
-#define SPAN_FIELDS 5
+/* Wide enough for any level, and narrow enough that sums of squares are floats. */
+#define MOST_LEVEL 1e9f
+
+static const char *const kind_names[] = {
+	[BPV_MODE_COLD] = "cold",
+	[BPV_MODE_SKIPPING] = "skipping",
+	[BPV_MODE_WARM] = "warm",
+};
 
 static json_t *save_mode(const struct bpv_staged_mode *mode)
 {
-	const struct bpv_shape *shape = &mode->shape;
-	const struct bpv_limits *limits = &mode->limits;
-	json_t *anchors = json_array(), *spans = json_array(), *tallies = json_array();
+	const struct bpv_stages *stages = &mode->stages;
+	json_t *landmarks = json_array(), *boots = json_array();
 
-	for (int k = 0; k < shape->anchor_count; k++)
+	for (const struct bpv_landmark *mark = stages->landmarks + 1;
+	     mark < stages->landmarks + stages->count; mark++)
 		json_array_append_new(
-			anchors, json_pack("[ii]", shape->anchors[k].at, shape->anchors[k].reach));
-	for (int s = 0; s < limits->timing.count; s++) {
-		const struct bpv_span *span = &limits->timing.spans[s];
-		float fields[SPAN_FIELDS] = { span->usual, span->longer, span->shorter, span->plain,
-					      span->level };
-
-		json_array_append_new(spans, bpv_json_floats(fields, SPAN_FIELDS));
-	}
-	for (int t = 0; t < BPV_TALLIES; t++)
+			landmarks,
+			json_pack("{sf si sf so}", "at", mark->at, "stride", mark->stride,
+				  "tolerance", mark->tolerance, "tile",
+				  bpv_json_pack_floats(mark->tile,
+						       2 * bpv_half_tile(&stages->scale, mark))));
+	for (const struct bpv_observation *boot = stages->boots;
+	     boot < stages->boots + stages->boot_count; boot++)
 		json_array_append_new(
-			tallies,
-			json_pack("[oo]",
-				  bpv_json_floats(limits->tallies[t].usual, BPV_TALLY_LEVELS),
-				  bpv_json_floats(limits->tallies[t].limit, BPV_TALLY_LEVELS)));
-	return json_pack(
-		"{sb so* sb so so so so so so sf sf s[fffff]}", "warm", mode->warm, "novel_from",
-		mode->novel_from ? json_integer(mode->novel_from) : NULL, "unordered",
-		shape->unordered, "tallies", tallies, "noise",
-		bpv_json_floats(shape->noise, shape->count), "anchors", anchors, "spans", spans,
-		"insertion_limits", bpv_json_floats(limits->insertions, shape->anchor_count),
-		"level_limits",
-		bpv_json_floats(limits->level.cells, bpv_first_cell(shape->count, BPV_SCALES)),
-		"gain_limit", limits->level.gain, "offset_limit", limits->level.offset, "ending",
-		limits->ending.still_from, limits->ending.level, limits->ending.deviation,
-		limits->ending.motion, limits->ending.motion_margin);
+			boots, json_pack("{sf sf sf so so}", "gain", boot->gain, "offset",
+					 boot->offset, "rise", boot->rise, "times",
+					 bpv_json_pack_floats(boot->times, stages->count), "levels",
+					 bpv_json_pack_floats(boot->levels, boot->blocks)));
+	return json_pack("{ss sf sb si so so}", "kind", kind_names[mode->kind], "level_floor",
+			 stages->level_floor, "restless", stages->restless, "own", stages->own,
+			 "landmarks", landmarks, "boots", boots);
 }
 
 json_t *bpv_staged_save(const struct bpv_model *model)
 {
 	const struct bpv_staged *staged = model->state;
+	const struct bpv_scale *scale = &staged->modes[0].stages.scale;
 	json_t *modes = json_array();
 
 	for (size_t m = 0; m < model->mode_count; m++)
 		json_array_append_new(modes, save_mode(&staged->modes[m]));
-	return json_pack("{sf so}", "level", staged->grid.level, "modes", modes);
+	return json_pack("{sf sf si si so}", "point_s", scale->point_s, "level", scale->level,
+			 "per_block", scale->per_block, "blocks", scale->blocks, "modes", modes);
 }
 
-/* Wide enough for any limit, and narrow enough that its square is a float. */
 static bool plausible(double value)
 {
-	return value > 1e-6 && value < 1e9;
+	return value >= 1 / MOST_LEVEL && value <= MOST_LEVEL;
 }
 
-static bool read_positive(const json_t *array, float *values, int count)
+static bool load_landmark(struct bpv_landmark *landmark, const struct bpv_scale *scale,
+			  json_t *json)
 {
-	bool good = bpv_json_read_floats(array, values, count);
+	double at, tolerance;
+	json_t *tile;
+	size_t count;
 
-	for (int i = 0; good && i < count; i++)
-		good = plausible(values[i]);
-	return good;
+	if (json_unpack(json, "{sF si sF so !}", "at", &at, "stride", &landmark->stride,
+			"tolerance", &tolerance, "tile", &tile) ||
+	    !(at >= landmark[-1].at + 0.5 && at <= scale->blocks * (1 + BPV_SLACK)) ||
+	    (landmark->stride != 1 && landmark->stride != BPV_WIDE_STRIDE) ||
+	    !(tolerance >= 0 && tolerance < MOST_LEVEL))
+		return false;
+	landmark->at = at;
+	landmark->tolerance = tolerance;
+	landmark->tile = bpv_json_unpack_floats(tile, MOST_LEVEL, &count);
+	if (!landmark->tile || count != 2 * (size_t)bpv_half_tile(scale, landmark))
+		return false;
+	bpv_context(scale, landmark->stride, landmark->tile, landmark->context);
+	return !isnan(bpv_contrast(scale, landmark));
 }
 
-static bool load_anchors(struct bpv_shape *shape, const json_t *array)
+static bool load_boot(struct bpv_observation *boot, const struct bpv_stages *stages, json_t *json)
 {
-	shape->anchor_count = MIN(json_array_size(array), (size_t)shape->count);
-	shape->anchors = g_new(struct bpv_anchor, shape->anchor_count);
-	for (int k = 0; k < shape->anchor_count; k++) {
-		struct bpv_anchor *anchor = &shape->anchors[k];
+	double gain, offset, rise;
+	json_t *times, *levels;
+	size_t count;
 
-		if (json_unpack(json_array_get(array, k), "[ii!]", &anchor->at, &anchor->reach) ||
-		    (k ? anchor->at <= anchor[-1].at : anchor->at) || anchor->at >= shape->count ||
-		    anchor->reach < 1 || anchor->reach > shape->count)
-			return false;
+	if (json_unpack(json, "{sF sF sF so so !}", "gain", &gain, "offset", &offset, "rise", &rise,
+			"times", &times, "levels", &levels) ||
+	    !plausible(gain) || !(fabs(offset) < MOST_LEVEL) ||
+	    !(rise >= 0 && rise <= stages->scale.blocks))
+		return false;
+	*boot = (struct bpv_observation){ .gain = gain, .offset = offset, .rise = rise };
+	boot->levels = bpv_json_unpack_floats(levels, MOST_LEVEL, &count);
+	if (!boot->levels || count + 1 < (size_t)stages->scale.blocks ||
+	    count > stages->scale.blocks * (1 + BPV_SLACK))
+		return false;
+	boot->blocks = count;
+	boot->times = bpv_json_unpack_floats(times, boot->blocks, &count);
+	if (!boot->times || count != (size_t)stages->count || boot->times[0] != 0)
+		return false;
+	bpv_observation_smooth(boot, stages);
+	return true;
+}
+
+static bool load_mode(struct bpv_staged_mode *mode, json_t *json, GError **error)
+{
+	struct bpv_stages *stages = &mode->stages;
+	json_t *landmarks, *boots;
+	json_error_t problem;
+	double level_floor;
+	const char *kind;
+	int restless;
+
+	if (json_unpack_ex(json, &problem, JSON_STRICT, "{ss sF sb si so so}", "kind", &kind,
+			   "level_floor", &level_floor, "restless", &restless, "own", &stages->own,
+			   "landmarks", &landmarks, "boots", &boots))
+		return bpv_fail(error, "%s", problem.text);
+	for (mode->kind = 0; !g_str_equal(kind, kind_names[mode->kind]); mode->kind++) {
+		if (mode->kind == G_N_ELEMENTS(kind_names) - 1)
+			return bpv_fail(error, "a mode's kind is unknown");
 	}
-	return shape->anchor_count;
-}
-
-static bool load_spans(struct bpv_timing *timing, int anchors, const json_t *array)
-{
-	bpv_timing_init(timing, anchors);
-	for (int s = 0; s < timing->count; s++) {
-		struct bpv_span *span = &timing->spans[s];
-		float fields[SPAN_FIELDS];
-
-		if (!bpv_json_read_floats(json_array_get(array, s), fields, SPAN_FIELDS))
-			return false;
-		*span = (struct bpv_span){ span->first, span->last, fields[0], fields[1],
-					   fields[2],	fields[3],  fields[4] };
-		if (!plausible(span->longer) || !plausible(span->shorter) ||
-		    !plausible(span->plain) || !plausible(span->level))
-			return false;
+	if (!(level_floor > 0 && level_floor < 1) ||
+	    json_array_size(landmarks) >= BPV_MAX_LANDMARKS || stages->own < 1 ||
+	    stages->own > BPV_MAX_OWN_BOOTS ||
+	    json_array_size(boots) - stages->own > BPV_MAX_LENT_BOOTS)
+		return bpv_fail(
+			error, "a mode's floor, or its number of landmarks or boots, is not valid");
+	stages->level_floor = level_floor;
+	stages->restless = restless;
+	stages->count = json_array_size(landmarks) + 1;
+	stages->landmarks = g_new0(struct bpv_landmark, stages->count);
+	for (int k = 1; k < stages->count; k++) {
+		if (!load_landmark(&stages->landmarks[k], &stages->scale,
+				   json_array_get(landmarks, k - 1)))
+			return bpv_fail(error, "a mode's landmarks are not valid");
 	}
-	return json_array_size(array) == (size_t)timing->count;
-}
-
-static bool load_tallies(struct bpv_tally_limits *tallies, const json_t *array)
-{
-	for (int t = 0; t < BPV_TALLIES; t++) {
-		const json_t *pair = json_array_get(array, t);
-
-		if (!bpv_json_read_floats(json_array_get(pair, 0), tallies[t].usual,
-					  BPV_TALLY_LEVELS) ||
-		    !read_positive(json_array_get(pair, 1), tallies[t].limit, BPV_TALLY_LEVELS))
-			return false;
+	stages->boot_count = json_array_size(boots);
+	stages->boots = g_new0(struct bpv_observation, stages->boot_count);
+	for (int b = 0; b < stages->boot_count; b++) {
+		if (!load_boot(&stages->boots[b], stages, json_array_get(boots, b)))
+			return bpv_fail(error, "a mode's boots are not valid");
 	}
 	return true;
 }
 
-static bool load_mode(struct bpv_staged_mode *mode, int points, json_t *json, GError **error)
+static bool load_modes(struct bpv_model *model, const json_t *json, GError **error)
 {
-	int cells = bpv_first_cell(points, BPV_SCALES);
-	struct bpv_limits *limits = &mode->limits;
-	json_t *noise, *anchors, *spans, *insertions, *levels, *tallies;
-	int unordered, warm;
-	double gain, offset, ending[5];
+	struct bpv_staged *staged = model->state;
+	struct bpv_scale scale;
 	json_error_t problem;
+	json_t *modes;
 
-	if (json_unpack_ex(json, &problem, JSON_STRICT,
-			   "{sb s?i sb so so so so so so sF sF s[FFFFF]}", "warm", &warm,
-			   "novel_from", &mode->novel_from, "unordered", &unordered, "tallies",
-			   &tallies, "noise", &noise, "anchors", &anchors, "spans", &spans,
-			   "insertion_limits", &insertions, "level_limits", &levels, "gain_limit",
-			   &gain, "offset_limit", &offset, "ending", &ending[0], &ending[1],
-			   &ending[2], &ending[3], &ending[4]))
+	if (json_unpack_ex((json_t *)json, &problem, JSON_STRICT, "{sF sF si si so}", "point_s",
+			   &scale.point_s, "level", &scale.level, "per_block", &scale.per_block,
+			   "blocks", &scale.blocks, "modes", &modes))
 		return bpv_fail(error, "%s", problem.text);
-	if (mode->novel_from < 0 || mode->novel_from >= points)
-		return bpv_fail(error, "a mode's first point is not valid");
-	mode->warm = warm;
-	mode->shape.count = points;
-	mode->shape.unordered = unordered;
-	mode->shape.mean = g_new(float, points);
-	mode->shape.noise = g_new(float, points);
-	limits->level = (struct bpv_level_limits){ g_new(float, cells), gain, offset };
-	limits->ending =
-		(struct bpv_ending){ ending[0], ending[1], ending[2], ending[3], ending[4] };
-
-	if (!read_positive(noise, mode->shape.noise, points) ||
-	    !read_positive(levels, limits->level.cells, cells) || !plausible(gain) ||
-	    !plausible(offset) || !plausible(ending[2]) || !plausible(ending[4]) ||
-	    !load_tallies(limits->tallies, tallies))
-		return bpv_fail(error, "a mode's limits on levels are not valid");
-	if (!load_anchors(&mode->shape, anchors))
-		return bpv_fail(error, "a mode's anchors are not valid");
-	limits->insertions = g_new(float, mode->shape.anchor_count);
-	if (!load_spans(&limits->timing, mode->shape.anchor_count, spans) ||
-	    !read_positive(insertions, limits->insertions, mode->shape.anchor_count))
-		return bpv_fail(error, "a mode's limits on timing are not valid");
+	if (!plausible(scale.point_s) || !isnormal((float)scale.level) || scale.level < 0 ||
+	    scale.per_block < 1 || scale.per_block > BPV_MAX_PER_BLOCK ||
+	    scale.blocks < BPV_STAGED_MIN_BLOCKS || scale.blocks > BPV_MAX_BLOCKS ||
+	    fabs(bpv_model_length_s(model) / bpv_block_s(&scale) - scale.blocks) > 1 ||
+	    json_array_size(modes) != model->mode_count)
+		return bpv_fail(error, "its scale or its modes are not valid");
+	for (size_t m = 0; m < model->mode_count; m++) {
+		staged->modes[m].stages.scale = scale;
+		if (!load_mode(&staged->modes[m], json_array_get(modes, m), error))
+			return false;
+	}
 	return true;
 }
 
 bool bpv_staged_load(struct bpv_model *model, const json_t *json, GError **error)
 {
 	struct bpv_staged *staged = g_new0(struct bpv_staged, 1);
-	json_error_t problem;
 	bool cold = false;
-	json_t *modes;
 
 	model->state = staged;
-	staged->grid.resolution_s = model->resolution_s;
-	staged->grid.points = model->points;
-	if (json_unpack_ex((json_t *)json, &problem, JSON_STRICT, "{sF so}", "level",
-			   &staged->grid.level, "modes", &modes))
-		return bpv_fail(error, "%s", problem.text);
-	if (!isnormal((float)staged->grid.level) || staged->grid.level < 0 ||
-	    model->points < BPV_STAGED_MIN_POINTS || json_array_size(modes) != model->mode_count)
-		return bpv_fail(error, "its level, points or modes are not valid");
-	for (size_t m = 0; m < model->mode_count; m++) {
-		struct bpv_staged_mode *mode = &staged->modes[m];
-
-		mode->shape.resolution_s = model->resolution_s;
-		if (!load_mode(mode, model->points, json_array_get(modes, m), error))
-			return false;
-		for (size_t i = 0; i < model->points; i++) {
-			if (!plausible(1 + fabsf(model->modes[m].mean[i]) / staged->grid.level))
-				return bpv_fail(error, "a mode's mean is far from its usual level");
-		}
-		bpv_staged_adopt_mean(&mode->shape, &model->modes[m], staged->grid.level);
-		cold |= !mode->warm;
-	}
+	if (!(model->version == 1 ? bpv_staged_convert : load_modes)(model, json, error))
+		return false;
+	for (size_t m = 0; m < model->mode_count; m++)
+		cold |= staged->modes[m].kind == BPV_MODE_COLD;
 	return cold || bpv_fail(error, "it has no mode of cold boots");
 }

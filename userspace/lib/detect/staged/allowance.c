@@ -1,0 +1,141 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+/*
+ * What a good boot may do that ten boots need not have shown: wait longer for a disk, a link or a
+ * lease, or get it a poll sooner.
+ */
+#include "detect/staged/table.h"
+
+#define LEVEL_TRIES 16
+#define MEAN_SHIFTS 3
+
+/* Returns how many blocks of the row are near *@level, and moves that to their mean. */
+static int blocks_near(const struct bpv_stage_table *table, const struct bpv_stage_row *row,
+		       int column, float *level)
+{
+	const float *smooth = bpv_column_boot(table, column)->smooth;
+	float margin = bpv_level_margin(table), sum = 0;
+	int from = 0, to = 0, count = 0;
+
+	bpv_row_blocks(table, row, column, 0, &from, &to);
+	for (int j = from; j < to; j++) {
+		bool near = fabsf(smooth[j] - *level) <= margin;
+
+		count += near;
+		sum += near ? smooth[j] : 0;
+	}
+	if (count)
+		*level = sum / count;
+	return count;
+}
+
+/* A wait keeps its level: the most time that the boot gains at a @level where good boots dwell. */
+static float time_waited(const struct bpv_stage_table *table, const struct bpv_stage_row *row,
+			 float *level)
+{
+	int judged = table->good->count, own = table->good->own, from = 0, to = 0;
+	float least = bpv_tuning.wait_least_share * table->good->stages->scale.blocks;
+	bool ends_idle = row == &table->rows[table->count - 1] && !table->open;
+	float most = 0, tried = NAN, margin = bpv_level_margin(table);
+
+	bpv_row_blocks(table, row, judged, 0, &from, &to);
+	for (int j = from; j < to; j += MAX((to - from) / LEVEL_TRIES, 2)) {
+		float peak = table->seen->smooth[j], usual = 0, found = 0;
+
+		for (int shift = 0; shift < MEAN_SHIFTS; shift++)
+			found = blocks_near(table, row, judged, &peak);
+		if (found < MAX(most, least) || fabsf(peak - tried) < margin / 4 ||
+		    (ends_idle && fabsf(peak - table->idle) < margin))
+			continue;
+		tried = peak;
+		for (int b = 0; b < own; b++)
+			usual += (float)blocks_near(table, row, b, &(float){ peak }) / own;
+		if (found - usual > most && 4 * usual >= least &&
+		    (peak < bpv_tuning.rest_level ||
+		     usual >= bpv_tuning.wait_majority * row->usual)) {
+			most = found - usual;
+			*level = peak;
+		}
+	}
+	return most;
+}
+
+static int blocks_below(const struct bpv_stage_table *table, const struct bpv_stage_row *row,
+			float level)
+{
+	const float *smooth = table->good->boots[0]->smooth;
+	int below = 0, from = 0, to = 0;
+
+	bpv_row_blocks(table, row, 0, 0, &from, &to);
+	for (int j = from; j < to; j++)
+		below += smooth[j] < level;
+	return below;
+}
+
+/* The deviation of the time from the first landmark to the end of each row. */
+static void measure_jitter(const struct bpv_stage_table *table, float *jitters)
+{
+	int last = table->count - 1;
+	float variance = 0, measured = last > 1 ? INFINITY : 0;
+
+	/* The priors leave out the waits that training saw. */
+	for (int r = 0; r <= last; r++)
+		jitters[r] = variance += bpv_square(table->rows[r].prior);
+	/* What later landmarks do not share is the error of measuring this one. */
+	for (int r = last; r >= 0; r--) {
+		if (r && last > 1)
+			measured =
+				fminf(measured,
+				      bpv_predict_duration(table, 1, MIN(r, last - 1), 0).variance);
+		jitters[r] = sqrtf(fminf(jitters[r], measured));
+	}
+}
+
+/*
+ * Waits come late, and after other dealings with hardware. So the allowances grow with the jitter
+ * that has built up by then, and a boot that has been exact so far gets none unless it idles.
+ */
+static void allow(const struct bpv_stage_table *table, struct bpv_stage_row *row, float jitter)
+{
+	const struct bpv_stages *stages = table->good->stages;
+	const struct bpv_tuning *tuning = &bpv_tuning;
+	int blocks = stages->scale.blocks, judged = table->good->count;
+	bool last = row == &table->rows[table->count - 1];
+	float place = MIN(
+		(stages->landmarks[row->landmark].at + row->usual) / blocks / tuning->wait_from, 1);
+	float late = place * place * place, wait = tuning->wait_share * blocks * late;
+	float stall = MIN(tuning->stall_growth * jitter * late, tuning->stall_share * blocks);
+	float usual = row->level[0], level = usual, waited = 0, moved;
+
+	if (blocks * bpv_block_s(&stages->scale) < tuning->wait_window_s)
+		wait = 0;
+	else if (blocks_below(table, row, tuning->idle_level) < tuning->wait_least_share * blocks)
+		wait *= bpv_square(MIN(jitter / (tuning->wait_jitter * blocks), 1));
+	/* A wait leaves the landmarks around it as they are. */
+	if (wait > stall &&
+	    (last || (row[1].landmark == row->landmark + 1 &&
+		      row->to[judged] - row->from[judged] > row->usual + stall / 2)))
+		waited = MIN(tuning->wait_margin * time_waited(table, row, &level), wait);
+	row->longer = MAX(stall, waited);
+	row->shorter = MIN(MAX(wait, stall),
+			   tuning->rest_saving * blocks_below(table, row, tuning->rest_level));
+	row->skips = table->good->may_skip && !last && row[1].landmark > row->landmark + 1 &&
+		     row->to[judged] - row->from[judged] < row->usual - tuning->skip_share * blocks;
+	if (row->skips)
+		row->shorter = INFINITY;
+	if (row - table->rows == table->count - 2 && stages->restless)
+		row->longer = MAX(row->longer, tuning->end_burst_share * blocks);
+
+	/* The added time moves the stage's mean. A device draws its idle level in a stall. */
+	moved = fabsf(level - usual) * waited / (row->usual + waited) +
+		fmaxf(usual - table->idle, 0) * stall / (row->usual + stall);
+	row->level_allowance = hypotf(stages->level_floor * fmaxf(usual, 1), fmaxf(moved, 0));
+}
+
+void bpv_set_allowances(struct bpv_stage_table *table)
+{
+	float jitters[BPV_MAX_LANDMARKS];
+
+	measure_jitter(table, jitters);
+	for (int r = 0; r < table->count; r++)
+		allow(table, &table->rows[r], jitters[r]);
+}

@@ -1,0 +1,189 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+#include "detect/staged/compare.h"
+
+#include "core/stats.h"
+
+/* A run of stages, and the best that it and earlier runs can show together. */
+struct run {
+	int first; /* negative if no run ends here */
+	int before; /* the earlier runs end before this row */
+	float total;
+	struct bpv_difference differences[2];
+};
+
+/* Sums over the rows before each, so that any run is a subtraction. */
+struct sums {
+	float weight, allowance;
+	float levels[BPV_MAX_BOOTS + 1];
+};
+
+float bpv_edge_allowance(const struct bpv_stage_table *table)
+{
+	float rise = 0;
+
+	for (int b = 0; b < table->good->own; b++)
+		rise += table->good->boots[b]->rise / table->good->own;
+	return 2 * fabsf(table->seen->rise - rise);
+}
+
+struct bpv_difference bpv_run_test(const struct bpv_stage_table *table, enum bpv_test test,
+				   int first, int last)
+{
+	int judged = table->good->count;
+
+	return (struct bpv_difference){ test, .from = table->rows[first].from[judged],
+					.to = table->rows[last].to[judged] };
+}
+
+static struct bpv_difference test_duration(const struct bpv_stage_table *table, int first, int last)
+{
+	struct bpv_difference test = bpv_run_test(table, BPV_TEST_DURATION, first, last);
+	const struct bpv_stage_row *from = &table->rows[first], *end = &table->rows[last + 1];
+	struct bpv_prediction good;
+	float allowance = 0;
+
+	if (last == table->count - 1)
+		return test;
+	good = bpv_predict_duration(table, first, last, bpv_duration_prior(table, first, last));
+	test.usual = good.mean * table->clock;
+	test.found = test.to - test.from;
+	for (const struct bpv_stage_row *row = from; row < end; row++)
+		allowance = MAX(allowance, test.found > test.usual ? row->longer : row->shorter);
+	allowance = sqrtf(bpv_square(allowance) + bpv_square(table->timing_allowance) +
+			  bpv_square(table->seen->errors[from->landmark]) +
+			  bpv_square(table->seen->errors[end->landmark])) +
+		    (first ? 0 : bpv_edge_allowance(table));
+	test.evidence = bpv_evidence(&table->rule, &good,
+				     bpv_duration_deviation(test.found, test.usual), allowance);
+	return test;
+}
+
+static struct bpv_difference test_level(const struct bpv_stage_table *table,
+					const struct sums *sums, int first, int last)
+{
+	struct bpv_difference test = bpv_run_test(table, BPV_TEST_LEVEL, first, last);
+	const struct sums *from = &sums[first], *to = &sums[last + 1];
+	float levels[BPV_MAX_BOOTS + 1], weight = to->weight - from->weight;
+	struct bpv_prediction good;
+
+	if (weight < 1)
+		return test;
+	for (int b = 0; b <= table->good->count; b++)
+		levels[b] = (to->levels[b] - from->levels[b]) / weight;
+	good = bpv_predict(levels, table->good->own, bpv_run_boots(table, first, last),
+			   table->level_prior);
+	test.usual = good.mean;
+	test.found = levels[table->good->count];
+	test.evidence = bpv_evidence(&table->rule, &good, test.found - test.usual,
+				     (to->allowance - from->allowance) / weight);
+	return test;
+}
+
+/*
+ * Stages weigh by their usual lengths, so that a longer wait does not move the level of a run. The
+ * last stage has no weight: its mean depends on when the device begins to idle.
+ */
+static struct sums *sum_rows(const struct bpv_stage_table *table)
+{
+	struct sums *sums = g_new0(struct sums, table->count + 1);
+	int judged = table->good->count;
+
+	for (int r = 0; r < table->count; r++) {
+		const struct bpv_stage_row *row = &table->rows[r];
+		float usual = bpv_mean(row->level, table->good->own);
+		struct sums *sum = &sums[r + 1];
+
+		*sum = sums[r];
+		if (isnan(usual) || isnan(row->level[judged]) || r == table->count - 1 ||
+		    row->skips)
+			continue;
+		sum->weight += row->usual;
+		sum->allowance += row->usual * row->level_allowance;
+		for (int b = 0; b <= judged; b++)
+			sum->levels[b] +=
+				row->usual * (isnan(row->level[b]) ? usual : row->level[b]);
+	}
+	return sums;
+}
+
+/* A @length of 0 tests the occupancy of the row @last. The total is the run's own evidence. */
+static struct run test_run(const struct bpv_stage_table *table, const struct sums *sums, int last,
+			   int length)
+{
+	const struct bpv_stage_row *rows = table->rows;
+	float apart = bpv_tuning.run_apart * table->good->stages->scale.blocks, one, other;
+	struct run run = { .first = last + 1 - MAX(length, 1) };
+	int judged = table->good->count;
+
+	if (length) {
+		run.differences[1] = test_level(table, sums, run.first, last);
+	} else {
+		run.differences[1] = bpv_test_occupancy(table, last);
+	}
+	run.differences[0] = test_duration(table, run.first, last);
+	one = run.differences[0].evidence;
+	other = run.differences[1].evidence;
+	run.total = MAX(one, other);
+	/* A duration and a level are measured apart, so their evidence adds. */
+	if (length)
+		run.total += MAX(MIN(one, other) - bpv_tuning.joint_cost, 0);
+	run.before = run.first;
+	while (run.before && rows[run.first].from[judged] - rows[run.before].from[judged] < apart)
+		run.before--;
+	return run;
+}
+
+static void list_differences(const struct run *runs, int count, float least,
+			     struct bpv_comparison *comparison)
+{
+	struct bpv_difference *list = comparison->differences;
+
+	for (int end = count; end > 0; end = runs[end].first < 0 ? end - 1 : runs[end].before) {
+		const struct bpv_difference *tests = runs[end].differences;
+
+		for (int i = 1; i >= 0 && runs[end].first >= 0; i--) {
+			if (tests[i].evidence <= least && tests[i].evidence < tests[!i].evidence)
+				continue;
+			comparison->count = MIN(comparison->count + 1, BPV_MAX_DIFFERENCES);
+			memmove(list + 1, list, (comparison->count - 1) * sizeof(*list));
+			list[0] = tests[i];
+		}
+	}
+}
+
+/*
+ * A release changes several stages a little. So the evidence beyond chance is added over the best
+ * set of runs that lie apart.
+ */
+void bpv_compare(const struct bpv_reference *good, const struct bpv_observation *seen, bool open,
+		 float slack, struct bpv_comparison *comparison)
+{
+	g_autofree struct run *runs = NULL;
+	g_autofree struct sums *sums = NULL;
+	g_auto(bpv_stage_table) table;
+	float evidence = 0, chance;
+
+	bpv_stage_table_init(&table, good, seen, open, slack);
+	chance = table.rule.chance + bpv_tuning.run_cost;
+	sums = sum_rows(&table);
+	runs = g_new0(struct run, table.count + 1);
+	for (int last = 0; last < table.count; last++) {
+		struct run *best = &runs[last + 1];
+
+		*best = (struct run){ .first = -1, .total = runs[last].total };
+		for (int length = 0; length <= last + 1; length += MAX(length / 2, 1)) {
+			struct run run = test_run(&table, sums, last, length);
+
+			run.total += runs[run.before].total;
+			evidence = MAX(evidence, run.total);
+			run.total -= chance;
+			if (run.total > best->total)
+				*best = run;
+		}
+	}
+	*comparison = (struct bpv_comparison){ .bar = table.rule.bar };
+	comparison->lost_score = seen->lost / (bpv_tuning.lost_floor +
+					       bpv_tuning.lost_share * (good->stages->count - 1));
+	comparison->score = MAX(evidence / table.rule.bar, comparison->lost_score);
+	list_differences(runs, table.count, chance, comparison);
+}

@@ -1,0 +1,57 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/*
+ * The one rule that turns a few good boots into a limit: a prediction interval of Student's t.
+ *
+ * A test's evidence is -ln of the chance of so large a deviation in a good boot. It fails at
+ * ln(tests / false_alarms), so that by Bonferroni's bound a good boot fails any with at most that
+ * chance. An allowance, for what the boots cannot have shown, widens the limit in quadrature.
+ */
+#ifndef BPV_STAGED_LIMIT_H
+#define BPV_STAGED_LIMIT_H
+
+#include "stages/stages.h"
+
+/* More of a mode's boots would hardly narrow a limit. */
+#define BPV_MAX_OWN_BOOTS 48
+#define BPV_MAX_LENT_BOOTS 16
+#define BPV_MAX_BOOTS (BPV_MAX_OWN_BOOTS + BPV_MAX_LENT_BOOTS)
+
+struct bpv_rule {
+	float chance; /* ln(tests): the evidence that some test of any boot gives */
+	float bar; /* the evidence at which a test fails */
+	float t_squared
+		[BPV_MAX_BOOTS]; /* the limit in variances, by the boots' degrees of freedom */
+};
+
+/* What the good boots predict of one quantity. */
+struct bpv_prediction {
+	float mean; /* NaN if none of them shows it */
+	float variance;
+	int freedom;
+};
+
+void bpv_rule_init(struct bpv_rule *rule, int tests, int boots);
+
+/*
+ * From @count @values, of which the first @own are the mode's. The others add to the variance, and so
+ * does @prior, the deviation that similar stages have.
+ */
+struct bpv_prediction bpv_predict(const float *values, int own, int count, float prior);
+
+/* Whether the others have the mode's mean, to within their spread and a share of it. */
+bool bpv_agree(const float *values, int own, int count, float tolerance);
+
+float bpv_limit(const struct bpv_rule *rule, const struct bpv_prediction *good, float allowance);
+float bpv_evidence(const struct bpv_rule *rule, const struct bpv_prediction *good, float deviation,
+		   float allowance);
+
+/* Durations vary by factors, so one that nearly vanishes is further off than its difference says. */
+static inline float bpv_duration_deviation(float found, float usual)
+{
+	float least = bpv_tuning.log_floor;
+
+	return found >= usual ? found - usual :
+				(usual + least) * logf((usual + least) / (found + least));
+}
+
+#endif

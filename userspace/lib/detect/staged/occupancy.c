@@ -1,0 +1,210 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+/*
+ * Tests the time that a stage spends in each band of levels. That holds whatever the order within
+ * the stage, so it sees added and skipped code among services, and code beside a wait.
+ */
+#include "core/stats.h"
+#include "detect/staged/compare.h"
+
+/* A bin is 1% of the usual draw wide at that draw, and the last is at twelve times it. */
+#define BINS 512
+#define BINS_PER_LOG 200
+/* One or two boots cannot show how a stage's random bursts vary. */
+#define LEAST_BOOTS 3
+
+struct histograms {
+	const struct bpv_stage_table *table;
+	const struct bpv_stage_row *row;
+	bool last;
+	int from[BPV_MAX_BOOTS + 1], to[BPV_MAX_BOOTS + 1];
+	int low, high; /* the bins that are used */
+	int margin; /* in bins, for a level that has drifted */
+	int missing[BPV_MAX_BOOTS + 1]; /* blocks that may be at any level; -1 if none is seen */
+	guint16 below[BPV_MAX_BOOTS + 1][BINS + 1]; /* the blocks in lower bins */
+};
+
+static int bin_of(float level)
+{
+	return MIN(BINS_PER_LOG * logf(1 + MAX(level, 0)), BINS - 1);
+}
+
+static float level_of(float bin)
+{
+	return expm1f(bin / BINS_PER_LOG);
+}
+
+/* How soon after the start of the last stage a good boot has begun to idle. */
+static int idles_after(const struct histograms *counts)
+{
+	const struct bpv_stage_table *table = counts->table;
+	int lasting = bpv_tuning.wait_least_share * table->good->stages->scale.blocks;
+	int soonest = G_MAXINT;
+
+	for (int b = 0; b < table->good->own; b++) {
+		const float *smooth = table->good->boots[b]->smooth;
+		int end = 0;
+
+		for (int j = counts->from[b], run = 0; j < counts->to[b]; j++) {
+			run = fabsf(smooth[j] - table->idle) > bpv_tuning.settled_level ? run + 1 :
+											  0;
+			end = run > lasting ? j - counts->from[b] : end;
+		}
+		soonest = MIN(soonest, end - lasting / 4);
+	}
+	return soonest;
+}
+
+/* The length of a short rise from the idle level that starts at block @from, or 0. */
+static int burst_at(const struct bpv_stage_table *table, const struct bpv_observation *boot,
+		    int from)
+{
+	int longest = bpv_tuning.burst_share * table->good->stages->scale.blocks, to = from;
+	float least = table->idle + bpv_tuning.burst_level;
+
+	if (boot->smooth[from - 1] > least)
+		return 0;
+	while (to < boot->blocks && boot->smooth[to] > least)
+		to++;
+	return to - from <= longest ? to - from : 0;
+}
+
+static void find_range(struct histograms *counts)
+{
+	const struct bpv_stage_table *table = counts->table;
+	float low = INFINITY, high = 0;
+
+	for (int b = 0; b <= table->good->count; b++) {
+		const float *smooth = bpv_column_boot(table, b)->smooth;
+
+		counts->from[b] = counts->to[b] = 0;
+		counts->missing[b] =
+			bpv_row_blocks(table, counts->row, b, 0, &counts->from[b], &counts->to[b]) -
+			1;
+		for (int j = counts->from[b]; j < counts->to[b]; j++) {
+			low = smooth[j] < low ? smooth[j] : low;
+			high = smooth[j] > high ? smooth[j] : high;
+		}
+	}
+	counts->low = bin_of(MIN(low, high));
+	counts->high = bin_of(high) + 1;
+}
+
+/* What may be a burst of the idle device is no evidence either way. */
+static void count_blocks(struct histograms *counts)
+{
+	const struct bpv_stage_table *table = counts->table;
+	int idle = counts->last && table->good->stages->restless ? idles_after(counts) : G_MAXINT;
+
+	for (int b = 0; b <= table->good->count; b++) {
+		const struct bpv_observation *boot = bpv_column_boot(table, b);
+		guint16 *below = counts->below[b];
+
+		memset(below + counts->low, 0, (counts->high - counts->low + 1) * sizeof(*below));
+		for (int j = counts->from[b]; j < counts->to[b]; j++) {
+			int burst = j - counts->from[b] >= idle ? burst_at(table, boot, j) : 0;
+
+			if (burst) {
+				counts->missing[b] += boot == table->seen ? burst : 0;
+				j += burst - 1;
+			} else if (isnan(boot->smooth[j])) {
+				counts->missing[b]++;
+			} else {
+				below[bin_of(boot->smooth[j]) + 1]++;
+			}
+		}
+		for (int bin = counts->low; bin < counts->high; bin++)
+			below[bin + 1] += below[bin];
+	}
+}
+
+/* The least or the @most that a boot may have spent from the bin @low to @high. */
+static float time_in(const struct histograms *counts, int column, int low, int high, bool most)
+{
+	const guint16 *below = counts->below[column];
+	int margin = most ? counts->margin : 0;
+
+	if (counts->missing[column] < 0)
+		return NAN;
+	return below[MIN(high + margin, counts->high)] - below[MAX(low - margin, counts->low)] +
+	       (most ? counts->missing[column] : 0);
+}
+
+static float allowance_for(const struct histograms *counts, const struct bpv_difference *test)
+{
+	const struct bpv_stage_table *table = counts->table;
+	const struct bpv_stage_row *row = counts->row;
+	bool more = test->found > test->usual;
+	float allowance = 0;
+
+	/* The last stage has a fixed length, so a wait takes its time from the idling at its end. */
+	if (counts->last && !table->open &&
+	    test->band[0] < table->idle + bpv_tuning.settled_level &&
+	    test->band[1] > table->idle - bpv_tuning.settled_level)
+		allowance = more ? MAX(row->shorter, row->longer) : row->longer;
+	else if (more)
+		allowance = 2 * test->usual >= bpv_tuning.occupancy_floor ? row->longer : 0;
+	else if (test->band[0] + test->band[1] < 2 * bpv_tuning.rest_level)
+		allowance = MIN(row->shorter, bpv_tuning.rest_saving * test->usual);
+	return hypotf(allowance, bpv_tuning.occupancy_floor) +
+	       (row == table->rows ? bpv_edge_allowance(table) : 0);
+}
+
+/* Tests whether the boot has spent @more in a band than the good ones can have, or less. */
+static void test_band(const struct histograms *counts, int low, int high, bool more,
+		      struct bpv_difference *worst)
+{
+	const struct bpv_reference *reference = counts->table->good;
+	const struct bpv_stage_row *row = counts->row;
+	int boots = row->shared ? reference->count : reference->own, shown = 0;
+	float times[BPV_MAX_BOOTS], least = bpv_tuning.occupancy_floor / 2, sum = 0, share,
+				    variance;
+	struct bpv_difference test = *worst;
+	struct bpv_prediction good;
+
+	test.found = time_in(counts, reference->count, low, high, !more);
+	if (more && test.found < least)
+		return;
+	for (int b = 0; b < boots; b++) {
+		times[b] = time_in(counts, b, low, high, more);
+		sum += b < reference->own && !isnan(times[b]) ? times[b] : 0;
+		shown += b < reference->own && !isnan(times[b]);
+	}
+	test.usual = sum / shown;
+	if (!((more ? test.found - test.usual : test.usual - test.found) >= least))
+		return;
+	share = MIN(test.usual / row->usual, 1);
+	variance = bpv_square(row->prior * share);
+	if (reference->own < LEAST_BOOTS)
+		variance += test.usual * (1 - share); /* of a binomial count */
+	good = bpv_predict(times, reference->own, boots, sqrtf(variance));
+	test.band[0] = level_of(low);
+	test.band[1] = level_of(MIN(high, counts->high));
+	test.evidence = bpv_evidence(&counts->table->rule, &good,
+				     bpv_duration_deviation(test.found, test.usual),
+				     allowance_for(counts, &test));
+	if (test.evidence > worst->evidence)
+		*worst = test;
+}
+
+struct bpv_difference bpv_test_occupancy(const struct bpv_stage_table *table, int index)
+{
+	struct bpv_difference worst = bpv_run_test(table, BPV_TEST_OCCUPANCY, index, index);
+	struct histograms counts;
+
+	counts.table = table;
+	counts.row = &table->rows[index];
+	counts.last = index == table->count - 1;
+	counts.margin =
+		CLAMP(lroundf(BINS_PER_LOG / 2.0f * MIN(bpv_level_margin(table), 1)), 1, BINS);
+	find_range(&counts);
+	count_blocks(&counts);
+	for (int width = counts.margin; width < 2 * (counts.high - counts.low); width *= 2) {
+		for (int low = counts.low; low < counts.high; low += (width + 1) / 2) {
+			test_band(&counts, low, low + width, true, &worst);
+			/* An open boot may yet spend the time that it lacks. */
+			if (!(counts.last && table->open) && !counts.row->skips)
+				test_band(&counts, low, low + width, false, &worst);
+		}
+	}
+	return worst;
+}

@@ -1,0 +1,84 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/*
+ * A boot beside the good ones, stage by stage. The stages are those between the landmarks that the
+ * boot shows, so where it lacks one, two are joined in every boot. The last has no landmark at its
+ * end. Times are in blocks.
+ */
+#ifndef BPV_STAGED_TABLE_H
+#define BPV_STAGED_TABLE_H
+
+#include "detect/staged/limit.h"
+
+/* The boots to compare with: the mode's @own, then those that only lend variance. */
+struct bpv_reference {
+	const struct bpv_stages *stages;
+	int own, count;
+	const struct bpv_observation *boots[BPV_MAX_BOOTS];
+	bool may_skip; /* the judged boot may leave out stages */
+};
+
+/* The columns have each good boot, and then the judged one. */
+struct bpv_stage_row {
+	int landmark; /* at its start */
+	float from[BPV_MAX_BOOTS + 1], to[BPV_MAX_BOOTS + 1], level[BPV_MAX_BOOTS + 1];
+	bool skips; /* the judged boot leaves out stages here, as it may */
+	bool shared; /* the lending boots have this stage too */
+	float usual; /* its duration */
+	float prior; /* the deviation that its neighbours suggest for that */
+	float longer, shorter; /* allowances for stalls and waits */
+	float level_allowance;
+};
+
+struct bpv_stage_table {
+	const struct bpv_reference *good;
+	const struct bpv_observation *seen;
+	bool open;
+	int count;
+	struct bpv_stage_row *rows;
+	struct bpv_rule rule;
+	float *jitters; /* of each run, by its first and its last row; negative until it is needed */
+	float level_prior; /* the usual deviation of a stage's level */
+	float idle; /* the good boots' final level */
+	float timing_allowance;
+	float clock; /* the boot's durations over the good ones' */
+};
+
+/* @slack is the error that a slower sensor adds to a duration. */
+void bpv_stage_table_init(struct bpv_stage_table *table, const struct bpv_reference *good,
+			  const struct bpv_observation *seen, bool open, float slack);
+void bpv_stage_table_clear(struct bpv_stage_table *table);
+
+typedef struct bpv_stage_table bpv_stage_table;
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(bpv_stage_table, bpv_stage_table_clear)
+
+/* The observation in that @column. */
+static inline const struct bpv_observation *bpv_column_boot(const struct bpv_stage_table *table,
+							    int column)
+{
+	return column < table->good->count ? table->good->boots[column] : table->seen;
+}
+
+/* How far a steady level may lie from where the good boots have it. */
+static inline float bpv_level_margin(const struct bpv_stage_table *table)
+{
+	return MAX(table->good->stages->level_floor,
+		   bpv_tuning.band_deviations * table->level_prior);
+}
+
+/* The whole blocks of @row in that @column, less @trim at each end. False if it is not seen. */
+bool bpv_row_blocks(const struct bpv_stage_table *table, const struct bpv_stage_row *row,
+		    int column, int trim, int *from, int *to);
+
+void bpv_set_allowances(struct bpv_stage_table *table);
+
+/* How many of the good boots have all the stages from row @first to @last. */
+int bpv_run_boots(const struct bpv_stage_table *table, int first, int last);
+
+/* What the good boots predict for the time from the start of row @first to the end of @last. */
+struct bpv_prediction bpv_predict_duration(const struct bpv_stage_table *table, int first, int last,
+					   float prior);
+
+/* The deviation that its neighbours of as many stages suggest for that time. */
+float bpv_duration_prior(const struct bpv_stage_table *table, int first, int last);
+
+#endif

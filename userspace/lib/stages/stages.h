@@ -1,0 +1,71 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/* The stages of one way to boot, and how a boot is aligned to them. */
+#ifndef BPV_STAGES_STAGES_H
+#define BPV_STAGES_STAGES_H
+
+#include "stages/landmark.h"
+
+#define BPV_MAX_LANDMARKS 255
+
+/* What one boot showed. Times are in blocks. */
+struct bpv_observation {
+	float *times; /* of each landmark; NaN if it was not found */
+	float errors[BPV_MAX_LANDMARKS]; /* how far each may be off */
+	int blocks;
+	float *levels; /* of each block in the boot's own time, without its gain and offset */
+	float *smooth; /* their running median */
+	float rise; /* see bpv_trace_rise() */
+	float gain, offset;
+	int lost; /* landmarks that it lacks where they were due */
+};
+
+struct bpv_stages {
+	struct bpv_scale scale;
+	int count;
+	struct bpv_landmark *landmarks; /* in order; the first is the edge, and has no tile */
+	/* The training boots: the mode's @own, then another mode's, which only lend variance. */
+	int own, boot_count;
+	float level_floor; /* how far levels may differ beyond what these boots show */
+	bool restless; /* the device has bursts when it idles */
+	struct bpv_observation *boots;
+};
+
+/*
+ * Learns from @count @traces, of which the first @own are of this mode. The caller clears @stages.
+ */
+void bpv_stages_learn(struct bpv_stages *stages, const struct bpv_scale *scale,
+		      const struct bpv_trace *const *traces, int own, int count);
+void bpv_stages_clear(struct bpv_stages *stages);
+
+/* Finds the landmarks in @trace, whatever its gain, offset and clock. The caller clears @seen. */
+void bpv_stages_align(const struct bpv_stages *stages, const struct bpv_trace *trace,
+		      struct bpv_observation *seen);
+
+/* Whether @trace lacks that landmark. One in a hole, or not yet due, is not lost. */
+bool bpv_stages_lost(const struct bpv_stages *stages, const struct bpv_trace *trace,
+		     const float *times, int index);
+
+/* Sets what is derived from the levels. */
+void bpv_observation_smooth(struct bpv_observation *seen, const struct bpv_stages *stages);
+
+/* The level at which @seen ends the window. */
+float bpv_final_level(const struct bpv_observation *seen, const struct bpv_scale *scale);
+void bpv_observation_clear(struct bpv_observation *seen);
+
+typedef struct bpv_stages bpv_stages;
+typedef struct bpv_observation bpv_observation;
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(bpv_stages, bpv_stages_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(bpv_observation, bpv_observation_clear)
+
+/* Fills @places with the block of @seen that lies at each of @count even steps over the window. */
+void bpv_stages_warp(const struct bpv_stages *stages, const struct bpv_observation *seen,
+		     double step, float *places, int count);
+
+/* The entry at such a @place among the @blocks of @seen: its levels, or their medians. */
+static inline float bpv_block_at(const struct bpv_observation *seen, const float *blocks,
+				 float place)
+{
+	return place >= 0 && place < seen->blocks ? blocks[(int)place] : NAN;
+}
+
+#endif

@@ -1,0 +1,100 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/*
+ * Every tuning constant of the stages and of the staged detector. `make ablate` shows what each
+ * buys. A level is a share of the usual draw. A length is a share of the window, or a number of
+ * blocks, of which a window has up to 1,000. A mismatch is a variance between two contexts.
+ */
+#ifndef BPV_STAGES_TUNING_H
+#define BPV_STAGES_TUNING_H
+
+/* clang-format off */
+#define BPV_TUNING(X) \
+	/* The window */ \
+	X(settled_level,     0.03,  "a boot has settled this near to its final level") \
+	X(settled_share,     0.1,   "and must be seen so for this share of its length") \
+	X(tail_share,        0.08,  "what the window keeps of that") \
+	X(start_share,       0.015, "the start, where the supply decides the draw") \
+	X(rise_level,        0.6,   "below this share of its first level, the supply is rising") \
+	X(least_hum,         0.005, "the weakest mains hum that is removed") \
+	X(median_share,      0.007, "the running median that takes bursts out of levels") \
+	/* Learning landmarks */ \
+	X(context_share,     0.005, "how far a landmark's context reaches to each side") \
+	X(least_step,        0.012, "the smallest step that is tried") \
+	X(mismatch_quantile, 0.9,   "the boot whose mismatch counts") \
+	X(clear_ratio,       0.3,   "the largest mismatch, over that of a flat line") \
+	X(repeat_ratio,      0.06,  "the same, where noise does not explain it") \
+	X(noise_ratio,       4,     "what noise explains, over the usual mismatch") \
+	X(rival_share,       0.02,  "how near a look-alike is a rival") \
+	X(rival_ratio,       0.7,   "the largest mismatch, over the rival's") \
+	X(rival_floor,       0.05,  "what is added to that mismatch, so that a ramp is no landmark") \
+	X(race_level,        0.1,   "boots this far apart are in another order") \
+	X(race_share,        0.015, "if that lasts so long") \
+	X(witnesses,         3,     "the landmarks that must follow such a stage") \
+	/* Finding them */ \
+	X(search_share,      0.35,  "how early or late a landmark is looked for") \
+	X(search_level,      0.06,  "how far its level may be off") \
+	X(search_ratio,      0.6,   "a candidate's largest mismatch, over that of a flat line") \
+	X(lag_cost,          1.2,   "what a large change of lag costs a chain, in perfect matches") \
+	X(lag_scale,         0.1,   "a change by this share of the stage costs half of that") \
+	X(shrink_cost,       0.3,   "what a stage that shrinks to half costs besides") \
+	X(open_cost,         3,     "the factor on both for a shorter stage in an open boot") \
+	X(match_ratio,       4,     "a landmark's largest mismatch, over that in training") \
+	X(match_floor,       0.08,  "or over that of a flat line") \
+	X(timing_confidence, 30,    "a place fits about as well within so many noise variances") \
+	X(stray_share,       0.3,   "a landmark is astray if the next leaves this share of its lag") \
+	X(fit_scale,         0.015, "the residual that has half its weight in the fit of the gain") \
+	X(clock_deviation,   0.002, "of a clock's rate from that in training") \
+	/* Limits */ \
+	X(false_alarms,      0.001, "the chance that a good boot fails any test") \
+	X(prior_freedom,     4,     "the boots that the neighbouring stages count as") \
+	X(prior_runs,        4,     "how many on each side those are") \
+	X(borrow_duration,   0.2,   "another mode has the same stage if it is this near in length") \
+	X(borrow_level,      0.03,  "and in level") \
+	X(timing_floor,      2,     "the least limit on a duration, in points") \
+	X(level_floor,       0.018, "the least limit on a level, and margin around a band") \
+	X(band_deviations,   4,     "that margin, in deviations of a stage's level") \
+	X(occupancy_floor,   5.5,   "the least limit on the time in a band, in blocks") \
+	X(log_floor,         10,    "the blocks that are added before a duration's logarithm") \
+	X(joint_cost,        1.5,   "the evidence that a level needs to add to a duration's") \
+	X(run_cost,          0.5,   "and a further run, beyond what chance gives") \
+	X(run_apart,         0.04,  "runs this far apart are independent") \
+	X(lost_share,        0.3,   "the share of the landmarks that a good boot may lack") \
+	X(lost_floor,        3,     "and how many more") \
+	X(early_margin,      1.3,   "the score that a boot needs before it is whole") \
+	X(open_reach,        0.25,  "how far ahead it may be, over the time to its last landmark") \
+	X(gain_notice,       0.06,  "the change in the supply that is reported") \
+	X(gain_limit,        0.25,  "the change in gain that is anomalous") \
+	X(offset_limit,      0.15,  "and in offset") \
+	/* Allowances */ \
+	X(wait_window_s,     4,     "the shortest boot that may wait") \
+	X(wait_from,         0.45,  "the place from which it may do so in full") \
+	X(wait_jitter,       0.0014, "and the jitter that must have built up by then") \
+	X(wait_share,        0.08,  "the longest that a wait runs over") \
+	X(wait_least_share,  0.012, "the shortest wait") \
+	X(wait_majority,     0.3,   "the share of a busy stage that its wait takes at least") \
+	X(wait_margin,       1.7,   "the allowance, over the time gained at the wait's level") \
+	X(rest_level,        0.95,  "a wait below this level may end a poll early") \
+	X(rest_saving,       0.35,  "and save this share of its time") \
+	X(idle_level,        0.75,  "one below this needs no jitter before it") \
+	X(stall_growth,      12,    "a stall in any stage, over the jitter that has built up") \
+	X(stall_share,       0.004, "and at most") \
+	X(burst_level,       0.02,  "an idle device's burst is this high at least") \
+	X(burst_share,       0.025, "and this long at most") \
+	X(end_burst_share,   0.007, "one this long can pass for the boot's end") \
+	/* Modes */ \
+	X(group_score,       2,     "a training boot joins a group up to this score") \
+	X(mode_share,        0.3,   "the share of the boots that a mode needs") \
+	X(borrow_below,      10,    "a mode of fewer boots borrows from another") \
+	X(skip_share,        0.015, "a warm mode that is this much shorter leaves out a stage")
+/* clang-format on */
+
+struct bpv_tuning {
+#define BPV_TUNING_FIELD(name, value, meaning) float name;
+	BPV_TUNING(BPV_TUNING_FIELD)
+#undef BPV_TUNING_FIELD
+};
+
+/* Only the ablation changes it. */
+extern struct bpv_tuning bpv_tuning;
+
+#endif
