@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR MIT
 # Linters for userspace code and scripts. The kernel's are with its build rules.
 
-.PHONY: format lint-format lint-warnings lint-shell lint-python
+.PHONY: format lint-format lint-warnings lint-includes lint-shell lint-python
 
 find_files = $(sort $(shell find $(1) -type f \( $(2) \) 2>/dev/null))
 # Test modules are kernel code, which checkpatch and sparse cover.
@@ -12,7 +12,7 @@ TIDY_STAMPS := $(patsubst %.c,$(BUILD)/tidy/%.ok,$(filter %.c,$(HOST_CODE)))
 # At its default of 225,000 states a function, the analyzer alone takes longer than the tests.
 ANALYZER_BUDGET := -Xclang -analyzer-config -Xclang max-nodes=15000
 
-check-lint: lint-format lint-warnings lint-shell lint-python $(TIDY_STAMPS)
+check-lint: lint-format lint-warnings lint-includes lint-shell lint-python $(TIDY_STAMPS)
 
 format:
 	clang-format -i $(HOST_CODE)
@@ -22,6 +22,9 @@ lint-format:
 
 lint-warnings:
 	$(MAKE) BUILD=$(BUILD)/werror WERROR=1 CFLAGS=-O1 all test-programs
+
+lint-includes:
+	@scripts/lint-includes.py
 
 lint-shell:
 	@shellcheck -x $(SHELL_CODE)
