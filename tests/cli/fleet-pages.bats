@@ -65,7 +65,9 @@ device_rows() {
 	shows '/?search=mill' 'href="./\?state=silent&amp;search=mill"'
 }
 
-@test "hub page: a device has its model's date and cause, and its labels" {
+@test "hub page: a device has its model's date, cause and self-test, and its labels" {
+	shows '/device?gateway=mill&device=pump' 'Self-test:</b> in half of the places'
+	shows '/device?gateway=mill&device=pump' '^<td>0 to 0.[0-9]+ s<td[^>]*>[0-9.]+ s<td[^>]*>[0-9.]+%'
 	shows '/device?gateway=mill&device=pump' 'Made \(UTC\)</dt><dd>20[0-9: -]{17}<.*Cause'
 	shows '/device?gateway=mill&device=pump' 'href="https://wiki.example.org/pump"'
 	run -1 shows '/device?gateway=mill&device=pump' 'href="javascript'

@@ -105,11 +105,44 @@ static void a_close_up_has_every_sample_around_its_finding(void **state)
 	assert_in_range(numbers / 2, 12 + 2 * 25, 12 + 2 * 25 + 1);
 }
 
+/* Where the first line after @title is highest, in pixels from the left. */
+static double peak_x(const char *page, const char *title)
+{
+	const char *path =
+		strstr(strstr(strstr(page, title), "class=\"line\""), " d=\"M") + strlen(" d=\"M");
+	g_autofree char *data = g_strndup(path, strcspn(path, "\""));
+	g_auto(GStrv) numbers = g_strsplit_set(data, "M ", -1);
+	size_t peak = 0;
+
+	for (size_t i = 0; numbers[i]; i += 2)
+		if (g_ascii_strtod(numbers[i + 1], NULL) < g_ascii_strtod(numbers[peak + 1], NULL))
+			peak = i;
+	return g_ascii_strtod(numbers[peak], NULL) / 10;
+}
+
+static void a_late_boot_has_a_bump_at_the_same_place_in_every_panel(void **state)
+{
+	struct steps_set *set = *state;
+	g_autoptr(bpv_boot) boot = steps_boot(50, 1000);
+	g_autoptr(GString) page = g_string_new(NULL);
+	size_t from = steps_index(boot, 0.6), to = steps_index(boot, 0.7);
+
+	set->options.detector = "staged";
+	assert_non_null(steps_train(set));
+	memmove(boot->samples + to, boot->samples + from, (boot->count - to) * sizeof(float));
+	steps_add(boot, 1.85, 1.86, 1.5F);
+	bpv_report_picture(page, set->model, boot, NULL);
+	assert_contains(page->str, "Behind the good boots");
+	/* The delay of 0.1 s is 40 pixels. */
+	assert_near(peak_x(page->str, "<b>Less the good"), peak_x(page->str, "<b>As recorded"), 8);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(one_sample_in_a_million_shows_as_a_spike_or_a_gap),
 		cmocka_unit_test(a_close_up_has_every_sample_around_its_finding),
+		STEPS_TEST(a_late_boot_has_a_bump_at_the_same_place_in_every_panel),
 		STEPS_TEST(any_boot_gives_a_sound_picture),
 	};
 

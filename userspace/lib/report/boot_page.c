@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /* The picture of one boot. */
 #include "core/stats.h"
+#include "detect/detector.h"
 #include "detect/points.h"
 #include "report/parts.h"
 #include "model/judge.h"
@@ -15,6 +16,8 @@
 #define CLOSE_UP_POINTS 8
 /* One that would show more than this share of the boot is left out. */
 #define MAX_CLOSE_UP_SHARE 0.8
+#define BAND_NOTE \
+	"Good boots mostly stay in the blue band, which is wide where they differ among themselves."
 
 struct subject {
 	const struct bpv_model *model;
@@ -112,6 +115,23 @@ static struct bpv_plot_series in_boot_time(const struct subject *subject, const 
 	return (struct bpv_plot_series){ moved, count, 0, step_s };
 }
 
+static void draw_lag(struct bpv_plot *plot, const struct subject *subject)
+{
+	struct bpv_plot_series lag = in_boot_time(subject, subject->lag_s);
+	struct bpv_range range = { -lag.step, lag.step };
+
+	bpv_range_include(&range, lag.values, lag.count);
+	bpv_plot_panel(plot, "Behind the good boots, or ahead of them", BPV_SIDE_PANEL, 0,
+		       subject->time, (struct bpv_axis){ "Behind by", "s", range, false });
+	bpv_plot_findings(plot, subject->verdict);
+	bpv_plot_rule(plot, 0, BPV_BLUE, NULL);
+	bpv_plot_line(plot, lag, BPV_INK, 1);
+	bpv_plot_note(plot,
+		      "A rise is a stage that took longer than usual, and a fall one that took "
+		      "less. Waits vary in good boots too, so only a shaded step is a finding.");
+	g_free((float *)lag.values);
+}
+
 static void draw_difference(struct bpv_plot *plot, const struct subject *subject)
 {
 	const struct bpv_model *model = subject->model;
@@ -129,15 +149,13 @@ static void draw_difference(struct bpv_plot *plot, const struct subject *subject
 	difference = in_boot_time(subject, values);
 
 	bpv_range_include(&range, difference.values, difference.count);
-	bpv_plot_panel(plot, "Less the good boots' mean, stage by stage", BPV_SIDE_PANEL, 0,
-		       subject->time,
+	bpv_plot_panel(plot, "Less the good boots' mean", BPV_SIDE_PANEL, 0, subject->time,
 		       (struct bpv_axis){ "Difference", bpv_unit_name(model->unit), range, false });
 	bpv_plot_findings(plot, subject->verdict);
 	bpv_plot_band(plot, low, high.values, BPV_BLUE);
 	bpv_plot_line(plot, difference, BPV_INK, 1);
-	bpv_plot_note(plot,
-		      "Pace and gain are taken out. Good boots stay in the blue band, which is "
-		      "wide where they differ among themselves.");
+	bpv_plot_note(plot, model->detector->align ? "Pace and gain are taken out. " BAND_NOTE :
+						     BAND_NOTE);
 	g_free((float *)low.values);
 	g_free((float *)high.values);
 	g_free((float *)difference.values);
@@ -162,6 +180,17 @@ static struct bpv_plot_series good_within(const struct subject *subject, const f
 	return bpv_plot_within((struct bpv_plot_series){ values, good->count,
 							 lag_at_s(subject, match_s), good->step_s },
 			       time);
+}
+
+static bool repeats_a_span(const struct bpv_verdict *verdict, size_t index)
+{
+	const struct bpv_finding *findings = verdict->findings;
+
+	for (size_t i = 0; i < index; i++)
+		if (findings[i].from_s == findings[index].from_s &&
+		    findings[i].to_s == findings[index].to_s)
+			return true;
+	return false;
 }
 
 static void draw_close_up(struct bpv_plot *plot, const struct subject *subject, size_t index)
@@ -207,7 +236,8 @@ static void align(struct subject *subject)
 			     bpv_off_level(model, subject->boot));
 	subject->aligned = g_new(float, model->points);
 	subject->lag_s = g_new0(float, model->points);
-	bpv_align(model, subject->mode, subject->boot, subject->aligned, NULL);
+	bpv_align(model, subject->mode, subject->boot, subject->aligned,
+		  model->detector->align ? subject->lag_s : NULL);
 }
 
 static void choose_time(struct subject *subject)
@@ -250,13 +280,16 @@ void bpv_report_picture(GString *page, const struct bpv_model *model, const stru
 
 	if (subject.model) {
 		draw_over_band(plot, &subject);
+		if (model->detector->align)
+			draw_lag(plot, &subject);
 		draw_difference(plot, &subject);
 	} else {
 		start_trace_panel(plot, &subject, BPV_NO_RANGE);
 		bpv_plot_line(plot, subject.samples, BPV_INK, 1);
 	}
 	for (size_t i = 0; verdict && i < verdict->finding_count; i++)
-		draw_close_up(plot, &subject, i);
+		if (!repeats_a_span(verdict, i))
+			draw_close_up(plot, &subject, i);
 	bpv_plot_finish(plot, page);
 	bpv_envelope_clear(&subject.good);
 	g_free(subject.aligned);

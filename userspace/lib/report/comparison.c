@@ -255,6 +255,7 @@ char *bpv_comparison_page(const struct bpv_boot_set sets[2],
 	append_overlay(page, "Aligned at the edge", &grid, sets, &marks);
 	/* Only this detector moves anything in time. */
 	if (model && model->detector->calibrated)
-		append_overlay(page, "Aligned stage by stage, and in gain", model, sets, NULL);
+		append_overlay(page, "Aligned stage by stage to the model's pace, and in gain",
+			       model, sets, NULL);
 	return bpv_page_finish(page);
 }

@@ -119,12 +119,44 @@ static void append_settings(GString *page, const struct bpv_model *model)
 		      model->extraction.threshold, unit);
 	bpv_page_fact(page, "Length", "%.4g s", bpv_model_length_s(model));
 	bpv_page_fact(page, "Resolution", "%.3g s", model->resolution_s);
-	if (model->self_test.done) {
-		g_autofree char *caught = bpv_self_test_describe(&model->self_test);
-
-		bpv_page_fact(page, "Self-test", "%s%s", model->coarse ? "coarse; " : "", caught);
-	}
 	g_string_append(page, "</dl>\n");
+}
+
+static void append_size(GString *page, const char *title, double size, const char *unit)
+{
+	bpv_markup(page, "<td class=\"number\" title=\"%s\">", title);
+	if (isnan(size))
+		g_string_append(page, "<span class=\"inconclusive\">missed</span>");
+	else
+		bpv_markup(page, "%.3g%s", size, unit);
+}
+
+void bpv_page_self_test(GString *page, const struct bpv_model *model)
+{
+	const struct bpv_self_test *test = &model->self_test;
+	double step_s = bpv_model_length_s(model) / BPV_SELF_TEST_PLACES;
+	g_autofree char *caught = test->done ? bpv_self_test_describe(test) : NULL;
+
+	if (!caught) {
+		g_string_append(page, "<p class=\"quiet\">This model has no self-test.</p>\n");
+		return;
+	}
+	if (model->coarse)
+		g_string_append(page,
+				"<p class=\"inconclusive\">This model is coarse: it failed its "
+				"self-test, and was kept all the same.</p>\n");
+	bpv_markup(
+		page,
+		"<p><b>Self-test:</b> %s. These are the smallest planted changes that it caught.</p>\n"
+		"<table><thead><tr><th>Part of the boot<th class=\"number\">Added code"
+		"<th class=\"number\">More draw<tbody>\n",
+		caught);
+	for (int place = 0; place < BPV_SELF_TEST_PLACES; place++) {
+		bpv_markup(page, "<tr><td>%.3g to %.3g s", place * step_s, (place + 1) * step_s);
+		append_size(page, "code", test->added_s[place], " s");
+		append_size(page, "draw", 100 * test->more_draw[place], "%");
+	}
+	g_string_append(page, "</table>\n");
 }
 
 static void append_boots(GString *page, const struct bpv_model *model, const GArray *entries)
@@ -161,6 +193,7 @@ char *bpv_model_page(const char *title, const struct bpv_model *model,
 	draw_means(plot, model);
 	draw_scores(plot, entries);
 	bpv_plot_finish(plot, page);
+	bpv_page_self_test(page, model);
 	if (training) {
 		for (size_t i = 0; i < training->notes->len; i++)
 			bpv_markup(page, "<p>%s</p>\n", (char *)training->notes->pdata[i]);

@@ -18,6 +18,9 @@ void bpv_report_picture(GString *page, const struct bpv_model *model, const stru
 void bpv_report_boot(GString *page, const struct bpv_model *model, const struct bpv_boot *boot,
 		     const struct bpv_verdict *verdict);
 
+/* Appends what the model caught in its self-test, or that it has none. */
+void bpv_page_self_test(GString *page, const struct bpv_model *model);
+
 /*
  * A page with each mode's mean above, and its boots' scores and the threshold below. @examples
  * and @training, which add the boots' names and the notes, may both be NULL.

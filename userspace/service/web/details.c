@@ -98,6 +98,7 @@ static void add_model(GString *page, struct bpv_store *store, const json_t *stat
 	bpv_page_fact(page, "Modes", "%zu", model->mode_count);
 	bpv_page_fact(page, "Length", "%.4g s", bpv_model_length_s(model));
 	g_string_append(page, "</dl>\n");
+	bpv_page_self_test(page, model);
 	json_array_foreach(json_object_get(about, "notes"), i, note)
 		bpv_markup(page, "<p class=\"quiet\">%s</p>\n", json_string_value(note) ?: "");
 }
