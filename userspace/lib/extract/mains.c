@@ -62,7 +62,7 @@ struct mains_evidence {
 /* Passes over the first steps after each rise of the deviation through @flowing. */
 static void weigh_mains(struct mains_evidence *evidence, const GArray *recording, float flowing)
 {
-	const struct bpv_step *steps = (const struct bpv_step *)recording->data;
+	const struct bpv_summary_step *steps = (const struct bpv_summary_step *)recording->data;
 
 	for (size_t i = 0, settled = 0; i + 1 < recording->len; i++) {
 		/* Two steps are whole cycles at either frequency. */
@@ -80,8 +80,8 @@ static void weigh_mains(struct mains_evidence *evidence, const GArray *recording
 		evidence->high = middle > evidence->high ? middle : evidence->high;
 		if (i + BPV_LASTING_STEPS > recording->len)
 			continue;
-		for (const struct bpv_step *step = steps + i; step < steps + i + BPV_LASTING_STEPS;
-		     step++) {
+		for (const struct bpv_summary_step *step = steps + i;
+		     step < steps + i + BPV_LASTING_STEPS; step++) {
 			least = step->level_hz ? MIN(least, step->figures[BPV_STEP_DEVIATION]) : 0;
 			most = step->figures[BPV_STEP_DEVIATION] > most ?
 				       step->figures[BPV_STEP_DEVIATION] :

@@ -15,7 +15,7 @@ enum bpv_figure {
 	BPV_STEP_FIGURES
 };
 
-struct bpv_step {
+struct bpv_summary_step {
 	float figures[BPV_STEP_FIGURES]; /* NaN in a gap */
 	uint8_t level_hz; /* how often the square of mains repeats; 0 if the picks are no mains */
 	uint8_t pause; /* the most picks in a row on the median's side of the mean */

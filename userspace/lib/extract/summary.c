@@ -37,7 +37,7 @@ struct bpv_summary *bpv_summary_new(double rate_hz)
 {
 	struct bpv_summary *summary = g_new0(struct bpv_summary, 1);
 
-	summary->steps = g_array_new(FALSE, FALSE, sizeof(struct bpv_step));
+	summary->steps = g_array_new(FALSE, FALSE, sizeof(struct bpv_summary_step));
 	summary->stride = CLAMP(rate_hz / PICK_RATE_HZ, 1, G_MAXUINT32);
 	summary->rate_hz = rate_hz / summary->stride;
 	summary->per_step = CLAMP(round(summary->rate_hz / BPV_EDGE_SPANS_PER_S), 1, MAX_PICKS);
@@ -53,9 +53,9 @@ void bpv_summary_free(struct bpv_summary *summary)
 	g_free(summary);
 }
 
-static const struct bpv_step *steps_of(const struct bpv_summary *summary)
+static const struct bpv_summary_step *steps_of(const struct bpv_summary *summary)
 {
-	return (const struct bpv_step *)summary->steps->data;
+	return (const struct bpv_summary_step *)summary->steps->data;
 }
 
 size_t bpv_summary_length(const struct bpv_summary *summary)
@@ -65,7 +65,7 @@ size_t bpv_summary_length(const struct bpv_summary *summary)
 
 bool bpv_summary_begins_abruptly(const struct bpv_summary *summary)
 {
-	const struct bpv_step *steps = steps_of(summary);
+	const struct bpv_summary_step *steps = steps_of(summary);
 
 	for (size_t i = 1; i < MIN(summary->steps->len, 1 + BPV_LASTING_STEPS); i++)
 		if (steps[0].figures[BPV_STEP_DEVIATION] >
@@ -82,11 +82,11 @@ void bpv_summary_keep_last(struct bpv_summary *summary, size_t length)
 	summary->first = NAN;
 }
 
-static struct bpv_step measure_step(struct bpv_summary *summary)
+static struct bpv_summary_step measure_step(struct bpv_summary *summary)
 {
 	float mean = bpv_mean(summary->picks, summary->count), squares = 0;
 	float centred[MAX_PICKS] = { 0 }, median;
-	struct bpv_step step = { 0 };
+	struct bpv_summary_step step = { 0 };
 
 	for (size_t i = 0; i < summary->count; i++)
 		centred[i] = summary->picks[i] - mean;
@@ -111,11 +111,11 @@ void bpv_summary_add(struct bpv_summary *summary, const struct bpv_block *block)
 
 	if (block->gap >= summary->stride * summary->per_step) {
 		g_array_append_vals(summary->steps,
-				    &(struct bpv_step){ .figures = { NAN, NAN, NAN } }, 1);
+				    &(struct bpv_summary_step){ .figures = { NAN, NAN, NAN } }, 1);
 		summary->count = 0;
 	}
 	for (; at < block->count; at += summary->stride) {
-		struct bpv_step step;
+		struct bpv_summary_step step;
 
 		summary->picks[summary->count++] = block->samples[at];
 		if (summary->count < summary->per_step)
@@ -183,7 +183,7 @@ static unsigned int find_burst_level_hz(struct bpv_summary *const *summaries, si
 	double sign = by_means->inverted ? -1 : 1, pause_s;
 
 	for (size_t k = 0; k < count; k++) {
-		const struct bpv_step *steps = steps_of(summaries[k]);
+		const struct bpv_summary_step *steps = steps_of(summaries[k]);
 
 		for (size_t i = 0, run = 0; i < summaries[k]->steps->len; i++) {
 			bool bursts =
