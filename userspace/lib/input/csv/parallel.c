@@ -18,6 +18,7 @@
 
 struct piece {
 	uint64_t offset;
+	gint waiting; /* until a thread takes it on */
 	GAsyncQueue *done; /* gets the piece itself once it is scanned */
 	uint64_t from, to; /* the offsets of the rows that were scanned */
 	size_t count;
@@ -37,14 +38,20 @@ struct bpv_parallel {
 	size_t taken;
 };
 
+/* Does nothing if another thread came first. */
 static void scan_piece(void *job, void *data)
 {
 	const struct bpv_parallel *parallel = data;
 	struct piece *piece = job;
-	uint64_t base = piece->offset - OVERLAP_BYTES;
-	ssize_t got = pread(parallel->input->fd, piece->text, OVERLAP_BYTES + PIECE_BYTES, base);
-	char *at = got > OVERLAP_BYTES ? memrchr(piece->text, '\n', OVERLAP_BYTES) : NULL;
+	uint64_t base;
+	ssize_t got;
+	char *at;
 
+	if (!g_atomic_int_compare_and_exchange(&piece->waiting, TRUE, FALSE))
+		return;
+	base = piece->offset - OVERLAP_BYTES;
+	got = pread(parallel->input->fd, piece->text, OVERLAP_BYTES + PIECE_BYTES, base);
+	at = got > OVERLAP_BYTES ? memrchr(piece->text, '\n', OVERLAP_BYTES) : NULL;
 	piece->count = 0;
 	if (at) {
 		at++;
@@ -64,9 +71,15 @@ struct bpv_parallel *bpv_parallel_new(const struct bpv_layout *layout, struct bp
 	return parallel;
 }
 
+/* The reader scans too, so that it seldom waits for a thread on a busy machine. */
 static struct piece *finish_piece(struct bpv_parallel *parallel)
 {
-	return g_async_queue_pop(parallel->pieces[parallel->finished++ % PIECES].done);
+	size_t next = parallel->finished++;
+	GAsyncQueue *done = parallel->pieces[next % PIECES].done;
+
+	for (; next < parallel->started && g_async_queue_length(done) <= 0; next++)
+		scan_piece(&parallel->pieces[next % PIECES], parallel);
+	return g_async_queue_pop(done);
 }
 
 void bpv_parallel_free(struct bpv_parallel *parallel)
@@ -83,8 +96,9 @@ void bpv_parallel_free(struct bpv_parallel *parallel)
 static void start_pieces(struct bpv_parallel *parallel, uint64_t offset)
 {
 	if (!parallel->pool) {
-		parallel->pool = bpv_pool_new(scan_piece, parallel, MAX_THREADS);
-		parallel->pieces = g_new(struct piece, PIECES);
+		parallel->pool = bpv_pool_new(scan_piece, parallel,
+					      MIN(g_get_num_processors(), MAX_THREADS) - 1);
+		parallel->pieces = g_new0(struct piece, PIECES);
 		for (size_t i = 0; i < PIECES; i++)
 			parallel->pieces[i].done = g_async_queue_new();
 	}
@@ -95,6 +109,7 @@ static void start_pieces(struct bpv_parallel *parallel, uint64_t offset)
 
 		piece->offset = parallel->next_offset;
 		parallel->next_offset += PIECE_BYTES;
+		g_atomic_int_set(&piece->waiting, TRUE);
 		g_thread_pool_push(parallel->pool, piece, NULL);
 	}
 }
