@@ -41,6 +41,10 @@ or enough of its start to be unique. A _TIME_ is seconds, or ends in *min*, *h* 
 	and *reason* that make it anomalous, and *ack* has the *user*, *time* and *note* of
 	the last *bpv ack*.
 
+	"training failed" means that there are enough boots and no model of them; the
+	last *model.failed* event says why. "coarse model", or *coarse* with *--json*, means
+	that the model sees only gross changes.
+
 	If the line adds "sampled too slowly for warm reboots", the device may have
 	rebooted unseen; see *sensor.slow* in *bpv-events*(7).
 

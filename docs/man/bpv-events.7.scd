@@ -113,10 +113,13 @@ An event is a JSON object, the same on every output.
 
 *model.trained* (info)
 	There is a new *model*, with *notes*. It is a warning if a boot was left out,
-	or if it has several modes.
+	or if it has several modes. The message then names those boots.
 
 *model.failed* (warning)
-	The boots could not be learned from.
+	The boots could not be learned from, and the message says why and which setting
+	helps. A device that learns tries again after each boot and each reload, on at most
+	twice as many boots as it needs. A model of version 1 that cannot be trained again
+	stays in use, and is tried again at the next start or reload.
 
 *model.damaged* (critical)
 	A stored model cannot be used.

@@ -94,6 +94,10 @@ needs no *adc* or *channel*, and gives it other settings.
 	As for *bpv train*; each is found by default. A *threshold* also overrides the
 	model's. The others and *detector* apply at the next training.
 
+*coarse* (no)
+	Keep a model that fails the floor of its self-test, as *bpv train --coarse*
+	does. The device's status and its nominal verdicts then say so.
+
 *inverted* (no)
 	With a positive *threshold*: the sensor reads lower when the device is on.
 

@@ -110,6 +110,55 @@ has_everything() {
 	on north revert camera
 }
 
+count_is() {
+	[ "$(sql north "SELECT count(*) FROM events WHERE $2")" = "$1" ]
+}
+
+# Each boot and mode of the DEVICE's model NUMBER.
+members() {
+	on north models --json "$1" |
+		jq -c --argjson number "$2" 'select(.number == $number) | [.boots[] | [.boot, .joined]]'
+}
+
+@test "upgrade: a gateway trains its models again, once, with the same boots and modes" {
+	local upgraded="code = 'model.trained' AND json ->> 'message' LIKE '%of version 1%'"
+
+	start_north
+	eventually count_is 5 "$upgraded"
+	status_is north camera '.model == 5'
+	[ "$(members camera 4 | jq length)" = 16 ]
+	[ "$(members camera 5)" = "$(members camera 4)" ]
+	on north export --model camera -o model
+	jq -e '.self_test != null' model
+	boots camera second '.verdict == "nominal" and .mode == "second" and .model == 5'
+	boots camera third '.verdict == "nominal"'
+
+	boots router new '.verdict == "nominal" and .firmware == "v2" and .model == 4'
+	boots router good '.code == "boot.rollback" and .retired_firmware == "v1"'
+	run -2 on north revert router
+	[[ $output == *"retired firmware v1"* ]]
+	status_is north pump '.model == 2 and .firmware == "v1" and .updating and .learned == 9'
+	status_is north valve '.model == 2 and .alarms == 1'
+
+	stop north
+	start_north
+	on north ack valve
+	count_is 5 "$upgraded"
+}
+
+@test "upgrade: a model that cannot be trained again goes on judging" {
+	sed -i '/^replay/a resolution = 0.2' north.conf
+	start_north
+	eventually count_is 5 "code = 'model.failed' AND json ->> 'message' LIKE '%coarse = yes%'"
+	boots camera second '.verdict == "nominal" and .mode == "second" and .model == 4'
+	boots camera replaced '.verdict == "anomalous"'
+	boots router good '.code == "boot.rollback"'
+
+	sed -i '/^resolution/d' north.conf
+	on north reload
+	eventually status_is north camera '.model == 5'
+}
+
 @test "upgrade: a hub keeps its history, and gets the events that waited for it" {
 	configure_mosquitto hub north
 	start_mosquitto

@@ -8,6 +8,7 @@
 #include "detect/fault.h"
 #include "device/capture.h"
 #include "device/machine.h"
+#include "device/upgrade.h"
 
 /* Anything shorter is power that bounces. */
 #define MIN_BOOT_S 0.2
@@ -134,7 +135,7 @@ static bool training_is_due(const struct bpvd_state *state)
 
 bool bpvd_is_training(const struct bpvd_state *state)
 {
-	return state->training || training_is_due(state);
+	return (state->training && !state->upgrading) || training_is_due(state);
 }
 
 struct bpvd_model *bpvd_draft_model(const struct bpvd_step *step, char *change)
@@ -161,11 +162,13 @@ struct bpvd_training *bpvd_request_training(struct bpvd_step *step, enum bpvd_pu
 		.threshold = settings->threshold,
 		.length_s = settings->length_s,
 		.resolution_s = settings->resolution_s,
+		.coarse = settings->coarse,
 	};
 	training->model->examples = g_array_copy(examples);
 	bpvd_set_text(training->detector, settings->detector);
 	bpvd_extraction(&step->state, &training->extraction);
 	step->state.training = true;
+	step->state.upgrading = purpose == BPVD_TRAIN_UPGRADE;
 	step->training = training;
 	return training;
 }
@@ -176,8 +179,12 @@ void bpvd_step_finish(struct bpvd_step *step)
 	bool update = bpvd_is_updating(state);
 	struct bpvd_training *training;
 
-	if (state->training || !training_is_due(state))
+	if (state->training)
 		return;
+	if (!training_is_due(state)) {
+		bpvd_request_upgrade(step);
+		return;
+	}
 	step->user = "bpvd";
 	step->action = update ? "update" : "learned";
 	training = bpvd_request_training(step, update ? BPVD_TRAIN_UPDATE : BPVD_TRAIN_FIRST,
@@ -213,9 +220,11 @@ void bpvd_on_new_settings(struct bpvd_step *step)
 	/* With fewer boots or another detector, training may now succeed. */
 	state->untried |=
 		bpvd_is_collecting(state) && state->examples->len >= state->settings->boots;
+	state->upgrades_tried_to = 0;
 }
 
 void bpvd_on_leaving(struct bpvd_step *step)
 {
+	step->state.upgrades_tried_to = INT64_MAX;
 	step->state.untried = false;
 }

@@ -44,6 +44,7 @@ struct bpvd_model {
 	int64_t time_us;
 	char *user, *action, *change; /* who made it, with which command, and that in words */
 	int64_t previous; /* the last full model in use before it, or 0 */
+	int64_t upgraded_from; /* the model of version 1 whose place it took, or 0 */
 	char firmware[BPVD_NAME_SIZE];
 	struct bpvd_scale scale;
 	char rebased_on[BPVD_ID_SIZE];

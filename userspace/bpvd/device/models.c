@@ -3,6 +3,21 @@
 
 #include "device/alarms.h"
 
+/* A changed boot may have become a mode, so the operator is to check each one's. */
+static void list_modes(const struct bpvd_model *model, GString *text)
+{
+	for (size_t m = 0; m < model->trained->mode_count; m++) {
+		const char *name = model->trained->modes[m].name;
+
+		g_string_append_printf(text, " Mode %s:", name);
+		for (size_t i = 0; i < model->examples->len; i++)
+			if (g_str_equal(bpvd_example_at(model->examples, i)->joined, name))
+				g_string_append_printf(text, " %s",
+						       bpvd_example_at(model->examples, i)->boot);
+		g_string_append_c(text, '.');
+	}
+}
+
 /* Returns whether a boot was left out. */
 static bool describe(const struct bpvd_model *model, GString *text)
 {
@@ -17,6 +32,14 @@ static bool describe(const struct bpvd_model *model, GString *text)
 			model->provisional ? "provisional " : "", model->number, used,
 			bpv_model_length_s(trained), trained->mode_count,
 			trained->mode_count == 1 ? "" : "s");
+	if (model->upgraded_from)
+		g_string_append_printf(text,
+				       " It replaces model %" G_GINT64_FORMAT ", of version 1.",
+				       model->upgraded_from);
+	if (trained->coarse)
+		g_string_append(text, " It is coarse, and sees only gross changes.");
+	if (model->examples && trained->mode_count > 1)
+		list_modes(model, text);
 	for (size_t i = 0; model->examples && i < model->examples->len; i++) {
 		const struct bpvd_example *example = bpvd_example_at(model->examples, i);
 
@@ -39,7 +62,8 @@ void bpvd_add_model(struct bpvd_step *step, struct bpvd_model *model)
 
 	model->number = ++step->state.model_count;
 	model->time_us = step->now.unix_us;
-	model->previous = bpvd_model_number(step->state.last_full);
+	if (!model->upgraded_from)
+		model->previous = bpvd_model_number(step->state.last_full);
 	bpvd_model_assign(&step->new_model, model);
 	for (size_t i = 0; model->examples && i < model->examples->len; i++)
 		bpvd_retain(step, bpvd_example_at(model->examples, i)->boot, true);

@@ -93,6 +93,7 @@ bool bpvd_on_revert(struct bpvd_step *step, struct bpvd_model *model, bool by_nu
 		"model", json_integer(model->number));
 	bpvd_use_model(step, model);
 	bpvd_unretire(state);
+	state->upgrades_tried_to = 0;
 	return true;
 }
 

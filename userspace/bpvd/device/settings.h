@@ -24,7 +24,7 @@ struct bpvd_device_settings {
 	double threshold; /* NaN if it is to be found */
 	bool inverted;
 	double length_s, max_length_s, resolution_s;
-	bool provisional, early_alarm, warm_reboots;
+	bool coarse, provisional, early_alarm, warm_reboots;
 
 	double stays_off_s, remind_s, loop_time_s;
 	unsigned int loop_boots;

@@ -121,6 +121,8 @@ struct bpvd_state {
 	int64_t model_count;
 	bool watched; /* its source has accounted for all time until now */
 	bool training;
+	bool upgrading; /* that training is an upgrade, for which boots do not wait */
+	int64_t upgrades_tried_to; /* a model's number */
 	size_t waiting; /* stored boots that are yet to be judged */
 	int64_t enrolling_until_us; /* monotonic: the operator is switching its power */
 	int64_t candidates_until_us; /* monotonic: how far stored candidates have used their rate */

@@ -19,6 +19,17 @@ enum bpv_device_state bpvd_state_of(const struct bpvd_state *state, bool behind)
 	});
 }
 
+static bool is_coarse(const struct bpvd_state *state)
+{
+	return bpvd_model_in_use(state) && bpvd_model_in_use(state)->coarse;
+}
+
+static bool training_has_failed(const struct bpvd_state *state)
+{
+	return bpvd_is_collecting(state) && bpvd_learned(state) >= state->settings->boots &&
+	       !bpvd_is_training(state);
+}
+
 static void describe_alarms(const struct bpvd_state *state, GString *text)
 {
 	int64_t count = bpvd_open_alarms(state);
@@ -52,12 +63,16 @@ static json_t *summary_of(const struct bpvd_state *state, enum bpv_device_state 
 		g_string_append(text, ", off");
 	if (state->too_slow)
 		g_string_append(text, ", sampled too slowly for warm reboots");
+	if (is_coarse(state))
+		g_string_append(text, ", coarse model");
 	if (is_damaged(state))
 		g_string_append(text, ", model damaged");
 	if (state->update.model)
 		g_string_append(text, ", update to be confirmed");
 	else if (bpvd_is_updating(state))
 		g_string_append_printf(text, ", updating %zu of %u", bpvd_learned(state), needed);
+	if (training_has_failed(state))
+		g_string_append(text, ", training failed");
 	return bpv_json_text(text->str);
 }
 
@@ -94,14 +109,15 @@ json_t *bpvd_status(const struct bpvd_state *state, bool behind)
 	unsigned int needed = state->settings->boots;
 
 	return json_pack(
-		"{ss so sI si so sb so sb sb so so so sI so so sO*}", "state",
+		"{ss so sI si so sb sb so sb sb so so so sI so so sO*}", "state",
 		bpv_device_state_name(name), "summary", summary_of(state, name, behind), "learned",
 		(json_int_t)(collecting ? bpvd_learned(state) : needed), "needed", needed, "model",
 		state->model ? json_integer(state->model->number) : json_null(), "provisional",
-		bpvd_is_provisional(state), "firmware", text_or_null(state->firmware), "updating",
-		bpvd_is_updating(state), "too_slow", state->too_slow, "last_boot",
-		text_or_null(state->last.id), "last_boot_time", bpv_json_time(state->last.time_us),
-		"last_verdict", text_or_null(state->last.verdict), "alarms",
-		(json_int_t)bpvd_open_alarms(state), "cause", cause_of(state, name), "ack",
-		ack_of(&state->ack), "labels", state->settings->labels);
+		bpvd_is_provisional(state), "coarse", is_coarse(state), "firmware",
+		text_or_null(state->firmware), "updating", bpvd_is_updating(state), "too_slow",
+		state->too_slow, "last_boot", text_or_null(state->last.id), "last_boot_time",
+		bpv_json_time(state->last.time_us), "last_verdict",
+		text_or_null(state->last.verdict), "alarms", (json_int_t)bpvd_open_alarms(state),
+		"cause", cause_of(state, name), "ack", ack_of(&state->ack), "labels",
+		state->settings->labels);
 }

@@ -35,7 +35,7 @@ void bpvd_step_clear(struct bpvd_step *step)
 /* The copy has the same padding, and a false difference would cost only a write. */
 bool bpvd_step_has_news(const struct bpvd_step *step, const struct bpvd_state *before)
 {
-	return step->events->len ||
+	return step->events->len || step->training ||
 	       memcmp(&step->state, before, offsetof(struct bpvd_state, examples)) != 0;
 }
 

@@ -10,6 +10,7 @@ enum bpvd_purpose {
 	BPVD_TRAIN_UPDATE, /* the new firmware's, for the operator to confirm */
 	BPVD_TRAIN_CONFIRMED, /* the same, and the operator has confirmed it already */
 	BPVD_TRAIN_REPLACEMENT, /* on the operator's command */
+	BPVD_TRAIN_UPGRADE, /* in the place of a model of version 1 */
 };
 
 /* A run of training that a step asks for. It refers to nothing else, so a thread may have it. */
@@ -21,6 +22,7 @@ struct bpvd_training {
 	bool must_correlate; /* they are candidates, and a detector would fit wide limits to any */
 	char detector[BPVD_NAME_SIZE];
 	double threshold, length_s, resolution_s; /* the settings */
+	bool coarse;
 	double grace_s; /* for the firmware that it retires */
 
 	GError *error; /* why there is no model */

@@ -4,6 +4,7 @@
 #include "device/machine.h"
 #include "device/models.h"
 #include "device/update.h"
+#include "device/upgrade.h"
 
 void bpvd_on_trained(struct bpvd_step *step, const struct bpvd_training *training, ssize_t alike)
 {
@@ -14,7 +15,7 @@ void bpvd_on_trained(struct bpvd_step *step, const struct bpvd_training *trainin
 	step->user = model->user;
 	step->action = model->action;
 	/* An operator gets the error as the command's answer. */
-	if (training->error) {
+	if (training->error && training->purpose != BPVD_TRAIN_UPGRADE) {
 		if (training->purpose == BPVD_TRAIN_FIRST || training->purpose == BPVD_TRAIN_UPDATE)
 			bpvd_training_failed(step, training->error->message);
 		return;
@@ -31,6 +32,9 @@ void bpvd_on_trained(struct bpvd_step *step, const struct bpvd_training *trainin
 	case BPVD_TRAIN_CONFIRMED:
 		bpvd_add_update_model(step, model);
 		bpvd_switch_firmware(step, training->grace_s, alike);
+		break;
+	case BPVD_TRAIN_UPGRADE:
+		bpvd_finish_upgrade(step, training);
 		break;
 	case BPVD_TRAIN_REPLACEMENT:
 		bpvd_audit_model(step, model);

@@ -108,6 +108,8 @@ struct bpvd_retired *bpvd_find_retirement(struct bpvd_state *state, const struct
 {
 	for (size_t i = 0; i < BPVD_MAX_RETIRED && state->retired[i].model; i++)
 		if (state->retired[i].model->number == model->number ||
+		    state->retired[i].model->upgraded_from == model->number ||
+		    state->retired[i].model->number == model->upgraded_from ||
 		    g_str_equal(state->retired[i].firmware, model->firmware))
 			return &state->retired[i];
 	return NULL;

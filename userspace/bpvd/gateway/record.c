@@ -55,6 +55,7 @@ static const struct field model_fields[] = {
 	PLAIN(bpvd_model, "change", STRING, change),
 	PLAIN(bpvd_model, "time", TIME, time_us),
 	PLAIN(bpvd_model, "previous", INTEGER, previous),
+	PLAIN(bpvd_model, "upgraded_from", INTEGER, upgraded_from),
 	PLAIN(bpvd_model, "firmware", TEXT, firmware),
 	FIELD(bpvd_model, "scale", OBJECT, scale, scale_fields),
 	PLAIN(bpvd_model, "rebased_on", TEXT, rebased_on),

@@ -56,6 +56,7 @@ static const struct bpv_setting device_table[] = {
 	DEVICE("max_length", SECONDS, max_length_s, .preset = "3min", .min = 1,
 	       .max = MAX_LENGTH_S),
 	DEVICE("resolution", SECONDS, resolution_s, .min = 1e-6, .max = 60),
+	DEVICE("coarse", FLAG, coarse, .preset = NULL),
 	DEVICE("provisional", FLAG, provisional, .preset = "yes"),
 	DEVICE("early_alarm", FLAG, early_alarm, .preset = "yes"),
 	DEVICE("warm_reboots", FLAG, warm_reboots, .preset = "yes"),

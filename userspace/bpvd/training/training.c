@@ -108,6 +108,23 @@ static bool take_outcomes(struct bpvd_model *model, struct bpv_training *report,
 	return true;
 }
 
+/* A refusal's advice is for `bpv train`, whose options are settings here. */
+static void name_settings(GError *refusal)
+{
+	static const char *const advice[][2] = {
+		{ "--coarse", "`coarse = yes`" },
+		{ "Record until the device idles",
+		  "Leave the device on until it idles, with a `max_length` beyond that" },
+		{ "give --length", "set `length`" },
+	};
+	GString *text = g_string_new(refusal->message);
+
+	for (size_t i = 0; i < G_N_ELEMENTS(advice); i++)
+		g_string_replace(text, advice[i][0], advice[i][1], 0);
+	g_free(refusal->message);
+	refusal->message = g_string_free(text, FALSE);
+}
+
 static bool fit(struct bpvd_training *training, struct bpv_boot *const *boots, GError **error)
 {
 	struct bpvd_model *model = training->model;
@@ -120,6 +137,7 @@ static bool fit(struct bpvd_training *training, struct bpv_boot *const *boots, G
 		.length_s = training->length_s,
 		.resolution_s = training->resolution_s,
 		.dated_modes = model->dated_modes,
+		.coarse = training->coarse,
 	};
 
 	for (size_t i = 0; i < count; i++) {
@@ -133,6 +151,8 @@ static bool fit(struct bpvd_training *training, struct bpv_boot *const *boots, G
 		};
 	}
 	model->trained = bpv_train(examples, count, &options, &report, error);
+	if (!model->trained)
+		name_settings(*error);
 	return model->trained && take_outcomes(model, &report, error);
 }
 

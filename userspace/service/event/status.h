@@ -2,8 +2,8 @@
 /*
  * A device's status is a JSON object with state, summary (a phrase for people: "learning 3 of
  * 10"), learned, needed, model (its number, or null), provisional, firmware, updating, too_slow
- * (for warm reboots), last_boot, last_boot_time and last_verdict. It also has alarms (how many are
- * open), cause (the boot, boot_time and reason that make it anomalous, or null) and ack (the user,
+ * (for warm reboots), last_boot, last_boot_time and last_verdict. It also has coarse, alarms (how many
+ * are open), cause (the boot, boot_time and reason that make it anomalous, or null) and ack (the user,
  * time and note of the last `bpv ack`, or null), which gateways of release 1 leave out. A device
  * with labels has them in "labels".
  */
