@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0 OR MIT
 """A real bpvd on the replay source and a real hub, on loopback, with a history of any length."""
+import functools
 import http.client
 import os
 import socket
@@ -45,8 +46,13 @@ class Server:
             "[web]", f"listen = 127.0.0.1:{self.port}", f"token = {TOKEN}",
             section, "store = store.db", "socket = control", *lines)))
         self.process: subprocess.Popen[bytes] | None = None
-        self.store = sqlite3.connect(folder / "store.db", isolation_level=None)
-        self.store.execute("PRAGMA cache_size = -100000")
+
+    @functools.cached_property
+    def store(self) -> sqlite3.Connection:
+        """Only after the first start: to its server, an empty file is a damaged store."""
+        store = sqlite3.connect(self.folder / "store.db", isolation_level=None)
+        store.execute("PRAGMA cache_size = -100000")
+        return store
 
     def start(self) -> None:
         """Returns when the server tells that it is ready, as it would tell systemd."""
