@@ -9,6 +9,7 @@
 #include "web/event.h"
 
 #define DEFAULT_HISTORY 20
+#define OUTPUT_BYTES (64 << 10) /* what a pipe holds */
 
 /* @gateway is NULL where there is only one. */
 static void add_device(struct bpv_listing *listing, const char *gateway, const char *device)
@@ -44,10 +45,12 @@ static void print_statuses(const GString *cells)
 
 static void print_lines(const GString *cells)
 {
-	const char *line;
+	static char buffer[OUTPUT_BYTES];
+	const char *row[3];
 
-	for (size_t at = 0; bpv_cells_next(cells, &at, &line, 1);)
-		puts(line);
+	setvbuf(stdout, buffer, _IOFBF, sizeof(buffer));
+	for (size_t at = 0; bpv_cells_next(cells, &at, row, G_N_ELEMENTS(row));)
+		printf("{\"gateway\":%s,\"device\":%s,%s\n", row[0], row[1], row[2] + !!*row[2]);
 }
 
 int bpv_status_main(int argc, char **argv)

@@ -10,7 +10,7 @@
 
 enum bpv_status_form {
 	BPV_STATUS_COLUMNS, /* the cells below for each device */
-	BPV_STATUS_JSON, /* one cell for each */
+	BPV_STATUS_JSON, /* three: its gateway and its name as JSON, and an object with the rest */
 };
 
 enum bpv_status_cell {

@@ -147,8 +147,7 @@ GString *bpv_store_status_cells(struct bpv_store *store, const struct bpv_filter
 	static const char *const columns[] = {
 		[BPV_STATUS_COLUMNS] = "gateway, device, rank, firmware, unixepoch(last_boot_time),"
 				       " last_boot, summary, alarms",
-		[BPV_STATUS_JSON] = "'{\"gateway\":' || json_quote(gateway) || ',\"device\":' ||"
-				    " json_quote(device) || ',' || substr(json, 2)",
+		[BPV_STATUS_JSON] = "json_quote(gateway), json_quote(device), json",
 	};
 	g_autoptr(GString) cells = g_string_new(NULL);
 
