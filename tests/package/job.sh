@@ -61,6 +61,8 @@ installation() {
 first_verdict() {
 	modprobe acces-aio
 	udevadm settle
+	# bpvd takes a reading without any noise for a frozen sensor.
+	./bpv-boardctl noise 0 0.002
 	cat >>/etc/bpv/bpvd.conf <<-END
 		[device pump]
 		adc = mpcie-aio16-16f
