@@ -78,7 +78,14 @@ void board_bind(bool bound)
 	attribute_write(DRIVER, bound ? "bind" : "unbind", BOARD_SLOT);
 }
 
-/* Puts a board that was pulled out back in, and has the kernel find it. */
+static bool is_usual_board(void)
+{
+	g_autofree char *id = attribute_read(DEVICE, "device");
+
+	return model_count("present") && g_str_equal(id, "0xc0e8");
+}
+
+/* Puts the usual board in, and has the kernel find it. */
 static void reinsert(void)
 {
 	attribute_write(DEVICE, "remove", "1");
@@ -92,7 +99,7 @@ const char *board_set_up(unsigned int rate_hz)
 
 	load_module("acces-aio");
 	model("defaults");
-	if (!model_count("present"))
+	if (!is_usual_board())
 		reinsert();
 	if (!access(DEVICE "/driver", F_OK))
 		board_bind(false);

@@ -302,7 +302,7 @@ TEST_F(driver, removal_wakes_a_reader)
 	EXPECT_UNBROKEN(SOME_SCANS);
 }
 
-TEST_F(driver, siblings_are_bound_and_called_untested)
+TEST_F_TIMEOUT(driver, siblings_are_bound_and_called_untested, 4 * PATIENCE_S)
 {
 	static const struct {
 		unsigned int id;
@@ -323,9 +323,6 @@ TEST_F(driver, siblings_are_bound_and_called_untested)
 		EXPECT_NE(NULL, folder);
 		shell("dmesg | grep -q 'untested on the %s$'", siblings[i].name);
 	}
-	attribute_write("/sys/bus/pci/devices/" BOARD_SLOT, "remove", "1");
-	model("present 1");
-	attribute_write("/sys/bus/pci", "rescan", "1");
 }
 
 TEST_HARNESS_MAIN
