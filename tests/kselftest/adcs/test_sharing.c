@@ -7,15 +7,23 @@
 
 #define THRESHOLD_V 0.5
 
+/* The timer skips a tick while the last scan is still being read, as it can be under lockdep. */
+#define MOST_SKIPPED_TICKS 3
+
 static const struct bpv_watch_settings first = { "adc", "voltage0", .length_s = 2 };
 static const struct bpv_watch_settings second = { "adc", "voltage1", .length_s = 2 };
 
 static void expect_whole_boot(struct __test_metadata *_metadata, const char *name, double volts)
 {
-	g_autoptr(bpv_boot) boot = scene_take_boot(name);
+	g_autoptr(bpv_window) window = scene_take_window(name);
+	g_autoptr(bpv_boot) boot = bpv_window_to_boot(window);
+	bool timed = scene_status(name).feed == BPV_FEED_TIMER;
 
 	EXPECT_EQ(BPV_BOOT_FULL, boot->end);
-	EXPECT_EQ(0, scene_count_missing(boot));
+	/* The first sample that a watch gets follows a gap. */
+	for (size_t i = 1; i < window->times_us->len; i++)
+		ASSERT_EQ(0, g_array_index(window->times_us, uint32_t, i) & BPV_TIME_GAP);
+	EXPECT_GE(timed ? MOST_SKIPPED_TICKS : 0, scene_count_missing(boot));
 	EXPECT_NEAR(volts, scene_level_at(boot, 1.9), 1e-6);
 }
 
