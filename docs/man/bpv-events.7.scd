@@ -75,6 +75,10 @@ An event is a JSON object, the same on every output.
 *device.off* (info), *device.stays_off* (warning)
 	Its draw is at the off level.
 
+*device.dip* (warning)
+	Its draw stopped for *span_s*, and it ran on without its boot ROM. That is no
+	boot, and the device is as verified as it was. Check its supply and contacts.
+
 *device.unprotected* (warning)
 	A reminder that it has no final model, or that its candidates are not learned.
 

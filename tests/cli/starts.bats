@@ -107,3 +107,23 @@ judged_rightly() {
 	eventually expect boot '.code == "boot.training"'
 	[[ -z $(events sensor.threshold) ]]
 }
+
+@test "a dip that the device runs through is a warning, and a short cut before a boot is not" {
+	record_through cat
+	bpv train -o model good
+	bpv-sim -s 11 -o dip.csv boot idle:3 off:0.04 idle:5
+	bpv verify -m model --early --json dip.csv 2>warnings | jq -es 'map(.verdict) == ["nominal"]'
+	grep -E 'dip.csv at .* s: the draw stopped for [34][0-9] ms' warnings
+	bpv-sim -s 11 -o cut.csv boot idle:3 off:0.04 boot:replaced
+	bpv verify -m model --json cut.csv | jq -es 'map(.verdict) == ["nominal", "anomalous"]'
+}
+
+@test "in bpvd a dip raises no alarm, and leaves the device as it was" {
+	enrolled
+	play 1 1 boot off:0.04 idle:5
+	expect device.dip '.severity == "warning" and (.span_s - 0.04 | fabs) < 0.01'
+	expect status '.state == "verified" and .last_verdict == "nominal"'
+	play 1 1 boot idle:3 off:0.04 boot:replaced idle:3 off:0.04 idle:5
+	expect status '.state == "anomalous" and .alarms == 1'
+	[[ $(events device.dip | wc -l) == 2 ]]
+}

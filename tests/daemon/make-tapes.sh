@@ -16,6 +16,7 @@ done
 tape good 1 boot
 tape at-once 1 off:0.001 boot
 tape replaced 12 boot:replaced
+tape dip 1 boot idle:2 off:0.05 idle:4
 tape warm 3 boot busy:2 warm idle:1 warm:replaced
 perl -e 'print pack("l*", (56) x 60, (3000) x 60) x 300' >300-blips
 perl -e 'print pack("l*", (56) x 1500, (3000) x 70, (56) x 200, (3000) x 40, (56) x 15)' >false-start

@@ -7,6 +7,7 @@
 #include "cli.h"
 #include "core/error.h"
 #include "core/memory.h"
+#include "extract/dip.h"
 #include "extract/extractor.h"
 #include "extract/onset.h"
 #include "paths.h"
@@ -100,6 +101,18 @@ static void judge_boot(const struct job *job, const struct bpv_model *model, str
 	bpv_boot_free(boot);
 }
 
+/* Takes @dip. */
+static void warn_of_dip(const struct job *job, struct bpv_boot *dip)
+{
+	g_autofree char *text = bpv_describe_dip(dip);
+
+	if (dip->end != BPV_BOOT_OPEN)
+		post(job, (struct message){ .kind = WARNING,
+					    .text = g_strdup_printf("%s at %.2f s: %s", dip->name,
+								    dip->start_s, text) });
+	bpv_boot_free(dip);
+}
+
 static bool judge_recording(const struct job *job, const struct bpv_model *model, GError **error)
 {
 	char *const *names = job->names;
@@ -128,6 +141,10 @@ static bool judge_recording(const struct job *job, const struct bpv_model *model
 				post(job, (struct message){ .kind = NO_BOOT,
 							    .text = g_strdup(job->names[0]) });
 			return true;
+		}
+		if (!alarmed && bpv_is_dip(model, boot)) {
+			warn_of_dip(job, boot);
+			continue;
 		}
 		any = true;
 		judge_boot(job, model, boot, &alarmed);

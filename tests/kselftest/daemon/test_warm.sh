@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0 OR MIT
-# The search for warm reboots on the real module: after a restart, and on a slow ADC.
+# The search for warm reboots on the real module: after a restart, and on a slow ADC. And dips.
 set -eu
 WORK=/run/bpvd-warm
 # shellcheck source=tests/kselftest/daemon/scene.bash
@@ -17,7 +17,7 @@ finish() {
 	stop KILL
 }
 
-echo 1..2
+echo 1..3
 trap finish EXIT
 modprobe bpv
 add_adc warm
@@ -42,12 +42,18 @@ echo 0 >$MOCKS/warm/stop
 has 0 ' boot\.'
 echo "ok 1 takes_no_part_of_a_judged_boot_for_a_reboot"
 
-configure "${DEVICE[@]}" 'average = 2'
 bpv import node --model "$TAPES/model" >/dev/null
+play warm 0 level56 dip
+await 'node: device.dip'
+has 1 ' boot\.'
+state_is node verified
+echo "ok 2 takes_a_dip_for_no_boot"
+
+configure "${DEVICE[@]}" 'average = 2'
 bpv reload
 await 'node: sensor.slow.*may be missed at 500 S/s'
 play warm 0 level56 warm
 await boot.anomalous
 bpv history --json | grep '"trigger":"warm"' | grep -q '"verdict":"nominal"'
 bpv status node | grep -q 'sampled too slowly for warm reboots'
-echo "ok 2 finds_reboots_in_slow_samples_and_warns"
+echo "ok 3 finds_reboots_in_slow_samples_and_warns"

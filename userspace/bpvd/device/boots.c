@@ -311,6 +311,10 @@ bool bpvd_on_boot(struct bpvd_step *step, const char *id, const struct bpv_boot 
 {
 	struct bpvd_state *state = &step->state;
 
+	if (bpvd_is_dip(state, boot)) {
+		bpvd_on_dip(step, boot);
+		return false;
+	}
 	bpvd_lose_track(step);
 	if (bpvd_skip_candidate(step, boot))
 		return false;
@@ -370,7 +374,8 @@ void bpvd_on_open_boot(struct bpvd_step *step, const char *id, const struct bpv_
 	json_t *fields;
 
 	if (bpvd_is_busy(state) || !bpvd_preview_interval_s(state) ||
-	    raised_early_alarm(state, id) || !bpvd_judge_valid(step, boot, &judgement) ||
+	    raised_early_alarm(state, id) || bpvd_is_dip(state, boot) ||
+	    !bpvd_judge_valid(step, boot, &judgement) ||
 	    judgement.verdict.result != BPV_ANOMALOUS ||
 	    may_be_update(state, boot, &judgement, &next))
 		return;

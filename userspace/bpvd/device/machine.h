@@ -50,7 +50,7 @@ void bpvd_on_trained(struct bpvd_step *step, const struct bpvd_training *trainin
 
 /* From a source. */
 
-/* A whole boot. False if it is not worth storing. */
+/* A whole boot, or a dip. False if it is not worth storing. */
 bool bpvd_on_boot(struct bpvd_step *step, const char *id, const struct bpv_boot *boot);
 
 /* How often the source should show an open boot, or 0 for never. */
@@ -60,8 +60,11 @@ void bpvd_on_open_boot(struct bpvd_step *step, const char *id, const struct bpv_
 /* The source has no open boot, so that of an early alarm will never arrive. */
 void bpvd_on_no_open_boot(struct bpvd_step *step);
 
-/* A boot has begun. */
+/* A boot has begun, unless it proves to be a dip. */
 void bpvd_on_start(struct bpvd_step *step);
+
+/* One may have begun, and will not arrive. */
+void bpvd_on_missed_start(struct bpvd_step *step);
 
 /* The device is off, since that Unix time, or on if it is 0. */
 void bpvd_on_power(struct bpvd_step *step, int64_t off_since_us);

@@ -9,6 +9,7 @@
 #include "device/learn.h"
 #include "device/machine.h"
 #include "device/update.h"
+#include "extract/dip.h"
 
 /* Of the way from the off level to the level that re-arms: beyond it, boots are missed. */
 #define DRIFT_WARNING_SHARE 0.6
@@ -21,7 +22,38 @@
 
 void bpvd_on_start(struct bpvd_step *step)
 {
+	struct bpvd_state *state = &step->state;
+	bool nominal = state->nominal_if_dip || state->running == BPVD_RUNNING_NOMINAL;
+
 	bpvd_lose_track(step);
+	state->nominal_if_dip = nominal;
+}
+
+void bpvd_on_missed_start(struct bpvd_step *step)
+{
+	bpvd_lose_track(step);
+}
+
+bool bpvd_is_dip(const struct bpvd_state *state, const struct bpv_boot *boot)
+{
+	const struct bpv_model *model = bpvd_model_in_use(state);
+
+	return model && !bpvd_has_early_alarm(state) && bpv_is_dip(model, boot);
+}
+
+void bpvd_on_dip(struct bpvd_step *step, const struct bpv_boot *dip)
+{
+	g_autofree char *text = bpv_describe_dip(dip);
+	struct bpvd_state *state = &step->state;
+
+	json_object_set_new(bpvd_emit(step, BPV_EVENT_DEVICE_DIP, "%s", text), "span_s",
+			    json_real(dip->before.off_s));
+	/* Whatever ended the window early is yet to be explained. */
+	if (!state->nominal_if_dip || dip->end != BPV_BOOT_FULL)
+		return;
+	state->running = BPVD_RUNNING_NOMINAL;
+	state->last.is_running = true;
+	state->nominal_if_dip = false;
 }
 
 void bpvd_on_power(struct bpvd_step *step, int64_t off_since_us)
@@ -37,7 +69,7 @@ void bpvd_on_power(struct bpvd_step *step, int64_t off_since_us)
 	if (off_since_us)
 		bpvd_emit(step, BPV_EVENT_DEVICE_OFF, "the device is off");
 	else
-		bpvd_lose_track(step);
+		bpvd_on_start(step);
 }
 
 static void tell_silence(struct bpvd_step *step, bool was_silent)

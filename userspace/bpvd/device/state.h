@@ -120,6 +120,7 @@ struct bpvd_state {
 	const struct bpvd_device_settings *settings;
 	int64_t model_count;
 	bool watched; /* its source has accounted for all time until now */
+	bool nominal_if_dip; /* only a start, or the power, has put a nominal boot in doubt */
 	bool training;
 	bool upgrading; /* that training is an upgrade, for which boots do not wait */
 	int64_t upgrades_tried_to; /* a model's number */

@@ -48,7 +48,7 @@ void bpvd_step_apply(struct bpvd_step *step, struct bpvd_state *state)
 
 static void forget_running_boot(struct bpvd_state *state)
 {
-	state->last.is_running = false;
+	state->last.is_running = state->nominal_if_dip = false;
 	state->gap_after_waiting = state->waiting;
 	if (state->running == BPVD_RUNNING_NOMINAL)
 		state->running = BPVD_RUNNING_UNKNOWN;

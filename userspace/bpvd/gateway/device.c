@@ -276,7 +276,7 @@ bool bpvd_take_boot(struct bpvd_device *device, const char *id, const struct bpv
 	int64_t known = bpv_store_has_boot(daemon->store, daemon->name, id, &error);
 
 	if (known < 0) {
-		bpvd_on_start(&device->step);
+		bpvd_on_missed_start(&device->step);
 		drop_step(device);
 		bpvd_storage_failed(daemon, error, NULL);
 		return false;

@@ -151,7 +151,7 @@ static bool start_stream(struct link *link)
 		bpvd_on_unwatched(step, device->position.seen_us, signal->epoch_us, true,
 				  "not watched");
 	else
-		bpvd_on_start(step);
+		bpvd_on_missed_start(step);
 	bpvd_on_silence(step, NULL);
 	bpvd_on_watching(step, true);
 	if (!bpvd_commit(device))

@@ -30,6 +30,12 @@ enum bpv_trigger {
 	BPV_TRIGGER_WARM,
 };
 
+/* A short time off before an edge, when the device had been on. */
+struct bpv_break {
+	double off_s; /* 0 if there was none, or it was not seen */
+	float level; /* before it, with the sensor's sign */
+};
+
 struct bpv_boot {
 	char *name; /* for messages: a file, or a boot's id */
 	float *samples; /* evenly spaced, in @unit, with the sensor's sign; NaN in a gap */
@@ -48,6 +54,7 @@ struct bpv_boot {
 	 * after it stand for what only a cold boot has, and are not judged.
 	 */
 	double skipped_s;
+	struct bpv_break before; /* it is not stored */
 };
 
 /* A boot of @count unset samples with unknown limits. Free it with bpv_boot_free(). */

@@ -6,6 +6,7 @@
 
 #include "core/vector.h"
 #include "capture/edge.h"
+#include "extract/dip.h"
 #include "extract/history.h"
 #include "extract/start.h"
 #include "signal/reduction.h"
@@ -281,10 +282,26 @@ static uint64_t date_event(const struct bpv_extractor *extractor)
 	return place;
 }
 
+static struct bpv_break break_before(const struct bpv_extractor *extractor, uint64_t place)
+{
+	double rate_hz = extractor->signal.rate_hz;
+	uint64_t view = BPV_BREAK_VIEW_S * rate_hz;
+	g_autoptr(bpv_boot) before = NULL;
+	struct bpv_buffer buffer;
+
+	if (place < view || place > extractor->off_since + view)
+		return (struct bpv_break){ 0 };
+	before = bpv_boot_new("", 0, rate_hz);
+	bpv_buffer_open(&buffer, before, ceil(rate_hz / BPV_BREAK_VIEW_HZ));
+	bpv_history_copy(&extractor->history, place - view, place, &buffer);
+	return bpv_find_break(before->samples, before->count, &extractor->extraction);
+}
+
 static void open_cold(struct bpv_extractor *extractor, uint64_t place)
 {
 	close_window(extractor, place, BPV_BOOT_CUT);
-	open_window(extractor, place, place - MIN(place, extractor->off_since));
+	open_window(extractor, place, place - MIN(place, extractor->off_since))->before =
+		break_before(extractor, place);
 	if (extractor->matcher)
 		bpv_matcher_edge(extractor->matcher, place / extractor->signal.rate_hz);
 }

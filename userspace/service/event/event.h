@@ -30,6 +30,7 @@
 	X(DEVICE_ADDED, "device.added", info)                \
 	X(DEVICE_REMOVED, "device.removed", warning)         \
 	X(DEVICE_OFF, "device.off", info)                    \
+	X(DEVICE_DIP, "device.dip", warning)                 \
 	X(DEVICE_STAYS_OFF, "device.stays_off", warning)     \
 	X(DEVICE_UNPROTECTED, "device.unprotected", warning) \
 	X(DEVICE_UNWATCHED, "device.unwatched", warning)     \

@@ -50,7 +50,7 @@ static void tell_break(struct bpvd_step *step, const struct watch *watch)
 		tell_span(step, watch, from_ns ? bpv_boottime_to_unix_us(from_ns) : seen_us,
 			  status->watching_since_ns, "not watched");
 	else if (watch->last_edge_ns < status->watching_since_ns)
-		bpvd_on_start(step);
+		bpvd_on_missed_start(step);
 }
 
 /* The kernel finds edges by itself, but only bpvd finds warm reboots, as far back as the ring. */

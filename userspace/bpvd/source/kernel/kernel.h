@@ -39,6 +39,7 @@ struct watch {
 
 	/* windows.c */
 	struct bpv_window *open;
+	struct bpv_break before; /* the open window's edge, read while the ring still holds it */
 	double previewed_s;
 	bool undecided; /* a window has ended that may be a false start */
 	int64_t last_edge_ns; /* of the newest window */
@@ -108,6 +109,8 @@ void kernel_preview(struct kernel *kernel, struct watch *watch);
 /* levels.c: reads the level stream, and finds warm reboots in it. */
 void kernel_restart_levels(struct watch *watch);
 void kernel_follow_levels(struct kernel *kernel);
+struct bpv_break kernel_find_break(struct kernel *kernel, const struct watch *watch,
+				   int64_t edge_ns);
 
 /* coverage.c: tells what was missed. */
 void kernel_account(struct watch *watch);

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "device/capture.h"
+#include "extract/dip.h"
 #include "source/kernel/kernel.h"
 #include "detect/warm/matcher.h"
 
@@ -65,6 +66,29 @@ static int64_t date_edge(struct kernel *kernel, const struct watch *watch, int64
 		samples[i] = isnan(samples[i]) ? samples[i - 1] : samples[i];
 	edge = bpvd_find_edge(samples, values->len, 1e6 / fine.period_us, extraction);
 	return edge < 0 ? 0 : fine.start_ns + edge * (int64_t)fine.period_us * 1000;
+}
+
+/* A window's lead shows only the time off. */
+struct bpv_break kernel_find_break(struct kernel *kernel, const struct watch *watch,
+				   int64_t edge_ns)
+{
+	g_autoptr(GArray) values = g_array_new(FALSE, FALSE, sizeof(float));
+	struct bpv_levels view = {
+		.name = watch->device->name,
+		/* With jitter, a period of one sample may hold none. */
+		.period_us = period_us(watch,
+				       fmax(1.0 / BPV_BREAK_VIEW_HZ, 2 / watch->status.sample_hz)),
+		.calibration = watch->status.calibration,
+		.next_ns = edge_ns - BPV_BREAK_VIEW_S * NS_PER_S,
+		.values = values,
+	};
+	size_t count = BPV_BREAK_VIEW_S * 1e6 / view.period_us;
+
+	if (!watch->status.has_threshold || view.next_ns < watch->status.oldest_ns ||
+	    !bpv_netlink_read_levels(kernel->netlink, &(struct bpv_levels *){ &view }, 1, NULL) ||
+	    values->len < count)
+		return (struct bpv_break){ 0 };
+	return bpv_find_break((float *)values->data, count, &watch->status.extraction);
 }
 
 /*

@@ -25,6 +25,8 @@ static bool take(struct kernel *kernel, struct watch *watch, uint64_t id)
 	if (!bpv_netlink_read_window(kernel->netlink, window, NULL))
 		return false;
 	boot = to_boot(watch, window);
+	boot->before =
+		begun ? watch->before : kernel_find_break(kernel, watch, window->info.edge_ns);
 	/* Only what is on disk is acknowledged. */
 	bpvd_begin(watch->device);
 	return bpvd_take_boot(watch->device, boot->name, boot) &&
@@ -69,6 +71,7 @@ bool kernel_collect(struct kernel *kernel, struct watch *watch, const GArray *wi
 		g_clear_pointer(&watch->open, bpv_window_free);
 	if (open_id && !watch->open) {
 		watch->open = bpv_window_new(open_id);
+		watch->before = kernel_find_break(kernel, watch, watch->last_edge_ns);
 		watch->previewed_s = 0;
 		bpvd_tell(watch->device, bpvd_on_start);
 	}
@@ -92,5 +95,6 @@ void kernel_preview(struct kernel *kernel, struct watch *watch)
 		return;
 	watch->previewed_s = seen_s;
 	boot = to_boot(watch, watch->open);
+	boot->before = watch->before;
 	bpvd_tell(watch->device, bpvd_on_open_boot, boot->name, boot);
 }
