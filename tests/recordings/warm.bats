@@ -52,3 +52,18 @@ after_edge() {
 	echo "# $agreed of ${#BOOTS[@]} found and judged alike" >&3
 	[ $((100 * agreed)) -ge $((95 * ${#BOOTS[@]})) ]
 }
+
+@test "a slow meter notices each real software reset, and none in the cold boots" {
+	local meter=$DATA/bench-meter cold=("$DATA"/bench-meter/esp32c3/*.csv) first
+
+	for first in 0 5; do
+		run -0 bpv train -o meter --coarse --channel 1 "${cold[@]:first:10}"
+		[[ $output == *"Warm reboots will be noticed"* ]]
+		run -3 bpv verify -m meter --channel 1 --json "$meter/esp32c3-resets"
+		jq -es '(map(.file) | unique | length) == 8 and length == 8 and
+			all(.trigger == "warm" and .findings[0].kind == "restart" and
+				(.start_s - 15 | fabs) < 1)' <<<"$output"
+		bpv extract -m meter --channel 1 --json "${cold[@]}" |
+			jq -es 'length == 15 and all(.trigger == "edge")'
+	done
+}

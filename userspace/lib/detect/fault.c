@@ -264,6 +264,19 @@ bool bpv_find_early_end(const struct bpv_boot *boot, double length_s, double res
 	return true;
 }
 
+bool bpv_find_bare_restart(const struct bpv_boot *boot, double length_s, struct bpv_finding *fault)
+{
+	/* An opening with stages skips far less, and a plateau all. */
+	if (boot->skipped_s <= length_s / 2)
+		return false;
+	*fault = (struct bpv_finding){
+		.kind = "restart",
+		.to_s = length_s,
+		.text = "the device seems to restart, and only a power cycle can be judged",
+	};
+	return true;
+}
+
 bool bpv_find_bad_rate(const struct bpv_boot *boot, double model_hz, double resolution_s,
 		       struct bpv_finding *fault)
 {

@@ -18,6 +18,9 @@ bool bpv_find_clipping(const struct bpv_boot *boot, double length_s, bool invert
 bool bpv_find_early_end(const struct bpv_boot *boot, double length_s, double resolution_s,
 			struct bpv_finding *fault);
 
+/* A restart that was noticed by too little to place it on the model. */
+bool bpv_find_bare_restart(const struct bpv_boot *boot, double length_s, struct bpv_finding *fault);
+
 /* A rate that changed, or that is too low for a model of @model_hz and @resolution_s. */
 bool bpv_find_bad_rate(const struct bpv_boot *boot, double model_hz, double resolution_s,
 		       struct bpv_finding *fault);

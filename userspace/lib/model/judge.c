@@ -75,7 +75,8 @@ static bool can_score(const struct bpv_model *model, const struct bpv_boot *boot
 				bpv_unit_words(boot->unit), bpv_unit_words(model->unit));
 		return false;
 	}
-	if (bpv_find_bad_rate(boot, model->rate_hz, model->resolution_s, &fault)) {
+	if (bpv_find_bare_restart(boot, bpv_model_length_s(model), &fault) ||
+	    bpv_find_bad_rate(boot, model->rate_hz, model->resolution_s, &fault)) {
 		add_fault(verdict, &fault);
 		return false;
 	}

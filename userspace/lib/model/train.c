@@ -58,7 +58,8 @@ static void find_fault(const struct job *job, const struct bpv_boot *boot,
 	double resolution_s = options->resolution_s ?: length_s * FINEST_SHARE;
 	float limit;
 
-	if (!bpv_find_bad_rate(boot, job->rate_hz, resolution_s, fault) &&
+	if (!bpv_find_bare_restart(boot, length_s, fault) &&
+	    !bpv_find_bad_rate(boot, job->rate_hz, resolution_s, fault) &&
 	    !bpv_find_clipping(boot, length_s, options->extraction.inverted, fault, &limit) &&
 	    !bpv_find_gap(boot, length_s, fault))
 		bpv_find_early_end(boot, length_s, resolution_s, fault);

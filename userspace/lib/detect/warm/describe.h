@@ -6,8 +6,6 @@
 #include "core/stats.h"
 #include "detect/warm/steps.h"
 
-/* More boots would add little but time. */
-#define BPV_OPENING_BOOTS 16
 /* The first few go on beyond the opening, to show what else the device does. */
 #define BPV_WHOLE_BOOTS 3
 

@@ -286,6 +286,15 @@ static struct bpv_opening *learn_one(const struct bpv_model *model,
 		g_free(learner->levels[boot]);
 		bpv_steps_clear(&learner->binned.steps[boot]);
 	}
+	if (why && !from_reset && learner->count >= BPV_WHOLE_BOOTS &&
+	    bpv_plateau_learn(opening, model, learner->boots, learner->count)) {
+		bpv_training_note(
+			training,
+			"Warm reboots will be noticed by the low draw of the boot's first "
+			"%.3g s, but will be inconclusive: %s.",
+			opening->plateau.seconds, why);
+		return g_steal_pointer(&opening);
+	}
 	if (why) {
 		bpv_training_note(training, "Warm reboots%s will not be found: %s.",
 				  from_reset ? " like the given resets" : "", why);
@@ -306,7 +315,12 @@ struct bpv_opening *bpv_opening_learn(const struct bpv_model *model,
 		resets |= examples[i].from_reset;
 	if (resets)
 		warm = learn_one(model, examples, count, true, training);
-	if (cold)
-		cold->other = warm;
-	return cold ?: warm;
+	if (!warm)
+		return cold;
+	if (!cold || !cold->count) {
+		g_free(cold);
+		return warm;
+	}
+	cold->other = warm;
+	return cold;
 }

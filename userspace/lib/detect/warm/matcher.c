@@ -52,6 +52,7 @@ struct search {
 
 struct bpv_matcher {
 	double last_edge_s; /* matched, or told of */
+	struct bpv_plateau_search plateau; /* in place of the searches, if there are none */
 	size_t count;
 	struct search searches[];
 };
@@ -79,7 +80,8 @@ struct bpv_matcher *bpv_matcher_new(const struct bpv_opening *opening, double ra
 		return NULL;
 	matcher = g_malloc0(sizeof(*matcher) + (opening->other ? 2 : 1) * sizeof(struct search));
 	matcher->last_edge_s = -INFINITY;
-	for (; opening; opening = opening->other) {
+	bpv_plateau_search_init(&matcher->plateau, opening, rate_hz);
+	for (; opening && opening->count; opening = opening->other) {
 		struct search *search = &matcher->searches[matcher->count++];
 
 		search->opening = opening;
@@ -254,6 +256,8 @@ size_t bpv_matcher_feed(struct bpv_matcher *matcher, const float *samples, size_
 	size_t taken = 0;
 
 	match->found = false;
+	if (!matcher->count)
+		return bpv_plateau_feed(&matcher->plateau, samples, count, match);
 	if (matcher->count == 1)
 		return feed(matcher->searches, samples, count, match);
 	/* Two searches go in step, so that neither gets past the other's match. */
@@ -275,6 +279,7 @@ void bpv_matcher_edge(struct bpv_matcher *matcher, double edge_s)
 
 void bpv_matcher_skip(struct bpv_matcher *matcher, uint64_t count)
 {
+	bpv_plateau_skip(&matcher->plateau, count);
 	for (size_t i = 0; i < matcher->count; i++)
 		bpv_steps_skip(&matcher->searches[i].steps, count);
 }

@@ -13,7 +13,7 @@ struct bpv_matcher;
 struct bpv_match {
 	bool found;
 	double edge_s; /* the boot's edge, from the first sample that was fed; never negative */
-	double skipped_s; /* see struct bpv_boot */
+	double skipped_s; /* see struct bpv_boot; all of it, if nothing tells what booted */
 	double evidence; /* the logarithm of how much likelier a boot is than a running device */
 };
 

@@ -22,6 +22,8 @@ double bpv_opening_period_s(const struct bpv_opening *opening)
 
 static double own_delay_s(const struct bpv_opening *opening)
 {
+	if (!opening->count)
+		return 2 * (opening->plateau.seconds + LATE_WIDTHS * opening->period_s);
 	return MOST_STRETCH * opening->span_s + LATE_WIDTHS * opening->step_width_s;
 }
 
@@ -47,8 +49,15 @@ static json_t *stage_to_json(const struct bpv_opening *opening, const struct bpv
 
 static json_t *own_json(const struct bpv_opening *opening)
 {
-	json_t *stages = json_array();
+	json_t *stages;
 
+	if (!opening->count)
+		return json_pack("{sf sf sf sf sf s{sf sf}}", "off_level", opening->off_level,
+				 "usual_draw", opening->usual_draw, "rearm", opening->rearm,
+				 "length_s", opening->length_s, "period_s", opening->period_s,
+				 "plateau", "seconds", opening->plateau.seconds, "level",
+				 opening->plateau.level);
+	stages = json_array();
 	for (size_t i = 0; i < opening->count; i++)
 		json_array_append_new(stages, stage_to_json(opening, &opening->stages[i]));
 	return json_pack("{sf sf sf sf sf sf sf sf sf sb so}", "off_level", opening->off_level,
@@ -95,17 +104,14 @@ static bool read_stage(json_t *json, struct bpv_opening *opening, struct bpv_sta
 	       stage->commonness <= 1;
 }
 
-static bool read_opening(json_t *json, struct bpv_opening *opening)
+static bool read_stages(json_t *json, struct bpv_opening *opening)
 {
 	json_t *stages;
 	int impulses;
 
-	if (json_unpack(json, "{sF sF sF sF sF sF sF sF sF sb so}", "off_level",
-			&opening->off_level, "usual_draw", &opening->usual_draw, "rearm",
-			&opening->rearm, "length_s", &opening->length_s, "period_s",
-			&opening->period_s, "step_width_s", &opening->step_width_s, "least_step",
-			&opening->least_step, "quiet_s", &opening->quiet_s, "likeness",
-			&opening->likeness, "impulses", &impulses, "stages", &stages))
+	if (json_unpack(json, "{sF sF sF sF sb so}", "step_width_s", &opening->step_width_s,
+			"least_step", &opening->least_step, "quiet_s", &opening->quiet_s,
+			"likeness", &opening->likeness, "impulses", &impulses, "stages", &stages))
 		return false;
 	opening->impulses = impulses;
 	opening->count = json_array_size(stages);
@@ -116,14 +122,35 @@ static bool read_opening(json_t *json, struct bpv_opening *opening)
 			return false;
 	}
 	bpv_opening_weigh(opening);
-	return opening->usual_draw && opening->least_step > 0 &&
-	       opening->period_s >= BPV_LEAST_PERIOD_S && opening->period_s < opening->span_s &&
-	       opening->span_s < opening->length_s && opening->length_s < BPV_YEAR_S &&
-	       opening->span_s <= BPV_MAX_OPENING_BINS * opening->period_s &&
-	       opening->step_width_s > 0 &&
+	return opening->least_step > 0 && opening->step_width_s > 0 &&
 	       opening->step_width_s <= MOST_WIDTH_PERIODS * opening->period_s &&
 	       opening->likeness >= 0 && opening->quiet_s > 0 &&
 	       opening->quiet_s <= opening->length_s;
+}
+
+static bool read_plateau(json_t *json, struct bpv_opening *opening)
+{
+	struct bpv_plateau *plateau = &opening->plateau;
+
+	if (json_unpack(json, "{sF sF}", "seconds", &plateau->seconds, "level", &plateau->level))
+		return false;
+	opening->span_s = plateau->seconds;
+	return plateau->level > 0;
+}
+
+static bool read_opening(json_t *json, struct bpv_opening *opening)
+{
+	json_t *plateau = NULL;
+
+	return !json_unpack(json, "{sF sF sF sF sF s?o}", "off_level", &opening->off_level,
+			    "usual_draw", &opening->usual_draw, "rearm", &opening->rearm,
+			    "length_s", &opening->length_s, "period_s", &opening->period_s,
+			    "plateau", &plateau) &&
+	       (plateau ? read_plateau(plateau, opening) : read_stages(json, opening)) &&
+	       opening->usual_draw && opening->period_s >= BPV_LEAST_PERIOD_S &&
+	       opening->period_s < opening->span_s && opening->span_s < opening->length_s &&
+	       opening->length_s < BPV_YEAR_S &&
+	       opening->span_s <= BPV_MAX_OPENING_BINS * opening->period_s;
 }
 
 bool bpv_opening_from_json(const json_t *json, struct bpv_opening **opening, GError **error)
@@ -136,7 +163,8 @@ bool bpv_opening_from_json(const json_t *json, struct bpv_opening **opening, GEr
 	if (json_is_null(json))
 		return true;
 	if (!read_opening((json_t *)json, loaded) ||
-	    (other && (!read_opening(other_json, other) || other->period_s != loaded->period_s)))
+	    (other && (!read_opening(other_json, other) || other->period_s != loaded->period_s ||
+		       !other->count || !loaded->count)))
 		return bpv_fail(error, "its opening is not valid");
 	loaded->other = g_steal_pointer(&other);
 	*opening = g_steal_pointer(&loaded);

@@ -6,10 +6,12 @@
 #ifndef BPV_WARM_STAGES_H
 #define BPV_WARM_STAGES_H
 
-#include "detect/warm/opening.h"
+#include "detect/warm/plateau.h"
 
 #define BPV_YEAR_S (365.25 * 86400)
 #define BPV_SQRT_2_PI 2.5066282746310002
+/* More boots would add little but time. */
+#define BPV_OPENING_BOOTS 16
 #define BPV_MAX_STAGES 64
 #define BPV_MAX_PARTS 256
 /* The share of a boot that only a cold one has, at least. */
@@ -57,6 +59,7 @@ struct bpv_opening {
 	size_t count, part_count;
 	struct bpv_stage stages[BPV_MAX_STAGES];
 	struct bpv_part parts[BPV_MAX_PARTS];
+	struct bpv_plateau plateau; /* if it has one, it has no steps and no stages */
 	struct bpv_opening *other; /* of warm boots that are unlike cold ones, or NULL */
 
 	/* Derived. */
