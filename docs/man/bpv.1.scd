@@ -33,7 +33,8 @@ where the draw rises. *bpv train* learns a _model_ from about ten good boots, an
 	seen is not anomalous.
 	Or its sample rate is unsteady, or too low for the model. Or it is a
 	cold boot of firmware that was accepted only from warm reboots, and has a
-	finding of the kind *unlearned*.
+	finding of the kind *unlearned*. Or it is a *restart* that showed too little
+	to be judged.
 
 Options are in seconds, hertz and the recording's SI unit. Full scale is 1 in a
 recording without a unit. Only *monitor* and the gateway's commands need the
