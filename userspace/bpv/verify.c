@@ -8,6 +8,8 @@
 #include "core/error.h"
 #include "core/memory.h"
 #include "extract/dip.h"
+#include "detect/points.h"
+#include "extract/collect.h"
 #include "extract/extractor.h"
 #include "extract/onset.h"
 #include "paths.h"
@@ -113,6 +115,30 @@ static void warn_of_dip(const struct job *job, struct bpv_boot *dip)
 	bpv_boot_free(dip);
 }
 
+/*
+ * Another device may draw too little to reach the model's threshold. Its start from the off level
+ * is a boot all the same. Returns whether there is one.
+ */
+static bool judge_faint_boots(const struct job *job, const struct bpv_model *model)
+{
+	struct bpv_extract_options options = { NAN, model->extraction.window_s };
+	char *names[] = { job->names[0], NULL };
+	g_auto(bpv_collection) faint = { 0 };
+	bool any = false;
+
+	if (given.read.continuous || !g_file_test(names[0], G_FILE_TEST_IS_REGULAR) ||
+	    !bpv_collect(names, &given.read, &options, &faint, NULL) ||
+	    faint.extraction.inverted != model->extraction.inverted)
+		return false;
+	for (guint i = 0; i < faint.boots->len; i++) {
+		if (isnan(bpv_lead_level(faint.boots->pdata[i], &model->extraction)))
+			continue;
+		judge_boot(job, model, bpv_boot_copy(faint.boots->pdata[i]), &(bool){ false });
+		any = true;
+	}
+	return any;
+}
+
 static bool judge_recording(const struct job *job, const struct bpv_model *model, GError **error)
 {
 	char *const *names = job->names;
@@ -137,7 +163,7 @@ static bool judge_recording(const struct job *job, const struct bpv_model *model
 		bpv_extractor_show_open(extractor, bpv_early_interval_s(model));
 	while (bpv_extractor_next(extractor, &boot, error)) {
 		if (!boot) {
-			if (!any)
+			if (!any && !judge_faint_boots(job, model))
 				post(job, (struct message){ .kind = NO_BOOT,
 							    .text = g_strdup(job->names[0]) });
 			return true;

@@ -16,7 +16,7 @@
 /* A smaller step may be a lamp's. */
 #define LEAST_STEP 0.08
 /* No window is shorter than this, if the boots are as long. */
-#define LEAST_SAMPLES 64
+#define LEAST_SAMPLES 16
 /* A boot shorter than this share of the median was cut short. */
 #define CUT_SHORT 0.7
 

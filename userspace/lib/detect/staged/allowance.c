@@ -28,9 +28,8 @@ static int blocks_near(const struct bpv_stage_table *table, const struct bpv_sta
 	return count;
 }
 
-/* A wait keeps its level: the most time that the boot gains at a @level where good boots dwell. */
-static float time_waited(const struct bpv_stage_table *table, const struct bpv_stage_row *row,
-			 float *level)
+/* A wait keeps its level: the most time that the boot gains at a level where good boots dwell. */
+static float time_waited(const struct bpv_stage_table *table, const struct bpv_stage_row *row)
 {
 	int judged = table->good->count, own = table->good->own, from = 0, to = 0;
 	float least = bpv_tuning.wait_least_share * table->good->stages->scale.blocks;
@@ -51,10 +50,8 @@ static float time_waited(const struct bpv_stage_table *table, const struct bpv_s
 			usual += (float)blocks_near(table, row, b, &(float){ peak }) / own;
 		if (found - usual > most && 4 * usual >= least &&
 		    (peak < bpv_tuning.rest_level ||
-		     usual >= bpv_tuning.wait_majority * row->usual)) {
+		     usual >= bpv_tuning.wait_majority * row->usual))
 			most = found - usual;
-			*level = peak;
-		}
 	}
 	return most;
 }
@@ -69,6 +66,19 @@ static int blocks_below(const struct bpv_stage_table *table, const struct bpv_st
 	for (int j = from; j < to; j++)
 		below += smooth[j] < level;
 	return below;
+}
+
+/* How far a good boot's levels lie from their mean in @row, at most. */
+static float half_range(const struct bpv_stage_table *table, const struct bpv_stage_row *row)
+{
+	const float *smooth = table->good->boots[0]->smooth;
+	int from = 0, to = 0;
+	float most = 0;
+
+	bpv_row_blocks(table, row, 0, 1, &from, &to);
+	for (int j = from; j < to; j++)
+		most = fmaxf(most, fabsf(smooth[j] - row->level[0]));
+	return most;
 }
 
 /* The deviation of the time from the first landmark to the end of each row. */
@@ -104,7 +114,7 @@ static void allow(const struct bpv_stage_table *table, struct bpv_stage_row *row
 		(stages->landmarks[row->landmark].at + row->usual) / blocks / tuning->wait_from, 1);
 	float late = place * place * place, wait = tuning->wait_share * blocks * late;
 	float stall = MIN(tuning->stall_growth * jitter * late, tuning->stall_share * blocks);
-	float usual = row->level[0], level = usual, waited = 0, moved;
+	float usual = row->level[0], waited = 0, change, moved;
 
 	if (blocks * bpv_block_s(&stages->scale) < tuning->wait_window_s)
 		wait = 0;
@@ -114,7 +124,7 @@ static void allow(const struct bpv_stage_table *table, struct bpv_stage_row *row
 	if (wait > stall &&
 	    (last || (row[1].landmark == row->landmark + 1 &&
 		      row->to[judged] - row->from[judged] > row->usual + stall / 2)))
-		waited = MIN(tuning->wait_margin * time_waited(table, row, &level), wait);
+		waited = MIN(tuning->wait_margin * time_waited(table, row), wait);
 	row->longer = MAX(stall, waited);
 	row->shorter = MIN(MAX(wait, stall),
 			   tuning->rest_saving * blocks_below(table, row, tuning->rest_level));
@@ -125,8 +135,9 @@ static void allow(const struct bpv_stage_table *table, struct bpv_stage_row *row
 	if (row - table->rows == table->count - 2 && stages->restless)
 		row->longer = MAX(row->longer, tuning->end_burst_share * blocks);
 
-	/* The added time moves the stage's mean. A device draws its idle level in a stall. */
-	moved = fabsf(level - usual) * waited / (row->usual + waited) +
+	/* Time that a stage of several levels gains or loses moves its mean. A stall is at idle. */
+	change = MAX(fabsf(row->to[judged] - row->from[judged] - row->usual), waited);
+	moved = half_range(table, row) * change / (row->usual + change) +
 		fmaxf(usual - table->idle, 0) * stall / (row->usual + stall);
 	row->level_allowance = hypotf(stages->level_floor * fmaxf(usual, 1), fmaxf(moved, 0));
 }

@@ -9,6 +9,8 @@
 /* A bin is 1% of the usual draw wide at that draw, and the last is at twelve times it. */
 #define BINS 512
 #define BINS_PER_LOG 200
+/* Even with few blocks, the one at each end of a stage may be at any level. */
+#define BOUNDARY_BLOCKS 2
 /* One or two boots cannot show how a stage's random bursts vary. */
 #define LEAST_BOOTS 3
 
@@ -18,6 +20,7 @@ struct histograms {
 	bool last;
 	int from[BPV_MAX_BOOTS + 1], to[BPV_MAX_BOOTS + 1];
 	int low, high; /* the bins that are used */
+	float floor; /* the least limit, in blocks */
 	int margin; /* in bins, for a level that has drifted */
 	int missing[BPV_MAX_BOOTS + 1]; /* blocks that may be at any level; -1 if none is seen */
 	guint16 below[BPV_MAX_BOOTS + 1][BINS + 1]; /* the blocks in lower bins */
@@ -142,10 +145,10 @@ static float allowance_for(const struct histograms *counts, const struct bpv_dif
 	    test->band[1] > table->idle - bpv_tuning.settled_level)
 		allowance = more ? MAX(row->shorter, row->longer) : row->longer;
 	else if (more)
-		allowance = 2 * test->usual >= bpv_tuning.occupancy_floor ? row->longer : 0;
+		allowance = 2 * test->usual >= counts->floor ? row->longer : 0;
 	else if (test->band[0] + test->band[1] < 2 * bpv_tuning.rest_level)
 		allowance = MIN(row->shorter, bpv_tuning.rest_saving * test->usual);
-	return hypotf(allowance, bpv_tuning.occupancy_floor) +
+	return hypotf(allowance, counts->floor) +
 	       (row == table->rows ? bpv_edge_allowance(table) : 0);
 }
 
@@ -156,8 +159,7 @@ static void test_band(const struct histograms *counts, int low, int high, bool m
 	const struct bpv_reference *reference = counts->table->good;
 	const struct bpv_stage_row *row = counts->row;
 	int boots = row->shared ? reference->count : reference->own, shown = 0;
-	float times[BPV_MAX_BOOTS], least = bpv_tuning.occupancy_floor / 2, sum = 0, share,
-				    variance;
+	float times[BPV_MAX_BOOTS], least = counts->floor / 2, sum = 0, share, variance;
 	struct bpv_difference test = *worst;
 	struct bpv_prediction good;
 
@@ -196,6 +198,10 @@ struct bpv_difference bpv_test_occupancy(const struct bpv_stage_table *table, in
 	counts.last = index == table->count - 1;
 	counts.margin =
 		CLAMP(lroundf(BINS_PER_LOG / 2.0f * MIN(bpv_level_margin(table), 1)), 1, BINS);
+	counts.floor =
+		MIN(bpv_tuning.occupancy_floor,
+		    BOUNDARY_BLOCKS + bpv_tuning.occupancy_floor *
+					      table->good->stages->scale.blocks / BPV_MAX_BLOCKS);
 	find_range(&counts);
 	count_blocks(&counts);
 	for (int width = counts.margin; width < 2 * (counts.high - counts.low); width *= 2) {

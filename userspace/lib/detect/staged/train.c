@@ -167,8 +167,8 @@ static bool test_largest_mode(struct bpv_model *model, const struct bpv_groups *
 		return bpv_fail(
 			error,
 			"in most places the model would pass %s. It needs a sensor that reads "
-			"at least %.2g times a second; --coarse keeps it for gross changes",
-			passes, BPV_MAX_BLOCKS / 2 / bpv_model_length_s(model));
+			"at least %.0f times a second; --coarse keeps it for gross changes",
+			passes, ceil(BPV_MAX_BLOCKS / 2.0 / bpv_model_length_s(model)));
 	return bpv_fail(
 		error,
 		"the boots share too little: in most places the model would pass %s. If they are "
