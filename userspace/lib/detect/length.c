@@ -87,7 +87,7 @@ static void fill_column(const struct view *view, int block, float *column)
 static int settles_at(const struct view *view)
 {
 	int blocks = view->scale.blocks, taken = 0;
-	float column[VIEW_BOOTS], idle[VIEW_BOOTS * VIEW_BLOCKS], tolerance;
+	float column[VIEW_BOOTS], idle[VIEW_BOOTS * VIEW_BLOCKS], spread;
 
 	/* What all boots do at once is no idling, however late it comes. */
 	for (int j = blocks - tail_blocks(view); j < blocks; j++) {
@@ -98,16 +98,16 @@ static int settles_at(const struct view *view)
 		for (int b = 0; b < view->count; b++)
 			idle[taken++] = fabsf(column[b] - shared);
 	}
-	tolerance = bpv_tuning.settled_level + 2 * bpv_quantile_in_place(idle, taken, 0.9);
+	spread = bpv_quantile_in_place(idle, taken, 0.9);
 	for (int j = blocks - 1; j >= 0; j--) {
-		int above = 0, below = 0;
+		int away = 0;
 
 		fill_column(view, j, column);
-		for (int b = 0; b < view->count; b++) {
-			above += column[b] > tolerance;
-			below += column[b] < -tolerance;
-		}
-		if (above + below >= MAX(bpv_tuning.mode_share * view->count, 2))
+		for (int b = 0; b < view->count; b++)
+			away += fabsf(column[b]) > bpv_tuning.settled_level + 2 * spread;
+		/* Together, the boots show a smaller difference than each alone. */
+		if (away >= MAX(bpv_tuning.mode_share * view->count, 2) ||
+		    fabs(bpv_median(column, view->count)) > bpv_tuning.settled_level / 2 + 3 * spread / sqrt(view->count))
 			return j + 1;
 	}
 	return 0;

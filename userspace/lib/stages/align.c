@@ -41,7 +41,8 @@ static int seed(const struct bpv_stages *stages, int index, const struct bpv_mea
 	const struct bpv_landmark *landmark = &stages->landmarks[index];
 	int range = bpv_tuning.search_share * MIN(scale->blocks, 2 * landmark->at) +
 		    2 * bpv_reach(scale);
-	float most = bpv_tuning.search_ratio * bpv_contrast(scale, landmark);
+	float contrast = bpv_contrast(scale, landmark), most = bpv_tuning.search_ratio * contrast;
+	float weight = MIN(sqrtf(contrast) / bpv_tuning.full_contrast, 1);
 	float mismatches[2 * BPV_MAX_BLOCKS];
 	int first, count = 0;
 	int places = bpv_mismatches(scale, landmark, means, landmark->at, range,
@@ -54,7 +55,7 @@ static int seed(const struct bpv_stages *stages, int index, const struct bpv_mea
 		if (!(mismatches[j] < most) || (j && mismatches[j - 1] <= mismatches[j]) ||
 		    (j + 1 < places && mismatches[j + 1] < mismatches[j]))
 			continue;
-		worth = 1 - mismatches[j] / most;
+		worth = (1 - mismatches[j] / most) * weight;
 		for (at = count; at && found[at - 1].worth < worth; at--)
 			found[at] = found[at - 1];
 		found[at] = (struct candidate){ index, first + j, .worth = worth };
@@ -226,12 +227,26 @@ float bpv_final_level(const struct bpv_observation *seen, const struct bpv_scale
 	return bpv_median(seen->levels + end - count, count);
 }
 
+static int still_from(const struct bpv_observation *seen, const struct bpv_scale *scale)
+{
+	int from = MIN(scale->blocks, seen->blocks), burst = bpv_tuning.burst_share * scale->blocks;
+	int last = MIN(2 * burst + 1, from);
+	float level = bpv_median(seen->levels + from - last, last);
+
+	for (int j = from - 1; j >= 0 && from - j <= burst / 2 + 1; j--) {
+		if (!(fabsf(seen->smooth[j] - level) > bpv_tuning.hang_level))
+			from = j;
+	}
+	return from;
+}
+
 void bpv_observation_smooth(struct bpv_observation *seen, const struct bpv_stages *stages)
 {
 	int width = MAX(lroundf(bpv_tuning.median_share * stages->scale.blocks), 3) | 1;
 
 	seen->smooth = g_renew(float, seen->smooth, seen->blocks);
 	bpv_running_median(seen->levels, seen->blocks, width, seen->smooth);
+	seen->still_from = still_from(seen, &stages->scale);
 }
 
 void bpv_observation_clear(struct bpv_observation *seen)

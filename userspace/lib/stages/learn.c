@@ -25,12 +25,12 @@ struct agreement {
 };
 
 static float nearest_rival(const struct bpv_scale *scale, const struct bpv_landmark *landmark,
-			   const struct bpv_means *means, int block)
+			   const struct bpv_means *means, int block, float jitter)
 {
 	int near = bpv_reach(scale) * landmark->stride, first;
 	float mismatches[2 * BPV_MAX_BLOCKS], least = FLT_MAX;
 	int places = bpv_mismatches(scale, landmark, means, block,
-				    near + bpv_tuning.rival_share * scale->blocks,
+				    near + MIN(bpv_tuning.rival_share * scale->blocks + bpv_tuning.rival_jitters * jitter, scale->blocks / 2),
 				    bpv_tuning.search_level, &first, mismatches);
 
 	for (int j = 0; j < places; j++) {
@@ -141,7 +141,17 @@ static void average_tile(struct learner *learner, int k)
 	bpv_context(scale, landmark->stride, landmark->tile, landmark->context);
 }
 
-static struct agreement agreement_on(const struct learner *learner, int k)
+/* The deviation of the time from the landmark before. The less sure its place, the more rivals. */
+static float jitter_of(const struct learner *learner, int k)
+{
+	g_autofree float *durations = g_new(float, learner->stages->own);
+
+	for (int b = 0; b < learner->stages->own; b++)
+		durations[b] = learner->seen[b].times[k] - learner->seen[b].times[k - 1];
+	return fmax(bpv_deviation(durations, learner->stages->own), 0);
+}
+
+static struct agreement agreement_on(const struct learner *learner, int k, float jitter)
 {
 	const struct bpv_scale *scale = &learner->stages->scale;
 	const struct bpv_landmark *landmark = &learner->stages->landmarks[k];
@@ -164,7 +174,7 @@ static struct agreement agreement_on(const struct learner *learner, int k)
 		agreement.usual += mismatch;
 		mismatches[shown] = mismatch;
 		rivals[shown++] =
-			nearest_rival(scale, landmark, &learner->means[b], lroundf(seen->times[k]));
+			nearest_rival(scale, landmark, &learner->means[b], lroundf(seen->times[k]), jitter);
 	}
 	agreement.rival = fminf(agreement.rival, bpv_quantile_in_place(rivals, shown, 0.5));
 	agreement.usual /= shown;
@@ -206,28 +216,26 @@ static void remove_landmark(struct learner *learner, int k)
 static void prune(struct learner *learner)
 {
 	struct bpv_stages *stages = learner->stages;
-	struct agreement agreements[BPV_MAX_LANDMARKS];
 	float mismatches[BPV_MAX_LANDMARKS], noise;
 
 	for (int k = stages->count - 1; k > 0; k--) {
 		if (!always_shown(learner, k))
 			remove_landmark(learner, k);
 	}
+	for (int k = 1; k < stages->count; k++)
+		mismatches[k] = agreement_on(learner, k, 0).usual;
+	noise =  bpv_tuning.noise_ratio * bpv_median(mismatches + 1, stages->count - 1);
 	for (int k = 1; k < stages->count; k++) {
-		agreements[k] = agreement_on(learner, k);
-		mismatches[k] = agreements[k].usual;
-	}
-	noise = bpv_tuning.noise_ratio * bpv_median(mismatches + 1, stages->count - 1);
-	for (int k = stages->count - 1; k > 0; k--) {
+		struct agreement agreement = agreement_on(learner, k, jitter_of(learner, k));
 		struct bpv_landmark *landmark = &stages->landmarks[k];
-		float worst = agreements[k].worst,
+		float worst = agreement.worst,
 		      contrast = bpv_contrast(&stages->scale, landmark);
 
 		if (!(worst + bpv_tuning.rival_floor * contrast <
-		      bpv_tuning.rival_ratio * agreements[k].rival) ||
+		      bpv_tuning.rival_ratio * agreement.rival) ||
 		    worst > bpv_tuning.clear_ratio * contrast ||
 		    worst > bpv_tuning.repeat_ratio * contrast + noise)
-			remove_landmark(learner, k);
+			remove_landmark(learner, k--);
 		else
 			landmark->tolerance = MAX(bpv_tuning.match_ratio * worst,
 						  bpv_tuning.match_floor * contrast);
@@ -255,15 +263,18 @@ static bool is_unordered(const struct learner *learner, int k)
 {
 	const struct bpv_stages *stages = learner->stages;
 	const struct bpv_observation *first = learner->seen;
-	for (int b = 1; b < stages->own; b++) {
+	for (int b = 1; b < learner->count; b++) {
 		const struct bpv_observation *other = &learner->seen[b];
-		float length = first->times[k + 1] - first->times[k];
-		float stretch = (other->times[k + 1] - other->times[k]) / length;
-		int apart = 0;
+		int from = k, apart = 0;
+		float length, stretch;
 
+		while (isnan(first->times[from] - other->times[from]))
+			from--;
+		length = first->times[k + 1] - first->times[from];
+		stretch = (other->times[k + 1] - other->times[from]) / length;
 		for (int j = 0; j < length && !isnan(stretch); j++)
-			apart += fabsf(first->smooth[(int)(first->times[k] + j)] -
-				       other->smooth[(int)(other->times[k] + j * stretch)]) >
+			apart += fabsf(bpv_block_at(first, first->smooth, first->times[from] + j) -
+				       bpv_block_at(other, other->smooth, other->times[from] + j * stretch)) >
 				 bpv_tuning.race_level;
 		if (apart > bpv_tuning.race_share * stages->scale.blocks)
 			return true;

@@ -14,6 +14,7 @@ struct bpv_observation {
 	int blocks;
 	float *levels; /* of each block in the boot's own time, without its gain and offset */
 	float *smooth; /* their running median */
+	int still_from; /* the block from which it keeps the level at which it ends the window */
 	float rise; /* see bpv_trace_rise() */
 	float gain, offset;
 	int lost; /* landmarks that it lacks where they were due */

@@ -25,6 +25,7 @@
 	X(repeat_ratio,      0.06,  "the same, where noise does not explain it") \
 	X(noise_ratio,       4,     "what noise explains, over the usual mismatch") \
 	X(rival_share,       0.02,  "how near a look-alike is a rival") \
+	X(rival_jitters,     5,     "and further, in deviations of the landmark's time") \
 	X(rival_ratio,       0.7,   "the largest mismatch, over the rival's") \
 	X(rival_floor,       0.05,  "what is added to that mismatch, so that a ramp is no landmark") \
 	X(race_level,        0.1,   "boots this far apart are in another order") \
@@ -34,6 +35,7 @@
 	X(search_share,      0.35,  "how early or late a landmark is looked for") \
 	X(search_level,      0.06,  "how far its level may be off") \
 	X(search_ratio,      0.6,   "a candidate's largest mismatch, over that of a flat line") \
+	X(full_contrast,     0.03,  "a fainter landmark is worth less to a chain") \
 	X(lag_cost,          1.2,   "what a large change of lag costs a chain, in perfect matches") \
 	X(lag_scale,         0.1,   "a change by this share of the stage costs half of that") \
 	X(shrink_cost,       0.3,   "what a stage that shrinks to half costs besides") \
@@ -60,6 +62,8 @@
 	X(run_apart,         0.04,  "runs this far apart are independent") \
 	X(lost_share,        0.3,   "the share of the landmarks that a good boot may lack") \
 	X(lost_floor,        3,     "and how many more") \
+	X(hang_level,        0.05,  "a boot that stays this near to its final level has hung") \
+	X(hang_share,        0.25,  "if it does so for this much longer than any good one") \
 	X(early_margin,      1.3,   "the score that a boot needs before it is whole") \
 	X(open_reach,        0.25,  "how far ahead it may be, over the time to its last landmark") \
 	X(gain_notice,       0.06,  "the change in the supply that is reported") \
@@ -82,7 +86,8 @@
 	X(burst_share,       0.025, "and this long at most") \
 	X(end_burst_share,   0.007, "one this long can pass for the boot's end") \
 	/* Modes */ \
-	X(group_score,       2,     "a training boot joins a group up to this score") \
+	X(split_score,       1.3,   "training boots that score more are tried as another group") \
+	X(group_score,       2,     "one or two of them stay in the group up to this score") \
 	X(mode_share,        0.3,   "the share of the boots that a mode needs") \
 	X(borrow_below,      10,    "a mode of fewer boots borrows from another") \
 	X(skip_share,        0.015, "a warm mode that is this much shorter leaves out a stage")

@@ -151,6 +151,16 @@ static void list_differences(const struct run *runs, int count, float least,
 	}
 }
 
+/* This needs no landmark, and so serves where a slow meter shows none. */
+static float hang_score(const struct bpv_reference *good, const struct bpv_observation *seen)
+{
+	int soonest = G_MAXINT;
+
+	for (int b = 0; b < good->own; b++)
+		soonest = MIN(soonest, good->boots[b]->still_from);
+	return (soonest - seen->still_from) / (bpv_tuning.hang_share * good->stages->scale.blocks);
+}
+
 /*
  * A release changes several stages a little. So the evidence beyond chance is added over the best
  * set of runs that lie apart.
@@ -171,8 +181,9 @@ void bpv_compare(const struct bpv_reference *good, const struct bpv_observation 
 		struct run *best = &runs[last + 1];
 
 		*best = (struct run){ .first = -1, .total = runs[last].total };
-		for (int length = 0; length <= last + 1; length += MAX(length / 2, 1)) {
-			struct run run = test_run(&table, sums, last, length);
+		/* The last of these starts at the edge, which is the sharpest landmark. */
+		for (int length = 0, shorter = -1; shorter <= last; shorter = length, length += MAX(length / 2, 1)) {
+			struct run run = test_run(&table, sums, last, MIN(length, last + 1));
 
 			run.total += runs[run.before].total;
 			evidence = MAX(evidence, run.total);
@@ -185,5 +196,7 @@ void bpv_compare(const struct bpv_reference *good, const struct bpv_observation 
 	comparison->lost_score = seen->lost / (bpv_tuning.lost_floor +
 					       bpv_tuning.lost_share * (good->stages->count - 1));
 	comparison->score = MAX(evidence / table.rule.bar, comparison->lost_score);
+	if (!open)
+		comparison->score = MAX(comparison->score, hang_score(good, seen));
 	list_differences(runs, table.count, chance, comparison);
 }

@@ -3,9 +3,8 @@
 #include "core/stats.h"
 #include "detect/staged/staged.h"
 
-/* A boot has hung if it stays within STILL_LEVEL for this much longer than a good one. */
-#define HANG_SHARE 0.1f
-#define STILL_LEVEL 0.05f
+/* A change is given as a share of the level there, or of this if that is lower. */
+#define LEAST_LEVEL 0.05f
 
 struct explainer {
 	const struct bpv_trial *trial;
@@ -52,7 +51,7 @@ static void add_level(const struct explainer *explainer, const struct bpv_differ
 {
 	bpv_verdict_add(explainer->verdict, "level", test->from * explainer->block_s,
 			test->to * explainer->block_s, score, "draws %.0f%% %s",
-			100 * fabsf(test->found - test->usual) / MAX(test->usual, STILL_LEVEL),
+			100 * fabsf(test->found - test->usual) / MAX(test->usual, LEAST_LEVEL),
 			test->found > test->usual ? "more" : "less");
 }
 
@@ -103,27 +102,14 @@ static void add_occupancy(const struct explainer *explainer, const struct bpv_di
 				50 * (test->band[0] + test->band[1]));
 }
 
-/* The block from which the level stays as it is at the window's end. */
-static int still_from(const struct bpv_observation *seen, const struct bpv_scale *scale)
-{
-	int from = MIN(scale->blocks, seen->blocks), burst = bpv_tuning.burst_share * scale->blocks;
-	float level = bpv_final_level(seen, scale);
-
-	for (int j = from - 1; j >= 0 && from - j <= burst / 2 + 1; j--) {
-		if (!(fabsf(seen->smooth[j] - level) > STILL_LEVEL))
-			from = j;
-	}
-	return from;
-}
-
 /* Returns the block at which the boot has hung, or -1. Other firmware goes its own way first. */
 static int hung_at(const struct bpv_observation *seen, const struct bpv_stages *stages)
 {
-	int still = still_from(seen, &stages->scale), lost = 0, blocks = stages->scale.blocks;
+	int still = seen->still_from, lost = 0, blocks = stages->scale.blocks;
 	float lag = 0;
 
 	if (seen->blocks < blocks ||
-	    still + HANG_SHARE * blocks >= still_from(stages->boots, &stages->scale))
+	    still + bpv_tuning.hang_share / 2 * blocks >= stages->boots->still_from)
 		return -1;
 	for (int k = 1; k < stages->count; k++) {
 		if (seen->times[k] < still)

@@ -17,7 +17,6 @@ struct bpv_group *bpv_group_new(bool warm)
 
 	group->members = g_array_new(FALSE, FALSE, sizeof(int));
 	group->warm = warm;
-	group->stale = true;
 	return group;
 }
 
@@ -52,7 +51,7 @@ void bpv_group_learn(struct bpv_group *group, const struct bpv_groups *groups)
 	int own = MIN(group->members->len, BPV_MAX_OWN_BOOTS), count = 0;
 	const struct bpv_trace *traces[BPV_MAX_BOOTS];
 
-	if (!group->stale && lender == group->lender)
+	if (own == group->stages.own && lender == group->lender)
 		return;
 	while (count < own) {
 		traces[count] = &groups->traces[bpv_member(group, count)];
@@ -63,7 +62,6 @@ void bpv_group_learn(struct bpv_group *group, const struct bpv_groups *groups)
 	bpv_stages_clear(&group->stages);
 	bpv_stages_learn(&group->stages, &groups->scale, traces, own, count);
 	group->lender = lender;
-	group->stale = false;
 }
 
 static int by_value(const void *one, const void *other)
@@ -122,12 +120,6 @@ static void rank_from_centre(const struct bpv_stages *stages, struct ranked *ord
 	}
 }
 
-/* The supply's limits are fixed, so it gets none of the latitude that learned ones do. */
-static float joining_score(const struct bpv_trial *trial)
-{
-	return MAX(trial->comparison.score / bpv_tuning.group_score, trial->supply_score);
-}
-
 /* Returns how many of the stages' own boots are alike. They come first in @order. */
 static int search_forward(const struct bpv_stages *stages, struct ranked *order)
 {
@@ -147,11 +139,10 @@ static int search_forward(const struct bpv_stages *stages, struct ranked *order)
 		for (int b = joined; b < own; b++) {
 			struct bpv_trial trial;
 
-			bpv_trial_compare(&trial, &good, &stages->boots[order[b].boot], false, 0);
-			order[b].value = joining_score(&trial);
+			order[b].value = bpv_trial_compare(&trial, &good, &stages->boots[order[b].boot], false, 0);
 		}
 		qsort(order + joined, own - joined, sizeof(*order), by_value);
-		while (joined < most && order[joined].value <= 1)
+		while (joined < most && order[joined].value <= (before < CORE_BOOTS ? bpv_tuning.group_score : bpv_tuning.split_score))
 			joined++;
 		if (joined == before)
 			break;
@@ -165,15 +156,45 @@ static void add_member(struct bpv_group *group, int boot)
 }
 
 /*
+ * Returns those of @boots that fit no group. One that just fails is more likely a rare good boot
+ * than a changed one. The supply's limits are not learned, so they get no such latitude.
+ */
+static struct bpv_group *join_groups(struct bpv_groups *groups, struct bpv_group *boots)
+{
+	struct bpv_group *left = bpv_group_new(boots->warm);
+
+	for (guint b = 0; b < boots->members->len; b++) {
+		struct bpv_group *closest;
+		struct bpv_trial trial;
+		float score;
+
+		closest = bpv_closest_group(groups, bpv_member(boots, b), boots->warm, CORE_BOOTS, &trial, &score);
+		bpv_observation_clear(&trial.seen);
+		if (!closest || score > bpv_tuning.group_score || trial.supply_score > 1 || closest->warm != boots->warm)
+			closest = left;
+		add_member(closest, bpv_member(boots, b));
+	}
+	bpv_group_free(boots);
+	return left;
+}
+
+/*
  * Stages learned from unlike boots keep only the landmarks that those share. So each part is
  * learned again, and may split on what it then shows.
  */
 static void split(struct bpv_groups *groups, struct bpv_group *boots)
 {
-	int count = boots->members->len, alike = 1, larger;
 	struct ranked order[BPV_MAX_OWN_BOOTS];
 	struct bpv_group *parts[2];
+	int count, alike = 1, larger;
 
+	if (boots->members->len < CORE_BOOTS)
+		boots = join_groups(groups, boots);
+	count = boots->members->len;
+	if (!count) {
+		bpv_group_free(boots);
+		return;
+	}
 	for (int b = 0; b < count; b++)
 		order[b].boot = b;
 	/* With so many groups, training will fail, and need not learn more. */
@@ -193,26 +214,6 @@ static void split(struct bpv_groups *groups, struct bpv_group *boots)
 	larger = 2 * alike < count;
 	split(groups, parts[larger]);
 	split(groups, parts[!larger]);
-}
-
-/* Returns those of @boots that pass no group. */
-static struct bpv_group *join_groups(struct bpv_groups *groups, struct bpv_group *boots)
-{
-	struct bpv_group *left = bpv_group_new(boots->warm);
-
-	for (guint b = 0; b < boots->members->len; b++) {
-		struct bpv_group *closest;
-		struct bpv_trial trial;
-		float score;
-
-		closest = bpv_closest_group(groups, bpv_member(boots, b), boots->warm, CORE_BOOTS,
-					    &trial, &score);
-		bpv_observation_clear(&trial.seen);
-		add_member(closest && joining_score(&trial) <= 1 ? closest : left,
-			   bpv_member(boots, b));
-	}
-	bpv_group_free(boots);
-	return left;
 }
 
 /* Many boots are grouped by an even sample of all dates. The rest are only judged. */
@@ -247,7 +248,7 @@ struct bpv_group *bpv_closest_group(const struct bpv_groups *groups, int boot, b
 		struct bpv_trial tried;
 		float found;
 
-		if (group->stale || group->members->len < least || (group->warm && !warm_too))
+		if (!group->stages.own || group->members->len < least || (group->warm && !warm_too))
 			continue;
 		bpv_reference_init(&good, &group->stages, -1);
 		found = bpv_trial_run(&tried, &good, &groups->traces[boot], 0);

@@ -9,7 +9,6 @@ struct bpv_group {
 	GArray *members; /* of int; the stages' own boots come first */
 	struct bpv_stages stages;
 	const struct bpv_group *lender; /* only to tell whether it is still the best */
-	bool stale; /* the stages are not those of the members */
 	bool warm;
 	const char *name; /* the operator's */
 };

@@ -60,7 +60,7 @@ static void drop_small(const struct sorter *sorter)
 	}
 }
 
-/* Warm boots that pass a cold group count for it, but teach it nothing. The rest go to @left. */
+/* Warm boots that pass a cold group join it. The rest go to @left. */
 static void admit_warm(const struct sorter *sorter, bool vouched, struct bpv_group *left)
 {
 	for (int b = 0; b < sorter->count; b++) {
