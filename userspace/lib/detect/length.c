@@ -107,7 +107,8 @@ static int settles_at(const struct view *view)
 			away += fabsf(column[b]) > bpv_tuning.settled_level + 2 * spread;
 		/* Together, the boots show a smaller difference than each alone. */
 		if (away >= MAX(bpv_tuning.mode_share * view->count, 2) ||
-		    fabs(bpv_median(column, view->count)) > bpv_tuning.settled_level / 2 + 3 * spread / sqrt(view->count))
+		    fabs(bpv_median(column, view->count)) >
+			    bpv_tuning.settled_level / 2 + 3 * spread / sqrt(view->count))
 			return j + 1;
 	}
 	return 0;

@@ -213,7 +213,7 @@ void bpv_stages_align(const struct bpv_stages *stages, const struct bpv_trace *t
 			seen->times[k] = NAN;
 	}
 	for (int k = 1; k < stages->count; k++)
-		seen->lost += bpv_stages_lost(stages, trace, seen->times, k);
+		seen->lost[k + 1] = seen->lost[k] + bpv_stages_lost(stages, trace, seen->times, k);
 	for (int j = 0; j < trace->blocks; j++)
 		seen->levels[j] = (trace->means[j] - seen->offset) / seen->gain;
 	bpv_observation_smooth(seen, stages);

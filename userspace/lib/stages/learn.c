@@ -30,7 +30,9 @@ static float nearest_rival(const struct bpv_scale *scale, const struct bpv_landm
 	int near = bpv_reach(scale) * landmark->stride, first;
 	float mismatches[2 * BPV_MAX_BLOCKS], least = FLT_MAX;
 	int places = bpv_mismatches(scale, landmark, means, block,
-				    near + MIN(bpv_tuning.rival_share * scale->blocks + bpv_tuning.rival_jitters * jitter, scale->blocks / 2),
+				    near + MIN(bpv_tuning.rival_share * scale->blocks +
+						       bpv_tuning.rival_jitters * jitter,
+					       scale->blocks / 2),
 				    bpv_tuning.search_level, &first, mismatches);
 
 	for (int j = 0; j < places; j++) {
@@ -173,8 +175,8 @@ static struct agreement agreement_on(const struct learner *learner, int k, float
 		mismatch = bpv_mismatch(scale, landmark, context, bpv_tuning.level_floor);
 		agreement.usual += mismatch;
 		mismatches[shown] = mismatch;
-		rivals[shown++] =
-			nearest_rival(scale, landmark, &learner->means[b], lroundf(seen->times[k]), jitter);
+		rivals[shown++] = nearest_rival(scale, landmark, &learner->means[b],
+						lroundf(seen->times[k]), jitter);
 	}
 	agreement.rival = fminf(agreement.rival, bpv_quantile_in_place(rivals, shown, 0.5));
 	agreement.usual /= shown;
@@ -224,12 +226,11 @@ static void prune(struct learner *learner)
 	}
 	for (int k = 1; k < stages->count; k++)
 		mismatches[k] = agreement_on(learner, k, 0).usual;
-	noise =  bpv_tuning.noise_ratio * bpv_median(mismatches + 1, stages->count - 1);
+	noise = bpv_tuning.noise_ratio * bpv_median(mismatches + 1, stages->count - 1);
 	for (int k = 1; k < stages->count; k++) {
 		struct agreement agreement = agreement_on(learner, k, jitter_of(learner, k));
 		struct bpv_landmark *landmark = &stages->landmarks[k];
-		float worst = agreement.worst,
-		      contrast = bpv_contrast(&stages->scale, landmark);
+		float worst = agreement.worst, contrast = bpv_contrast(&stages->scale, landmark);
 
 		if (!(worst + bpv_tuning.rival_floor * contrast <
 		      bpv_tuning.rival_ratio * agreement.rival) ||
@@ -274,7 +275,8 @@ static bool is_unordered(const struct learner *learner, int k)
 		stretch = (other->times[k + 1] - other->times[from]) / length;
 		for (int j = 0; j < length && !isnan(stretch); j++)
 			apart += fabsf(bpv_block_at(first, first->smooth, first->times[from] + j) -
-				       bpv_block_at(other, other->smooth, other->times[from] + j * stretch)) >
+				       bpv_block_at(other, other->smooth,
+						    other->times[from] + j * stretch)) >
 				 bpv_tuning.race_level;
 		if (apart > bpv_tuning.race_share * stages->scale.blocks)
 			return true;

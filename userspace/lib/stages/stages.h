@@ -17,7 +17,7 @@ struct bpv_observation {
 	int still_from; /* the block from which it keeps the level at which it ends the window */
 	float rise; /* see bpv_trace_rise() */
 	float gain, offset;
-	int lost; /* landmarks that it lacks where they were due */
+	guint8 lost[BPV_MAX_LANDMARKS + 1]; /* how many before each it lacks where they were due */
 };
 
 struct bpv_stages {

@@ -60,6 +60,7 @@
 	X(joint_cost,        1.5,   "the evidence that a level needs to add to a duration's") \
 	X(run_cost,          0.5,   "and a further run, beyond what chance gives") \
 	X(run_apart,         0.04,  "runs this far apart are independent") \
+	X(lost_evidence,     1.5,   "what each of the first few landmarks that a stage lacks adds") \
 	X(lost_share,        0.3,   "the share of the landmarks that a good boot may lack") \
 	X(lost_floor,        3,     "and how many more") \
 	X(hang_level,        0.05,  "a boot that stays this near to its final level has hung") \

@@ -113,7 +113,8 @@ static void allow(const struct bpv_stage_table *table, struct bpv_stage_row *row
 	float place = MIN(
 		(stages->landmarks[row->landmark].at + row->usual) / blocks / tuning->wait_from, 1);
 	float late = place * place * place, wait = tuning->wait_share * blocks * late;
-	float stall = MIN(tuning->stall_growth * jitter * late * late, tuning->stall_share * blocks);
+	float stall =
+		MIN(tuning->stall_growth * jitter * late * late, tuning->stall_share * blocks);
 	float usual = row->level[0], waited = 0, change, moved;
 
 	if (blocks * bpv_block_s(&stages->scale) < tuning->wait_window_s)

@@ -106,6 +106,14 @@ static struct sums *sum_rows(const struct bpv_stage_table *table)
 	return sums;
 }
 
+static int lost_in(const struct bpv_stage_table *table, int row)
+{
+	int end =
+		row + 1 < table->count ? table->rows[row + 1].landmark : table->good->stages->count;
+
+	return table->seen->lost[end] - table->seen->lost[table->rows[row].landmark];
+}
+
 /* A @length of 0 tests the occupancy of the row @last. The total is the run's own evidence. */
 static struct run test_run(const struct bpv_stage_table *table, const struct sums *sums, int last,
 			   int length)
@@ -127,6 +135,9 @@ static struct run test_run(const struct bpv_stage_table *table, const struct sum
 	/* A duration and a level are measured apart, so their evidence adds. */
 	if (length)
 		run.total += MAX(MIN(one, other) - bpv_tuning.joint_cost, 0);
+	if (length <= 1)
+		run.total +=
+			bpv_tuning.lost_evidence * MIN(lost_in(table, last), bpv_tuning.lost_floor);
 	run.before = run.first;
 	while (run.before && rows[run.first].from[judged] - rows[run.before].from[judged] < apart)
 		run.before--;
@@ -182,7 +193,8 @@ void bpv_compare(const struct bpv_reference *good, const struct bpv_observation 
 
 		*best = (struct run){ .first = -1, .total = runs[last].total };
 		/* The last of these starts at the edge, which is the sharpest landmark. */
-		for (int length = 0, shorter = -1; shorter <= last; shorter = length, length += MAX(length / 2, 1)) {
+		for (int length = 0, shorter = -1; shorter <= last;
+		     shorter = length, length += MAX(length / 2, 1)) {
 			struct run run = test_run(&table, sums, last, MIN(length, last + 1));
 
 			run.total += runs[run.before].total;
@@ -193,8 +205,9 @@ void bpv_compare(const struct bpv_reference *good, const struct bpv_observation 
 		}
 	}
 	*comparison = (struct bpv_comparison){ .bar = table.rule.bar };
-	comparison->lost_score = seen->lost / (bpv_tuning.lost_floor +
-					       bpv_tuning.lost_share * (good->stages->count - 1));
+	comparison->lost_score =
+		seen->lost[good->stages->count] /
+		(bpv_tuning.lost_floor + bpv_tuning.lost_share * (good->stages->count - 1));
 	comparison->score = MAX(evidence / table.rule.bar, comparison->lost_score);
 	if (!open)
 		comparison->score = MAX(comparison->score, hang_score(good, seen));

@@ -139,10 +139,13 @@ static int search_forward(const struct bpv_stages *stages, struct ranked *order)
 		for (int b = joined; b < own; b++) {
 			struct bpv_trial trial;
 
-			order[b].value = bpv_trial_compare(&trial, &good, &stages->boots[order[b].boot], false, 0);
+			order[b].value = bpv_trial_compare(&trial, &good,
+							   &stages->boots[order[b].boot], false, 0);
 		}
 		qsort(order + joined, own - joined, sizeof(*order), by_value);
-		while (joined < most && order[joined].value <= (before < CORE_BOOTS ? bpv_tuning.group_score : bpv_tuning.split_score))
+		while (joined < most &&
+		       order[joined].value <= (before < CORE_BOOTS ? bpv_tuning.group_score :
+								     bpv_tuning.split_score))
 			joined++;
 		if (joined == before)
 			break;
@@ -168,9 +171,11 @@ static struct bpv_group *join_groups(struct bpv_groups *groups, struct bpv_group
 		struct bpv_trial trial;
 		float score;
 
-		closest = bpv_closest_group(groups, bpv_member(boots, b), boots->warm, CORE_BOOTS, &trial, &score);
+		closest = bpv_closest_group(groups, bpv_member(boots, b), boots->warm, CORE_BOOTS,
+					    &trial, &score);
 		bpv_observation_clear(&trial.seen);
-		if (!closest || score > bpv_tuning.group_score || trial.supply_score > 1 || closest->warm != boots->warm)
+		if (!closest || score > bpv_tuning.group_score || trial.supply_score > 1 ||
+		    closest->warm != boots->warm)
 			closest = left;
 		add_member(closest, bpv_member(boots, b));
 	}
