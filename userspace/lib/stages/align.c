@@ -227,14 +227,14 @@ float bpv_final_level(const struct bpv_observation *seen, const struct bpv_scale
 	return bpv_median(seen->levels + end - count, count);
 }
 
-static int still_from(const struct bpv_observation *seen, const struct bpv_scale *scale)
+int bpv_still_from(const struct bpv_observation *seen, const struct bpv_scale *scale, float within)
 {
 	int from = MIN(scale->blocks, seen->blocks), burst = bpv_tuning.burst_share * scale->blocks;
 	int last = MIN(2 * burst + 1, from);
 	float level = bpv_median(seen->levels + from - last, last);
 
 	for (int j = from - 1; j >= 0 && from - j <= burst / 2 + 1; j--) {
-		if (!(fabsf(seen->smooth[j] - level) > bpv_tuning.hang_level))
+		if (fabsf(seen->smooth[j] - level) <= within)
 			from = j;
 	}
 	return from;
@@ -246,7 +246,6 @@ void bpv_observation_smooth(struct bpv_observation *seen, const struct bpv_stage
 
 	seen->smooth = g_renew(float, seen->smooth, seen->blocks);
 	bpv_running_median(seen->levels, seen->blocks, width, seen->smooth);
-	seen->still_from = still_from(seen, &stages->scale);
 }
 
 void bpv_observation_clear(struct bpv_observation *seen)

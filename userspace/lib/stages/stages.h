@@ -14,7 +14,6 @@ struct bpv_observation {
 	int blocks;
 	float *levels; /* of each block in the boot's own time, without its gain and offset */
 	float *smooth; /* their running median */
-	int still_from; /* the block from which it keeps the level at which it ends the window */
 	float rise; /* see bpv_trace_rise() */
 	float gain, offset;
 	guint8 lost[BPV_MAX_LANDMARKS + 1]; /* how many before each it lacks where they were due */
@@ -48,6 +47,9 @@ bool bpv_stages_lost(const struct bpv_stages *stages, const struct bpv_trace *tr
 
 /* Sets what is derived from the levels. */
 void bpv_observation_smooth(struct bpv_observation *seen, const struct bpv_stages *stages);
+
+/* The block from which @seen stays @within so much of the level at which it ends the window. */
+int bpv_still_from(const struct bpv_observation *seen, const struct bpv_scale *scale, float within);
 
 /* The level at which @seen ends the window. */
 float bpv_final_level(const struct bpv_observation *seen, const struct bpv_scale *scale);

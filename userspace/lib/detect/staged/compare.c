@@ -165,11 +165,15 @@ static void list_differences(const struct run *runs, int count, float least,
 /* This needs no landmark, and so serves where a slow meter shows none. */
 static float hang_score(const struct bpv_reference *good, const struct bpv_observation *seen)
 {
+	const struct bpv_scale *scale = &good->stages->scale;
 	int soonest = G_MAXINT;
 
+	/* The good boots get more latitude, so that a step of about that size decides nothing. */
 	for (int b = 0; b < good->own; b++)
-		soonest = MIN(soonest, good->boots[b]->still_from);
-	return (soonest - seen->still_from) / (bpv_tuning.hang_share * good->stages->scale.blocks);
+		soonest = MIN(soonest,
+			      bpv_still_from(good->boots[b], scale, 2 * bpv_tuning.hang_level));
+	return (soonest - bpv_still_from(seen, scale, bpv_tuning.hang_level)) /
+	       (bpv_tuning.hang_share * scale->blocks);
 }
 
 /*

@@ -105,11 +105,13 @@ static void add_occupancy(const struct explainer *explainer, const struct bpv_di
 /* Returns the block at which the boot has hung, or -1. Other firmware goes its own way first. */
 static int hung_at(const struct bpv_observation *seen, const struct bpv_stages *stages)
 {
-	int still = seen->still_from, lost = 0, blocks = stages->scale.blocks;
+	int still = bpv_still_from(seen, &stages->scale, 2 * bpv_tuning.hang_level), lost = 0,
+	    blocks = stages->scale.blocks;
 	float lag = 0;
 
 	if (seen->blocks < blocks ||
-	    still + bpv_tuning.hang_share / 2 * blocks >= stages->boots->still_from)
+	    still + bpv_tuning.hang_share / 2 * blocks >=
+		    bpv_still_from(stages->boots, &stages->scale, 2 * bpv_tuning.hang_level))
 		return -1;
 	for (int k = 1; k < stages->count; k++) {
 		if (seen->times[k] < still)

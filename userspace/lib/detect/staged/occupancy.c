@@ -148,6 +148,10 @@ static float allowance_for(const struct histograms *counts, const struct bpv_dif
 		allowance = 2 * test->usual >= counts->floor ? row->longer : 0;
 	else if (test->band[0] + test->band[1] < 2 * bpv_tuning.rest_level)
 		allowance = MIN(row->shorter, bpv_tuning.rest_saving * test->usual);
+	/* A burst straight after the boot's end cannot be told from it. */
+	if (counts->last && more && table->good->stages->restless && test->band[1] > table->idle)
+		allowance = hypotf(allowance,
+				   bpv_tuning.end_burst_share * table->good->stages->scale.blocks);
 	return hypotf(allowance, counts->floor) +
 	       (row == table->rows ? bpv_edge_allowance(table) : 0);
 }
