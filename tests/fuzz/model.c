@@ -2,6 +2,7 @@
 /*
  * Damages real models behind their checksum. Each must be refused, or else be safe to judge with.
  * Changed bytes would seldom be JSON, so an input is a list of edits to a model's values.
+ * $OLD_MODEL names a staged model of version 1.
  */
 #include <math.h>
 
@@ -16,12 +17,13 @@
 #define RESOLUTION_S 0.02
 
 static const char *const detectors[] = { "staged", "paper", "aim" };
-static json_t *models[G_N_ELEMENTS(detectors)];
+static json_t *models[G_N_ELEMENTS(detectors) + 1];
 static struct bpv_boot *boots[BOOTS];
 
 struct edit {
 	uint8_t path[MAX_DEPTH]; /* the member to take at each level */
 	uint8_t depth, change;
+	uint8_t place; /* in an array that is packed in Base64, in 256ths of it */
 };
 
 int LLVMFuzzerInitialize(int *argc, char ***argv)
@@ -45,6 +47,8 @@ int LLVMFuzzerInitialize(int *argc, char ***argv)
 		models[i] = bpv_model_to_json(model);
 		bpv_training_clear(&training);
 	}
+	models[G_N_ELEMENTS(detectors)] = json_load_file(g_getenv("OLD_MODEL") ?: "", 0, NULL);
+	g_assert_nonnull(models[G_N_ELEMENTS(detectors)]);
 	return 0;
 }
 
@@ -75,6 +79,30 @@ static json_t *changed(const json_t *old, uint8_t change)
 	return longer;
 }
 
+/* The same for a packed array: it changes one value or all from there on, or ends there. */
+static json_t *repacked(float *values, size_t count, const struct edit *edit)
+{
+	size_t from = count * edit->place / 256, to = edit->place % 2 ? count : from + 1;
+
+	for (size_t i = from; i < to; i++) {
+		g_autoptr(json_t) old = json_real(values[i]);
+		g_autoptr(json_t) new = changed(old, edit->change);
+
+		if (!new)
+			return bpv_json_pack_floats(values, i);
+		values[i] = json_is_number(new) ? json_number_value(new) : NAN;
+	}
+	return bpv_json_pack_floats(values, count);
+}
+
+static json_t *edited(const json_t *old, const struct edit *edit)
+{
+	size_t count;
+	g_autofree float *values = bpv_json_unpack_floats(old, INFINITY, &count);
+
+	return values && edit->place ? repacked(values, count, edit) : changed(old, edit->change);
+}
+
 static const char *key_at(json_t *object, size_t place)
 {
 	void *member = json_object_iter(object);
@@ -102,7 +130,7 @@ static void apply(json_t *parent, const struct edit *edit)
 			parent = child;
 			continue;
 		}
-		child = changed(child, edit->change);
+		child = edited(child, edit);
 		if (child)
 			key ? json_object_set_new(parent, key, child) :
 			      json_array_set_new(parent, place, child);
@@ -118,6 +146,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	g_autoptr(bpv_model) model = NULL;
 	g_autoptr(GError) error = NULL;
 	g_autofree char *reason = NULL;
+	g_autofree float *curve = NULL;
 	struct bpv_verdict verdict;
 
 	for (size_t at = 1; at + sizeof(struct edit) <= size; at += sizeof(struct edit))
@@ -130,6 +159,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	bpv_judge(model, boots[0], &verdict);
 	g_assert_true(verdict.result != BPV_NOMINAL || verdict.score <= 1);
 	reason = bpv_verdict_reason(&verdict);
+	curve = g_new(float, 2 * model->points);
+	bpv_align(model, verdict.mode, boots[0], curve, curve + model->points);
 	json_decref(bpv_model_to_json(model));
 	return 0;
 }

@@ -35,6 +35,7 @@ echo | tee -a "$folder"/corpus/wav/*.wav >/dev/null
 fuzz csv recording 1024
 fuzz wav recording 128
 fuzz timebase timebase 100
-fuzz model model 25
+tar -xOf "$(dirname "$0")/../fixtures/version-1.tar.xz" models/staged >"$folder/old.model"
+OLD_MODEL=$folder/old.model fuzz model model 28
 fuzz hub hub 1024
 fuzz template template 2048
