@@ -21,6 +21,17 @@ load bench
 	done
 }
 
+@test "the fall of the draw at power-off is no sign that the boot goes on" {
+	mkdir falling
+	for seed in 1 2 3 4 5; do
+		bpv-sim -s $seed boot:for=2.6 off:2 |
+			awk -F, 'NR > 1 && $1 > 2.8 { held *= 0.995; if ($2 > held) held = $2; $0 = $1 "," held } 1' \
+				>falling/$seed.csv
+	done
+	run -0 bpv train -o new --json falling
+	lines_satisfy '.[0] | .length_s > 1.7 and .length_s < 2.3'
+}
+
 @test "train names the recordings that it leaves out" {
 	sed '1500,1600d' nominal.csv >gap.csv
 	run -0 bpv train -o new --json --length 2 good off.csv cut.csv gap.csv

@@ -19,6 +19,9 @@
 #define LEAST_SAMPLES 16
 /* A boot shorter than this share of the median was cut short. */
 #define CUT_SHORT 0.7
+/* The fall at power-off is followed back over so many parts of a boot, while each drops so much. */
+#define FALL_PARTS 100
+#define LEAST_FALL 0.01
 
 struct view {
 	struct bpv_scale scale;
@@ -28,14 +31,30 @@ struct view {
 	float levels[VIEW_BOOTS][VIEW_BLOCKS];
 };
 
+/* How long @boot is without the fall of its draw, if it was switched off. */
+static double powered_s(const struct bpv_model *model, const struct bpv_boot *boot)
+{
+	double part_s = bpv_boot_length_s(boot) / FALL_PARTS;
+	float levels[FALL_PARTS];
+	int last = FALL_PARTS - 1;
+
+	if (boot->end != BPV_BOOT_POWER_LOST || !(part_s > 0))
+		return bpv_boot_length_s(boot);
+	bpv_points(model, boot, part_s, BPV_KEEP_IMPULSES, levels, FALL_PARTS);
+	while (last > FALL_PARTS / 2 && levels[last] < (1 - LEAST_FALL) * levels[last - 1])
+		last--;
+	return last * part_s;
+}
+
 /* Returns the shortest boot that was not cut short. @dependable_s is what any good one will have. */
-static double shortest_s(const struct bpv_example *examples, size_t count, double *dependable_s)
+static double shortest_s(const struct bpv_model *model, const struct bpv_example *examples,
+			 size_t count, double *dependable_s)
 {
 	g_autofree float *lengths = g_new(float, count);
 	double median, shortest;
 
 	for (size_t b = 0; b < count; b++)
-		lengths[b] = bpv_boot_length_s(examples[b].boot);
+		lengths[b] = powered_s(model, examples[b].boot);
 	shortest = median = bpv_median(lengths, count);
 	for (size_t b = 0; b < count; b++) {
 		if (lengths[b] >= CUT_SHORT * median)
@@ -161,7 +180,7 @@ bool bpv_find_length(const struct bpv_model *model, const struct bpv_example *ex
 		     size_t count, double *length_s, GError **error)
 {
 	double least_s = LEAST_SAMPLES / model->rate_hz, dependable_s, end_s;
-	double seen_s = shortest_s(examples, count, &dependable_s), view_s = seen_s;
+	double seen_s = shortest_s(model, examples, count, &dependable_s), view_s = seen_s;
 
 	for (;;) {
 		end_s = last_change_s(model, examples, count, view_s);
