@@ -131,10 +131,14 @@ a restart and a new model leave it open. *accept* and *rebase* close that of the
 	offset of one good boot. A boot that differs in more than that is refused.
 
 *bpv import* _DEVICE_ *-m*, *--model* _FILE_++
-*bpv import* _DEVICE_ _RECORDING_...
+*bpv import* _DEVICE_ [*--log* _FILE_ [*--log-edge* _TIME_]] _RECORDING_...
 	Replace the model with one from *bpv train*, or with one trained on recordings,
 	which are read with the options of *bpv*(1). Another unit than the sensor's is refused.
 	A model's file holds no boots, so the four commands above need recordings.
+
+	*--log* names the places of findings, as for *bpv train*. A model that is trained
+	in another's place keeps that one's names, if one of its boots passes as the logged
+	kind. New firmware needs a new log, and so does *bpv relearn*.
 
 *bpv relearn* _DEVICE_
 	Set the model aside, and find the threshold and learn anew. You vouch for

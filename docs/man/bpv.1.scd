@@ -114,6 +114,13 @@ capture fault is always left out. A file that is named twice counts once.
 *--mode* _NAME_=_RECORDING_
 	Put these boots in the mode _NAME_. Boots without a mode join the closest.
 
+*--log* _FILE_
+	Name the places of findings from the console log of one good boot. See
+	*CONSOLE LOGS*.
+
+*--log-edge* _TIME_
+	The log's time at power-on, written as in the log. The default is 0.
+
 *--coarse*
 	Keep a model that fails the floor of its self-test: one that in most places
 	passes a tenth of the boot added, or 20% more draw for a tenth of it. Its
@@ -195,6 +202,7 @@ _reason_
 
 _findings_
 	Each has _from\_s_ and _to\_s_ after the edge, _kind_, _score_ and _text_.
+	With a model that has a log's names, _after_ and _before_ give those in the text.
 	The kinds of capture fault are *gap*, *clipping*, *cut*, *power-lost*,
 	*rate*, *no-boot* and *unreadable*.
 
@@ -327,6 +335,42 @@ Input beyond one of these is an error that names it. So is running out of memory
 
 A boot keeps at most 4 million samples, and one training 64 million in all. Beyond
 that they are averaged by a whole factor.
+
+# CONSOLE LOGS
+
+With *--log*, a model keeps the lines of a good boot's console, and findings and
+pictures name their place: "0.16 s shorter, after 'Uncompressing Kernel Image'".
+A finding that spans several lines also names the one that it ends before. The log
+changes no score, and no console is read in judging, so the device cannot lie.
+
+Each line has a time and then a name, as *ts -s*, *grabserial -t* or a spreadsheet
+writes them. Other lines are passed over. The times must not go back, and the file may
+have up to 4 MiB.
+
+```
+00:00:00.850000 Uncompressing Kernel Image
+[3.980000 0.010000] Starting kernel ...
+11.09, init
+```
+
+*The log's zero is taken for power-on,* which is the boot's edge. That holds if one
+command switches the device on and starts the log:
+
+	switch-on && ts -s %.s </dev/ttyUSB0 >good-01.log
+
+Otherwise give the log's time at power-on with *--log-edge*, such as _4.2_, or
+_14:05:04.2_ for times of day. *grabserial* counts from the first byte unless it has
+*-l*: for a device that is silent for 1.5 s, give _-1.5_. Training says where the
+first line fell. Plain *ts -s* gives whole seconds, and a line then counts from the
+end of its second.
+
+Name the log as the recording of the same boot, such as _good-01.log_ for
+_good-01.csv_, and that boot's waits are allowed for. Any other log is taken for a
+usual boot of the largest mode.
+
+Of lines that fall in one point of the model, the last is kept. Colours, control
+characters and the kernel's own times are dropped, and a name is cut to 63 bytes.
+The names go into the model and into alerts, so delete lines with secrets first.
 
 # EXIT STATUS
 

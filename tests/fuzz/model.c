@@ -2,11 +2,12 @@
 /*
  * Damages real models behind their checksum. Each must be refused, or else be safe to judge with.
  * Changed bytes would seldom be JSON, so an input is a list of edits to a model's values.
- * $OLD_MODEL names a staged model of version 1.
+ * $OLD_MODEL names a staged model of version 1, which has few points: converting it is slow.
  */
 #include <math.h>
 
 #include "fuzz/fuzz.h"
+#include "model/console.h"
 #include "model/train.h"
 #include "model/judge.h"
 #include "sim/sim.h"
@@ -15,10 +16,11 @@
 #define MAX_DEPTH 6
 /* Few points keep a run short. */
 #define RESOLUTION_S 0.02
+#define LOG "0.1 loader\n0.7 kernel"
 
 static const char *const detectors[] = { "staged", "paper", "aim" };
 static json_t *models[G_N_ELEMENTS(detectors) + 1];
-static struct bpv_boot *boots[BOOTS];
+static struct bpv_boot *boots[BOOTS], *replaced;
 
 struct edit {
 	uint8_t path[MAX_DEPTH]; /* the member to take at each level */
@@ -29,16 +31,20 @@ struct edit {
 int LLVMFuzzerInitialize(int *argc, char ***argv)
 {
 	g_autoptr(sim_device) device = sim_device_new("demo", 1);
+	g_autoptr(GArray) log = bpv_console_parse(LOG, sizeof(LOG), NULL, NULL);
 	struct bpv_example examples[BOOTS] = { 0 };
 
 	for (size_t i = 0; i < BOOTS; i++)
 		examples[i].boot = boots[i] = sim_boot(device, NULL, NULL, i + 1, NULL);
+	replaced = sim_boot(device, NULL, &(struct sim_start){ .attack = SIM_REPLACED }, BOOTS + 1,
+			    NULL);
 	for (size_t i = 0; i < G_N_ELEMENTS(detectors); i++) {
 		struct bpv_train_options options = {
 			.detector = detectors[i],
 			.extraction = sim_extraction(device, NULL),
 			.length_s = sim_device_length_s(device),
 			.resolution_s = RESOLUTION_S,
+			.log = log,
 		};
 		struct bpv_training training;
 		g_autoptr(bpv_model) model = bpv_train(examples, BOOTS, &options, &training, NULL);
@@ -156,7 +162,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	g_assert_true(!model != !error);
 	if (!model)
 		return 0;
-	bpv_judge(model, boots[0], &verdict);
+	bpv_judge(model, size % 2 ? replaced : boots[0], &verdict);
 	g_assert_true(verdict.result != BPV_NOMINAL || verdict.score <= 1);
 	reason = bpv_verdict_reason(&verdict);
 	curve = g_new(float, 2 * model->points);

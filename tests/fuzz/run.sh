@@ -18,7 +18,7 @@ fuzz() {
 }
 
 rm -rf "$folder/corpus"
-mkdir -p "$folder"/corpus/{csv,wav,timebase,model}
+mkdir -p "$folder"/corpus/{csv,wav,timebase,model,console}
 cp -r "$(dirname "$0")/hub-seeds" "$folder/corpus/hub"
 cp -r "$(dirname "$0")/../../userspace/service/output/templates" "$folder/corpus/template"
 cp "$seeds"/* "$folder/corpus/csv"
@@ -32,10 +32,13 @@ printf 'RIFF,\0\0\0WAVEfmt \20\0\0\0\3\0\1\0\n\0\0\0(\0\0\0\4\0 \0data\10\0\0\0%
 	'   ?   ' >"$folder/corpus/wav/float.wav"
 echo | tee -a "$folder"/corpus/wav/*.wav >/dev/null
 
+printf '%b\n' '0,5 s;"ROM"' '[1.25 0.75] \e[1mU-Boot\r' '00:00:02 [  0.5] Linux' \
+	'Jan 02 16:00:03.5 init' >"$folder/corpus/console/mixed.log"
+
 fuzz csv recording 1024
 fuzz wav recording 128
 fuzz timebase timebase 100
-tar -xOf "$(dirname "$0")/../fixtures/version-1.tar.xz" models/staged >"$folder/old.model"
-OLD_MODEL=$folder/old.model fuzz model model 28
+OLD_MODEL=$(dirname "$0")/version-1.model fuzz model model 28
+fuzz console console 256
 fuzz hub hub 1024
 fuzz template template 2048

@@ -102,8 +102,8 @@ static void append_boots(struct bpv_examples *examples, const GPtrArray *boots)
 		g_autofree char *identity = bpv_file_identity(boot->name);
 		const struct role *role =
 			g_hash_table_lookup(examples->roles, identity) ?: &(struct role){ 0 };
-		struct bpv_example example = { boot, role->mode, role->accepted, role->anomalous,
-					       false };
+		struct bpv_example example = { boot, role->mode, role->accepted,
+					       .anomalous = role->anomalous };
 
 		g_array_append_val(examples->list, example);
 	}

@@ -6,6 +6,7 @@
 #include "core/error.h"
 #include "detect/detector.h"
 #include "examples.h"
+#include "model/console.h"
 #include "paths.h"
 #include "report/report.h"
 #include "train_options.h"
@@ -15,6 +16,7 @@ static struct {
 	gboolean json, dated_modes, coarse;
 	struct bpv_example_sources sources;
 	struct bpv_train_flags flags;
+	struct bpv_log_flags log;
 	struct bpv_read_options read;
 	struct bpv_extract_options extract;
 } given = { .extract = BPV_EXTRACT_DEFAULTS };
@@ -37,6 +39,7 @@ static const GOptionEntry entries[] = {
 	  "Learn warm boots unlike cold ones; each starts at its reset", "RECORDING" },
 	{ "anomalous", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &given.sources.anomalous,
 	  "Place the threshold with these known bad boots", "RECORDING" },
+	BPV_LOG_FLAG_ENTRIES(given.log),
 	BPV_TRAIN_FLAG_ENTRIES(given.flags),
 	{ 0 },
 };
@@ -281,6 +284,15 @@ static bool save(const struct bpv_model *model, const struct bpv_example *list,
 		bpv_write_page(given.report, bpv_model_page(title, model, list, training), error));
 }
 
+static void mark_logged(const struct bpv_examples *examples)
+{
+	for (size_t i = 0; given.log.path && i < examples->list->len; i++) {
+		struct bpv_example *example = &g_array_index(examples->list, struct bpv_example, i);
+
+		example->logged = bpv_console_is_of(given.log.path, example->boot->name);
+	}
+}
+
 /* Warm boots show only once the cold ones have been learned, and then need a second round. */
 static struct bpv_model *learn(struct bpv_examples *examples,
 			       const struct bpv_train_options *options,
@@ -307,12 +319,16 @@ static bool train(GError **error)
 	struct bpv_train_options options = { 0 };
 	g_autoptr(bpv_model) model = NULL;
 	g_autoptr(json_t) left_out = NULL;
+	g_autoptr(GArray) log = NULL;
 	const struct bpv_example *list;
 
 	if (!make_options(&options, error) || !check_outputs(error) ||
+	    !bpv_log_flags_read(&given.log, &log, error) ||
 	    !bpv_examples_read(&examples, &given.sources, &given.read, &given.extract, error))
 		return false;
 	options.extraction = examples.good.extraction;
+	options.log = log;
+	mark_logged(&examples);
 	model = learn(&examples, &options, &training, error);
 	list = &g_array_index(examples.list, struct bpv_example, 0);
 	left_out = list_left_out(&examples, &training);

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "core/error.h"
+#include "model/console.h"
 
 static bool parse_range(const char *option, const char *text, double range[2], GError **error)
 {
@@ -27,4 +28,12 @@ bool bpv_train_flags_apply(const struct bpv_train_flags *flags, struct bpv_train
 	options->seed = flags->seed;
 	return parse_range("--aim-x-shift", flags->x_shift, options->aim_shift_s, error) &&
 	       parse_range("--aim-y-shift", flags->y_shift, options->aim_shift_deviations, error);
+}
+
+bool bpv_log_flags_read(const struct bpv_log_flags *flags, GArray **log, GError **error)
+{
+	if (!flags->path)
+		return !flags->edge || bpv_fail(error, "--log-edge needs --log");
+	*log = bpv_console_read(flags->path, flags->edge, error);
+	return *log;
 }

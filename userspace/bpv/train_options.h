@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
-/* The options that `train` and `evaluate` pass to a detector. */
+/* The options that `train`, `evaluate` and `import` pass to training. */
 #ifndef BPV_TRAIN_OPTIONS_H
 #define BPV_TRAIN_OPTIONS_H
 
@@ -25,5 +25,20 @@ struct bpv_train_flags {
 
 bool bpv_train_flags_apply(const struct bpv_train_flags *flags, struct bpv_train_options *options,
 			   GError **error);
+
+struct bpv_log_flags {
+	char *path, *edge;
+};
+
+/* clang-format off */
+#define BPV_LOG_FLAG_ENTRIES(flags) \
+	{ "log", 0, 0, G_OPTION_ARG_FILENAME, &(flags).path, \
+	  "Name the places of findings from a good boot's console log", "FILE" }, \
+	{ "log-edge", 0, 0, G_OPTION_ARG_STRING, &(flags).edge, \
+	  "The log's time at power-on (default: 0)", "TIME" }
+/* clang-format on */
+
+/* Sets *@log to a new array of struct bpv_place, if one is given. */
+bool bpv_log_flags_read(const struct bpv_log_flags *flags, GArray **log, GError **error);
 
 #endif

@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /* bpv show and import. Only bpv touches the operator's files; bpvd never does. */
 #include "../paths.h"
+#include "../train_options.h"
 #include "core/error.h"
 #include "fetch.h"
+#include "model/console.h"
+#include "model/places.h"
 #include "model/train.h"
 #include "web/event.h"
 #include "store/pack.h"
@@ -97,8 +100,9 @@ static int import_model(const struct bpv_remote *remote, const char *device, con
 }
 
 static int import_boots(const struct bpv_remote *remote, const char *device,
-			const struct bpv_collection *found)
+			const struct bpv_collection *found, const char *log_path, const GArray *log)
 {
+	const json_t *logged = NULL;
 	g_autoptr(json_t) ids = json_array();
 
 	if (found->empty->len)
@@ -116,10 +120,14 @@ static int import_boots(const struct bpv_remote *remote, const char *device,
 
 		if (json_array_append(ids, json_object_get(row, "boot")))
 			return BPV_EXIT_ERROR;
+		if (log && !logged && bpv_console_is_of(log_path, boot->name))
+			logged = json_array_get(ids, i);
 	}
-	return bpv_remote_change(remote, json_pack("{ss ss sO so}", "command", "import", "device",
-						   device, "boots", ids, "extraction",
-						   bpv_extraction_to_json(&found->extraction)));
+	return bpv_remote_change(remote,
+				 json_pack("{ss ss sO so so* sO*}", "command", "import", "device",
+					   device, "boots", ids, "extraction",
+					   bpv_extraction_to_json(&found->extraction), "log",
+					   log ? bpv_places_to_json(log) : NULL, "logged", logged));
 }
 
 int bpv_import_main(int argc, char **argv)
@@ -131,9 +139,12 @@ int bpv_import_main(int argc, char **argv)
 	g_auto(bpv_remote) remote = { 0 };
 	g_autoptr(GError) error = NULL;
 	g_autofree char *model = NULL;
+	struct bpv_log_flags log_flags = { 0 };
+	g_autoptr(GArray) log = NULL;
 	const GOptionEntry entries[] = {
 		{ "model", 'm', 0, G_OPTION_ARG_FILENAME, &model, "A model from `bpv train`",
 		  "FILE" },
+		BPV_LOG_FLAG_ENTRIES(log_flags),
 		{ 0 },
 	};
 	const struct bpv_usage usage = {
@@ -153,6 +164,10 @@ int bpv_import_main(int argc, char **argv)
 
 	if (!model == !operands[1])
 		return bpv_complain("import: give either --model or recordings");
+	if (model && log_flags.path)
+		return bpv_complain("import: --log needs recordings; `bpv train` takes it too");
+	if (!bpv_log_flags_read(&log_flags, &log, &error))
+		return bpv_complain("%s", error->message);
 	if (model)
 		return import_model(&remote, operands[0], model);
 	names = bpv_names_expand(operands + 1, &failed);
@@ -160,5 +175,5 @@ int bpv_import_main(int argc, char **argv)
 		return BPV_EXIT_ERROR;
 	if (!bpv_collect((char **)names->pdata, &read, &extract, &found, &error))
 		return bpv_complain("%s", error->message);
-	return import_boots(&remote, operands[0], &found);
+	return import_boots(&remote, operands[0], &found, log_flags.path, log);
 }

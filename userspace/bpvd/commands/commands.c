@@ -6,6 +6,7 @@
 #include "gateway/roster.h"
 #include "store/pack.h"
 #include "store/query.h"
+#include "model/places.h"
 
 #define BUSY_RETRY_US 50000
 
@@ -172,7 +173,9 @@ static bool upload(struct order *order, GError **error)
 static bool import(struct order *order, GError **error)
 {
 	const json_t *given = json_object_get(order->request, "model");
+	const json_t *lines = json_object_get(order->request, "log");
 	struct bpv_extraction extraction;
+	g_autoptr(GArray) log = NULL;
 
 	if (given) {
 		struct bpv_model *model = bpv_model_from_json(given, error);
@@ -183,7 +186,11 @@ static bool import(struct order *order, GError **error)
 	if (!bpv_extraction_from_json(json_object_get(order->request, "extraction"), &extraction) ||
 	    !extraction.window_s)
 		return bpv_fail(error, "an import needs a model, or boots and their extraction");
-	return bpvd_on_import_boots(order->step, order->ids, &extraction, error);
+	log = lines ? bpv_places_from_json(lines, error) : NULL;
+	if (lines && !log)
+		return false;
+	return bpvd_on_import_boots(order->step, order->ids, &extraction, log,
+				    text(order, "logged"), error);
 }
 
 static bool plan_update(struct order *order, GError **error)

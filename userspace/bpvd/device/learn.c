@@ -164,6 +164,8 @@ struct bpvd_training *bpvd_request_training(struct bpvd_step *step, enum bpvd_pu
 		.resolution_s = settings->resolution_s,
 		.coarse = settings->coarse,
 	};
+	if (purpose == BPVD_TRAIN_REPLACEMENT)
+		training->earlier = bpvd_model_ref(step->state.model);
 	training->model->examples = g_array_copy(examples);
 	bpvd_set_text(training->detector, settings->detector);
 	bpvd_extraction(&step->state, &training->extraction);

@@ -134,8 +134,10 @@ bool bpvd_on_revert(struct bpvd_step *step, struct bpvd_model *model, bool by_nu
 /* A boot from the bench, to be stored for an import. */
 bool bpvd_on_upload(struct bpvd_step *step, const char *id, const struct bpv_boot *boot,
 		    GError **error);
+/* @log, of struct bpv_place, may be NULL. So may @logged, the boot that it is of. */
 bool bpvd_on_import_boots(struct bpvd_step *step, char *const *ids,
-			  const struct bpv_extraction *extraction, GError **error);
+			  const struct bpv_extraction *extraction, GArray *log, const char *logged,
+			  GError **error);
 /* Takes over @trained. */
 bool bpvd_on_import_model(struct bpvd_step *step, struct bpv_model *trained, const char *file,
 			  GError **error);

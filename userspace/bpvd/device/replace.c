@@ -121,17 +121,21 @@ bool bpvd_on_upload(struct bpvd_step *step, const char *id, const struct bpv_boo
 }
 
 bool bpvd_on_import_boots(struct bpvd_step *step, char *const *ids,
-			  const struct bpv_extraction *extraction, GError **error)
+			  const struct bpv_extraction *extraction, GArray *log, const char *logged,
+			  GError **error)
 {
 	g_autoptr(GArray) examples = bpvd_examples_new();
+	struct bpvd_training *training;
 
 	if (!bpvd_check_not_updating(&step->state, error))
 		return false;
 	for (; *ids; ids++)
 		bpvd_examples_add(examples, *ids);
-	bpvd_request_training(step, BPVD_TRAIN_REPLACEMENT, examples,
-			      g_strdup_printf("imported %u boots", examples->len))
-		->extraction = *extraction;
+	training = bpvd_request_training(step, BPVD_TRAIN_REPLACEMENT, examples,
+					 g_strdup_printf("imported %u boots", examples->len));
+	training->extraction = *extraction;
+	training->log = log ? g_array_ref(log) : NULL;
+	bpvd_set_text(training->logged, logged);
 	return true;
 }
 

@@ -8,6 +8,8 @@ void bpvd_training_free(struct bpvd_training *training)
 	if (!training)
 		return;
 	bpvd_model_unref(training->model);
+	bpvd_model_unref(training->earlier);
+	g_clear_pointer(&training->log, g_array_unref);
 	g_clear_error(&training->error);
 	g_free(training);
 }

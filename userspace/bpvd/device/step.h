@@ -23,6 +23,9 @@ struct bpvd_training {
 	char detector[BPVD_NAME_SIZE];
 	double threshold, length_s, resolution_s; /* the settings */
 	bool coarse;
+	GArray *log; /* of struct bpv_place, or NULL */
+	char logged[BPVD_ID_SIZE]; /* the boot that it is of */
+	struct bpvd_model *earlier; /* the one that it replaces, or NULL */
 	double grace_s; /* for the firmware that it retires */
 
 	GError *error; /* why there is no model */

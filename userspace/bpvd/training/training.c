@@ -138,6 +138,8 @@ static bool fit(struct bpvd_training *training, struct bpv_boot *const *boots, G
 		.resolution_s = training->resolution_s,
 		.dated_modes = model->dated_modes,
 		.coarse = training->coarse,
+		.log = training->log,
+		.earlier = training->earlier ? training->earlier->trained : NULL,
 	};
 
 	for (size_t i = 0; i < count; i++) {
@@ -148,6 +150,7 @@ static bool fit(struct bpvd_training *training, struct bpv_boot *const *boots, G
 			.boot = boots[i],
 			.mode = bpvd_or_null(example->mode),
 			.accepted = example->accepted,
+			.logged = g_str_equal(example->boot, training->logged),
 		};
 	}
 	model->trained = bpv_train(examples, count, &options, &report, error);

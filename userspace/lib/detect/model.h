@@ -22,6 +22,14 @@ struct bpv_mode {
 	float *scores; /* of each of its training boots; 1 is the threshold */
 };
 
+#define BPV_PLACE_SIZE 64
+
+/* A line of a good boot's console log. */
+struct bpv_place {
+	double time_s; /* after the edge */
+	char name[BPV_PLACE_SIZE];
+};
+
 struct bpv_model {
 	const struct bpv_detector *detector;
 	enum bpv_unit unit;
@@ -37,6 +45,8 @@ struct bpv_model {
 	struct bpv_self_test self_test;
 	bool coarse; /* it failed the floor of that test, and the operator kept it */
 	struct bpv_opening *opening; /* finds warm reboots; NULL if it is not distinct enough */
+	GArray *places; /* of struct bpv_place, in the time of @named_mode; or NULL */
+	int named_mode;
 	void *state; /* the detector's own */
 };
 

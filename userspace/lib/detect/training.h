@@ -16,6 +16,7 @@ struct bpv_example {
 	bool accepted; /* the operator vouches for it: it is never left out as unlike the rest */
 	bool anomalous; /* known to be bad: it only places the threshold */
 	bool from_reset; /* a warm boot whose edge is its reset: it has an opening of its own */
+	bool logged; /* the options' log is of this boot */
 };
 
 /* Zero means that training chooses. */
@@ -28,6 +29,8 @@ struct bpv_train_options {
 	bool coarse; /* and to a model that fails the floor of its self-test */
 	bool printed_threshold; /* `paper` only: 1.5 IQR without the third quartile */
 	uint32_t seed;
+	const GArray *log; /* of struct bpv_place */
+	const struct bpv_model *earlier; /* without a log, its places are kept */
 	double aim_shift_s[2]; /* least and most */
 	double aim_shift_deviations[2];
 };

@@ -21,7 +21,7 @@ void bpv_verdict_add(struct bpv_verdict *verdict, const char *kind, double from_
 	verdict->finding_count = MIN(verdict->finding_count + 1, BPV_MAX_FINDINGS);
 	for (size_t i = verdict->finding_count - 1; i > place; i--)
 		findings[i] = findings[i - 1];
-	findings[place] = (struct bpv_finding){ kind, from_s, to_s, score, "" };
+	findings[place] = (struct bpv_finding){ kind, from_s, to_s, score, .text = "" };
 	va_start(arguments, format);
 	g_vsnprintf(findings[place].text, sizeof(findings[place].text), format, arguments);
 	va_end(arguments);
@@ -67,10 +67,11 @@ char *bpv_verdict_reason(const struct bpv_verdict *verdict)
 
 static json_t *finding_to_json(const struct bpv_finding *finding)
 {
-	return json_pack("{ss so so so so}", "kind", finding->kind, "from_s",
+	return json_pack("{ss so so so so ss* ss*}", "kind", finding->kind, "from_s",
 			 bpv_json_number(finding->from_s), "to_s", bpv_json_number(finding->to_s),
 			 "score", bpv_json_number(finding->score), "text",
-			 bpv_json_text(finding->text));
+			 bpv_json_text(finding->text), "after", finding->after, "before",
+			 finding->before);
 }
 
 json_t *bpv_verdict_to_json(const struct bpv_verdict *verdict, const struct bpv_model *model)

@@ -17,7 +17,8 @@ struct bpv_finding {
 	const char *kind; /* a static, stable word: "level", "timing", "gain", "gap" and so on */
 	double from_s, to_s; /* after the edge */
 	double score;
-	char text[96]; /* "draws 6% more" */
+	char text[96 + 2 * BPV_PLACE_SIZE]; /* "draws 6% more, after 'Starting kernel'" */
+	const char *after, *before; /* the places in the text, which belong to the model; or NULL */
 };
 
 /* Holds no allocation. */

@@ -7,6 +7,7 @@
 #include "detect/detector.h"
 #include "detect/points.h"
 #include "detect/fault.h"
+#include "model/places.h"
 
 /* An early alarm comes at most this share of the boot after its evidence. */
 #define EARLY_LOOKS 40
@@ -112,6 +113,7 @@ void bpv_judge(const struct bpv_model *model, const struct bpv_boot *boot,
 			bpv_verdict_add(verdict, "distance", 0,
 					MIN(length_s, bpv_boot_length_s(boot)), verdict->score,
 					"unlike the good boots");
+		bpv_name_findings(model, boot, verdict);
 	} else if (verdict->unlearned) {
 		verdict->result = BPV_INCONCLUSIVE;
 	} else if (count || open || isnan(verdict->score)) {

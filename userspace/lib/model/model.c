@@ -9,6 +9,7 @@
 #include "core/file.h"
 #include "detect/detector.h"
 #include "detect/warm/opening.h"
+#include "model/places.h"
 
 #define FORMAT "bpv-model"
 #define VERSION 2
@@ -28,6 +29,7 @@ void bpv_model_free(struct bpv_model *model)
 		g_free(model->modes[i].scores);
 	}
 	bpv_opening_free(model->opening);
+	g_clear_pointer(&model->places, g_array_unref);
 	g_free(model);
 }
 
@@ -108,6 +110,10 @@ json_t *bpv_model_to_json(const struct bpv_model *model)
 	json_object_set_new(json, "opening", bpv_opening_to_json(model->opening));
 	json_object_set_new(json, "self_test", bpv_self_test_to_json(&model->self_test));
 	json_object_set_new(json, "coarse", json_boolean(model->coarse));
+	if (model->places)
+		json_object_update_new(json, json_pack("{so si}", "places",
+						       bpv_places_to_json(model->places),
+						       "named_mode", model->named_mode));
 	bpv_model_seal(json);
 	return json;
 }
@@ -179,6 +185,20 @@ static bool check_settings(const struct bpv_model *model, GError **error)
 	return true;
 }
 
+static bool read_places(struct bpv_model *model, const json_t *json, GError **error)
+{
+	const json_t *places = json_object_get(json, "places");
+	json_int_t mode = json_integer_value(json_object_get(json, "named_mode"));
+
+	if (!places)
+		return true;
+	if (mode < 0 || (size_t)mode >= model->mode_count)
+		return bpv_fail(error, "its places are of no mode");
+	model->named_mode = mode;
+	model->places = bpv_places_from_json(places, error);
+	return model->places;
+}
+
 static bool read_model(struct bpv_model *model, const json_t *json, GError **error)
 {
 	const char *detector, *unit;
@@ -209,7 +229,8 @@ static bool read_model(struct bpv_model *model, const json_t *json, GError **err
 		if (!read_mode(&model->modes[i], json_array_get(modes, i), model->points, error))
 			return false;
 	}
-	return bpv_opening_from_json(json_object_get(json, "opening"), &model->opening, error) &&
+	return read_places(model, json, error) &&
+	       bpv_opening_from_json(json_object_get(json, "opening"), &model->opening, error) &&
 	       model->detector->load(model, state, error);
 }
 

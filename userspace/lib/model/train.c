@@ -13,6 +13,7 @@
 #include "detect/fault.h"
 #include "detect/warm/opening.h"
 #include "model/judge.h"
+#include "model/places.h"
 
 /* A boot this much short of a given length is whole at any detector's resolution. */
 #define FINEST_SHARE (1.0 / 1000)
@@ -280,5 +281,7 @@ struct bpv_model *bpv_train(const struct bpv_example *examples, size_t count,
 				  model->mode_count);
 	place_threshold(&job, model);
 	model->opening = bpv_opening_learn(model, examples, count, training);
+	if (!bpv_learn_places(model, examples, options, training, error))
+		g_clear_pointer(&model, bpv_model_free);
 	return model;
 }
