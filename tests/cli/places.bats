@@ -61,6 +61,7 @@ place_of() {
 
 	for log in '0.2 Loading Linux\n1.25 2nd stage' \
 		'Boot of the router\r\n\r\ntime;name\r\n0,2;"Loading Linux";\r\n1,25;2nd stage\r\n' \
+		',2e-1,Loading Linux\n,1.25E+00,2nd stage' \
 		'200 ms\tLoading Linux\r1250ms: 2nd stage' \
 		'00:00:00.200000 \0\xff\e[1;32mLoading\e[0m  Linux\r\n00:00:01.25 \r[    0.5] 2nd stage' \
 		'[0.200000 0.200000] Loading Linux\n[0.3 0.1] ....\n[1.250000 0.950000] 2nd stage\n\nIt ended'; do

@@ -16,9 +16,9 @@
 #define DATE "(?:\\d{4}-\\d\\d-\\d\\d[ T]|\\pL{3} +\\d\\d? )(?=\\d+:)"
 #define TIME                                                                          \
 	"(?:" DATE ")?(?<minus>-)?(?:(?:(?<hours>\\d{1,2}):)?(?<minutes>\\d{1,2}):)?" \
-	"(?<seconds>\\d{1,10})(?:[.,](?<fraction>\\d+))?(?: ?(?<unit>m?s))?"
+	"(?<seconds>\\d{1,10}(?<fraction>[.,]\\d+)?(?:[eE][-+]?\\d\\d?)?)(?: ?(?<unit>m?s))?"
 /* In brackets, grabserial adds the time since the line before. */
-#define STAMP "^[ \"]*(?:\\[ *)?" TIME "(?:(?: +\\d+\\.\\d+)?\\]|\"?(?:[ ,;]|: |$))"
+#define STAMP "^[ ,;\"]*(?:\\[ *)?" TIME "(?:(?: +\\d+\\.\\d+)?\\]|\"?(?:[ ,;]|: |$))"
 /* A terminal's colours and movements, and what else does not print. */
 #define UNPRINTED "\\e\\[[0-?]*[ -/]*[@-~]|\\e[()]?[0-~]"
 /* Separators and quotes around a name, and the kernel's own time. */
@@ -30,12 +30,11 @@ struct parser {
 	GArray *lines;
 };
 
-static double field(const GMatchInfo *match, const char *name, const char *prefix)
+static double field(const GMatchInfo *match, const char *name)
 {
-	g_autofree char *digits = g_match_info_fetch_named(match, name);
-	g_autofree char *number = g_strconcat(prefix, digits, NULL);
+	g_autofree char *number = g_match_info_fetch_named(match, name);
 
-	return g_ascii_strtod(number, NULL);
+	return number ? g_ascii_strtod(g_strdelimit(number, ",", '.'), NULL) : 0;
 }
 
 static bool has(const GMatchInfo *match, const char *name, const char *prefix)
@@ -53,8 +52,8 @@ static const char *read_time(const GRegex *stamp, const char *text, double *time
 
 	if (!g_regex_match(stamp, text, 0, &match))
 		return NULL;
-	*time_s = 3600 * field(match, "hours", "0") + 60 * field(match, "minutes", "0") +
-		  field(match, "seconds", "0") + field(match, "fraction", "0.");
+	*time_s = 3600 * field(match, "hours") + 60 * field(match, "minutes") +
+		  field(match, "seconds");
 	*time_s *= (has(match, "minus", "") ? -1 : 1) * (has(match, "unit", "m") ? 1e-3 : 1);
 	/* `ts -s` drops the fraction unless it is asked for it. */
 	*doubt_s = has(match, "minutes", "") && !has(match, "fraction", "");
