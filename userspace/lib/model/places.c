@@ -143,7 +143,7 @@ static bool take_log(struct bpv_model *model, const struct bpv_example *examples
 		logged = examples[i].boot;
 		mode = training->outcomes[i].mode;
 	}
-	if (mode == BPV_LEFT_OUT)
+	if (logged && mode == BPV_LEFT_OUT)
 		return bpv_fail(error, "the log is of %s, which was left out; give a good boot's",
 				logged->name);
 	take_lines(model, lines, mode, logged);
