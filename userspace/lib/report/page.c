@@ -17,7 +17,7 @@ static const char style[] =
 	"table{border-collapse:collapse;width:100%;margin:1em 0}"
 	"th,td{text-align:left;vertical-align:top;padding:.3em .7em .3em 0;"
 	"border-bottom:1px solid #e9edf1}"
-	"th,dt,.quiet{color:#5a6675;font-weight:400}th{white-space:nowrap}"
+	"th,dt,.quiet{color:#5a6675;font-weight:400}th,.kind{white-space:nowrap}"
 	".number{text-align:right;font-variant-numeric:tabular-nums;white-space:nowrap}"
 	".time{white-space:nowrap;font-variant-numeric:tabular-nums}"
 	".number:not(:last-child){padding-right:1.5em}"

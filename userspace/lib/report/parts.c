@@ -83,7 +83,7 @@ void bpv_page_findings(GString *page, const struct bpv_verdict *verdict)
 		const struct bpv_finding *finding = &verdict->findings[i];
 		g_autofree char *text = bpv_finding_describe(finding);
 
-		bpv_markup(page, "<tr><td><b>%zu.</b> %s<td class=\"quiet\">%s", i + 1, text,
+		bpv_markup(page, "<tr><td><b>%zu.</b> %s<td class=\"quiet kind\">%s", i + 1, text,
 			   finding->kind);
 		bpv_page_score(page, finding->score > 0 ? finding->score : NAN);
 	}
