@@ -6,11 +6,11 @@
 #include "core/stats.h"
 #include "detect/points.h"
 #include "detect/warm/matcher.h"
+#include "detect/warm/tuning.h"
 #include "extract/onset.h"
 
 #define MIN_VIEW_SAMPLES 4
-/* Shares of a boot. After a short cut, the supplies and clocks may need none of their time. */
-#define POWER_UP_SHARE 0.025
+/* The most of a boot that is compared as its boot ROM. */
 #define ROM_SHARE 0.1
 #define MIN_ROM_POINTS 4
 /* The boot ROM is ruled out if it fits worse than a constant by this share of its band. */
@@ -63,7 +63,7 @@ static bool fits(const float *points, const float *mean, const float *band, size
 							width + MAX_ERROR * level);
 }
 
-/* Whether the @points could be the boot ROM's, a little early or late. */
+/* Whether the @points could be the boot ROM's. A short cut changes the time to power up. */
 static bool may_be_rom(const struct bpv_mode *mode, const float *points, size_t start, size_t most)
 {
 	const float *mean = mode->mean + start, *band = mode->band + start;
@@ -117,7 +117,7 @@ static bool runs_on(const struct bpv_model *model, const struct bpv_mode *mode, 
 
 bool bpv_is_dip(const struct bpv_model *model, const struct bpv_boot *boot)
 {
-	size_t start = ceil(POWER_UP_SHARE * model->points), seen;
+	size_t start = ceil(bpv_warm.power_up_share * model->points), seen;
 	size_t rom = MAX(ROM_SHARE * model->points, MIN_ROM_POINTS);
 	g_autofree float *points = NULL;
 	bool running = false;

@@ -3,34 +3,8 @@
 
 #include <math.h>
 
-/*
- * A warm boot may skip the usual share of a cold one. The more it skips, the likelier it is that a
- * running device runs that same code, until the stages' order is all that they show.
- */
-#define USUAL_JOIN 0.03
-#define LATE_JOIN 0.12
-#define LATE_JOIN_EVIDENCE 30.0
-/* Nor is one stage enough: a match lasts this many times what it skipped, up to this share. */
-#define LATE_JOIN_LENGTHS 2
-#define LATE_JOIN_SHARE 0.28
-/* The parts before the first step belong to the boot while they are within so many spreads. */
-#define JOIN_SPREADS 3.5
-/* Drift moves a level by about this much, and a changed peripheral by up to the larger share. */
-#define USUAL_OFFSET 0.04
-#define USUAL_OFFSET_EVIDENCE 2.0
-#define RARE_OFFSET_EVIDENCE (-1.0)
-#define MOST_OFFSET 0.3
-/* The offset wanders by this much from one part to the next. */
-#define OFFSET_WANDER 0.002
-#define MOST_TIMING_SPREADS 5
 /* A step is known about this many widths after it. */
 #define STEP_WIDTHS 3
-/* What it costs when noise hides a step, and when interference spoils a part. */
-#define MISSED_STEP_EVIDENCE (-1.0)
-#define SPOILT_PART_EVIDENCE (-3.5)
-/* A chain that has fallen this far below its best, or below nothing, is given up. */
-#define GIVE_UP_EVIDENCE 6.5
-#define LEAST_EVIDENCE (-1.5)
 
 /* The evidence lost to an error of @spreads. The tails are longer than a Gaussian's. */
 static double misfit(double spreads)
@@ -55,8 +29,8 @@ static double offset_of(const struct bpv_steps *steps, const struct bpv_part *pa
 /* The first part settles the offset, and leaves the gain open. */
 static double weigh_first_part(struct bpv_fit *fit, const struct bpv_part *part, double offset)
 {
-	double gain_variance = square(BPV_GAIN_SPREAD);
-	double lost = misfit(offset / (USUAL_OFFSET + part->spread));
+	double gain_variance = square(bpv_warm.gain_spread);
+	double lost = misfit(offset / (bpv_warm.usual_offset + part->spread));
 
 	*fit = (struct bpv_fit){
 		.offset = offset,
@@ -64,7 +38,7 @@ static double weigh_first_part(struct bpv_fit *fit, const struct bpv_part *part,
 		.covariance = -part->level * gain_variance,
 		.gain_variance = gain_variance,
 	};
-	return MAX(USUAL_OFFSET_EVIDENCE - lost, RARE_OFFSET_EVIDENCE);
+	return MAX(bpv_warm.usual_offset_evidence - lost, bpv_warm.rare_offset_evidence);
 }
 
 static double weigh_part(struct bpv_fit *fit, const struct bpv_part *part, double offset)
@@ -78,11 +52,12 @@ static double weigh_part(struct bpv_fit *fit, const struct bpv_part *part, doubl
 	double against_holding = misfit((part->level + error - part[-1].level) / spread);
 	double evidence = MIN(against_jump, against_holding) - misfit(error / spread);
 
-	if (!(evidence > SPOILT_PART_EVIDENCE))
-		return SPOILT_PART_EVIDENCE;
+	if (!(evidence > bpv_warm.spoilt_part_evidence))
+		return bpv_warm.spoilt_part_evidence;
 	fit->offset += with_offset / variance * error;
 	fit->gain += with_gain / variance * error;
-	fit->offset_variance += square(OFFSET_WANDER) - with_offset * with_offset / variance;
+	fit->offset_variance +=
+		square(bpv_warm.offset_wander) - with_offset * with_offset / variance;
 	fit->covariance -= with_offset * with_gain / variance;
 	fit->gain_variance -= with_gain * with_gain / variance;
 	return MIN(evidence, part->most_evidence);
@@ -93,7 +68,7 @@ static double weigh_seconds(const struct bpv_stage *stage, double seconds, doubl
 	double evidence =
 		bpv_seconds_evidence(stage, spread) - misfit((seconds - stage->seconds) / spread);
 
-	return MAX(MIN(evidence, stage->most_seconds_evidence), MISSED_STEP_EVIDENCE);
+	return MAX(MIN(evidence, stage->most_seconds_evidence), bpv_warm.missed_step_evidence);
 }
 
 static enum bpv_chain_state add(struct bpv_chain *chain, double evidence, double reached_s)
@@ -101,7 +76,7 @@ static enum bpv_chain_state add(struct bpv_chain *chain, double evidence, double
 	chain->evidence += evidence;
 	chain->peak = MAX(chain->peak, chain->evidence);
 	chain->reached_s = reached_s;
-	if (chain->evidence < MAX(chain->peak - GIVE_UP_EVIDENCE, LEAST_EVIDENCE))
+	if (chain->evidence < MAX(chain->peak - bpv_warm.give_up_evidence, bpv_warm.least_evidence))
 		return BPV_CHAIN_BROKEN;
 	if (chain->evidence < MAX(chain->goal + chain->handicap, chain->peak) ||
 	    reached_s < chain->goal_s)
@@ -133,7 +108,7 @@ static double timing_spread(const struct bpv_chain *chain, const struct bpv_stag
 
 static double timing_error_s(const struct bpv_stage *stage, double spread)
 {
-	return MIN(MOST_TIMING_SPREADS * spread, stage->seconds / 2);
+	return MIN(bpv_warm.most_timing_spreads * spread, stage->seconds / 2);
 }
 
 /* Goes on to the next stage, which starts at @at_s. */
@@ -155,7 +130,7 @@ static enum bpv_chain_state follow_stage(struct bpv_chain *chain, const struct b
 {
 	const struct bpv_stage *stage = &steps->opening->stages[chain->stage];
 	double spread = timing_spread(chain, stage), error_s = timing_error_s(stage, spread);
-	double due_s = chain->at_s + stage->seconds, evidence = MISSED_STEP_EVIDENCE;
+	double due_s = chain->at_s + stage->seconds, evidence = bpv_warm.missed_step_evidence;
 	const struct bpv_step *end = NULL;
 	enum bpv_chain_state state;
 
@@ -166,7 +141,7 @@ static enum bpv_chain_state follow_stage(struct bpv_chain *chain, const struct b
 	if (end)
 		evidence = weigh_seconds(stage, end->at_s - chain->at_s, spread);
 	chain->at_variance = square(spread);
-	if (end && evidence > MISSED_STEP_EVIDENCE) {
+	if (end && evidence > bpv_warm.missed_step_evidence) {
 		due_s = end->at_s;
 		chain->at_variance = 0;
 	}
@@ -192,13 +167,13 @@ static size_t find_join(const struct bpv_steps *steps, const struct bpv_stage *s
 	size_t first = stage->end_part - 1;
 
 	*offset = offset_of(steps, &steps->opening->parts[first], at_s, seconds);
-	for (; first > stage->first_part && fabs(*offset) < MOST_OFFSET; first--) {
+	for (; first > stage->first_part && fabs(*offset) < bpv_warm.most_offset; first--) {
 		const struct bpv_part *later = &steps->opening->parts[first], *part = later - 1;
 		double earlier = offset_of(steps, part, at_s, seconds);
 		double variance = square(part->spread) + square(later->spread) +
-				  square(BPV_GAIN_SPREAD * (part->level - later->level));
+				  square(bpv_warm.gain_spread * (part->level - later->level));
 
-		if (square(earlier - *offset) > square(JOIN_SPREADS) * variance)
+		if (square(earlier - *offset) > square(bpv_warm.join_spreads) * variance)
 			break;
 		*offset = earlier;
 	}
@@ -223,16 +198,18 @@ enum bpv_chain_state bpv_chain_start(struct bpv_chain *chain, const struct bpv_s
 		.stage = index,
 		.at_s = at_s - seconds,
 	};
-	if (chain->joined_s > BPV_LATEST_JOIN * opening->length_s || !(fabs(offset) < MOST_OFFSET))
+	if (chain->joined_s > bpv_warm.latest_join * opening->length_s ||
+	    !(fabs(offset) < bpv_warm.most_offset))
 		return BPV_CHAIN_BROKEN;
-	lateness = (chain->joined_s / opening->length_s - USUAL_JOIN) / (LATE_JOIN - USUAL_JOIN);
-	chain->handicap = LATE_JOIN_EVIDENCE * square(CLAMP(lateness, 0, 1));
+	lateness = (chain->joined_s / opening->length_s - bpv_warm.usual_join) /
+		   (bpv_warm.late_join - bpv_warm.usual_join);
+	chain->handicap = bpv_warm.late_join_evidence * square(CLAMP(lateness, 0, 1));
 	chain->goal = goal;
 	/* The first part may match by chance, and a reset only resembles a cold boot's start. */
 	chain->sure_s = MAX(bpv_stage_at_s(stage, part->to),
-			    MIN(bpv_stage_end_s(stage), USUAL_JOIN * opening->length_s));
-	chain->goal_s = chain->joined_s + MIN(LATE_JOIN_LENGTHS * chain->joined_s,
-					      LATE_JOIN_SHARE * opening->length_s);
+			    MIN(bpv_stage_end_s(stage), bpv_warm.usual_join * opening->length_s));
+	chain->goal_s = chain->joined_s + MIN(bpv_warm.late_join_lengths * chain->joined_s,
+					      bpv_warm.late_join_share * opening->length_s);
 	evidence = weigh_first_part(&chain->fit, part, offset);
 	/* No step need begin the first stage: the device may have drawn as much before. */
 	if (start && first == stage->first_part)

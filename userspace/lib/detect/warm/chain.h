@@ -7,8 +7,6 @@
 
 #include "detect/warm/steps.h"
 
-#define BPV_HEIGHT_SPREADS 3.5
-
 /* A Kalman filter for how the stream's levels differ from the opening's. */
 struct bpv_fit {
 	double offset, gain; /* the difference at level 0, and its growth with the level */
@@ -20,7 +18,7 @@ struct bpv_chain {
 	/* From the edge: where it began, where it is surely the boot, and how far it has come. */
 	double joined_s, sure_s, reached_s;
 	double evidence, peak;
-	size_t marks; /* at how many the matcher has staked on it */
+	size_t marks; /* how many of the matcher's it has passed */
 	double handicap; /* the further evidence that its late join needs */
 	double goal, goal_s; /* it is a match with this evidence, once it has come this far */
 
@@ -42,7 +40,7 @@ static inline bool bpv_chain_may_start(const struct bpv_opening *opening, size_t
 {
 	const struct bpv_stage *stage = &opening->stages[index];
 
-	return fabs(step->height - stage->height) < BPV_HEIGHT_SPREADS * stage->height_spread;
+	return fabs(step->height - stage->height) < bpv_warm.height_spreads * stage->height_spread;
 }
 
 /* Guesses that a step at @at_s ends the stage @index. */

@@ -5,30 +5,12 @@
 
 #include "detect/warm/parts.h"
 
-/* A step is shared if this many of the boots have it, about as high and about as late. */
-#define SHARED_BY 0.8
-#define TIMING_SHARE 0.15
-/* Steps that scatter over the whole search are chance ones, or different turns of a loop. */
-#define MOST_SCATTER 0.3
-/* Unless they are this high, in least steps, and have no rival. */
-#define CLEAR_STEP 2.0
-/* A step is blurred if it is this much less punctual than the next one. */
-#define BLURRED_FACTOR 2.0
-/* What a device does anyway shows after this share of the boot. */
-#define OWN_SHARE 0.25
-/* What training cannot show: a year's drift in the clock, and other interference. */
-#define CLOCK_SPREAD 0.002
-#define TIMING_FLOOR_BINS 0.3
-/* Another stage is as long as this one within so many spreads, and its step as high. */
-#define ALIKE_SPREADS 2.5
-#define ALIKE_FACTOR 2.0
-
 /* Whether @step is clear of the noise, and could not be taken for another within @error_s. */
 static bool stands_alone(const struct bpv_steps *steps, const struct bpv_step *step, double error_s)
 {
 	double apart_s = error_s + steps->bin_s / 2;
 
-	return fabs(step->height) > CLEAR_STEP * steps->opening->least_step &&
+	return fabs(step->height) > bpv_warm.clear_step * steps->opening->least_step &&
 	       !bpv_steps_find(steps, step->height, step->at_s - apart_s, error_s) &&
 	       !bpv_steps_find(steps, step->height, step->at_s + apart_s, error_s);
 }
@@ -53,8 +35,8 @@ static bool share_step(const struct bpv_boots *boots, const struct bpv_step *ste
 		errors.of[boot] = times->of[boot] - (float)due_s;
 		shared += !isnan(times->of[boot]);
 	}
-	return (double)shared >= SHARED_BY * (double)boots->count &&
-	       (bpv_deviation(errors.of, boots->count) < MOST_SCATTER * error_s ||
+	return (double)shared >= bpv_warm.shared_by * (double)boots->count &&
+	       (bpv_deviation(errors.of, boots->count) < bpv_warm.most_scatter * error_s ||
 		stands_alone(&boots->steps[0], step, error_s));
 }
 
@@ -70,12 +52,12 @@ static double commonness(const struct bpv_steps *steps, const struct bpv_stage *
 		const struct bpv_step *step = bpv_step(steps, i);
 		double ratio = fabs(step->height / stage->height);
 
-		if (step->at_s < OWN_SHARE * steps->opening->length_s || ratio < 1 / ALIKE_FACTOR ||
-		    ratio > ALIKE_FACTOR)
+		if (step->at_s < bpv_warm.own_share * steps->opening->length_s ||
+		    ratio < 1 / bpv_warm.alike_factor || ratio > bpv_warm.alike_factor)
 			continue;
 		as_high++;
 		alike += fabs(step->at_s - step[-1].at_s - stage->seconds) <
-			 ALIKE_SPREADS * stage->seconds_spread;
+			 bpv_warm.alike_spreads * stage->seconds_spread;
 	}
 	return alike > 1 ? (alike - 1) / as_high : 0;
 }
@@ -99,13 +81,13 @@ static bool add_stage(struct bpv_boots *boots, const struct bpv_per_boot times[2
 	struct bpv_per_boot seconds = difference(boots, &times[0], &times[1]);
 
 	*stage = (struct bpv_stage){ .seconds = bpv_mean(seconds.of, boots->count) };
-	stage->seconds_spread =
-		hypot(bpv_column_spread(boots, &seconds),
-		      hypot(CLOCK_SPREAD * stage->seconds, TIMING_FLOOR_BINS * opening->period_s));
+	stage->seconds_spread = hypot(bpv_column_spread(boots, &seconds),
+				      hypot(bpv_warm.clock_spread * stage->seconds,
+					    bpv_warm.timing_floor_bins * opening->period_s));
 	if (heights) {
 		stage->height = bpv_mean(heights->of, boots->count);
-		stage->height_spread =
-			hypot(bpv_column_spread(boots, heights), BPV_GAIN_SPREAD * stage->height);
+		stage->height_spread = hypot(bpv_column_spread(boots, heights),
+					     bpv_warm.gain_spread * stage->height);
 		stage->commonness = commonness(&boots->steps[0], stage);
 	}
 	if (!(stage->seconds_spread > 0) || !bpv_add_parts(boots, times, opening))
@@ -128,7 +110,8 @@ static bool is_blurred(const struct bpv_boots *boots, const struct bpv_per_boot 
 {
 	return fmin(spread_between(boots, &times[-1], times),
 		    spread_between(boots, times, &times[1])) >
-	       BLURRED_FACTOR * hypot(spread_between(boots, &times[-1], &times[1]), period_s / 2);
+	       bpv_warm.blurred_factor *
+		       hypot(spread_between(boots, &times[-1], &times[1]), period_s / 2);
 }
 
 /* Fills @times and @heights with the edge and the steps that the boots share. Returns how many. */
@@ -143,13 +126,14 @@ static size_t share_steps(const struct bpv_boots *boots, const struct bpv_openin
 	for (size_t i = 0; i < first->count && count < BPV_MAX_STAGES; i++) {
 		const struct bpv_step *step = bpv_step(first, i);
 		double since_s = step->at_s - times[count - 1].of[0];
-		double error_s = TIMING_SHARE * since_s + opening->step_width_s + opening->period_s;
+		double error_s =
+			bpv_warm.timing_share * since_s + opening->step_width_s + opening->period_s;
 
 		if (step->at_s > boots->span_s)
 			break;
 		/* Supplies and crystals do not always take as long to start. */
 		if (count == 1)
-			error_s += BPV_COLD_SHARE * opening->length_s;
+			error_s += bpv_warm.cold_share * opening->length_s;
 		if (!share_step(boots, step, error_s, &lags, &times[count], &heights[count]))
 			continue;
 		for (size_t boot = 0; boot < boots->count; boot++) {

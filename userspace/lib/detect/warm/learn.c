@@ -5,35 +5,11 @@
 #include "core/stats.h"
 #include "detect/warm/reach.h"
 
-#define BINS_PER_BOOT 3000
 #define MOST_BINS 16000
-#define SHORTEST_PERIOD_S 0.001
-
-/* Shares of a boot: where to look, with how much more for a late one, and when it may restart. */
-#define OPENING_SHARE 0.5
-#define LATE_SHARE 0.1
-#define QUIET_SHARE 0.1
 
 #define WIDEST_STEP_BINS 16
 #define WIDTHS_IN_OPENING 4
-/* A wider step's place depends more on what follows it, so it must be clearly better. */
-#define WIDER_STEP_GAIN 1.15
-/* Timing counts 1/e as much in that choice for each such share of the boot that it is late. */
-#define EARLY_SHARE 0.07
-/* Even a step whose time is no surprise holds the stream and the opening together. */
-#define STEP_WORTH 1.0
-#define LEAST_STEP 0.02
-#define STEP_DEVIATIONS 3
-/* Noise is measured in so many pairs of boots, in the first of so many pieces of the opening. */
-#define NOISE_PAIRS 2
-#define NOISE_PIECES 3
 #define MEDIAN_TO_DEVIATION 1.48
-/* A spike stands this far from both neighbours. In another boot it may come a little later. */
-#define SPIKE_DEVIATIONS 6
-#define SPIKE_LAG_BINS 3
-#define SPIKE_LAG_SHARE 0.03
-/* What a boot gives by chance for another one within it. */
-#define CHANCE_EVIDENCE 6.5
 
 struct learner {
 	bool from_reset; /* the boots are warm ones that start at the reset */
@@ -75,7 +51,8 @@ static void choose_boots(struct learner *learner, const struct bpv_example *exam
 
 static void bin_boots(struct learner *learner, double period_s)
 {
-	size_t enough = (size_t)ceil((double)learner->bins * (1 + LATE_SHARE / OPENING_SHARE));
+	size_t enough = (size_t)ceil((double)learner->bins *
+				     (1 + bpv_warm.late_share / bpv_warm.opening_share));
 
 	for (size_t i = 0; i < learner->count; i++) {
 		const struct bpv_boot *boot = learner->boots[i];
@@ -100,7 +77,8 @@ static void bin_boots(struct learner *learner, double period_s)
  */
 static double contrast_noise(const struct learner *learner, size_t width)
 {
-	size_t count = learner->bins / NOISE_PIECES, pairs = MIN(learner->count - 1, NOISE_PAIRS);
+	size_t count = learner->bins / bpv_warm.noise_pieces,
+	       pairs = MIN(learner->count - 1, bpv_warm.noise_pairs);
 	g_autofree float *contrasts = g_malloc_n(pairs * count, sizeof(float));
 
 	for (size_t pair = 0; pair < pairs; pair++) {
@@ -131,12 +109,13 @@ static bool has_spike(const float *levels, size_t from, size_t to, double least)
 /* A spike that every boot has is evidence. One that the next boot lacks is interference. */
 static bool has_impulses(const struct learner *learner, double noise)
 {
-	double least = SPIKE_DEVIATIONS * noise;
+	double least = bpv_warm.spike_deviations * noise;
 	size_t count = 0;
 
 	for (size_t boot = 1; boot < learner->count; boot++) {
 		for (size_t i = 1; i < learner->bins; i++) {
-			size_t lag = SPIKE_LAG_BINS + (size_t)(SPIKE_LAG_SHARE * (double)i);
+			size_t lag = bpv_warm.spike_lag_bins +
+				     (size_t)(bpv_warm.spike_lag_share * (double)i);
 
 			count += i > lag && i + lag < learner->bins &&
 				 has_spike(learner->levels[boot], i, i + 1, least) &&
@@ -149,18 +128,18 @@ static bool has_impulses(const struct learner *learner, double noise)
 /* How exactly the early steps are timed. The inrush's end is no step of a warm boot. */
 static double early_timing(const struct bpv_opening *opening)
 {
-	double cold_s = fmax(BPV_COLD_SHARE * opening->length_s,
+	double cold_s = fmax(bpv_warm.cold_share * opening->length_s,
 			     opening->step_width_s + 2 * opening->period_s);
 	double sum = 0;
 
 	for (size_t i = 0; i < opening->count; i++) {
 		const struct bpv_stage *stage = &opening->stages[i];
 		double worth = fmin(bpv_seconds_evidence(stage, stage->seconds_spread),
-				    stage->most_seconds_evidence + STEP_WORTH);
+				    stage->most_seconds_evidence + bpv_warm.step_worth);
 
 		if (stage->height && stage->start_s > cold_s)
-			sum += worth *
-			       exp(-bpv_stage_end_s(stage) / (EARLY_SHARE * opening->length_s));
+			sum += worth * exp(-bpv_stage_end_s(stage) /
+					   (bpv_warm.early_share * opening->length_s));
 	}
 	return sum;
 }
@@ -170,7 +149,7 @@ static void find_steps(struct learner *learner, struct bpv_opening *opening, siz
 	double noise = contrast_noise(learner, width) / fabs(opening->usual_draw);
 
 	opening->step_width_s = (double)width * opening->period_s;
-	opening->least_step = fmax(LEAST_STEP, STEP_DEVIATIONS * noise);
+	opening->least_step = fmax(bpv_warm.least_step, bpv_warm.step_deviations * noise);
 	for (size_t boot = 0; boot < learner->count; boot++) {
 		const float *levels = learner->levels[boot];
 		size_t length = learner->lengths[boot];
@@ -199,7 +178,8 @@ static void learn_stages(struct learner *learner, struct bpv_opening *opening)
 	     width <= WIDEST_STEP_BINS && WIDTHS_IN_OPENING * width < learner->bins; width *= 2) {
 		find_steps(learner, tried, width);
 		bpv_describe_stages(boots, tried);
-		if (width == 1 || early_timing(tried) > WIDER_STEP_GAIN * early_timing(opening)) {
+		if (width == 1 ||
+		    early_timing(tried) > bpv_warm.wider_step_gain * early_timing(opening)) {
 			*opening = *tried;
 			best = width;
 		}
@@ -211,14 +191,14 @@ static void learn_stages(struct learner *learner, struct bpv_opening *opening)
 static bool allow_for_repeats(const struct learner *learner, struct bpv_opening *opening)
 {
 	const struct bpv_boots *boots = &learner->binned;
-	double quiet_s = QUIET_SHARE * opening->length_s;
+	double quiet_s = bpv_warm.quiet_share * opening->length_s;
 	double booting = bpv_best_repeat(opening, boots, quiet_s, opening->length_s);
 	double running = bpv_best_repeat(opening, boots, opening->length_s, INFINITY);
 	/* Some devices reset themselves in every boot. A given reset may be a cold boot's middle. */
 	bool resets = booting >= opening->needed_evidence || learner->from_reset;
 
 	opening->quiet_s = resets ? opening->length_s : quiet_s;
-	opening->likeness = fmax(0, fmax(running, resets ? 0 : booting) - CHANCE_EVIDENCE);
+	opening->likeness = fmax(0, fmax(running, resets ? 0 : booting) - bpv_warm.chance_evidence);
 	return running < opening->needed_evidence;
 }
 
@@ -270,7 +250,7 @@ static struct bpv_opening *learn_one(const struct bpv_model *model,
 	g_autofree struct bpv_opening *opening = g_new0(struct bpv_opening, 1);
 	g_autofree struct learner *learner = g_new0(struct learner, 1);
 	double length_s = bpv_model_length_s(model);
-	double period_s = fmax(length_s / BINS_PER_BOOT, SHORTEST_PERIOD_S);
+	double period_s = fmax(length_s / bpv_warm.bins_per_boot, bpv_warm.shortest_period_s);
 	const char *why;
 
 	opening->off_level = model->off_level;
@@ -278,7 +258,7 @@ static struct bpv_opening *learn_one(const struct bpv_model *model,
 	opening->length_s = length_s;
 	opening->period_s = fmax(1, round(period_s * model->rate_hz)) / model->rate_hz;
 	learner->from_reset = from_reset;
-	learner->bins = (size_t)(OPENING_SHARE * length_s / opening->period_s);
+	learner->bins = (size_t)(bpv_warm.opening_share * length_s / opening->period_s);
 	choose_boots(learner, examples, count, training->outcomes,
 		     (double)(learner->bins + 2) * opening->period_s);
 	why = learn(learner, opening);

@@ -10,33 +10,18 @@
 
 #include "detect/warm/chain.h"
 
-/*
- * While a boot is under way, a later part of it that was delayed would look like a warm boot that
- * skipped the part before. A reboot must then show the very first stages.
- */
-#define LATEST_JOIN_IN_BOOT 0.05
-/* A stream this much slower than the opening's period loses few reboots, and this much, many. */
-#define SAFE_BIN_PERIODS 1.25
-#define MOST_BIN_PERIODS 4.0
-/* Coarse bins fit by chance more often, so the goal rises by this for each e-fold of slowness. */
-#define SLOWNESS_EVIDENCE 4.0
 /* With more chains than this, the weakest gives way. */
 #define MOST_CHAINS 64
 
 /*
- * The opening's own goal allows for a device that is always busy. One that seldom draws anything
- * like the opening risks far fewer false alerts than it may, so the rest is saved up and staked on
- * the few chains that reach a mark. Each goes on to gain evidence E at most once in e^E, so the
- * false alerts do not outnumber the stakes. Busy or hostile running can use up the savings, but
+ * Alpha spending. The opening's own goal allows for a device that is always busy. One that seldom
+ * draws anything like the opening risks far fewer false alerts than it may, so a budget accrues,
+ * and is spent on the few chains that reach a mark. Each goes on to gain evidence E at most once in
+ * e^E, so the false alerts stay within it. Busy or hostile running can use up the budget, but
  * cannot raise the goal. The low mark serves a still device, and the high one a livelier one.
  */
 static const double marks[] = { 5, 9 };
 #define MARKS G_N_ELEMENTS(marks)
-/* In false alerts, for each mark. The low one starts with some hours', and each keeps a week's. */
-#define YEARLY_SAVINGS 0.1
-#define FIRST_SAVINGS 0.0001
-#define MOST_SAVINGS 0.002
-#define STAKE_SHARE 0.25
 
 /* The search for one opening. */
 struct search {
@@ -47,7 +32,7 @@ struct search {
 	struct bpv_chain chains[MOST_CHAINS];
 	size_t count;
 	double due_s; /* of the first chain that is due */
-	double savings[MARKS], saved_s[MARKS]; /* and until when they were added to */
+	double budget[MARKS], accrued_s[MARKS]; /* and until when they were added to */
 };
 
 struct bpv_matcher {
@@ -64,11 +49,12 @@ static bool is_within(const struct bpv_opening *opening, double rate_hz, double 
 
 char *bpv_matcher_rate_warning(const struct bpv_opening *opening, double rate_hz)
 {
-	if (!opening || is_within(opening, rate_hz, SAFE_BIN_PERIODS))
+	if (!opening || is_within(opening, rate_hz, bpv_warm.safe_bin_periods))
 		return NULL;
 	return g_strdup_printf("warm reboots %s at %.6g S/s; the model needs %.6g S/s for them",
-			       is_within(opening, rate_hz, MOST_BIN_PERIODS) ? "may be missed" :
-									       "are not found",
+			       is_within(opening, rate_hz, bpv_warm.most_bin_periods) ?
+				       "may be missed" :
+				       "are not found",
 			       rate_hz, 1 / opening->period_s);
 }
 
@@ -76,7 +62,7 @@ struct bpv_matcher *bpv_matcher_new(const struct bpv_opening *opening, double ra
 {
 	struct bpv_matcher *matcher;
 
-	if (!opening || !is_within(opening, rate_hz, MOST_BIN_PERIODS))
+	if (!opening || !is_within(opening, rate_hz, bpv_warm.most_bin_periods))
 		return NULL;
 	matcher = g_malloc0(sizeof(*matcher) + (opening->other ? 2 : 1) * sizeof(struct search));
 	matcher->last_edge_s = -INFINITY;
@@ -86,9 +72,10 @@ struct bpv_matcher *bpv_matcher_new(const struct bpv_opening *opening, double ra
 
 		search->opening = opening;
 		search->last_edge_s = &matcher->last_edge_s;
-		search->surcharge = SLOWNESS_EVIDENCE * fmax(0, -log(rate_hz * opening->period_s));
+		search->surcharge =
+			bpv_warm.slowness_evidence * fmax(0, -log(rate_hz * opening->period_s));
 		search->due_s = INFINITY;
-		search->savings[0] = FIRST_SAVINGS;
+		search->budget[0] = bpv_warm.first_budget;
 		bpv_steps_init(&search->steps, opening, rate_hz, bpv_opening_delay_s(opening));
 	}
 	return matcher;
@@ -111,7 +98,7 @@ static bool is_new(const struct search *search, const struct bpv_chain *chain)
 
 	return since_s > opening->quiet_s &&
 	       (since_s > opening->length_s ||
-		chain->joined_s <= LATEST_JOIN_IN_BOOT * opening->length_s);
+		chain->joined_s <= bpv_warm.latest_join_in_boot * opening->length_s);
 }
 
 static bool is_remembered(const struct search *search, const struct bpv_chain *chain)
@@ -153,24 +140,24 @@ static void keep(struct search *search, const struct bpv_chain *chain)
 	search->due_s = MIN(search->due_s, chain->due_s);
 }
 
-static double take_stake(struct search *search, size_t mark)
+static double spend_budget(struct search *search, size_t mark)
 {
 	double now_s = bpv_steps_now_s(&search->steps);
-	double earned = YEARLY_SAVINGS * (now_s - search->saved_s[mark]) / BPV_YEAR_S;
-	double savings = MIN(search->savings[mark] + earned, MOST_SAVINGS);
+	double accrued = bpv_warm.yearly_budget * (now_s - search->accrued_s[mark]) / BPV_YEAR_S;
+	double budget = MIN(search->budget[mark] + accrued, bpv_warm.most_budget);
 
-	search->savings[mark] = (1 - STAKE_SHARE) * savings;
-	search->saved_s[mark] = now_s;
-	return STAKE_SHARE * savings;
+	search->budget[mark] = (1 - bpv_warm.budget_share) * budget;
+	search->accrued_s[mark] = now_s;
+	return bpv_warm.budget_share * budget;
 }
 
 /* Lowers the goal for each mark that @chain has newly passed. Returns whether it now meets that. */
-static bool stake_on(struct search *search, struct bpv_chain *chain)
+static bool lower_goal(struct search *search, struct bpv_chain *chain)
 {
 	bool met = false;
 
 	while (!chain->handicap && chain->marks < MARKS && chain->peak >= marks[chain->marks]) {
-		double goal = marks[chain->marks] - log(take_stake(search, chain->marks)) +
+		double goal = marks[chain->marks] - log(spend_budget(search, chain->marks)) +
 			      search->opening->likeness + search->surcharge;
 
 		chain->marks++;
@@ -185,7 +172,7 @@ static void settle(struct search *search, struct bpv_chain *chain, enum bpv_chai
 {
 	if ((state == BPV_CHAIN_BROKEN && chain->peak < marks[0]) || !is_new(search, chain))
 		return;
-	if (state == BPV_CHAIN_MATCHED || stake_on(search, chain)) {
+	if (state == BPV_CHAIN_MATCHED || lower_goal(search, chain)) {
 		if (!match->found)
 			report(search, chain, match);
 	} else if (state == BPV_CHAIN_WAITING) {

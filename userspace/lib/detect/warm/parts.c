@@ -3,20 +3,8 @@
 
 #include <math.h>
 
-#define LEAST_PART_BINS 3
-/* A cut is made where the two sides differ by this many of one boot's deviations. */
-#define CUT_DEVIATIONS 1.5
-/* Even a steady stage has about this many parts, which show that it is steady. */
-#define STEADY_PARTS 3
-#define LEAST_STEADY_BINS 6
-/* The supply may take this long to settle, as it does after any step. */
-#define SETTLING_BINS 12
-/* A change within a stage takes up to this long. */
-#define PASSING_BINS 6
 /* A boot's own offset is that of so many parts on each side. */
 #define NEIGHBOURS 4
-/* What training cannot show: the temperature, and other interference. */
-#define LEVEL_FLOOR 0.003
 
 /* A stage that is being cut. Places count its bins, each boot being stretched to the mean. */
 struct cutter {
@@ -61,21 +49,24 @@ static double mean_between(const struct cutter *cutter, size_t from, size_t to)
 /* Where a stretch is best cut in two, or 0. */
 static size_t find_cut(const struct cutter *cutter, size_t from, size_t to)
 {
-	double noise = cutter->boots->noise, best = CUT_DEVIATIONS * CUT_DEVIATIONS;
+	double noise = cutter->boots->noise,
+	       best = bpv_warm.cut_deviations * bpv_warm.cut_deviations;
 	size_t found = 0;
 
-	for (size_t cut = from + LEAST_PART_BINS; cut + LEAST_PART_BINS <= to; cut++) {
+	for (size_t cut = from + bpv_warm.least_part_bins; cut + bpv_warm.least_part_bins <= to;
+	     cut++) {
 		double change = mean_between(cutter, cut, to) - mean_between(cutter, from, cut);
 		double variance =
 			noise * noise * (double)(to - from) / (double)((cut - from) * (to - cut)) +
-			LEVEL_FLOOR * LEVEL_FLOOR;
+			bpv_warm.level_floor * bpv_warm.level_floor;
 
 		if (change * change > best * variance) {
 			best = change * change / variance;
 			found = cut;
 		}
 	}
-	if (!found && (to - from) * STEADY_PARTS > cutter->bins && to - from >= LEAST_STEADY_BINS)
+	if (!found && (to - from) * bpv_warm.steady_parts > cutter->bins &&
+	    to - from >= bpv_warm.least_steady_bins)
 		return (from + to) / 2;
 	return found;
 }
@@ -91,12 +82,12 @@ static bool was_passing(const struct cutter *cutter, double level)
 		return false;
 	part = &opening->parts[opening->part_count - 1];
 	if ((part->level - part[-1].level) * (level - part->level) <= 0 ||
-	    fabs(level - part->level) < LEVEL_FLOOR)
+	    fabs(level - part->level) < bpv_warm.level_floor)
 		return false;
 	if (count == 1)
-		return (part->to - cutter->margin) * (double)cutter->bins < SETTLING_BINS;
-	return (part->to - part->from) * (double)cutter->bins < PASSING_BINS &&
-	       part->from - part[-1].to < (double)PASSING_BINS / (double)cutter->bins;
+		return (part->to - cutter->margin) * (double)cutter->bins < bpv_warm.settling_bins;
+	return (part->to - part->from) * (double)cutter->bins < bpv_warm.passing_bins &&
+	       part->from - part[-1].to < (double)bpv_warm.passing_bins / (double)cutter->bins;
 }
 
 static bool add_part(struct cutter *cutter, size_t from, size_t to)
@@ -185,7 +176,7 @@ void bpv_spread_parts(const struct bpv_boots *boots, struct bpv_opening *opening
 			errors.of[boot] = boots->levels[i].of[boot] -
 					  (float)local_offset(boots, opening, boot, i);
 		/* It is no steadier than its noise allows, whatever a few boots say. */
-		part->spread =
-			hypot(fmax(part->spread, bpv_column_spread(boots, &errors)), LEVEL_FLOOR);
+		part->spread = hypot(fmax(part->spread, bpv_column_spread(boots, &errors)),
+				     bpv_warm.level_floor);
 	}
 }

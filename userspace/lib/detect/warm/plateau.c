@@ -7,20 +7,13 @@
 #include "detect/points.h"
 #include "detect/warm/stages.h"
 
-/* The highest plateau, over the draw after it. */
-#define MOST_LEVEL 0.5
-#define LEAST_POINTS 4
-#define LEAST_SHARE 0.05
 #define BINS 16
-/* A plateau may be this factor off in length and in level, in so many of the good boots. */
-#define FACTOR 1.3
-#define SHARED_BY 0.8
 /* So many bins must be high again. */
 #define BINS_AFTER 2
 
 static bool is_near(double value, double usual)
 {
-	return value < usual * FACTOR && value > usual / FACTOR;
+	return value < usual * bpv_warm.plateau_factor && value > usual / bpv_warm.plateau_factor;
 }
 
 /* The lengths and levels of the boots' plateaus, and the draws after them. */
@@ -40,12 +33,12 @@ static void measure(const struct bpv_model *model, const struct bpv_boot *boot, 
 	/* The power may be going. */
 	count -= MIN(count, BINS_AFTER);
 	draw = bpv_median(points + count / 2, count - count / 2);
-	for (end = count; end && !(points[end - 1] < MOST_LEVEL * draw); end--)
+	for (end = count; end && !(points[end - 1] < bpv_warm.plateau_level * draw); end--)
 		;
 	samples->seconds[index] = end * model->resolution_s;
 	samples->draws[index] = draw;
 	samples->levels[index] = bpv_mean(points, end) / draw;
-	if (bpv_quantile(points, end, SHARED_BY) > MOST_LEVEL * draw)
+	if (bpv_quantile(points, end, bpv_warm.plateau_shared_by) > bpv_warm.plateau_level * draw)
 		samples->levels[index] = NAN;
 }
 
@@ -63,9 +56,10 @@ bool bpv_plateau_learn(struct bpv_opening *opening, const struct bpv_model *mode
 	for (size_t i = 0; i < count; i++)
 		shared += is_near(samples.seconds[i], plateau.seconds) &&
 			  is_near(samples.levels[i], plateau.level);
-	if (!shared || shared < SHARED_BY * count || plateau.seconds >= opening->length_s ||
-	    plateau.seconds <
-		    fmax(LEAST_POINTS * model->resolution_s, LEAST_SHARE * opening->length_s))
+	if (!shared || shared < bpv_warm.plateau_shared_by * count ||
+	    plateau.seconds >= opening->length_s ||
+	    plateau.seconds < fmax(bpv_warm.plateau_points * model->resolution_s,
+				   bpv_warm.plateau_share * opening->length_s))
 		return false;
 	opening->plateau = plateau;
 	opening->count = opening->part_count = 0;
@@ -109,9 +103,9 @@ static void add_bin(struct bpv_plateau_search *search, double level, struct bpv_
 	search->bins++;
 	if (level < opening->rearm) {
 		start_over(search, 0);
-	} else if (level < MOST_LEVEL) {
+	} else if (level < bpv_warm.plateau_level) {
 		search->low += search->after + 1;
-		search->low_sum += level + search->after * MOST_LEVEL;
+		search->low_sum += level + search->after * bpv_warm.plateau_level;
 		search->after = 0;
 	} else if (!search->low) {
 		search->high++;

@@ -5,23 +5,6 @@
 
 #include "detect/warm/chain.h"
 
-/* A training boot fits its own opening a little better than a later one will. */
-#define SPARE_EVIDENCE 3.0
-#define USUAL_BOOTS 0.8
-/* Stages that end in this share of a boot may be a cold one's wait for supplies and clocks. */
-#define POWER_UP_SHARE 0.025
-/* A match starts at one of the next few steps, which may lag by this share of its time. */
-#define FIRST_STEPS 4
-#define LAG_SHARE 0.125
-
-/* A boot ROM is short and simple, and its timing follows the crystal, to a bin and this share. */
-#define ROM_SHARE (1.0 / 6)
-#define ROM_LEVELS 5
-#define ROM_JITTER 0.005
-#define ROM_JITTER_SPREADS 1.2
-/* A smaller change is no new level. */
-#define ROM_CHANGE 0.02
-
 static double best_repeat(const struct bpv_steps *steps, double from_s, double to_s)
 {
 	const struct bpv_opening *opening = steps->opening;
@@ -62,15 +45,16 @@ static double needed_from_s(const struct bpv_steps *steps, size_t index)
 {
 	const struct bpv_opening *opening = steps->opening;
 	const struct bpv_stage *stage = &opening->stages[index];
-	const struct bpv_step *step = bpv_steps_find(steps, stage->height, bpv_stage_end_s(stage),
-						     BPV_COLD_SHARE * opening->length_s +
-							     LAG_SHARE * bpv_stage_end_s(stage));
+	const struct bpv_step *step =
+		bpv_steps_find(steps, stage->height, bpv_stage_end_s(stage),
+			       bpv_warm.cold_share * opening->length_s +
+				       bpv_warm.lag_share * bpv_stage_end_s(stage));
 	enum bpv_chain_state state = BPV_CHAIN_BROKEN;
 	struct bpv_chain chain;
 
 	if (step && stage->height)
 		state = bpv_chain_start(&chain, steps, index, step->at_s,
-					bpv_goal(opening) + SPARE_EVIDENCE);
+					bpv_goal(opening) + bpv_warm.spare_evidence);
 	if (state == BPV_CHAIN_WAITING)
 		state = bpv_chain_follow(&chain, steps);
 	return state == BPV_CHAIN_MATCHED ? chain.reached_s : opening->length_s;
@@ -81,30 +65,31 @@ double bpv_needed_s(const struct bpv_opening *opening, const struct bpv_boots *b
 	struct bpv_per_boot needs;
 	size_t first = 0;
 
-	while (first < opening->count &&
-	       bpv_stage_end_s(&opening->stages[first]) < POWER_UP_SHARE * opening->length_s)
+	while (first < opening->count && bpv_stage_end_s(&opening->stages[first]) <
+						 bpv_warm.power_up_share * opening->length_s)
 		first++;
 	for (size_t boot = 0; boot < boots->count; boot++) {
 		double least_s = opening->length_s;
 
-		for (size_t i = first; i < MIN(first + FIRST_STEPS, opening->count); i++)
+		for (size_t i = first; i < MIN(first + bpv_warm.first_steps, opening->count); i++)
 			least_s = fmin(least_s, needed_from_s(&boots->steps[boot], i));
 		needs.of[boot] = (float)least_s;
 	}
-	return bpv_quantile(needs.of, boots->count, USUAL_BOOTS);
+	return bpv_quantile(needs.of, boots->count, bpv_warm.usual_boots);
 }
 
 static bool keeps_time(const struct bpv_opening *opening, const struct bpv_stage *stage)
 {
-	return stage->start_s < BPV_COLD_SHARE * opening->length_s ||
-	       bpv_stage_end_s(stage) < POWER_UP_SHARE * opening->length_s ||
+	return stage->start_s < bpv_warm.cold_share * opening->length_s ||
+	       bpv_stage_end_s(stage) < bpv_warm.power_up_share * opening->length_s ||
 	       stage->seconds_spread <
-		       ROM_JITTER_SPREADS * (opening->period_s + ROM_JITTER * stage->seconds);
+		       bpv_warm.rom_jitter_spreads *
+			       (opening->period_s + bpv_warm.rom_jitter * stage->seconds);
 }
 
 double bpv_cautious_rom_s(const struct bpv_opening *opening)
 {
-	double most_s = ROM_SHARE * opening->length_s;
+	double most_s = bpv_warm.rom_share * opening->length_s;
 	size_t levels = 0;
 
 	for (size_t i = 0; i < opening->count; i++) {
@@ -117,10 +102,10 @@ double bpv_cautious_rom_s(const struct bpv_opening *opening)
 
 			/* Only new levels count, and not a cold boot's own. */
 			levels += isinf(part->most_evidence) &&
-				  fabs(part->level - part[-1].level) > ROM_CHANGE &&
+				  fabs(part->level - part[-1].level) > bpv_warm.rom_change &&
 				  bpv_stage_at_s(stage, part->to) >
-					  2 * BPV_COLD_SHARE * opening->length_s;
-			if (levels > ROM_LEVELS)
+					  2 * bpv_warm.cold_share * opening->length_s;
+			if (levels > bpv_warm.rom_levels)
 				return fmin(most_s, bpv_stage_at_s(stage, part->from));
 		}
 	}

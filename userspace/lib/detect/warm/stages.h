@@ -7,6 +7,7 @@
 #define BPV_WARM_STAGES_H
 
 #include "detect/warm/plateau.h"
+#include "detect/warm/tuning.h"
 
 #define BPV_YEAR_S (365.25 * 86400)
 #define BPV_SQRT_2_PI 2.5066282746310002
@@ -14,12 +15,6 @@
 #define BPV_OPENING_BOOTS 16
 #define BPV_MAX_STAGES 64
 #define BPV_MAX_PARTS 256
-/* The share of a boot that only a cold one has, at least. */
-#define BPV_COLD_SHARE 0.005
-/* The share that a warm boot may skip, at most. */
-#define BPV_LATEST_JOIN 0.2
-/* What training cannot show: a year's drift in the sensor's gain. */
-#define BPV_GAIN_SPREAD 0.03
 /* Bounds on a stored opening, which keep a matcher's memory small. */
 #define BPV_LEAST_PERIOD_S 0.0005
 #define BPV_MAX_OPENING_BINS 4096

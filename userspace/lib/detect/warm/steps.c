@@ -11,8 +11,6 @@
 #define MOST_LEVEL 100
 /* A stream whose clock is a little slow still gets the bins that were meant. */
 #define RATE_SLACK 1.01
-/* Two steps are about as high if they are within this factor. */
-#define HEIGHT_FACTOR 2.0
 #define LANES 8
 
 static int32_t to_units(double level)
@@ -241,8 +239,8 @@ const struct bpv_step *bpv_steps_find(const struct bpv_steps *steps, double heig
 
 		if (step->at_s >= due_s + error_s)
 			break;
-		if (height && (step->height / height < 1 / HEIGHT_FACTOR ||
-			       step->height / height > HEIGHT_FACTOR))
+		if (height && (step->height / height < 1 / bpv_warm.height_factor ||
+			       step->height / height > bpv_warm.height_factor))
 			continue;
 		error_s = fabs(step->at_s - due_s);
 		found = step;

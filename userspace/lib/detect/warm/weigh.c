@@ -11,26 +11,8 @@
 #include "core/stats.h"
 #include "detect/warm/stages.h"
 
-/* Of the one a year that is allowed. The matcher saves up another share. */
-#define YEARLY_FALSE_ALERTS 0.3
-/* A running device's stages have lengths that spread evenly over this many e-folds. */
-#define LENGTH_E_FOLDS 5.0
-/* Its jumps spread evenly over this range, but small ones are more common. */
-#define JUMP_RANGE 1.5
-#define SMALL_JUMP 0.05
 /* Or it wobbles as much as the opening does in so many parts on each side. */
 #define NEIGHBOURS 4
-/* Bursts return to the level they left, and loops and ramps go on: that is little surprise. */
-#define RETURN_EVIDENCE 1.2
-#define RAMP_EVIDENCE 0.5
-#define HOLD_EVIDENCE 0.5
-#define PATTERN_EVIDENCE 0.1
-/* A ramp's changes are alike within this. */
-#define RAMP_FACTOR 2.5
-/* A loop's turn has up to this many levels. */
-#define TURN_LEVELS 4
-#define SAME_LEVEL_SPREADS 1.0
-#define SAME_SECONDS_SPREADS 2.5
 
 /* For the @index of @count @changes of level. */
 static double jump_range(struct bpv_part **changes, size_t count, size_t index)
@@ -46,13 +28,13 @@ static double jump_range(struct bpv_part **changes, size_t count, size_t index)
 	}
 	wobble = hypot(bpv_deviation(around, others), part->spread);
 	deviations = (part->level - bpv_mean(around, others)) / wobble;
-	return fmin(JUMP_RANGE / (1 + SMALL_JUMP / jump),
+	return fmin(bpv_warm.jump_range / (1 + bpv_warm.small_jump / jump),
 		    wobble * BPV_SQRT_2_PI * exp(deviations * deviations / 2));
 }
 
 static bool is_at(const struct bpv_part *part, double level)
 {
-	return fabs(part->level - level) < SAME_LEVEL_SPREADS * part->spread;
+	return fabs(part->level - level) < bpv_warm.same_level_spreads * part->spread;
 }
 
 static bool goes_on_ramp(const struct bpv_part *part, const struct bpv_part *last,
@@ -60,7 +42,8 @@ static bool goes_on_ramp(const struct bpv_part *part, const struct bpv_part *las
 {
 	double ratio = (part->level - last->level) / (last->level - before->level);
 
-	return part->stage == last->stage && ratio > 1 / RAMP_FACTOR && ratio < RAMP_FACTOR;
+	return part->stage == last->stage && ratio > 1 / bpv_warm.ramp_factor &&
+	       ratio < bpv_warm.ramp_factor;
 }
 
 /* The most that @part shows, after the @count @earlier ones at which the level changed. */
@@ -70,13 +53,13 @@ static double most_evidence(const struct bpv_part *part, struct bpv_part **earli
 	double most = INFINITY;
 
 	if (count > 1 && goes_on_ramp(part, last, earlier[count - 2]))
-		most = RAMP_EVIDENCE;
-	for (size_t back = 2; back <= MIN(count, TURN_LEVELS); back++) {
+		most = bpv_warm.ramp_evidence;
+	for (size_t back = 2; back <= MIN(count, bpv_warm.turn_levels); back++) {
 		if (!is_at(part, earlier[count - back]->level))
 			continue;
 		if (back < count && is_at(last, earlier[count - back - 1]->level))
-			return PATTERN_EVIDENCE;
-		most = MIN(most, RETURN_EVIDENCE);
+			return bpv_warm.pattern_evidence;
+		most = MIN(most, bpv_warm.return_evidence);
 	}
 	return most;
 }
@@ -90,8 +73,8 @@ static void weigh_parts(struct bpv_opening *opening)
 		struct bpv_part *part = &opening->parts[i];
 
 		/* Holding a level is no surprise either. */
-		part->jump_range = JUMP_RANGE / 2;
-		part->most_evidence = HOLD_EVIDENCE;
+		part->jump_range = bpv_warm.jump_range / 2;
+		part->most_evidence = bpv_warm.hold_evidence;
 		if (!is_at(part, changes[count - 1]->level))
 			changes[count++] = part;
 	}
@@ -103,7 +86,7 @@ static void weigh_parts(struct bpv_opening *opening)
 
 double bpv_seconds_evidence(const struct bpv_stage *stage, double spread)
 {
-	return MAX(log(stage->seconds * LENGTH_E_FOLDS / (spread * BPV_SQRT_2_PI)), 0);
+	return MAX(log(stage->seconds * bpv_warm.length_e_folds / (spread * BPV_SQRT_2_PI)), 0);
 }
 
 /* Only a loop's first turn shows its timing. */
@@ -111,12 +94,13 @@ static double most_seconds_evidence(const struct bpv_opening *opening, size_t in
 {
 	const struct bpv_stage *stage = &opening->stages[index];
 
-	for (size_t back = 1; back <= MIN(index, TURN_LEVELS); back++) {
+	for (size_t back = 1; back <= MIN(index, bpv_warm.turn_levels); back++) {
 		const struct bpv_stage *other = stage - back;
 
 		if (fabs(stage->seconds - other->seconds) <
-		    SAME_SECONDS_SPREADS * MIN(stage->seconds_spread, other->seconds_spread))
-			return PATTERN_EVIDENCE;
+		    bpv_warm.same_seconds_spreads *
+			    MIN(stage->seconds_spread, other->seconds_spread))
+			return bpv_warm.pattern_evidence;
 	}
 	return -log(stage->commonness);
 }
@@ -130,12 +114,12 @@ void bpv_opening_weigh(struct bpv_opening *opening)
 		struct bpv_stage *stage = &opening->stages[i];
 
 		stage->start_s = opening->span_s;
-		if (stage->start_s < BPV_LATEST_JOIN * opening->length_s)
+		if (stage->start_s < bpv_warm.latest_join * opening->length_s)
 			opening->joinable = i + 1;
 		opening->span_s += stage->seconds;
 		stage->most_seconds_evidence = most_seconds_evidence(opening, i);
 	}
 	/* The running device steps as often as the opening does. */
-	opening->needed_evidence =
-		log(BPV_YEAR_S * (double)opening->count / opening->span_s / YEARLY_FALSE_ALERTS);
+	opening->needed_evidence = log(BPV_YEAR_S * (double)opening->count / opening->span_s /
+				       bpv_warm.yearly_false_alerts);
 }
