@@ -14,7 +14,7 @@ arm64-guest-programs: $(OVERLAYS) $(TEST_OVERLAYS)
 	@$(CROSS_MAKE) all kselftest-programs
 
 # Emulation is too slow to measure error rates. On a few devices, they must equal the host's.
-RATE_TESTS := unit/test_accuracy unit/test_warm_rates
+RATE_TESTS := unit/test_accuracy unit/test_type_rates unit/test_warm_rates
 FEW_DEVICES := BPV_SEEDS=1 BPV_DEVICES=1 WARM_DEVICES=1
 
 check-unit-arm64: $(RATE_TESTS:%=$(BUILD)/%)

@@ -121,6 +121,16 @@ capture fault is always left out. A file that is named twice counts once.
 *--log-edge* _TIME_
 	The log's time at power-on, written as in the log. The default is 0.
 
+*--type*
+	Learn a model for every unit of the type, from boots of one unit or of several.
+	A boot that differs only in late loads, which the training boots did not show,
+	is inconclusive with a finding of the kind _late_. Given one boot each of a lot,
+	this names the odd units as left out. The exit status is then 1, or 3 if only
+	unusable recordings were left out; the model is written all the same.
+
+*--type-name* _NAME_, *--firmware* _NAME_
+	With *--type*: the names that the model carries.
+
 *--coarse*
 	Keep a model that fails the floor of its self-test: one that in most places
 	passes a tenth of the boot added, or 20% more draw for a tenth of it. Its
@@ -167,7 +177,8 @@ _inverted_, _off\_level_, _length\_s_, _resolution\_s_, _points_, _modes_ (each
 _name_, _boots_, _files_), _left\_out_ (each _file_, _start\_s_, _why_),
 _self\_test_ (_added\_s_ and _more\_draw_: the smallest change caught in each
 tenth of the window, or null), _timing\_reach\_s_ and _level\_reach_ (the sizes
-caught in half of those places; the second is a share), _coarse_, _split\_by\_date_, _warm_ (whether
+caught in half of those places; the second is a share), _coarse_, _type_, _type\_name_,
+_firmware_, _split\_by\_date_, _warm_ (whether
 reboots without an edge can be found) and _notes_.
 
 ## bpv verify -m MODEL [OPTION...] RECORDING...
@@ -378,7 +389,7 @@ The names go into the model and into alerts, so delete lines with secrets first.
 	There was an error.
 
 *1*
-	Otherwise, a boot is anomalous.
+	Otherwise, a boot is anomalous, or *train --type* found an odd unit.
 
 *3*
 	Otherwise, a boot is inconclusive, or a recording holds no boot.

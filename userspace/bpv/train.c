@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "cli.h"
+#include "config/config.h"
 #include "core/error.h"
 #include "detect/detector.h"
 #include "examples.h"
@@ -12,8 +13,8 @@
 #include "train_options.h"
 
 static struct {
-	char *output, *report, *detector;
-	gboolean json, dated_modes, coarse;
+	char *output, *report, *detector, *type_name, *firmware;
+	gboolean json, dated_modes, coarse, type;
 	struct bpv_example_sources sources;
 	struct bpv_train_flags flags;
 	struct bpv_log_flags log;
@@ -27,6 +28,12 @@ static const GOptionEntry entries[] = {
 	  "Write a page with the model's picture", "FILE" },
 	{ "detector", 0, 0, G_OPTION_ARG_STRING, &given.detector,
 	  "How boots are judged (default: staged)", "staged|paper|aim" },
+	{ "type", 0, 0, G_OPTION_ARG_NONE, &given.type,
+	  "Learn a model for every unit of the type, and name odd units", NULL },
+	{ "type-name", 0, 0, G_OPTION_ARG_STRING, &given.type_name, "The name of that type",
+	  "NAME" },
+	{ "firmware", 0, 0, G_OPTION_ARG_STRING, &given.firmware, "The name of its firmware",
+	  "NAME" },
 	{ "mode", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &given.sources.modes,
 	  "Put these boots in a mode; others join the closest", "NAME=RECORDING" },
 	{ "dated-modes", 0, 0, G_OPTION_ARG_NONE, &given.dated_modes,
@@ -75,11 +82,26 @@ static bool check_outputs(GError **error)
 	return bpv_check_output(given.report, BPV_OUTPUT_PAGE, error);
 }
 
+static bool take_type(const struct bpv_detector *detector, struct bpv_train_options *options,
+		      GError **error)
+{
+	if (!given.type)
+		return (!given.type_name && !given.firmware) ||
+		       bpv_fail(error, "--type-name and --firmware need --type");
+	if (detector != &bpv_staged_detector)
+		return bpv_fail(error, "--type needs the staged detector");
+	options->type = true;
+	options->type_name = given.type_name;
+	options->firmware = given.firmware;
+	return (!given.type_name || bpv_name_check(given.type_name, error)) &&
+	       (!given.firmware || bpv_name_check(given.firmware, error));
+}
+
 static bool make_options(struct bpv_train_options *options, GError **error)
 {
 	const struct bpv_detector *detector = bpv_detector_find(given.detector, error);
 
-	if (!detector)
+	if (!detector || !take_type(detector, options, error))
 		return false;
 	if ((given.flags.x_shift || given.flags.y_shift) && detector != &bpv_aim_detector)
 		return bpv_fail(error, "--aim-x-shift and --aim-y-shift need --detector aim");
@@ -181,6 +203,8 @@ static void print_json(const struct bpv_model *model, const struct bpv_examples 
 			 "self_test", bpv_self_test_to_json(&model->self_test), "coarse",
 			 model->coarse, "split_by_date", training->split_by_date, "warm",
 			 model->opening != NULL, "notes", notes);
+	json_object_update_new(line, json_pack("{sb ss? ss?}", "type", model->type, "type_name",
+					       model->type_name, "firmware", model->firmware));
 	bpv_json_print(line);
 }
 
@@ -240,6 +264,9 @@ static void print_text(const struct bpv_model *model, const struct bpv_examples 
 
 	bpv_print("Trained %s on %zu boots with the %s detector.\n", given.output,
 		  count_boots(model), model->detector->name);
+	if (model->type)
+		bpv_print("  type        %s, firmware %s\n", model->type_name ?: "(no name)",
+			  model->firmware ?: "(no name)");
 	bpv_print("  threshold   %.4g%s%s (%s); off is %.4g%s%s%s\n", model->extraction.threshold,
 		  space, unit, origin(!isnan(given.extract.threshold)), model->off_level, space,
 		  unit, model->extraction.inverted ? "; the sensor is reversed" : "");
@@ -312,7 +339,17 @@ static struct bpv_model *learn(struct bpv_examples *examples,
 			 error);
 }
 
-static bool train(GError **error)
+/* A lot is inspected by its exit status. A unit that could not be compared is not vouched for. */
+static int inspection_status(const struct bpv_training *training, const json_t *left_out)
+{
+	for (size_t i = 0; i < training->count; i++) {
+		if (training->outcomes[i].odd)
+			return BPV_EXIT_ANOMALOUS;
+	}
+	return json_array_size(left_out) ? BPV_EXIT_INCONCLUSIVE : BPV_EXIT_OK;
+}
+
+static bool train(int *status, GError **error)
 {
 	g_auto(bpv_examples) examples = { 0 };
 	g_auto(bpv_training) training = { 0 };
@@ -342,6 +379,8 @@ static bool train(GError **error)
 		print_json(model, &examples, &training, left_out);
 	else
 		print_text(model, &examples, &training, left_out);
+	if (model->type)
+		*status = inspection_status(&training, left_out);
 	return true;
 }
 
@@ -382,9 +421,10 @@ int bpv_train_main(int argc, char **argv)
 {
 	g_auto(GStrv) as_typed = g_strdupv(argv);
 	g_autoptr(GError) error = NULL;
+	int status = BPV_EXIT_OK;
 
 	given.sources.good = bpv_parse_arguments(&usage, argc, argv);
-	if (!check_for_expanded_pattern(as_typed, &error) || !train(&error))
+	if (!check_for_expanded_pattern(as_typed, &error) || !train(&status, &error))
 		return bpv_complain("%s", error->message);
-	return BPV_EXIT_OK;
+	return status;
 }

@@ -44,6 +44,8 @@ struct bpv_model {
 	int version; /* of the file that it was read from; 0 if it was not */
 	struct bpv_self_test self_test;
 	bool coarse; /* it failed the floor of that test, and the operator kept it */
+	bool type; /* it is for every unit of a type */
+	char *type_name, *firmware; /* of a type model; either may be NULL */
 	struct bpv_opening *opening; /* finds warm reboots; NULL if it is not distinct enough */
 	GArray *places; /* of struct bpv_place, in the time of @named_mode; or NULL */
 	int named_mode;

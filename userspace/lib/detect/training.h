@@ -27,6 +27,8 @@ struct bpv_train_options {
 	double resolution_s;
 	bool dated_modes; /* the operator agrees to modes that split by date */
 	bool coarse; /* and to a model that fails the floor of its self-test */
+	bool type; /* the model is for every unit of the type */
+	const char *type_name, *firmware;
 	bool printed_threshold; /* `paper` only: 1.5 IQR without the third quartile */
 	uint32_t seed;
 	const GArray *log; /* of struct bpv_place */
@@ -41,6 +43,7 @@ struct bpv_train_options {
 struct bpv_outcome {
 	int mode; /* an index into the model's modes, or BPV_LEFT_OUT */
 	char *why; /* why it was left out */
+	bool odd; /* that was for being unlike the others, and not for a fault */
 };
 
 /* What training has to tell the operator. Release it with bpv_training_clear(). */

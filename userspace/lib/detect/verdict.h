@@ -26,7 +26,7 @@ struct bpv_verdict {
 	enum bpv_result result;
 	double score; /* 1 is the threshold; NaN if nothing could be scored */
 	int mode; /* the closest of the model's modes, or -1 */
-	bool unlearned; /* inconclusive: it is a cold boot that only warm ones are like */
+	bool unlearned; /* inconclusive: only warm boots are like it, or its late loads are new */
 	double gain, offset; /* fitted: a sample is gain * (a training boot's sample) + offset */
 	size_t finding_count;
 	struct bpv_finding findings[BPV_MAX_FINDINGS]; /* the strongest first */

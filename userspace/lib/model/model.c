@@ -30,6 +30,8 @@ void bpv_model_free(struct bpv_model *model)
 	}
 	bpv_opening_free(model->opening);
 	g_clear_pointer(&model->places, g_array_unref);
+	g_free(model->type_name);
+	g_free(model->firmware);
 	g_free(model);
 }
 
@@ -114,6 +116,10 @@ json_t *bpv_model_to_json(const struct bpv_model *model)
 		json_object_update_new(json, json_pack("{so si}", "places",
 						       bpv_places_to_json(model->places),
 						       "named_mode", model->named_mode));
+	if (model->type)
+		json_object_set_new(json, "type",
+				    json_pack("{ss* ss*}", "name", model->type_name, "firmware",
+					      model->firmware));
 	bpv_model_seal(json);
 	return json;
 }
@@ -199,6 +205,21 @@ static bool read_places(struct bpv_model *model, const json_t *json, GError **er
 	return model->places;
 }
 
+static bool read_type(struct bpv_model *model, json_t *json, GError **error)
+{
+	const char *name = NULL, *firmware = NULL;
+
+	if (!json)
+		return true;
+	if (json_unpack(json, "{s?s s?s !}", "name", &name, "firmware", &firmware) ||
+	    model->detector != &bpv_staged_detector)
+		return bpv_fail(error, "its type is not valid");
+	model->type = true;
+	model->type_name = g_strdup(name);
+	model->firmware = g_strdup(firmware);
+	return true;
+}
+
 static bool read_model(struct bpv_model *model, const json_t *json, GError **error)
 {
 	const char *detector, *unit;
@@ -221,7 +242,8 @@ static bool read_model(struct bpv_model *model, const json_t *json, GError **err
 	model->points = points;
 	model->mode_count = json_array_size(modes);
 	model->detector = bpv_detector_find(detector, error);
-	if (!model->detector || !check_settings(model, error))
+	if (!model->detector || !check_settings(model, error) ||
+	    !read_type(model, json_object_get(json, "type"), error))
 		return false;
 	if (!bpv_unit_parse(unit, &model->unit))
 		return bpv_fail(error, "its unit is unknown");

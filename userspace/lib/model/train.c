@@ -118,6 +118,9 @@ static struct bpv_model *run_detector(const struct job *job, const struct bpv_ex
 	model->off_level = usual_off_level(examples, count, &model->extraction);
 	model->rate_hz = job->rate_hz;
 	model->threshold = 1;
+	model->type = job->options->type;
+	model->type_name = g_strdup(job->options->type_name);
+	model->firmware = g_strdup(job->options->firmware);
 	if (!job->detector->train(model, examples, count, job->options, job->training, error))
 		return NULL;
 	return g_steal_pointer(&model);
@@ -138,10 +141,11 @@ static void complete_outcomes(const struct job *job)
 		if (usable(job, i))
 			*outcome = seen[next++];
 		else if (job->examples[i].anomalous)
-			*outcome = (struct bpv_outcome){ BPV_LEFT_OUT, g_strdup("known anomaly") };
-		else
 			*outcome = (struct bpv_outcome){ BPV_LEFT_OUT,
-							 bpv_finding_describe(&job->faults[i]) };
+							 .why = g_strdup("known anomaly") };
+		else
+			*outcome = (struct bpv_outcome){ BPV_LEFT_OUT, .why = bpv_finding_describe(
+									       &job->faults[i]) };
 	}
 }
 

@@ -26,6 +26,7 @@ struct bpv_stages {
 	/* The training boots: the mode's @own, then another mode's, which only lend variance. */
 	int own, boot_count;
 	float level_floor; /* how far levels may differ beyond what these boots show */
+	bool type; /* they are for every unit of a type */
 	bool restless; /* the device has bursts when it idles */
 	struct bpv_observation *boots;
 };

@@ -86,6 +86,15 @@
 	X(burst_level,       0.02,  "an idle device's burst is this high at least") \
 	X(burst_share,       0.025, "and this long at most") \
 	X(end_burst_share,   0.007, "one this long can pass for the boot's end") \
+	/* Types */ \
+	X(rail_level,        0.035, "how far another unit's rails move a stage's level") \
+	X(rail_supply,       1.5,   "the factor on its limits for the gain and the offset") \
+	X(late_share,        0.05,  "the end of a boot, in which units differ; twice that under load") \
+	X(late_longest,      0.22,  "and at most, where it has no landmarks") \
+	X(late_load,         0.2,   "the most that their loads differ there") \
+	X(least_load,        0.015, "and the least that counts as a load") \
+	X(late_stretch,      1.2,   "the share by which their configuration changes a stage's length") \
+	X(early_load,        0.045, "the least limit on a load that comes on before that end") \
 	/* Modes */ \
 	X(split_score,       1.3,   "training boots that score more are tried as another group") \
 	X(group_score,       2,     "one or two of them stay in the group up to this score") \

@@ -2,6 +2,7 @@
 #include "detect/staged/compare.h"
 
 #include "core/stats.h"
+#include "detect/staged/type.h"
 
 /* A run of stages, and the best that it and earlier runs can show together. */
 struct run {
@@ -14,6 +15,7 @@ struct run {
 /* Sums over the rows before each, so that any run is a subtraction. */
 struct sums {
 	float weight, allowance;
+	float rails, load; /* of another unit; the rails move each stage apart, so in squares */
 	float levels[BPV_MAX_BOOTS + 1];
 };
 
@@ -40,21 +42,25 @@ static struct bpv_difference test_duration(const struct bpv_stage_table *table, 
 	struct bpv_difference test = bpv_run_test(table, BPV_TEST_DURATION, first, last);
 	const struct bpv_stage_row *from = &table->rows[first], *end = &table->rows[last + 1];
 	struct bpv_prediction good;
-	float allowance = 0;
+	float allowance = 0, stretch = 0;
 
 	if (last == table->count - 1)
 		return test;
 	good = bpv_predict_duration(table, first, last, bpv_duration_prior(table, first, last));
 	test.usual = good.mean * table->clock;
 	test.found = test.to - test.from;
-	for (const struct bpv_stage_row *row = from; row < end; row++)
+	for (const struct bpv_stage_row *row = from; row < end; row++) {
 		allowance = MAX(allowance, test.found > test.usual ? row->longer : row->shorter);
+		stretch += row->stretch;
+	}
 	allowance = sqrtf(bpv_square(allowance) + bpv_square(table->timing_allowance) +
 			  bpv_square(table->seen->errors[from->landmark]) +
 			  bpv_square(table->seen->errors[end->landmark])) +
 		    (first ? 0 : bpv_edge_allowance(table));
-	test.evidence = bpv_evidence(&table->rule, &good,
-				     bpv_duration_deviation(test.found, test.usual), allowance);
+	test.evidence = bpv_evidence(
+		&table->rule, &good,
+		bpv_duration_deviation(bpv_towards(test.found, test.usual, stretch), test.usual),
+		allowance);
 	return test;
 }
 
@@ -63,7 +69,7 @@ static struct bpv_difference test_level(const struct bpv_stage_table *table,
 {
 	struct bpv_difference test = bpv_run_test(table, BPV_TEST_LEVEL, first, last);
 	const struct sums *from = &sums[first], *to = &sums[last + 1];
-	float levels[BPV_MAX_BOOTS + 1], weight = to->weight - from->weight;
+	float levels[BPV_MAX_BOOTS + 1], weight = to->weight - from->weight, units;
 	struct bpv_prediction good;
 
 	if (weight < 1)
@@ -74,7 +80,9 @@ static struct bpv_difference test_level(const struct bpv_stage_table *table,
 			   table->level_prior);
 	test.usual = good.mean;
 	test.found = levels[table->good->count];
-	test.evidence = bpv_evidence(&table->rule, &good, test.found - test.usual,
+	units = (sqrtf(to->rails - from->rails) + to->load - from->load) / weight;
+	test.evidence = bpv_evidence(&table->rule, &good,
+				     bpv_towards(test.found, test.usual, units) - test.usual,
 				     (to->allowance - from->allowance) / weight);
 	return test;
 }
@@ -98,6 +106,8 @@ static struct sums *sum_rows(const struct bpv_stage_table *table)
 		    row->skips)
 			continue;
 		sum->weight += row->usual;
+		sum->rails += bpv_square(row->usual * row->rails);
+		sum->load += row->usual * row->load;
 		sum->allowance += row->usual * row->level_allowance;
 		for (int b = 0; b <= judged; b++)
 			sum->levels[b] +=
@@ -216,4 +226,5 @@ void bpv_compare(const struct bpv_reference *good, const struct bpv_observation 
 	if (!open)
 		comparison->score = MAX(comparison->score, hang_score(good, seen));
 	list_differences(runs, table.count, chance, comparison);
+	bpv_test_early_load(&table, comparison);
 }

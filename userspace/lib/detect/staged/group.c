@@ -6,6 +6,7 @@
 #include "detect/staged/group.h"
 
 #include "core/stats.h"
+#include "detect/staged/lot.h"
 
 /* So many boots have a variance of their own. */
 #define CORE_BOOTS 3
@@ -48,7 +49,7 @@ static const struct bpv_group *lender_for(const struct bpv_group *group,
 void bpv_group_learn(struct bpv_group *group, const struct bpv_groups *groups)
 {
 	const struct bpv_group *lender = lender_for(group, groups);
-	int own = MIN(group->members->len, BPV_MAX_OWN_BOOTS), count = 0;
+	int own = group->typical ?: MIN(group->members->len, BPV_MAX_OWN_BOOTS), count = 0;
 	const struct bpv_trace *traces[BPV_MAX_BOOTS];
 
 	if (own == group->stages.own && lender == group->lender)
@@ -61,6 +62,7 @@ void bpv_group_learn(struct bpv_group *group, const struct bpv_groups *groups)
 		traces[count++] = &groups->traces[bpv_member(lender, b)];
 	bpv_stages_clear(&group->stages);
 	bpv_stages_learn(&group->stages, &groups->scale, traces, own, count);
+	group->stages.type = groups->type;
 	group->lender = lender;
 }
 
@@ -161,10 +163,12 @@ static void add_member(struct bpv_group *group, int boot)
 /*
  * Returns those of @boots that fit no group. One that just fails is more likely a rare good boot
  * than a changed one. The supply's limits are not learned, so they get no such latitude.
+ * Nor do the units of a lot, which are being inspected.
  */
 static struct bpv_group *join_groups(struct bpv_groups *groups, struct bpv_group *boots)
 {
 	struct bpv_group *left = bpv_group_new(boots->warm);
+	float latitude = groups->type ? 1 : bpv_tuning.group_score;
 
 	for (guint b = 0; b < boots->members->len; b++) {
 		struct bpv_group *closest;
@@ -174,7 +178,7 @@ static struct bpv_group *join_groups(struct bpv_groups *groups, struct bpv_group
 		closest = bpv_closest_group(groups, bpv_member(boots, b), boots->warm, CORE_BOOTS,
 					    &trial, &score);
 		bpv_observation_clear(&trial.seen);
-		if (!closest || score > bpv_tuning.group_score || trial.supply_score > 1 ||
+		if (!closest || score > latitude || trial.supply_score > 1 ||
 		    closest->warm != boots->warm)
 			closest = left;
 		add_member(closest, bpv_member(boots, b));
@@ -227,14 +231,18 @@ void bpv_cluster(struct bpv_groups *groups, struct bpv_group *boots)
 	while (boots->members->len) {
 		struct bpv_group *sample = bpv_group_new(boots->warm),
 				 *rest = bpv_group_new(boots->warm);
-		size_t count = boots->members->len;
+		size_t count = boots->members->len, known = groups->all->len;
+		size_t typical = groups->type ? bpv_rank_lot(groups, boots) : count;
 
-		for (size_t b = 0; b < count; b++)
-			add_member(sample->members->len * count <= b * BPV_MAX_OWN_BOOTS ? sample :
-											   rest,
-				   bpv_member(boots, b));
+		for (size_t b = 0; b < count; b++) {
+			bool due = sample->members->len * typical <= b * BPV_MAX_OWN_BOOTS;
+
+			add_member(due && b < typical ? sample : rest, bpv_member(boots, b));
+		}
 		bpv_group_free(boots);
 		split(groups, sample);
+		for (guint g = known; g < groups->all->len && typical < count; g++)
+			bpv_group_at(groups, g)->typical = bpv_group_at(groups, g)->stages.own;
 		boots = join_groups(groups, rest);
 	}
 	bpv_group_free(boots);

@@ -9,6 +9,7 @@ struct bpv_group {
 	GArray *members; /* of int; the stages' own boots come first */
 	struct bpv_stages stages;
 	const struct bpv_group *lender; /* only to tell whether it is still the best */
+	guint typical; /* in a lot only so many are learned from, so that what failed still does */
 	bool warm;
 	const char *name; /* the operator's */
 };
@@ -17,6 +18,7 @@ struct bpv_groups {
 	struct bpv_scale scale;
 	const struct bpv_trace *traces; /* of each example */
 	GPtrArray *all;
+	bool type; /* the boots may be of several units */
 };
 
 static inline int bpv_member(const struct bpv_group *group, guint index)

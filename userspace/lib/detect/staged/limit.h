@@ -45,6 +45,12 @@ float bpv_limit(const struct bpv_rule *rule, const struct bpv_prediction *good, 
 float bpv_evidence(const struct bpv_rule *rule, const struct bpv_prediction *good, float deviation,
 		   float allowance);
 
+/* @found, moved towards @usual by as much as units may differ. */
+static inline float bpv_towards(float found, float usual, float by)
+{
+	return found + CLAMP(usual - found, -by, by);
+}
+
 /* Durations vary by factors, so one that nearly vanishes is further off than its difference says. */
 static inline float bpv_duration_deviation(float found, float usual)
 {

@@ -280,6 +280,7 @@ bool bpv_find_modes(struct bpv_groups *groups, const struct bpv_example *example
 	for (int b = 0; b < count; b++) {
 		struct bpv_outcome *outcome = &sorter.outcomes[b];
 
+		outcome->odd = outcome->mode == BPV_LEFT_OUT && is_whole(&sorter, b);
 		if (outcome->mode != BPV_LEFT_OUT || outcome->why)
 			continue;
 		outcome->why =

@@ -4,7 +4,7 @@
  * the stage, so it sees added and skipped code among services, and code beside a wait.
  */
 #include "core/stats.h"
-#include "detect/staged/compare.h"
+#include "detect/staged/type.h"
 
 /* A bin is 1% of the usual draw wide at that draw, and the last is at twelve times it. */
 #define BINS 512
@@ -185,9 +185,12 @@ static void test_band(const struct histograms *counts, int low, int high, bool m
 	good = bpv_predict(times, reference->own, boots, sqrtf(variance));
 	test.band[0] = level_of(low);
 	test.band[1] = level_of(MIN(high, counts->high));
-	test.evidence = bpv_evidence(&counts->table->rule, &good,
-				     bpv_duration_deviation(test.found, test.usual),
-				     allowance_for(counts, &test));
+	test.evidence = bpv_evidence(
+		&counts->table->rule, &good,
+		bpv_duration_deviation(bpv_towards(test.found, test.usual,
+						   bpv_band_stretch(counts->table, row, &test)),
+				       test.usual),
+		allowance_for(counts, &test));
 	if (test.evidence > worst->evidence)
 		*worst = test;
 }
@@ -200,8 +203,10 @@ struct bpv_difference bpv_test_occupancy(const struct bpv_stage_table *table, in
 	counts.table = table;
 	counts.row = &table->rows[index];
 	counts.last = index == table->count - 1;
-	counts.margin =
-		CLAMP(lroundf(BINS_PER_LOG / 2.0f * MIN(bpv_level_margin(table), 1)), 1, BINS);
+	counts.margin = CLAMP(
+		lroundf(BINS_PER_LOG / 2.0f *
+			MIN(bpv_level_margin(table) + counts.row->rails + counts.row->load, 1)),
+		1, BINS);
 	counts.floor =
 		MIN(bpv_tuning.occupancy_floor,
 		    BOUNDARY_BLOCKS + bpv_tuning.occupancy_floor *

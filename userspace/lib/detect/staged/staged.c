@@ -3,6 +3,7 @@
 #include "detect/staged/staged.h"
 
 #include "detect/points.h"
+#include "detect/staged/type.h"
 
 /* The start proves nothing, and a stage needs some length. */
 #define LEAST_STARTS 3
@@ -31,6 +32,8 @@ float bpv_trial_compare(struct bpv_trial *trial, const struct bpv_reference *goo
 	trial->supply_score =
 		MAX(fabsf(trial->gain + trial->offset / gain - 1) / bpv_tuning.gain_limit,
 		    fabsf(trial->offset / gain) / bpv_tuning.offset_limit);
+	if (good->stages->type)
+		trial->supply_score /= bpv_tuning.rail_supply;
 	bpv_compare(good, seen, open, slack, &trial->comparison);
 	return MAX(trial->comparison.score, trial->supply_score);
 }
@@ -112,6 +115,8 @@ static void score(const struct bpv_model *model, const struct bpv_boot *boot,
 		verdict->offset =
 			bpv_off_level(model, boot) - trial.gain * model->off_level +
 			(model->extraction.inverted ? -1 : 1) * trial.offset * scale->level;
+		if (least <= bar && !trace.open)
+			bpv_check_late(stages, &trial.seen, slack, bar, verdict);
 	}
 	bpv_observation_clear(&trial.seen);
 }

@@ -160,6 +160,7 @@ static bool load_modes(struct bpv_model *model, const json_t *json, GError **err
 		return bpv_fail(error, "its scale or its modes are not valid");
 	for (size_t m = 0; m < model->mode_count; m++) {
 		staged->modes[m].stages.scale = scale;
+		staged->modes[m].stages.type = model->type;
 		if (!load_mode(&staged->modes[m], json_array_get(modes, m), error))
 			return false;
 	}

@@ -2,6 +2,7 @@
 #include "detect/staged/table.h"
 
 #include "core/stats.h"
+#include "detect/staged/type.h"
 
 #define MAX_PRIOR_RUNS 16
 /* A lag is tested for being astray from this many deviations on, and is undone within twice that. */
@@ -116,7 +117,7 @@ static void fill_rows(struct bpv_stage_table *table)
 
 	float durations[BPV_MAX_BOOTS];
 
-	table->rows = g_new(struct bpv_stage_row, good->stages->count);
+	table->rows = g_new0(struct bpv_stage_row, good->stages->count);
 	for (int k = 0; k < good->stages->count; k++) {
 		struct bpv_stage_row *row = &table->rows[table->count];
 
@@ -236,6 +237,7 @@ void bpv_stage_table_init(struct bpv_stage_table *table, const struct bpv_refere
 	fill_rows(table);
 	set_priors(table);
 	bpv_set_allowances(table);
+	bpv_allow_for_units(table);
 	fit_clock(table);
 }
 

@@ -15,6 +15,7 @@ struct bpv_reference {
 	int own, count;
 	const struct bpv_observation *boots[BPV_MAX_BOOTS];
 	bool may_skip; /* the judged boot may leave out stages */
+	bool same_unit; /* it gets no late allowance of a type */
 };
 
 /* The columns have each good boot, and then the judged one. */
@@ -27,6 +28,9 @@ struct bpv_stage_row {
 	float prior; /* the deviation that its neighbours suggest for that */
 	float longer, shorter; /* allowances for stalls and waits */
 	float level_allowance;
+	/* What another unit of a type may differ by, without that being any evidence: */
+	float rails, load; /* in level */
+	float stretch; /* in length */
 };
 
 struct bpv_stage_table {
@@ -40,6 +44,7 @@ struct bpv_stage_table {
 	float level_prior; /* the usual deviation of a stage's level */
 	float idle; /* the good boots' final level */
 	float timing_allowance;
+	float late_from; /* where the units of a type begin to differ */
 	float clock; /* the boot's durations over the good ones' */
 };
 

@@ -208,7 +208,7 @@ bool bpv_staged_train(struct bpv_model *model, const struct bpv_example *example
 {
 	g_autoptr(GPtrArray) all = g_ptr_array_new_with_free_func(bpv_group_free);
 	g_autofree struct bpv_trace *traces = g_new(struct bpv_trace, count);
-	struct bpv_groups groups = { .traces = traces, .all = all };
+	struct bpv_groups groups = { .traces = traces, .all = all, .type = options->type };
 	bool trained;
 
 	if (!choose_scale(model, options, &groups.scale, error))
