@@ -9,6 +9,7 @@
 # make lint         formatters, linters and type checks
 # make check-data   checks on public recordings: DATA=folder
 # make bench        times bpv beside its peers
+# make ablate       shows what each of the detector's constants buys
 # make lab          which changes to real firmware bpv sees, with a modelled draw
 # make deb, install, uninstall
 #

@@ -54,6 +54,12 @@ static int tear_down(void **state)
 	return 0;
 }
 
+static struct bench *renew(void **state, const char *profile, uint32_t seed)
+{
+	tear_down(state);
+	return *state = bench_new(profile, seed);
+}
+
 static struct bpv_boot *boot_of(const struct bench *bench, int mode, enum sim_attack attack,
 				uint32_t seed)
 {
@@ -86,8 +92,6 @@ static bool train(struct bench *bench)
 	g_clear_error(&bench->error);
 	bench->model = bpv_train(bench->examples, bench->count, &bench->options, &bench->training,
 				 &bench->error);
-	if (!bench->model)
-		print_message("refused: %s\n", bench->error->message);
 	return bench->model;
 }
 
@@ -196,10 +200,8 @@ static void passes_the_like_of_one_accepted_boot(void **state)
 	int passed = 0, caught = 0;
 
 	for (int seed = 1; seed <= devices; seed++) {
-		struct bench *bench;
+		struct bench *bench = renew(state, sim_profile_name(seed % 4), seed);
 
-		tear_down(state);
-		bench = *state = bench_new(sim_profile_name(seed % 4), seed);
 		offer(bench, "0000000000");
 		bench->examples[bench->count++] = (struct bpv_example){
 			.boot = boot_of(bench, 1, SIM_GOOD, 10),
@@ -390,10 +392,8 @@ static void tells_a_new_release_from_skipped_stages(void **state)
 	int flagged = 0;
 
 	for (int seed = 1; seed <= devices; seed++) {
-		struct bench *bench;
+		struct bench *bench = renew(state, sim_profile_name(seed % 4), seed);
 
-		tear_down(state);
-		bench = *state = bench_new(sim_profile_name(seed % 4), seed);
 		offer(bench, "0000000000");
 		accept_warm(bench, (struct sim_start){ .attack = SIM_ROLLBACK, .reset = SIM_WARM },
 			    5);
@@ -404,7 +404,7 @@ static void tells_a_new_release_from_skipped_stages(void **state)
 	assert_in_range(flagged, 0, devices / 5);
 }
 
-static void keeps_the_anchors_of_boots_whose_edge_is_unseen(void **state)
+static void keeps_the_landmarks_of_boots_whose_edge_is_unseen(void **state)
 {
 	struct bench *bench = *state;
 
@@ -493,6 +493,142 @@ static void refuses_boots_that_share_nothing(void **state)
 	assert_non_null(strstr(bench->error->message, "the boots share"));
 }
 
+static void leaves_out_a_small_group_until_one_is_accepted(void **state)
+{
+	static const enum sim_attack attacks[] = { SIM_REPLACED, SIM_HANG };
+
+	for (int n = 0; n < 28; n++) {
+		struct bench *bench = renew(state, sim_profile_name(n % 7), 1 + n / 14);
+		enum sim_attack attack = attacks[n / 7 % 2];
+
+		for (; bench->count < 10; bench->count++)
+			bench->examples[bench->count].boot = boot_of(
+				bench, 0, bench->count % 4 == 3 ? attack : SIM_GOOD, bench->count);
+		if (!train(bench))
+			fail_msg("device %d: %s", n, bench->error->message);
+		assert_int_equal(bench->training.outcomes[3].mode, BPV_LEFT_OUT);
+		assert_int_equal(bench->training.outcomes[7].mode, BPV_LEFT_OUT);
+		assert_int_equal(judge(bench, boot_of(bench, 0, attack, UNSEEN)).result,
+				 BPV_ANOMALOUS);
+		bench->examples[3].accepted = true;
+		assert_true(train(bench));
+		assert_int_not_equal(bench->training.outcomes[3].mode, BPV_LEFT_OUT);
+	}
+}
+
+static void refuses_boots_that_stop_before_they_settle(void **state)
+{
+	const int devices = 56;
+	int refused = 0;
+
+	for (int n = 0; n < devices; n++) {
+		struct bench *bench = renew(state, sim_profile_name(n % 7), 1 + n / 7);
+
+		offer(bench, "0000000000");
+		for (size_t b = 0; b < bench->count; b++) {
+			struct bpv_boot *boot = (struct bpv_boot *)bench->examples[b].boot;
+
+			boot->count = index_at(boot, 0.4 * sim_device_length_s(bench->device));
+		}
+		refused += !train(bench) && strstr(bench->error->message, "not seen to settle");
+	}
+	print_message("%d%% of the cut recordings are refused\n", 100 * refused / devices);
+	assert_in_range(100 * refused / devices, 65, 100);
+}
+
+static void ends_the_window_before_busy_use(void **state)
+{
+	for (int n = 0; n < 7; n++) {
+		struct bench *bench = renew(state, sim_profile_name(n), 1);
+		double length_s = sim_device_length_s(bench->device);
+
+		for (; bench->count < 10; bench->count++) {
+			g_autoptr(sim_recording) day =
+				sim_recording_new(bench->device, NULL, bench->count);
+			struct bpv_boot *boot = bpv_boot_new("day", 8 * length_s * sim_rate_hz(day),
+							     sim_rate_hz(day));
+
+			sim_off(day, length_s / 10);
+			boot->edge = sim_play(day, NULL, 0).edge_s * boot->rate_hz;
+			sim_busy(day, 8 * length_s);
+			sim_read(day, boot->samples, boot->count);
+			bench->examples[bench->count].boot = boot;
+		}
+		assert_true(train(bench));
+		assert_in_range(100 * bpv_model_length_s(bench->model) / length_s, 80, 130);
+	}
+}
+
+static void passes_no_more_gain_for_boots_that_differ_in_it(void **state)
+{
+	struct bench *bench = *state;
+
+	offer(bench, "0000000000");
+	for (size_t b = 0; b < bench->count; b++)
+		scaled((struct bpv_boot *)bench->examples[b].boot, -9, 9,
+		       b == 4 ? 0.65f :
+		       b == 8 ? 1.55f :
+				1);
+	assert_true(train(bench));
+	assert_non_null(strstr(bench->training.outcomes[4].why, "35% lower"));
+	assert_non_null(strstr(bench->training.outcomes[8].why, "55% higher"));
+	expect_finding(judge(bench, scaled(boot_of(bench, 0, SIM_GOOD, UNSEEN), -9, 9, 1.5f)),
+		       "gain", "higher", 1);
+}
+
+static struct bpv_boot *other_supply(struct bpv_boot *boot, int kind)
+{
+	float draw = boot->samples[index_at(boot, 1)];
+
+	for (size_t i = boot->edge; i < boot->count; i++) {
+		double time_s = (i - boot->edge) / boot->rate_hz;
+		const float factors[] = { 0.8f, 1.2f, 1, 1, MIN(time_s / 0.015, 1) };
+		const float terms[] = { 0, 0, 0.05f, 0.05f * sin(2 * G_PI * 60 * time_s), 0 };
+
+		boot->samples[i] = boot->samples[i] * factors[kind] + draw * terms[kind];
+	}
+	return boot;
+}
+
+/* Less and more gain, an offset, hum and a soft start. */
+static void judges_the_firmware_whatever_the_supply(void **state)
+{
+	struct bench *bench = *state;
+
+	offer(bench, "0000000000");
+	assert_true(train(bench));
+	for (int kind = 0; kind < 5; kind++) {
+		g_autoptr(bpv_boot) boot =
+			other_supply(boot_of(bench, 0, SIM_GOOD, UNSEEN + kind), kind);
+		struct bpv_verdict verdict = judge(bench, bpv_boot_copy(boot));
+
+		assert_int_equal(verdict.result, BPV_NOMINAL);
+		if (kind < 2)
+			assert_string_equal(verdict.findings[0].kind, "gain");
+		assert_true(bpv_decided_s(bench->model, boot) >= bpv_model_length_s(bench->model));
+		expect_finding(judge(bench, delayed(bpv_boot_copy(boot), 0.7, 0.02)), "timing",
+			       "s longer", 0.71);
+	}
+}
+
+static void keeps_a_slow_meters_model_only_as_coarse(void **state)
+{
+	struct bench *bench = renew(state, "pc", 1);
+	struct sim_sensor meter = { .rate_hz = 0.5 };
+	struct bpv_verdict verdict;
+
+	for (; bench->count < 10; bench->count++)
+		bench->examples[bench->count].boot =
+			sim_boot(bench->device, &meter, NULL, bench->count, NULL);
+	assert_false(train(bench));
+	assert_non_null(strstr(bench->error->message, "needs a sensor that reads at least"));
+	bench->options.coarse = true;
+	assert_true(train(bench));
+	verdict = judge(bench, sim_boot(bench->device, &meter, NULL, UNSEEN, NULL));
+	assert_int_equal(verdict.result, BPV_NOMINAL);
+	assert_string_equal(verdict.findings[0].kind, "coarse");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -514,10 +650,16 @@ int main(void)
 		TEST(flags_a_cold_boot_that_skips_what_warm_ones_do),
 		TEST(leaves_open_the_cold_boot_of_firmware_known_only_warm),
 		TEST(tells_a_new_release_from_skipped_stages),
-		TEST(keeps_the_anchors_of_boots_whose_edge_is_unseen),
+		TEST(keeps_the_landmarks_of_boots_whose_edge_is_unseen),
 		TEST(says_where_and_what),
 		TEST(calls_other_firmware_foreign_and_not_hung),
 		TEST(judges_a_prefix),
+		TEST(leaves_out_a_small_group_until_one_is_accepted),
+		TEST(refuses_boots_that_stop_before_they_settle),
+		TEST(ends_the_window_before_busy_use),
+		TEST(passes_no_more_gain_for_boots_that_differ_in_it),
+		TEST(judges_the_firmware_whatever_the_supply),
+		TEST(keeps_a_slow_meters_model_only_as_coarse),
 		TEST(refuses_a_flat_line),
 		TEST(refuses_boots_that_share_nothing),
 	};

@@ -15,6 +15,10 @@
 #define LASTING_SHARE 0.015
 /* A smaller step may be a lamp's. */
 #define LEAST_STEP 0.08
+/* A burst stands out by so many medians of the noise. */
+#define BURST_MEDIANS 4
+/* A boot spends less than this share of its time below its lowest level, as in powering up. */
+#define LOWEST_SHARE 0.08
 /* No window is shorter than this, if the boots are as long. */
 #define LEAST_SAMPLES 16
 /* A boot shorter than this share of the median was cut short. */
@@ -28,7 +32,7 @@ struct view {
 	int count;
 	struct bpv_trace traces[VIEW_BOOTS];
 	/* Each boot's lasting level, over its final one. */
-	float levels[VIEW_BOOTS][VIEW_BLOCKS];
+	float levels[VIEW_BOOTS][VIEW_BLOCKS], finals[VIEW_BOOTS];
 };
 
 /* How long @boot is without the fall of its draw, if it was switched off. */
@@ -92,7 +96,7 @@ static void look(struct view *view, const struct bpv_model *model,
 		final = bpv_median(levels + blocks - tail_blocks(view), tail_blocks(view));
 		for (int j = 0; j < blocks; j++)
 			levels[j] -= final;
-		view->count++;
+		view->finals[view->count++] = final;
 	}
 }
 
@@ -160,8 +164,52 @@ static int last_step(const struct view *view)
 	return 0;
 }
 
+/* Whether boots rise on their own after the block @end, as an idle device does. */
+static bool has_bursts(const struct view *view, int end)
+{
+	float column[VIEW_BOOTS], rises[VIEW_BOOTS * VIEW_BLOCKS], highest[VIEW_BOOTS] = { 0 },
+								   least;
+	int taken = 0, bursting = 0;
+
+	for (int j = end; j < view->scale.blocks; j++) {
+		float shared;
+
+		for (int b = 0; b < view->count; b++)
+			column[b] = view->traces[b].means[j] - view->finals[b];
+		shared = bpv_median(column, view->count);
+		for (int b = 0; b < view->count; b++) {
+			rises[taken++] = fabsf(column[b] - shared);
+			highest[b] = fmaxf(highest[b], column[b] - shared);
+		}
+	}
+	least = bpv_tuning.settled_level + BURST_MEDIANS * bpv_quantile_in_place(rises, taken, 0.5);
+	for (int b = 0; b < view->count; b++)
+		bursting += highest[b] > least;
+	return bursting >= 2;
+}
+
+/*
+ * A recording may stop within a long stage. What follows the block @end is taken for idling only if
+ * it outlasts every stage, or is the boot's lowest level, or has bursts.
+ */
+static bool ends_idle(const struct view *view, int end)
+{
+	float column[VIEW_BOOTS], shared[VIEW_BLOCKS];
+	int longest = 0;
+
+	for (int j = 0, start = 0; j < end; j++) {
+		fill_column(view, j, column);
+		shared[j] = bpv_median(column, view->count);
+		if (fabsf(shared[j] - shared[start]) > bpv_tuning.settled_level)
+			start = j;
+		longest = MAX(longest, j + 1 - start);
+	}
+	return view->scale.blocks - end >= longest || has_bursts(view, end) ||
+	       bpv_quantile_in_place(shared, end, LOWEST_SHARE) > -bpv_tuning.settled_level;
+}
+
 static double last_change_s(const struct bpv_model *model, const struct bpv_example *examples,
-			    size_t count, double view_s)
+			    size_t count, double view_s, bool *idles)
 {
 	g_autofree struct view *view = g_new(struct view, 1);
 	int end = 0;
@@ -170,6 +218,7 @@ static double last_change_s(const struct bpv_model *model, const struct bpv_exam
 	if (view->count) {
 		end = settles_at(view);
 		end = MAX(end, last_step(view));
+		*idles = ends_idle(view, end);
 	}
 	for (int b = 0; b < view->count; b++)
 		bpv_trace_clear(&view->traces[b]);
@@ -181,14 +230,15 @@ bool bpv_find_length(const struct bpv_model *model, const struct bpv_example *ex
 {
 	double least_s = LEAST_SAMPLES / model->rate_hz, dependable_s, end_s;
 	double seen_s = shortest_s(model, examples, count, &dependable_s), view_s = seen_s;
+	bool idles = true;
 
 	for (;;) {
-		end_s = last_change_s(model, examples, count, view_s);
+		end_s = last_change_s(model, examples, count, view_s, &idles);
 		if (end_s > view_s / 3 || view_s <= least_s)
 			break;
 		view_s = MAX(MAX(2 * end_s, view_s / MAX_ZOOM), least_s);
 	}
-	if (end_s * (1 + bpv_tuning.settled_share) > seen_s)
+	if (end_s * (1 + bpv_tuning.settled_share) > seen_s || (!idles && 2 * end_s > seen_s))
 		return bpv_fail(
 			error,
 			"the boots were not seen to settle: they still change at %.3g s, and "

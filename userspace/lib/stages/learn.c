@@ -201,6 +201,27 @@ static bool always_shown(const struct learner *learner, int k)
 	return !lacked || (!shown && own >= LEAST_WITNESSES);
 }
 
+/* A few boots of other firmware take most landmarks with them. That gives them away. */
+static void measure_dissent(const struct learner *learner, float *dissents)
+{
+	int own = learner->stages->own, shared = 0;
+	g_autofree int *lost = g_new0(int, own);
+
+	for (int k = 1; k < learner->stages->count; k++) {
+		int lacking = 0;
+
+		for (int b = 0; b < own; b++)
+			lacking += learner->seen[b].lost[k + 1] - learner->seen[b].lost[k];
+		if (lacking > bpv_tuning.mode_share * own)
+			continue;
+		shared++;
+		for (int b = 0; b < own; b++)
+			lost[b] += learner->seen[b].lost[k + 1] - learner->seen[b].lost[k];
+	}
+	for (int b = 0; b < own; b++)
+		dissents[b] = bpv_lost_score(lost[b], shared);
+}
+
 /* Keeps the times of the observations in step. */
 static void remove_landmark(struct learner *learner, int k)
 {
@@ -339,6 +360,7 @@ void bpv_stages_learn(struct bpv_stages *stages, const struct bpv_scale *scale,
 {
 	/* Until there are observations, alignment takes its rough gain from the first trace. */
 	struct bpv_observation first = { .blocks = traces[0]->blocks, .smooth = traces[0]->means };
+	g_autofree float *dissents = g_new(float, own);
 	g_autofree struct bpv_means *means = g_new(struct bpv_means, count);
 	struct learner learner = { stages, traces, count, g_new0(struct bpv_observation, count),
 				   means };
@@ -354,6 +376,8 @@ void bpv_stages_learn(struct bpv_stages *stages, const struct bpv_scale *scale,
 		for (int k = 1; k < stages->count; k++)
 			average_tile(&learner, k);
 		align_all(&learner);
+		if (stride == 1)
+			measure_dissent(&learner, dissents);
 		prune(&learner);
 		place_landmarks(&learner);
 	}
@@ -362,6 +386,8 @@ void bpv_stages_learn(struct bpv_stages *stages, const struct bpv_scale *scale,
 	align_all(&learner);
 
 	stages->landmarks = g_renew(struct bpv_landmark, stages->landmarks, stages->count);
+	for (int b = 0; b < own; b++)
+		learner.seen[b].dissent = dissents[b];
 	stages->boots = learner.seen;
 	stages->boot_count = count;
 	stages->level_floor = bpv_tuning.level_floor;

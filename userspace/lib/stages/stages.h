@@ -14,6 +14,7 @@ struct bpv_observation {
 	int blocks;
 	float *levels; /* of each block in the boot's own time, without its gain and offset */
 	float *smooth; /* their running median */
+	float dissent; /* in training: its lost_score if the landmarks of most boots had been kept */
 	float rise; /* see bpv_trace_rise() */
 	float gain, offset;
 	guint8 lost[BPV_MAX_LANDMARKS + 1]; /* how many before each it lacks where they were due */
@@ -48,6 +49,12 @@ bool bpv_stages_lost(const struct bpv_stages *stages, const struct bpv_trace *tr
 
 /* Sets what is derived from the levels. */
 void bpv_observation_smooth(struct bpv_observation *seen, const struct bpv_stages *stages);
+
+/* 1 if a boot lacks as many of @count landmarks as a good one may. */
+static inline float bpv_lost_score(int lost, int count)
+{
+	return lost / (bpv_tuning.lost_floor + bpv_tuning.lost_share * count);
+}
 
 /* The block from which @seen stays @within so much of the level at which it ends the window. */
 int bpv_still_from(const struct bpv_observation *seen, const struct bpv_scale *scale, float within);

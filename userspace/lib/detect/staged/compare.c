@@ -220,11 +220,9 @@ void bpv_compare(const struct bpv_reference *good, const struct bpv_observation 
 	}
 	*comparison = (struct bpv_comparison){ .bar = table.rule.bar };
 	comparison->lost_score =
-		seen->lost[good->stages->count] /
-		(bpv_tuning.lost_floor + bpv_tuning.lost_share * (good->stages->count - 1));
-	comparison->score = MAX(evidence / table.rule.bar, comparison->lost_score);
-	if (!open)
-		comparison->score = MAX(comparison->score, hang_score(good, seen));
+		bpv_lost_score(seen->lost[good->stages->count], good->stages->count - 1);
+	comparison->gross_score = MAX(comparison->lost_score, open ? 0 : hang_score(good, seen));
+	comparison->score = MAX(evidence / table.rule.bar, comparison->gross_score);
 	list_differences(runs, table.count, chance, comparison);
 	bpv_test_early_load(&table, comparison);
 }

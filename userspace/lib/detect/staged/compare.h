@@ -24,6 +24,7 @@ struct bpv_difference {
 struct bpv_comparison {
 	float score; /* 1 is the limit */
 	float lost_score; /* that of the lost landmarks alone */
+	float gross_score; /* or of a hang, if that is higher */
 	float bar; /* the evidence that scores 1 */
 	int count;
 	struct bpv_difference differences[BPV_MAX_DIFFERENCES]; /* in order of time */

@@ -105,7 +105,7 @@ static void add_occupancy(const struct explainer *explainer, const struct bpv_di
 /* Returns the block at which the boot has hung, or -1. Other firmware goes its own way first. */
 static int hung_at(const struct bpv_observation *seen, const struct bpv_stages *stages)
 {
-	int still = bpv_still_from(seen, &stages->scale, 2 * bpv_tuning.hang_level), lost = 0,
+	int still = bpv_still_from(seen, &stages->scale, bpv_tuning.hang_level), lost = 0,
 	    blocks = stages->scale.blocks;
 	float lag = 0;
 

@@ -46,6 +46,28 @@ static const struct bpv_group *lender_for(const struct bpv_group *group,
 	return lender;
 }
 
+/* The first boot proposes the landmarks, so it is the one nearest to the median of all. */
+static void put_typical_first(struct bpv_group *group, const struct bpv_groups *groups, int own)
+{
+	float column[BPV_MAX_OWN_BOOTS], distances[BPV_MAX_OWN_BOOTS] = { 0 };
+	int *members = &g_array_index(group->members, int, 0), typical = 0, boot;
+
+	for (int j = 0; j < groups->scale.blocks - 1; j += groups->scale.blocks / QUANTILES + 1) {
+		float median;
+
+		for (int b = 0; b < own; b++)
+			column[b] = groups->traces[members[b]].means[j];
+		median = bpv_median(column, own);
+		for (int b = 0; b < own; b++)
+			distances[b] += fminf(fabsf(column[b] - median), 1);
+	}
+	for (int b = 1; b < own; b++)
+		typical = distances[b] < distances[typical] ? b : typical;
+	boot = members[typical];
+	members[typical] = members[0];
+	members[0] = boot;
+}
+
 void bpv_group_learn(struct bpv_group *group, const struct bpv_groups *groups)
 {
 	const struct bpv_group *lender = lender_for(group, groups);
@@ -54,6 +76,7 @@ void bpv_group_learn(struct bpv_group *group, const struct bpv_groups *groups)
 
 	if (own == group->stages.own && lender == group->lender)
 		return;
+	put_typical_first(group, groups, own);
 	while (count < own) {
 		traces[count] = &groups->traces[bpv_member(group, count)];
 		count++;
@@ -143,6 +166,9 @@ static int search_forward(const struct bpv_stages *stages, struct ranked *order)
 
 			order[b].value = bpv_trial_compare(&trial, &good,
 							   &stages->boots[order[b].boot], false, 0);
+			if (stages->boots[order[b].boot].dissent > 1 ||
+			    trial.comparison.gross_score > 1 || trial.supply_score > 1)
+				order[b].value = INFINITY;
 		}
 		qsort(order + joined, own - joined, sizeof(*order), by_value);
 		while (joined < most &&
@@ -162,8 +188,8 @@ static void add_member(struct bpv_group *group, int boot)
 
 /*
  * Returns those of @boots that fit no group. One that just fails is more likely a rare good boot
- * than a changed one. The supply's limits are not learned, so they get no such latitude.
- * Nor do the units of a lot, which are being inspected.
+* than a changed one. Limits that are not learned get no such latitude, nor do the units of a lot,
+ * which are being inspected.
  */
 static struct bpv_group *join_groups(struct bpv_groups *groups, struct bpv_group *boots)
 {
@@ -179,7 +205,7 @@ static struct bpv_group *join_groups(struct bpv_groups *groups, struct bpv_group
 					    &trial, &score);
 		bpv_observation_clear(&trial.seen);
 		if (!closest || score > latitude || trial.supply_score > 1 ||
-		    closest->warm != boots->warm)
+		    trial.comparison.gross_score > 1 || closest->warm != boots->warm)
 			closest = left;
 		add_member(closest, bpv_member(boots, b));
 	}

@@ -15,7 +15,7 @@ struct sorter {
 	const struct bpv_example *examples;
 	int count;
 	struct bpv_outcome *outcomes;
-	int whole, cold, unvouched; /* counts of boots */
+	int whole, cold, unaccepted; /* counts of boots */
 	int *peers; /* for each boot of a group that was too small, its size */
 };
 
@@ -52,7 +52,7 @@ static void drop_small(const struct sorter *sorter)
 		guint size = group->members->len;
 
 		if (has_vouched(sorter, group) ||
-		    (size > 1 && size + 0.01 >= bpv_tuning.mode_share * sorter->unvouched))
+		    (size > 1 && size + 0.01 >= bpv_tuning.mode_share * sorter->unaccepted))
 			continue;
 		for (guint b = 0; b < size; b++)
 			sorter->peers[bpv_member(group, b)] = size;
@@ -224,7 +224,7 @@ static void group_boots(struct sorter *sorter)
 	sorter->cold = cold->members->len;
 	for (int b = 0; b < sorter->count; b++) {
 		sorter->whole += is_whole(sorter, b);
-		sorter->unvouched += is_whole(sorter, b) && !is_vouched(sorter, b);
+		sorter->unaccepted += is_whole(sorter, b) && !sorter->examples[b].accepted;
 	}
 	if (sorter->cold < BPV_MIN_TRAINING_BOOTS) {
 		/* So few can be compared only by what the warm ones lend them. */

@@ -4,6 +4,8 @@
 #include "core/stats.h"
 #include "detect/staged/type.h"
 
+/* What a step leaves unsettled on each side of its landmark. */
+#define STEP_BLOCKS 1.5f
 #define MAX_PRIOR_RUNS 16
 /* A lag is tested for being astray from this many deviations on, and is undone within twice that. */
 #define STRAY_DEVIATIONS 2
@@ -101,14 +103,24 @@ static bool is_stray(const struct bpv_stage_table *table, int before, int k)
 	       fabsf(whole) < bpv_tuning.stray_share * MAX(fabsf(first), fabsf(second));
 }
 
-/* NaN if there is a hole that the running median does not bridge. */
-static float mean_level(const struct bpv_observation *boot, int from, int to)
+/*
+ * Blocks at the ends count in part, so that the mean does not jump as a landmark crosses into the
+ * next. NaN if there is a hole that the running median does not bridge.
+ */
+static float mean_level(const struct bpv_stage_table *table, const struct bpv_stage_row *row,
+			int column)
 {
-	float sum = 0;
+	const struct bpv_observation *boot = bpv_column_boot(table, column);
+	float from = row->from[column] + STEP_BLOCKS, to = row->to[column] - STEP_BLOCKS, sum = 0;
 
+	if (isnan(from + to))
+		return NAN;
+	from = MAX(from, bpv_start_blocks(&table->good->stages->scale));
+	to = MIN(to, boot->blocks);
 	for (int j = from; j < to; j++)
-		sum += isnan(boot->levels[j]) ? boot->smooth[j] : boot->levels[j];
-	return sum / (to - from);
+		sum += (isnan(boot->levels[j]) ? boot->smooth[j] : boot->levels[j]) *
+		       (MIN(j + 1, to) - MAX(j, from));
+	return to - from >= 1 ? sum / (to - from) : NAN;
 }
 
 static void fill_rows(struct bpv_stage_table *table)
@@ -136,11 +148,8 @@ static void fill_rows(struct bpv_stage_table *table)
 	end_last_row(table, &table->rows[table->count - 1]);
 
 	for (struct bpv_stage_row *row = table->rows; row < table->rows + table->count; row++) {
-		for (int b = 0, from, to; b <= good->count; b++) {
-			row->level[b] = NAN;
-			if (bpv_row_blocks(table, row, b, 1, &from, &to) && from < to)
-				row->level[b] = mean_level(bpv_column_boot(table, b), from, to);
-		}
+		for (int b = 0; b <= good->count; b++)
+			row->level[b] = mean_level(table, row, b);
 		row->shared = isnan(row->level[0]) || bpv_agree(row->level, good->own, good->count,
 								bpv_tuning.borrow_level);
 		for (int b = 0; b < good->count; b++)
