@@ -162,3 +162,19 @@ fields() {
 	run -2 bpv extract -m model volts.csv
 	[[ $output == *"the recording is in V, but the model is in A"* ]]
 }
+
+@test "a slow meter notices a restart by its low start, and no pause of another length or level" {
+	meter() { # SEED LEVEL:SECONDS...
+		awk -v seed="$1" -v steps="${*:2}" 'BEGIN { srand(seed); print "time_s,current_A"
+			for (i = 1; i <= split(steps, list); i++) { split(list[i], step, ":")
+				for (n = 0; n < 5 * step[2]; n++) print (0.2 * t++) "," (step[1] + rand() / 100) } }'
+	}
+	for seed in {1..10}; do
+		meter "$seed" 0:2 0.2:2 1:12 >"slow-$seed.csv"
+	done
+	run -0 bpv train -o slow.model --coarse --length 6 slow-*.csv
+	[[ $output == *"Warm reboots will be noticed"* ]]
+	meter 11 0:2 0.2:2 1:12 0.2:1 1:9 0.2:4 1:9 0.4:2 1:9 0.2:2 0.9:12 >pauses.csv
+	run -3 bpv verify -m slow.model --json pauses.csv
+	[ "$(fields '(.start_s | round), .verdict')" = "2 nominal 50 inconclusive" ]
+}

@@ -5,7 +5,6 @@
 #include "extract/dip.h"
 #include "extract/extractor.h"
 
-#define DEVICES (getenv("BPV_DEVICES") ? atoi(getenv("BPV_DEVICES")) : 3)
 #define TRIALS 4
 
 enum sequel {
@@ -87,8 +86,10 @@ static void play(const struct subject *subject, enum sequel sequel, uint32_t see
 
 static int play_all(void **state)
 {
+	int devices = atoi(getenv("BPV_DEVICES") ?: "3");
+
 	for (size_t i = 0; sim_profile_name(i); i++) {
-		for (int seed = 1; seed <= DEVICES; seed++) {
+		for (int seed = 1; seed <= devices; seed++) {
 			g_auto(warm_subject) subject =
 				subject_new(sim_profile_name(i), seed, (struct sim_sensor){});
 
