@@ -134,7 +134,12 @@ a restart and a new model leave it open. *accept* and *rebase* close that of the
 *bpv import* _DEVICE_ [*--log* _FILE_ [*--log-edge* _TIME_]] _RECORDING_...
 	Replace the model with one from *bpv train*, or with one trained on recordings,
 	which are read with the options of *bpv*(1). Another unit than the sensor's is refused.
-	A model's file holds no boots, so the four commands above need recordings.
+	A model's file holds no boots, so *split* and *retrain* need recordings. *accept*
+	and *rebase* do only if its detector is not _staged_.
+
+	A model of another unit must be from *bpv train --type*. The device takes the
+	name of its firmware. After *boots* nominal cold boots, a boot must also pass a
+	model of those.
 
 	*--log* names the places of findings, as for *bpv train*. A model that is trained
 	in another's place keeps that one's names, if one of its boots passes as the logged

@@ -45,3 +45,87 @@ unit() {
 	run -1 bpv verify -m model --json odd-*.wav
 	jq -es 'length == 8 and all(.verdict == "anomalous")' <<<"$output"
 }
+
+# imported [OPTION...]: starts bpvd with a model of the lab's unit.
+imported() {
+	bpv-sim -n 10 -o lab.wav
+	bpv train -o model "$@" lab-*.wav
+	start
+	bpv import router --model model >said
+}
+
+@test "a gateway judges a unit's first boot, adopts it, and tightens its limits" {
+	configure 'boots = 6'
+	imported --type --type-name sw24 --firmware 7.1
+	grep -q 'every unit of the type sw24' said
+	play 1 20 --unit 2 boot:replaced
+	expect boot '.verdict == "anomalous"'
+	run -2 bpv accept router "$(last_boot)"
+	[[ $output == *"import a model of that"* ]]
+	bpv ack router
+
+	play 1 21 --unit 2
+	expect boot '.verdict == "inconclusive" and .findings[0].kind == "late"'
+	bpv accept router "$(last_boot)"
+	expect status '.state == "verified" and .firmware == "7.1"'
+	play 2 22 --unit 2
+	stop
+	start
+	play 3 24 --unit 2
+	expect boot '.verdict == "nominal"'
+	eventually expect model.trained '.message | contains("own boots tighten")'
+	play 1 30 --unit 2
+	expect boot '.verdict == "nominal"'
+
+	# The type's model passes the lab's unit, and this unit's own limits do not.
+	play 1 1
+	expect boot '.verdict == "anomalous"'
+	bpv accept router "$(last_boot)"
+	play 1 1
+	expect boot '.verdict == "nominal"'
+}
+
+@test "a unit's first boot may be warm" {
+	imported --type
+	play 1 21 --unit 2 idle:3 warm idle:2
+	expect boot '.trigger == "warm" and .findings[0].kind == "late"'
+	bpv accept router "$(last_boot)"
+	play 1 22 --unit 2 idle:3 warm idle:2
+	expect boot '.trigger == "warm" and .verdict == "nominal"'
+	play 1 23 --unit 2 idle:3 warm:replaced idle:2
+	expect boot '.trigger == "warm" and .verdict == "anomalous"'
+}
+
+@test "an imported model can be rebased" {
+	imported --type
+	play 1 1 --scale 1.6
+	expect boot '.verdict == "anomalous"'
+	bpv rebase router "$(last_boot)"
+	play 1 2 --scale 1.6
+	expect boot '.verdict == "nominal" and .findings == []'
+	play 1 3 --scale 1.6 idle:3 warm idle:2
+	expect boot '.trigger == "warm" and .verdict == "nominal"'
+	run -2 bpv retrain router
+}
+
+@test "the nominal boots under a type model are not learned as an update" {
+	imported --type
+	play 2 1
+	bpv update router next
+	expect status '.summary | contains("updating 0 of")'
+}
+
+@test "a model of one unit says that another needs --type, until a boot has passed it" {
+	imported
+	grep -q -e --type said
+	play 1 21 --unit 2
+	expect boot '.verdict == "inconclusive" and (.reason | contains("--type"))'
+	play 1 22 --unit 2 boot:replaced
+	expect boot '.verdict == "anomalous"'
+	play 1 1
+	play 1 21 --unit 2
+	expect boot '.verdict == "anomalous"'
+	bpv accept router "$(last_boot)"
+	play 1 23 --unit 2
+	expect boot '.verdict == "nominal"'
+}

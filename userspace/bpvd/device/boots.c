@@ -65,6 +65,8 @@ static void give_verdict(const struct arrival *arrival, const struct bpvd_judgem
 		bpvd_open_alarm(step, arrival->id, state->last.time_us, reason);
 	} else if (result == BPV_NOMINAL) {
 		state->running = BPVD_RUNNING_NOMINAL;
+		if (judgement->by == state->model)
+			bpvd_keep_nominal(step, arrival->id, arrival->boot);
 		/* An imported model comes without any training boot of this sensor. */
 		if (!state->sensor.repeat_on_s)
 			bpvd_learn_noise(state, arrival->boot);

@@ -3,6 +3,8 @@
 
 #include <math.h>
 
+#include "model/adapt.h"
+
 bool bpvd_judge_by(const struct bpvd_model *model, const char *firmware,
 		   const struct bpv_boot *boot, struct bpvd_judgement *judgement)
 {
@@ -46,6 +48,19 @@ static void make_rollback(struct bpvd_judgement *judgement, const struct bpvd_re
 	judgement->rollback_to = retired->firmware;
 }
 
+static void excuse_other_unit(const struct bpv_model *model, const struct bpv_boot *boot,
+			      struct bpv_verdict *verdict)
+{
+	if (verdict->result != BPV_ANOMALOUS || !bpv_fits_as_type(model, boot))
+		return;
+	*verdict = (struct bpv_verdict){
+		.score = NAN, .mode = verdict->mode, .unlearned = true, .gain = 1
+	};
+	bpv_verdict_add(
+		verdict, "other_unit", 0, bpv_model_length_s(model), 0,
+		"differs as another unit would, which needs a model from `bpv train --type`");
+}
+
 bool bpvd_judge_valid(const struct bpvd_step *step, const struct bpv_boot *boot,
 		      struct bpvd_judgement *judgement)
 {
@@ -56,6 +71,8 @@ bool bpvd_judge_valid(const struct bpvd_step *step, const struct bpv_boot *boot,
 
 	if (!bpvd_judge_by(state->model, state->firmware, boot, judgement))
 		return false;
+	if (state->unproven)
+		excuse_other_unit(state->model->trained, boot, &judgement->verdict);
 	for (size_t i = 0; i < BPVD_MAX_RETIRED && verdict->result != BPV_NOMINAL; i++) {
 		retired = &state->retired[i];
 		if (retired->model && !bpvd_has_passed(retired->valid_until, step->now) &&

@@ -99,6 +99,19 @@ void bpvd_reject_candidates(struct bpvd_step *step, const char *why)
 		  bpvd_off_level(state), why);
 }
 
+void bpvd_keep_nominal(struct bpvd_step *step, const char *id, const struct bpv_boot *boot)
+{
+	struct bpvd_state *state = &step->state;
+	struct bpv_finding fault;
+
+	state->unproven = false;
+	if (!bpvd_is_tightening(state) || bpvd_find_unfit(state, boot, &fault))
+		return;
+	bpvd_examples_add(state->examples, id);
+	bpvd_retain(step, id, true);
+	state->untried = true;
+}
+
 void bpvd_forget_examples(struct bpvd_state *state)
 {
 	g_array_set_size(state->examples, 0);
@@ -119,7 +132,7 @@ void bpvd_start_over(struct bpvd_state *state)
 static bool provisional_is_due(const struct bpvd_state *state, size_t count)
 {
 	return state->settings->provisional && !bpvd_is_updating(state) &&
-	       !bpvd_may_be_idle(state) &&
+	       !bpvd_is_tightening(state) && !bpvd_may_be_idle(state) &&
 	       bpv_detector_find(state->settings->detector, NULL)->calibrated &&
 	       count >= BPV_MIN_TRAINING_BOOTS &&
 	       (count <= EAGER_EXAMPLES || !(count & (count - 1)));
@@ -191,6 +204,11 @@ void bpvd_step_finish(struct bpvd_step *step)
 	step->action = update ? "update" : "learned";
 	training = bpvd_request_training(step, update ? BPVD_TRAIN_UPDATE : BPVD_TRAIN_FIRST,
 					 state->examples, NULL);
+	if (bpvd_is_tightening(state)) {
+		training->earlier = bpvd_model_ref(state->model);
+		training->model->adapted = true;
+		return;
+	}
 	training->refine_threshold = !update;
 	training->must_correlate = bpvd_may_be_idle(state);
 	training->model->provisional = state->examples->len < state->settings->boots;

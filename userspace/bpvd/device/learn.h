@@ -32,4 +32,7 @@ struct bpvd_training *bpvd_request_training(struct bpvd_step *step, enum bpvd_pu
 /* For training that no operator asked for. */
 void bpvd_training_failed(struct bpvd_step *step, const char *cause);
 
+/* For a boot that the model in use has passed. */
+void bpvd_keep_nominal(struct bpvd_step *step, const char *id, const struct bpv_boot *boot);
+
 #endif

@@ -49,6 +49,7 @@ struct bpvd_model {
 	struct bpvd_scale scale;
 	char rebased_on[BPVD_ID_SIZE];
 	bool provisional, for_update, dated_modes, split_by_date;
+	bool adapted; /* it is an imported one, changed since; its examples are only this unit's */
 	GArray *examples; /* NULL if it was imported without its boots */
 	GPtrArray *notes; /* sentences, or NULL */
 };
@@ -73,6 +74,11 @@ static inline int64_t bpvd_model_number(const struct bpvd_model *model)
 static inline bool bpvd_model_is_usable(const struct bpvd_model *model)
 {
 	return model && model->trained;
+}
+
+static inline bool bpvd_model_is_imported(const struct bpvd_model *model)
+{
+	return bpvd_model_is_usable(model) && (model->adapted || !model->examples);
 }
 
 bool bpvd_is_nominal(const struct bpv_model *model, const struct bpv_boot *boot);

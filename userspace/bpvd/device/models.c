@@ -40,6 +40,14 @@ static bool describe(const struct bpvd_model *model, GString *text)
 		g_string_append(text, " It is coarse, and sees only gross changes.");
 	if (model->examples && trained->mode_count > 1)
 		list_modes(model, text);
+	if (trained->type)
+		g_string_append_printf(
+			text, " It is for every unit of %s%s%s.",
+			trained->type_name ? "the type " : "its type", trained->type_name ?: "",
+			trained->own ? ", and this unit's own boots tighten it" : "");
+	else if (!model->examples)
+		g_string_append(text, " It is for the one unit that it was trained on: "
+				      "any other needs `bpv train --type`.");
 	for (size_t i = 0; model->examples && i < model->examples->len; i++) {
 		const struct bpvd_example *example = bpvd_example_at(model->examples, i);
 
@@ -87,11 +95,11 @@ void bpvd_use_model(struct bpvd_step *step, struct bpvd_model *model)
 	bpvd_model_assign(&state->model, model);
 	if (!model->provisional)
 		bpvd_model_assign(&state->last_full, model);
-	state->lost = state->untried = false;
+	state->lost = state->untried = state->unproven = false;
 	bpvd_set_text(state->firmware, model->firmware);
 	state->scale = model->scale;
 	g_array_set_size(state->examples, 0);
-	if (model->provisional && model->examples)
+	if ((model->provisional || bpvd_is_tightening(state)) && model->examples)
 		g_array_append_vals(state->examples, model->examples->data, model->examples->len);
 	/* Should the model be damaged one day, boots are still found and reported. */
 	state->threshold = (struct bpvd_threshold){

@@ -6,6 +6,7 @@
 #include "device/machine.h"
 #include "device/models.h"
 #include "device/update.h"
+#include "model/adapt.h"
 
 #define MAX_ENROLLING_S 7200
 
@@ -146,10 +147,14 @@ bool bpvd_on_import_model(struct bpvd_step *step, struct bpv_model *trained, con
 		bpvd_draft_model(step, g_strdup_printf("imported the model %s", file));
 
 	model->trained = trained;
-	if (!check_import(&step->state, file, trained->unit, error))
+	if (!check_import(&step->state, file, trained->unit, error) ||
+	    (trained->firmware && !bpv_name_check(trained->firmware, error)))
 		return false;
+	if (trained->firmware)
+		bpvd_set_text(model->firmware, trained->firmware);
 	bpvd_audit_model(step, model);
 	bpvd_add_model(step, model);
 	bpvd_use_model(step, model);
+	step->state.unproven = !trained->type && bpv_can_adapt(trained);
 	return true;
 }

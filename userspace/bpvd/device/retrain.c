@@ -10,7 +10,7 @@
 #include "device/machine.h"
 #include "device/models.h"
 #include "device/update.h"
-#include "model/train.h"
+#include "model/adapt.h"
 
 /* A start has no boot in it if its level varies less than this share of a good boot's. */
 #define FLAT_SHARE 0.1
@@ -25,12 +25,25 @@ static GArray *copy_examples(const struct bpvd_state *state, GError **error)
 		return NULL;
 	if (bpvd_is_learning(state))
 		return g_array_copy(state->examples);
-	if (state->model && state->model->examples)
+	if (state->model && state->model->examples && !state->model->adapted)
 		return g_array_copy(state->model->examples);
 	g_set_error(error, BPV_ERROR, 0,
 		    "the boots that %s's model was made of are not here; import its recordings",
 		    state->name);
 	return NULL;
+}
+
+/* The same for a change that an imported model can take too. Its boots are then the unit's own. */
+static GArray *copy_any_examples(const struct bpvd_state *state, GError **error)
+{
+	const struct bpvd_model *model = state->model;
+
+	if (!bpvd_model_is_imported(model) || !bpv_can_adapt(model->trained) ||
+	    bpvd_is_updating(state))
+		return copy_examples(state, error);
+	if (bpvd_is_tightening(state))
+		return g_array_copy(state->examples);
+	return model->examples ? g_array_copy(model->examples) : bpvd_examples_new();
 }
 
 static bool check_among(const GArray *examples, char *const *ids, GError **error)
@@ -54,6 +67,7 @@ static struct bpvd_training *request(struct bpvd_step *step, GArray *examples, c
 	struct bpvd_training *training =
 		bpvd_request_training(step, BPVD_TRAIN_REPLACEMENT, examples, change);
 
+	training->model->adapted = bpvd_model_is_imported(state->model);
 	training->refine_threshold = bpvd_is_learning(state);
 	training->model->dated_modes = state->model && state->model->dated_modes;
 	training->model->provisional =
@@ -92,7 +106,7 @@ static void mark_good(struct bpvd_step *step, GArray *examples, char *const *ids
 			bpvd_set_text(example->mode, mode);
 		bpvd_retain(step, *ids, true);
 	}
-	if (examples->len >= BPV_MIN_TRAINING_BOOTS) {
+	if (examples->len >= BPV_MIN_TRAINING_BOOTS || bpvd_model_is_imported(step->state.model)) {
 		request(step, examples, change);
 		return;
 	}
@@ -152,7 +166,7 @@ static char *find_objection(const struct bpvd_step *step, const struct bpv_boot 
 bool bpvd_on_accept(struct bpvd_step *step, char *const *ids, struct bpv_boot *const *boots,
 		    const char *mode, bool force, GError **error)
 {
-	g_autoptr(GArray) examples = copy_examples(&step->state, error);
+	g_autoptr(GArray) examples = copy_any_examples(&step->state, error);
 
 	if (!examples || (mode && !bpv_name_check(mode, error)))
 		return false;
@@ -253,7 +267,7 @@ bool bpvd_on_rebase(struct bpvd_step *step, const char *id, const struct bpv_boo
 {
 	const struct bpvd_state *state = &step->state;
 	const struct bpv_model *model = bpvd_model_in_use(state);
-	g_autoptr(GArray) examples = copy_examples(state, error);
+	g_autoptr(GArray) examples = copy_any_examples(state, error);
 	struct bpvd_scale change = BPVD_SAME_SCALE;
 	struct bpvd_training *training;
 

@@ -97,6 +97,7 @@ struct bpvd_state {
 	struct bpvd_threshold threshold;
 	struct bpvd_sensor sensor;
 	enum bpvd_candidates candidates;
+	bool unproven; /* the model was imported, and may be of another unit: no boot has passed it */
 	bool untried; /* there are examples that training has not seen */
 	struct bpvd_update update;
 	struct bpvd_retired retired[BPVD_MAX_RETIRED]; /* the newest first */
@@ -174,6 +175,14 @@ static inline bool bpvd_is_learning(const struct bpvd_state *state)
 static inline bool bpvd_is_updating(const struct bpvd_state *state)
 {
 	return *state->update.firmware;
+}
+
+/* Whether its nominal boots are examples, from which the unit's own limits will be learned. */
+static inline bool bpvd_is_tightening(const struct bpvd_state *state)
+{
+	const struct bpv_model *model = bpvd_model_in_use(state);
+
+	return model && model->type && !model->own && !bpvd_is_updating(state);
 }
 
 /* Whether the device wants more examples, for its first model or for an update. */

@@ -51,6 +51,8 @@ bool bpvd_on_plan_update(struct bpvd_step *step, const char *firmware, const cha
 		bpvd_set_text(state->firmware, old_firmware);
 	if (g_str_equal(firmware, state->firmware))
 		return bpv_fail(error, "%s is the firmware that %s has now", firmware, state->name);
+	if (bpvd_is_tightening(state))
+		bpvd_forget_examples(state);
 	bpvd_set_text(update->firmware, firmware);
 	update->deadline = bpvd_time_after(step->now, deadline_s);
 	deadline = bpv_json_time(update->deadline.unix_us);

@@ -61,7 +61,7 @@ ssize_t bpvd_count_alike(const struct bpvd_device *device, const struct bpvd_mod
 	const struct bpvd_model *model = device->state.model;
 	ssize_t count = 0;
 
-	if (!bpvd_model_is_usable(next) || !model || !model->examples)
+	if (!bpvd_model_is_usable(next) || !model || !model->examples || model->adapted)
 		return -1;
 	for (size_t i = 0; i < model->examples->len; i++) {
 		const struct bpvd_example *example = bpvd_example_at(model->examples, i);

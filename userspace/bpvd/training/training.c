@@ -11,6 +11,7 @@
 #include "extract/threshold.h"
 #include "model/train.h"
 #include "store/pack.h"
+#include "training/imported.h"
 
 #define LEVEL_PERIOD_S 0.05
 /* Candidates are boots if most correlate so well with the one before, over so many points. */
@@ -152,6 +153,10 @@ static bool fit(struct bpvd_training *training, struct bpv_boot *const *boots, G
 			.accepted = example->accepted,
 			.logged = g_str_equal(example->boot, training->logged),
 		};
+	}
+	if (model->adapted) {
+		model->trained = bpvd_adapt_imported(training, examples, count, error);
+		return model->trained;
 	}
 	model->trained = bpv_train(examples, count, &options, &report, error);
 	if (!model->trained)

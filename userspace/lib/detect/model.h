@@ -46,6 +46,8 @@ struct bpv_model {
 	bool coarse; /* it failed the floor of that test, and the operator kept it */
 	bool type; /* it is for every unit of a type */
 	char *type_name, *firmware; /* of a type model; either may be NULL */
+	struct bpv_model
+		*own; /* of the one unit that a type model judges, or NULL; both must pass */
 	struct bpv_opening *opening; /* finds warm reboots; NULL if it is not distinct enough */
 	GArray *places; /* of struct bpv_place, in the time of @named_mode; or NULL */
 	int named_mode;

@@ -47,6 +47,16 @@ static void score(const struct bpv_model *model, const struct bpv_boot *boot,
 	verdict->score /= model->threshold;
 	for (size_t i = 0; i < verdict->finding_count; i++)
 		verdict->findings[i].score /= model->threshold;
+	/* The worse of the two counts, so a unit's own boots can never widen its type's limits. */
+	if (model->own && !(verdict->score > 1)) {
+		struct bpv_verdict own = { .score = NAN, .mode = -1, .gain = 1 };
+
+		score(model->own, boot, &own);
+		own.mode = verdict->mode;
+		if (own.score > 1 ||
+		    (!verdict->unlearned && (own.unlearned || own.score > verdict->score)))
+			*verdict = own;
+	}
 }
 
 /* Samples at @limit say only "at least this much", so they count as not seen. */

@@ -30,6 +30,7 @@ void bpv_model_free(struct bpv_model *model)
 	}
 	bpv_opening_free(model->opening);
 	g_clear_pointer(&model->places, g_array_unref);
+	bpv_model_free(model->own);
 	g_free(model->type_name);
 	g_free(model->firmware);
 	g_free(model);
@@ -120,6 +121,8 @@ json_t *bpv_model_to_json(const struct bpv_model *model)
 		json_object_set_new(json, "type",
 				    json_pack("{ss* ss*}", "name", model->type_name, "firmware",
 					      model->firmware));
+	if (model->own)
+		json_object_set_new(json, "own", bpv_model_to_json(model->own));
 	bpv_model_seal(json);
 	return json;
 }
@@ -220,6 +223,16 @@ static bool read_type(struct bpv_model *model, json_t *json, GError **error)
 	return true;
 }
 
+static bool read_own(struct bpv_model *model, const json_t *json, GError **error)
+{
+	if (!json)
+		return true;
+	if (!model->type || json_object_get(json, "type"))
+		return bpv_fail(error, "its unit's own limits are not valid");
+	model->own = bpv_model_from_json(json, error);
+	return model->own;
+}
+
 static bool read_model(struct bpv_model *model, const json_t *json, GError **error)
 {
 	const char *detector, *unit;
@@ -252,6 +265,7 @@ static bool read_model(struct bpv_model *model, const json_t *json, GError **err
 			return false;
 	}
 	return read_places(model, json, error) &&
+	       read_own(model, json_object_get(json, "own"), error) &&
 	       bpv_opening_from_json(json_object_get(json, "opening"), &model->opening, error) &&
 	       model->detector->load(model, state, error);
 }

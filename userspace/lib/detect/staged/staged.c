@@ -61,6 +61,11 @@ static float try_modes(const struct bpv_model *model, enum bpv_mode_kind kind,
 			continue;
 		bpv_reference_init(&good, &staged->modes[m].stages, -1);
 		score = bpv_trial_run(&trial, &good, trace, slack);
+		trial.new_unit = score <= model->threshold && !trace->open &&
+				 bpv_is_new_unit(good.stages, &trial.seen, slack, model->threshold);
+		/* Any mode that passes it outright is better. */
+		if (trial.new_unit)
+			score = nextafterf(model->threshold, 0);
 		if (score < least) {
 			bpv_observation_clear(&best->seen);
 			*best = trial;
@@ -103,6 +108,9 @@ static void score(const struct bpv_model *model, const struct bpv_boot *boot,
 		bpv_verdict_add(verdict, "unlearned", 0, bpv_model_length_s(model), 0,
 				"like accepted warm reboots, but no such cold boot was learned; "
 				"accept it if good");
+	} else if (trial.new_unit) {
+		verdict->unlearned = true;
+		bpv_explain_new_unit(&staged->modes[verdict->mode].stages, verdict);
 	} else if (verdict->mode >= 0) {
 		const struct bpv_stages *stages = &staged->modes[verdict->mode].stages;
 
@@ -115,8 +123,6 @@ static void score(const struct bpv_model *model, const struct bpv_boot *boot,
 		verdict->offset =
 			bpv_off_level(model, boot) - trial.gain * model->off_level +
 			(model->extraction.inverted ? -1 : 1) * trial.offset * scale->level;
-		if (least <= bar && !trace.open)
-			bpv_check_late(stages, &trial.seen, slack, bar, verdict);
 	}
 	bpv_observation_clear(&trial.seen);
 }

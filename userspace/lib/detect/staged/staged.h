@@ -31,6 +31,7 @@ struct bpv_trial {
 	struct bpv_comparison comparison;
 	float gain, offset; /* against the mean of those */
 	float supply_score; /* of these two */
+	bool new_unit; /* see bpv_is_new_unit() */
 };
 
 /* All of the mode's boots, but for its own boot @held_out if that is not negative. */
@@ -59,6 +60,17 @@ void bpv_run_self_test(const struct bpv_stages *stages, const struct bpv_trace *
 bool bpv_staged_train(struct bpv_model *model, const struct bpv_example *examples, size_t count,
 		      const struct bpv_train_options *options, struct bpv_training *training,
 		      GError **error);
+/* Sets the curves of @mode. */
+void bpv_draw_mode(const struct bpv_model *model, const struct bpv_stages *stages,
+		   struct bpv_mode *mode);
+
+/* Adds a mode of one @boot, which has the landmarks of the mode @like. */
+bool bpv_staged_adopt(struct bpv_model *model, int like, const struct bpv_boot *boot,
+		      const char *name, GError **error);
+void bpv_staged_rescale(struct bpv_model *model, double gain);
+/* @view shares the model's memory, and has the allowances of a type. */
+void bpv_staged_as_type(const struct bpv_model *model, struct bpv_staged *view);
+
 json_t *bpv_staged_save(const struct bpv_model *model);
 /* Converts the state of a version 1 model. */
 bool bpv_staged_convert(struct bpv_model *model, const json_t *json, GError **error);

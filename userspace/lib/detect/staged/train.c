@@ -61,8 +61,8 @@ static char *free_name(const struct bpv_model *model, const struct bpv_groups *g
 	}
 }
 
-static void draw_mode(const struct bpv_model *model, const struct bpv_stages *stages,
-		      struct bpv_mode *mode)
+void bpv_draw_mode(const struct bpv_model *model, const struct bpv_stages *stages,
+		   struct bpv_mode *mode)
 {
 	g_autofree float *places = g_new(float, stages->own * model->points);
 	float column[BPV_MAX_OWN_BOOTS];
@@ -191,7 +191,7 @@ static bool fill_model(struct bpv_model *model, struct bpv_groups *groups,
 		struct bpv_group *group = bpv_group_at(groups, m);
 
 		model->modes[m].name = g_strdup(group->name) ?: free_name(model, groups);
-		draw_mode(model, &group->stages, &model->modes[m]);
+		bpv_draw_mode(model, &group->stages, &model->modes[m]);
 		score_members(groups, m, training, &model->modes[m]);
 		staged->modes[m].kind = kind_of(groups, group, examples);
 	}

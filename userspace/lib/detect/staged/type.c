@@ -169,31 +169,32 @@ void bpv_test_early_load(const struct bpv_stage_table *table, struct bpv_compari
 	comparison->count = 1;
 }
 
-void bpv_check_late(const struct bpv_stages *stages, const struct bpv_observation *seen,
-		    float slack, float bar, struct bpv_verdict *verdict)
+bool bpv_is_new_unit(const struct bpv_stages *stages, const struct bpv_observation *seen,
+		     float slack, float bar)
 {
-	double block_s = bpv_block_s(&stages->scale);
 	struct bpv_comparison comparison;
 	struct bpv_reference good;
 	struct loads loads;
 
 	if (!stages->type)
-		return;
+		return false;
 	bpv_reference_init(&good, stages, -1);
 	loads = measure_loads(&good, seen);
 	/* One adopted boot cannot show how its late stages vary, only what its loads are. */
 	if ((stages->own == 1 || shows_units(&loads)) &&
 	    loads.apart <= bpv_tuning.rail_level + loads.spread)
-		return;
+		return false;
 	good.same_unit = true;
 	bpv_compare(&good, seen, false, slack, &comparison);
-	if (comparison.score <= bar)
-		return;
-	verdict->unlearned = true;
-	verdict->score = NAN;
-	verdict->finding_count = 0;
+	return comparison.score > bar;
+}
+
+void bpv_explain_new_unit(const struct bpv_stages *stages, struct bpv_verdict *verdict)
+{
+	double block_s = bpv_block_s(&stages->scale);
+
 	bpv_verdict_add(
-		verdict, "late", late_start(stages, loads.apart) * block_s,
+		verdict, "late", late_start(stages, bpv_tuning.late_load) * block_s,
 		stages->scale.blocks * block_s, 0,
 		"like its type until late loads, such as ports, switch on; accept it if good");
 }

@@ -19,11 +19,9 @@ float bpv_band_stretch(const struct bpv_stage_table *table, const struct bpv_sta
 /* Adds to @comparison a load that comes on too early to be a port's, and stays. */
 void bpv_test_early_load(const struct bpv_stage_table *table, struct bpv_comparison *comparison);
 
-/*
- * For a whole boot that has passed. If it needed a late allowance that the mode's boots give no
- * ground for, this makes the @verdict unlearned.
- */
-void bpv_check_late(const struct bpv_stages *stages, const struct bpv_observation *seen,
-		    float slack, float bar, struct bpv_verdict *verdict);
+/* Whether a whole boot has passed only by a late allowance that the mode's boots do not bear out. */
+bool bpv_is_new_unit(const struct bpv_stages *stages, const struct bpv_observation *seen,
+		     float slack, float bar);
+void bpv_explain_new_unit(const struct bpv_stages *stages, struct bpv_verdict *verdict);
 
 #endif
