@@ -246,6 +246,10 @@ void bpv_observation_smooth(struct bpv_observation *seen, const struct bpv_stage
 
 	seen->smooth = g_renew(float, seen->smooth, seen->blocks);
 	bpv_running_median(seen->levels, seen->blocks, width, seen->smooth);
+	seen->bins = g_renew(guint16, seen->bins, seen->blocks);
+	for (int j = 0; j < seen->blocks; j++)
+		seen->bins[j] =
+			MIN(BPV_BINS_PER_LOG * logf(1 + fmaxf(seen->smooth[j], 0)), BPV_BINS - 1);
 }
 
 void bpv_observation_clear(struct bpv_observation *seen)
@@ -253,6 +257,7 @@ void bpv_observation_clear(struct bpv_observation *seen)
 	g_clear_pointer(&seen->times, g_free);
 	g_clear_pointer(&seen->levels, g_free);
 	g_clear_pointer(&seen->smooth, g_free);
+	g_clear_pointer(&seen->bins, g_free);
 }
 
 void bpv_stages_warp(const struct bpv_stages *stages, const struct bpv_observation *seen,

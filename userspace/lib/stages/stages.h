@@ -7,6 +7,10 @@
 
 #define BPV_MAX_LANDMARKS 255
 
+/* A bin is 1% of the usual draw wide at that draw, and the last is at twelve times it. */
+#define BPV_BINS 512
+#define BPV_BINS_PER_LOG 200
+
 /* What one boot showed. Times are in blocks. */
 struct bpv_observation {
 	float *times; /* of each landmark; NaN if it was not found */
@@ -14,6 +18,7 @@ struct bpv_observation {
 	int blocks;
 	float *levels; /* of each block in the boot's own time, without its gain and offset */
 	float *smooth; /* their running median */
+	guint16 *bins; /* and its place on a logarithmic scale */
 	float dissent; /* in training: its lost_score if the landmarks of most boots had been kept */
 	float rise; /* see bpv_trace_rise() */
 	float gain, offset;

@@ -8,23 +8,22 @@
 #define LEVEL_TRIES 16
 #define MEAN_SHIFTS 3
 
-/* Returns how many blocks of the row are near *@level, and moves that to their mean. */
-static int blocks_near(const struct bpv_stage_table *table, const struct bpv_stage_row *row,
-		       int column, float *level)
+/* How many blocks of the row are near @level. @sum gets their levels, unless it is NULL. */
+static inline int blocks_near(const struct bpv_stage_table *table, const struct bpv_stage_row *row,
+			      int column, float level, float *sum)
 {
 	const float *smooth = bpv_column_boot(table, column)->smooth;
-	float margin = bpv_level_margin(table), sum = 0;
+	float margin = bpv_level_margin(table);
 	int from = 0, to = 0, count = 0;
 
 	bpv_row_blocks(table, row, column, 0, &from, &to);
 	for (int j = from; j < to; j++) {
-		bool near = fabsf(smooth[j] - *level) <= margin;
+		bool near = fabsf(smooth[j] - level) <= margin;
 
 		count += near;
-		sum += near ? smooth[j] : 0;
+		if (sum && near)
+			*sum += smooth[j];
 	}
-	if (count)
-		*level = sum / count;
 	return count;
 }
 
@@ -40,14 +39,18 @@ static float time_waited(const struct bpv_stage_table *table, const struct bpv_s
 	for (int j = from; j < to; j += MAX((to - from) / LEVEL_TRIES, 2)) {
 		float peak = table->seen->smooth[j], usual = 0, found = 0;
 
-		for (int shift = 0; shift < MEAN_SHIFTS; shift++)
-			found = blocks_near(table, row, judged, &peak);
+		for (int shift = 0; shift < MEAN_SHIFTS; shift++) {
+			float sum = 0;
+
+			found = blocks_near(table, row, judged, peak, &sum);
+			peak = sum / found;
+		}
 		if (found < MAX(most, least) || fabsf(peak - tried) < margin / 4 ||
 		    (ends_idle && fabsf(peak - table->idle) < margin))
 			continue;
 		tried = peak;
 		for (int b = 0; b < own; b++)
-			usual += (float)blocks_near(table, row, b, &(float){ peak }) / own;
+			usual += (float)blocks_near(table, row, b, peak, NULL) / own;
 		if (found - usual > most && 4 * usual >= least &&
 		    (peak < bpv_tuning.rest_level ||
 		     usual >= bpv_tuning.wait_majority * row->usual))

@@ -207,6 +207,8 @@ static struct bpv_group *join_groups(struct bpv_groups *groups, struct bpv_group
 		if (!closest || score > latitude || trial.supply_score > 1 ||
 		    trial.comparison.gross_score > 1 || closest->warm != boots->warm)
 			closest = left;
+		else if (closest->members->len >= BPV_MAX_OWN_BOOTS)
+			groups->scores[bpv_member(boots, b)] = score;
 		add_member(closest, bpv_member(boots, b));
 	}
 	bpv_group_free(boots);

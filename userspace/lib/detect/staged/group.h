@@ -17,6 +17,7 @@ struct bpv_group {
 struct bpv_groups {
 	struct bpv_scale scale;
 	const struct bpv_trace *traces; /* of each example */
+	float *scores; /* of each that joined a group which was already learned; or 0 */
 	GPtrArray *all;
 	bool type; /* the boots may be of several units */
 };

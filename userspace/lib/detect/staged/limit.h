@@ -12,7 +12,7 @@
 #include "stages/stages.h"
 
 /* More of a mode's boots would hardly narrow a limit. */
-#define BPV_MAX_OWN_BOOTS 48
+#define BPV_MAX_OWN_BOOTS 24
 #define BPV_MAX_LENT_BOOTS 16
 #define BPV_MAX_BOOTS (BPV_MAX_OWN_BOOTS + BPV_MAX_LENT_BOOTS)
 

@@ -6,9 +6,6 @@
 #include "core/stats.h"
 #include "detect/staged/type.h"
 
-/* A bin is 1% of the usual draw wide at that draw, and the last is at twelve times it. */
-#define BINS 512
-#define BINS_PER_LOG 200
 /* Even with few blocks, the one at each end of a stage may be at any level. */
 #define BOUNDARY_BLOCKS 2
 /* One or two boots cannot show how a stage's random bursts vary. */
@@ -23,17 +20,12 @@ struct histograms {
 	float floor; /* the least limit, in blocks */
 	int margin; /* in bins, for a level that has drifted */
 	int missing[BPV_MAX_BOOTS + 1]; /* blocks that may be at any level; -1 if none is seen */
-	guint16 below[BPV_MAX_BOOTS + 1][BINS + 1]; /* the blocks in lower bins */
+	guint16 below[BPV_MAX_BOOTS + 1][BPV_BINS + 1]; /* the blocks in lower bins */
 };
-
-static int bin_of(float level)
-{
-	return MIN(BINS_PER_LOG * logf(1 + MAX(level, 0)), BINS - 1);
-}
 
 static float level_of(float bin)
 {
-	return expm1f(bin / BINS_PER_LOG);
+	return expm1f(bin / BPV_BINS_PER_LOG);
 }
 
 /* How soon after the start of the last stage a good boot has begun to idle. */
@@ -74,22 +66,22 @@ static int burst_at(const struct bpv_stage_table *table, const struct bpv_observ
 static void find_range(struct histograms *counts)
 {
 	const struct bpv_stage_table *table = counts->table;
-	float low = INFINITY, high = 0;
+	guint16 low = BPV_BINS, high = 0;
 
 	for (int b = 0; b <= table->good->count; b++) {
-		const float *smooth = bpv_column_boot(table, b)->smooth;
+		const guint16 *bins = bpv_column_boot(table, b)->bins;
 
 		counts->from[b] = counts->to[b] = 0;
 		counts->missing[b] =
 			bpv_row_blocks(table, counts->row, b, 0, &counts->from[b], &counts->to[b]) -
 			1;
 		for (int j = counts->from[b]; j < counts->to[b]; j++) {
-			low = smooth[j] < low ? smooth[j] : low;
-			high = smooth[j] > high ? smooth[j] : high;
+			low = MIN(low, bins[j]);
+			high = MAX(high, bins[j]);
 		}
 	}
-	counts->low = bin_of(MIN(low, high));
-	counts->high = bin_of(high) + 1;
+	counts->low = MIN(low, high);
+	counts->high = high + 1;
 }
 
 /* What may be a burst of the idle device is no evidence either way. */
@@ -112,7 +104,7 @@ static void count_blocks(struct histograms *counts)
 			} else if (isnan(boot->smooth[j])) {
 				counts->missing[b]++;
 			} else {
-				below[bin_of(boot->smooth[j]) + 1]++;
+				below[boot->bins[j] + 1]++;
 			}
 		}
 		for (int bin = counts->low; bin < counts->high; bin++)
@@ -204,9 +196,9 @@ struct bpv_difference bpv_test_occupancy(const struct bpv_stage_table *table, in
 	counts.row = &table->rows[index];
 	counts.last = index == table->count - 1;
 	counts.margin = CLAMP(
-		lroundf(BINS_PER_LOG / 2.0f *
+		lroundf(BPV_BINS_PER_LOG / 2.0f *
 			MIN(bpv_level_margin(table) + counts.row->rails + counts.row->load, 1)),
-		1, BINS);
+		1, BPV_BINS);
 	counts.floor =
 		MIN(bpv_tuning.occupancy_floor,
 		    BOUNDARY_BLOCKS + bpv_tuning.occupancy_floor *

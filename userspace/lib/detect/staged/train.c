@@ -96,11 +96,12 @@ static void score_members(const struct bpv_groups *groups, int index,
 	bpv_reference_init(&good, &group->stages, -1);
 	mode->scores = g_new(float, group->members->len);
 	for (size_t b = 0; b < training->count; b++) {
-		struct bpv_trial trial;
+		struct bpv_trial trial = { 0 };
 
 		if (training->outcomes[b].mode != index)
 			continue;
-		mode->scores[mode->boots++] = bpv_trial_run(&trial, &good, &groups->traces[b], 0);
+		mode->scores[mode->boots++] =
+			groups->scores[b] ?: bpv_trial_run(&trial, &good, &groups->traces[b], 0);
 		bpv_observation_clear(&trial.seen);
 	}
 }
@@ -208,7 +209,10 @@ bool bpv_staged_train(struct bpv_model *model, const struct bpv_example *example
 {
 	g_autoptr(GPtrArray) all = g_ptr_array_new_with_free_func(bpv_group_free);
 	g_autofree struct bpv_trace *traces = g_new(struct bpv_trace, count);
-	struct bpv_groups groups = { .traces = traces, .all = all, .type = options->type };
+	g_autofree float *scores = g_new0(float, count);
+	struct bpv_groups groups = {
+		.traces = traces, .scores = scores, .all = all, .type = options->type
+	};
 	bool trained;
 
 	if (!choose_scale(model, options, &groups.scale, error))
