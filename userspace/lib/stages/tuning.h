@@ -89,11 +89,13 @@
 	/* Types */ \
 	X(rail_level,        0.035, "how far another unit's rails move a stage's level") \
 	X(rail_supply,       1.5,   "the factor on its limits for the gain and the offset") \
-	X(late_share,        0.05,  "the end of a boot, in which units differ; twice that under load") \
+	X(late_share,        0.05,  "the end of a boot, in which units differ") \
+	X(loaded_share,      0.2,   "the same if its late loads differ, and training has not shown such") \
 	X(late_longest,      0.22,  "and at most, where it has no landmarks") \
 	X(late_load,         0.2,   "the most that their loads differ there") \
 	X(least_load,        0.015, "and the least that counts as a load") \
 	X(late_stretch,      1.2,   "the share by which their configuration changes a stage's length") \
+	X(shown_share,       0.5,   "what is left of those levels if the boots are of several units") \
 	X(early_load,        0.045, "the least limit on a load that comes on before that end") \
 	/* Modes */ \
 	X(split_score,       1.3,   "training boots that score more are tried as another group") \

@@ -4,13 +4,17 @@
 #include "detect/points.h"
 #include "detect/staged/staged.h"
 
+/* As much as a stored model keeps. */
 static void copy_boot(struct bpv_observation *copy, const struct bpv_observation *boot,
 		      const struct bpv_stages *stages)
 {
-	*copy = *boot;
+	*copy = (struct bpv_observation){ .blocks = boot->blocks,
+					  .rise = boot->rise,
+					  .gain = boot->gain,
+					  .offset = boot->offset };
 	copy->times = g_memdup2(boot->times, stages->count * sizeof(float));
 	copy->levels = g_memdup2(boot->levels, boot->blocks * sizeof(float));
-	copy->smooth = g_memdup2(boot->smooth, boot->blocks * sizeof(float));
+	bpv_observation_smooth(copy, stages);
 }
 
 /* The stages of one @trace, with the landmarks of @like, whose boots lend it their variance. */

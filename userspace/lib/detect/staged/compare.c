@@ -121,6 +121,8 @@ static int lost_in(const struct bpv_stage_table *table, int row)
 	int end =
 		row + 1 < table->count ? table->rows[row + 1].landmark : table->good->stages->count;
 
+	if (bpv_is_unknown_late(&table->rows[row]))
+		return 0;
 	return table->seen->lost[end] - table->seen->lost[table->rows[row].landmark];
 }
 
@@ -197,6 +199,7 @@ void bpv_compare(const struct bpv_reference *good, const struct bpv_observation 
 	g_autofree struct sums *sums = NULL;
 	g_auto(bpv_stage_table) table;
 	float evidence = 0, chance;
+	int lost = 0;
 
 	bpv_stage_table_init(&table, good, seen, open, slack);
 	chance = table.rule.chance + bpv_tuning.run_cost;
@@ -219,8 +222,9 @@ void bpv_compare(const struct bpv_reference *good, const struct bpv_observation 
 		}
 	}
 	*comparison = (struct bpv_comparison){ .bar = table.rule.bar };
-	comparison->lost_score =
-		bpv_lost_score(seen->lost[good->stages->count], good->stages->count - 1);
+	for (int r = 0; r < table.count; r++)
+		lost += lost_in(&table, r);
+	comparison->lost_score = bpv_lost_score(lost, good->stages->count - 1);
 	comparison->gross_score = MAX(comparison->lost_score, open ? 0 : hang_score(good, seen));
 	comparison->score = MAX(evidence / table.rule.bar, comparison->gross_score);
 	list_differences(runs, table.count, chance, comparison);

@@ -245,6 +245,22 @@ static void group_boots(struct sorter *sorter)
 	g_ptr_array_sort(sorter->groups->all, by_first_boot);
 }
 
+/* A unit that the finished model passes is not odd, whatever group it was in. */
+static void readmit(const struct sorter *sorter, int boot)
+{
+	struct bpv_group *closest;
+	struct bpv_trial trial;
+	guint index;
+	float score;
+
+	closest = bpv_closest_group(sorter->groups, boot, is_warm(sorter, boot), 1, &trial, &score);
+	bpv_observation_clear(&trial.seen);
+	if (score > 1 || !g_ptr_array_find(sorter->groups->all, closest, &index))
+		return;
+	g_array_append_val(closest->members, boot);
+	sorter->outcomes[boot].mode = index;
+}
+
 bool bpv_find_modes(struct bpv_groups *groups, const struct bpv_example *examples, int count,
 		    bool dated_modes, struct bpv_training *training, GError **error)
 {
@@ -280,6 +296,9 @@ bool bpv_find_modes(struct bpv_groups *groups, const struct bpv_example *example
 	for (int b = 0; b < count; b++) {
 		struct bpv_outcome *outcome = &sorter.outcomes[b];
 
+		if (groups->type && outcome->mode == BPV_LEFT_OUT && !outcome->why &&
+		    is_whole(&sorter, b))
+			readmit(&sorter, b);
 		outcome->odd = outcome->mode == BPV_LEFT_OUT && is_whole(&sorter, b);
 		if (outcome->mode != BPV_LEFT_OUT || outcome->why)
 			continue;

@@ -74,6 +74,8 @@ void bpv_run_self_test(const struct bpv_stages *stages, const struct bpv_trace *
 
 		bpv_reference_init(&planting.good, stages,
 				   stages->own > 1 ? place % stages->own : -1);
+		/* What needs the late allowances of a type is not nominal either. */
+		planting.good.same_unit = true;
 		result->added_s[place] =
 			ceil(smallest_caught(&planting, add_time, MOST_ADDED_SHARE, ADDED_RATIO) *
 			     points) *

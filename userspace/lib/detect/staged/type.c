@@ -25,7 +25,8 @@ static int settles_at(const struct bpv_observation *boot, const struct bpv_scale
 /* Services that start in any order leave no landmarks, so the last long stage has them all. */
 static float late_start(const struct bpv_stages *stages, float load)
 {
-	float share = bpv_tuning.late_share * (load > bpv_tuning.least_load ? 2 : 1);
+	float share =
+		load > bpv_tuning.least_load ? bpv_tuning.loaded_share : bpv_tuning.late_share;
 	int end = settles_at(stages->boots, &stages->scale), k = stages->count - 1;
 
 	while (k && stages->landmarks[k].at > (1 - share) * end)
@@ -72,13 +73,14 @@ void bpv_allow_for_units(struct bpv_stage_table *table)
 	const struct bpv_stages *stages = table->good->stages;
 	struct loads loads;
 	bool allowed;
-	float load;
+	float load, share;
 
 	if (!stages->type)
 		return;
 	loads = measure_loads(table->good, table->seen);
 	load = fminf(table->open ? NAN : loads.apart, bpv_tuning.late_load);
-	table->late_from = late_start(stages, load);
+	share = shows_units(&loads) ? bpv_tuning.shown_share : 1;
+	table->late_from = late_start(stages, shows_units(&loads) ? 0 : load);
 	/* A boot that has stopped before the late part has no late load. */
 	allowed = !table->good->same_unit &&
 		  (table->open || settles_at(table->seen, &stages->scale) >
@@ -87,11 +89,11 @@ void bpv_allow_for_units(struct bpv_stage_table *table)
 		float from = stages->landmarks[row->landmark].at;
 		float late = from + row->usual - MAX(from, table->late_from);
 
-		row->rails = bpv_tuning.rail_level * fmaxf(row->level[0], 1);
+		row->rails = share * bpv_tuning.rail_level * fmaxf(row->level[0], 1);
 		if (!allowed || strays_early(table, row) ||
 		    (late < 1 && row < &table->rows[table->count - 1]))
 			continue;
-		row->load = load;
+		row->load = table->open ? load : share * load;
 		row->stretch = shows_units(&loads) ? 0 : bpv_tuning.late_stretch * MAX(late, 0);
 	}
 }
@@ -102,7 +104,7 @@ float bpv_band_stretch(const struct bpv_stage_table *table, const struct bpv_sta
 {
 	float margin = row->load + bpv_tuning.settled_level;
 
-	if ((row->load > bpv_tuning.least_load &&
+	if ((bpv_is_unknown_late(row) &&
 	     table->good->stages->landmarks[row->landmark].at >= table->late_from) ||
 	    (test->band[0] < table->idle + margin && test->band[1] > table->idle - margin))
 		return row->stretch;
