@@ -31,11 +31,34 @@ setup() {
 	jq -es 'length == 17 and all(.verdict == "anomalous")' <<<"$output"
 }
 
-@test "with no options, a PC's model passes six of its seven other boots, and not a hang" {
-	bpv train -o model desktop-pc/boot0?.csv desktop-pc/boot10.csv
+@test "a plug meter's model of a PC is refused, and as a coarse one passes good boots but no hang" {
+	run -2 bpv train -o model desktop-pc/boot0?.csv desktop-pc/boot10.csv
+	[[ $output == *"needs a sensor that reads at least"*--coarse* ]]
+	bpv train -o model --coarse desktop-pc/boot0?.csv desktop-pc/boot10.csv
 	run -3 bpv verify -m model --json desktop-pc/boot1[1-7].csv
-	jq -es 'map(select(.verdict == "nominal")) | length == 6' <<<"$output"
+	# The last two have holes.
+	jq -es 'map(.verdict) == [range(5) | "nominal"] + [range(2) | "inconclusive"]' <<<"$output"
+	jq -es '.[0].findings[0].kind == "coarse"' <<<"$output"
 	awk -F, -v OFS=, 'NR > 1 && $1 > 35 { $2 = last } { last = $2; print }' desktop-pc/boot12.csv >hang.csv
 	run -1 bpv verify -m model hang.csv
 	[[ $output == *"stops at 1"* ]]
+}
+
+@test "on a bench meter, each board's model passes its other boots and catches the other board" {
+	for pair in esp32c3:nrf52840 nrf52840:esp32c3; do
+		boots=("$DATA/bench-meter/${pair%:*}"/*)
+		bpv train -o model --channel 1 --coarse "${boots[@]:0:10}"
+		bpv verify -m model --channel 1 "${boots[@]:10}"
+		run -1 bpv verify -m model --channel 1 --json "$DATA/bench-meter/${pair#*:}"
+		jq -es 'length == 15 and all(.verdict == "anomalous")' <<<"$output"
+	done
+}
+
+@test "2 mA more than in training leaves the ESP32's good boots nominal" {
+	mkdir warmer
+	for boot in nominal/*; do
+		awk -F, -v OFS=, '$2 + 0 > 0.015 { $2 += 0.002 } 1' "$boot" >"warmer/${boot#*/}"
+	done
+	bpv train -o model --length 3 nominal/boot-0?.csv nominal/boot-10.csv
+	bpv verify -m model --early warmer
 }
