@@ -36,8 +36,8 @@ An event is a JSON object, the same on every output.
 # BOOTS
 
 *boot.nominal* (info)
-	It matches a firmware that the device may run. With a *gain* finding it is a
-	warning: look at the supply or the sensor.
+	It matches a firmware that the device may run. With a *gain* or *offset* finding
+	it is a warning: look at the supply or the sensor.
 
 *boot.anomalous* (critical)
 	It matches none.

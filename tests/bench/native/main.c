@@ -96,7 +96,7 @@ static void bench_edge(const char *path, size_t count, double threshold)
 	report(count_edges, &codes, 1);
 }
 
-struct lesson {
+struct training_set {
 	struct bpv_example *examples;
 	size_t count;
 	struct bpv_train_options options;
@@ -104,11 +104,11 @@ struct lesson {
 
 static size_t count_points(const void *data)
 {
-	const struct lesson *lesson = data;
+	const struct training_set *set = data;
 	g_auto(bpv_training) training = {};
 	g_autoptr(GError) error = NULL;
 	g_autoptr(bpv_model) model =
-		bpv_train(lesson->examples, lesson->count, &lesson->options, &training, &error);
+		bpv_train(set->examples, set->count, &set->options, &training, &error);
 
 	if (!model)
 		errx(EXIT_ERROR, "%s", error->message);
@@ -121,17 +121,17 @@ static void bench_train(double length_s, double points, char **names)
 	g_autofree struct bpv_example *examples = NULL;
 	g_auto(bpv_collection) good = {};
 	g_autoptr(GError) error = NULL;
-	struct lesson lesson = { .options = { .length_s = length_s,
-					      .resolution_s = length_s / points } };
+	struct training_set set = { .options = { .length_s = length_s,
+						 .resolution_s = length_s / points } };
 
 	if (!bpv_collect(names, &(struct bpv_read_options){}, &extract, &good, &error))
 		errx(EXIT_ERROR, "%s", error->message);
-	lesson.count = good.boots->len;
-	lesson.examples = examples = g_new0(struct bpv_example, lesson.count);
-	lesson.options.extraction = good.extraction;
-	for (size_t i = 0; i < lesson.count; i++)
+	set.count = good.boots->len;
+	set.examples = examples = g_new0(struct bpv_example, set.count);
+	set.options.extraction = good.extraction;
+	for (size_t i = 0; i < set.count; i++)
 		examples[i].boot = good.boots->pdata[i];
-	report(count_points, &lesson, 1);
+	report(count_points, &set, 1);
 }
 
 struct trial {

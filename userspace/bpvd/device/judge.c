@@ -173,7 +173,8 @@ json_t *bpvd_emit_judgement(struct bpvd_step *step, const struct bpvd_judgement 
 	bpvd_describe_judgement(fields, judgement);
 	/* The firmware is good, and its supply or sensor needs looking at. */
 	if (judgement->verdict.result == BPV_NOMINAL &&
-	    bpvd_has_finding(&judgement->verdict, "gain"))
+	    (bpvd_has_finding(&judgement->verdict, "gain") ||
+	     bpvd_has_finding(&judgement->verdict, "offset")))
 		json_object_set_new(fields, "severity", json_string("warning"));
 	return fields;
 }
