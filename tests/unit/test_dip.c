@@ -86,7 +86,8 @@ static void play(const struct subject *subject, enum sequel sequel, uint32_t see
 
 static int play_all(void **state)
 {
-	int devices = atoi(getenv("BPV_DEVICES") ?: "3");
+	const char *wanted = getenv("BPV_DEVICES");
+	int devices = atoi(wanted ?: "3");
 
 	for (size_t i = 0; sim_profile_name(i); i++) {
 		for (int seed = 1; seed <= devices; seed++) {

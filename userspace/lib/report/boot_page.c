@@ -250,7 +250,7 @@ static void choose_time(struct subject *subject)
 
 	/* A boot that runs late goes on past the model's length. */
 	for (size_t i = 0; model && i < model->points; i++)
-		last_s = fmax(last_s, (i + 1) * model->resolution_s + subject->lag_s[i]);
+		last_s = MAX((i + 1) * model->resolution_s + subject->lag_s[i], last_s);
 	for (size_t i = 0; verdict && i < verdict->finding_count; i++)
 		last_s = fmax(last_s, verdict->findings[i].to_s);
 	length_s = fmax(length_s, fmin(last_s, bpv_boot_length_s(boot)));

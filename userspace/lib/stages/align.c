@@ -171,7 +171,7 @@ void bpv_stages_align(const struct bpv_stages *stages, const struct bpv_trace *t
 		      struct bpv_observation *seen)
 {
 	const struct bpv_scale *scale = &stages->scale;
-	float contexts[BPV_MAX_LANDMARKS][BPV_MAX_CONTEXT];
+	float contexts[BPV_MAX_LANDMARKS][BPV_MAX_CONTEXT] = { 0 };
 	int places[BPV_MAX_LANDMARKS] = { 0 };
 	struct bpv_means means;
 

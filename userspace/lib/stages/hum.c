@@ -92,8 +92,8 @@ static bool is_strong(float complex amplitude)
 static void remove_frequency(const struct mains *mains, double radians)
 {
 	int length = mains->length, stretches = (mains->count - mains->lag) / length, strong = 0;
-	g_autofree float complex *amplitudes = g_new(float complex, stretches);
-	g_autofree float *cosines = g_new(float, 2 * length);
+	g_autofree float complex *amplitudes = g_new0(float complex, stretches);
+	g_autofree float *cosines = g_new0(float, 2 * length);
 	float complex scale = 2.0 / length / (cexp(I * radians * mains->lag) - 1);
 	double complex phase = 1, step = cexp(I * radians);
 	float *sines = cosines + length;
@@ -131,7 +131,7 @@ void bpv_remove_hum(float *points, int count, double point_s)
 		return;
 	mains.length = round(STRETCH_S / point_s);
 	mains.lag = MAX(DIFFERENCE_S / point_s, 1);
-	mains.differences = differences = g_new(float, count);
+	mains.differences = differences = g_new0(float, count);
 	take_differences(&mains);
 	for (size_t f = 0; f < G_N_ELEMENTS(frequencies_hz); f++) {
 		if (frequencies_hz[f] * point_s * LEAST_POINTS_PER_CYCLE <= 1)

@@ -32,7 +32,7 @@ static float nearest_rival(const struct bpv_scale *scale, const struct bpv_landm
 	int places = bpv_mismatches(scale, landmark, means, block,
 				    near + MIN(bpv_tuning.rival_share * scale->blocks +
 						       bpv_tuning.rival_jitters * jitter,
-					       scale->blocks / 2),
+					       scale->blocks / 2.0f),
 				    bpv_tuning.search_level, &first, mismatches);
 
 	for (int j = 0; j < places; j++) {
@@ -360,7 +360,7 @@ void bpv_stages_learn(struct bpv_stages *stages, const struct bpv_scale *scale,
 {
 	/* Until there are observations, alignment takes its rough gain from the first trace. */
 	struct bpv_observation first = { .blocks = traces[0]->blocks, .smooth = traces[0]->means };
-	g_autofree float *dissents = g_new(float, own);
+	g_autofree float *dissents = g_new0(float, own);
 	g_autofree struct bpv_means *means = g_new(struct bpv_means, count);
 	struct learner learner = { stages, traces, count, g_new0(struct bpv_observation, count),
 				   means };

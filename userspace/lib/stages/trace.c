@@ -61,7 +61,7 @@ float bpv_trace_rise(const struct bpv_trace *trace, const struct bpv_scale *scal
 
 void bpv_running_median(const float *values, int count, int width, float *smooth)
 {
-	g_autofree float *sorted = g_new(float, width + 1);
+	g_autofree float *sorted = g_new0(float, width + 1);
 	int held = 0, half = width / 2;
 
 	for (int j = -half; j < count; j++) {

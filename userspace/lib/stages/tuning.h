@@ -28,8 +28,8 @@
 	X(rival_jitters,     5,     "and further, in deviations of the landmark's time") \
 	X(rival_ratio,       0.7,   "the largest mismatch, over the rival's") \
 	X(rival_floor,       0.05,  "what is added to that mismatch, so that a ramp is no landmark") \
-	X(race_level,        0.1,   "boots this far apart are in another order") \
-	X(race_share,        0.015, "if that lasts so long") \
+	X(race_level,        0.07,  "boots this far apart are in another order") \
+	X(race_share,        0.008, "if that lasts so long") \
 	X(witnesses,         3,     "the landmarks that must follow such a stage") \
 	/* Finding them */ \
 	X(search_share,      0.35,  "how early or late a landmark is looked for") \

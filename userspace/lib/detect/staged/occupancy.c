@@ -20,7 +20,7 @@ struct histograms {
 	float floor; /* the least limit, in blocks */
 	int margin; /* in bins, for a level that has drifted */
 	int missing[BPV_MAX_BOOTS + 1]; /* blocks that may be at any level; -1 if none is seen */
-	guint16 below[BPV_MAX_BOOTS + 1][BPV_BINS + 1]; /* the blocks in lower bins */
+	guint16 (*below)[BPV_BINS + 1]; /* the blocks in lower bins */
 };
 
 static float level_of(float bin)
@@ -94,7 +94,6 @@ static void count_blocks(struct histograms *counts)
 		const struct bpv_observation *boot = bpv_column_boot(table, b);
 		guint16 *below = counts->below[b];
 
-		memset(below + counts->low, 0, (counts->high - counts->low + 1) * sizeof(*below));
 		for (int j = counts->from[b]; j < counts->to[b]; j++) {
 			int burst = j - counts->from[b] >= idle ? burst_at(table, boot, j) : 0;
 
@@ -190,11 +189,14 @@ static void test_band(const struct histograms *counts, int low, int high, bool m
 struct bpv_difference bpv_test_occupancy(const struct bpv_stage_table *table, int index)
 {
 	struct bpv_difference worst = bpv_run_test(table, BPV_TEST_OCCUPANCY, index, index);
-	struct histograms counts;
+	g_autofree void *below = g_new0(guint16, (table->good->count + 1) * (BPV_BINS + 1));
+	struct histograms counts = {
+		.table = table,
+		.row = &table->rows[index],
+		.last = index == table->count - 1,
+		.below = below,
+	};
 
-	counts.table = table;
-	counts.row = &table->rows[index];
-	counts.last = index == table->count - 1;
 	counts.margin = CLAMP(
 		lroundf(BPV_BINS_PER_LOG / 2.0f *
 			MIN(bpv_level_margin(table) + counts.row->rails + counts.row->load, 1)),

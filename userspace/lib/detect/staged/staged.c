@@ -10,10 +10,12 @@
 
 void bpv_reference_init(struct bpv_reference *good, const struct bpv_stages *stages, int held_out)
 {
-	*good = (struct bpv_reference){ stages, .own = stages->own - (held_out >= 0) };
+	*good = (struct bpv_reference){ .stages = stages };
 	for (int b = 0; b < stages->boot_count; b++) {
-		if (b != held_out)
-			good->boots[good->count++] = &stages->boots[b];
+		if (b == held_out)
+			continue;
+		good->boots[good->count++] = &stages->boots[b];
+		good->own += b < stages->own;
 	}
 }
 
