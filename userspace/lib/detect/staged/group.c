@@ -145,10 +145,20 @@ static void rank_from_centre(const struct bpv_stages *stages, struct ranked *ord
 	}
 }
 
+/* Another mode's boots lend a variance only if they show most of the landmarks. */
+static bool has_lender(const struct bpv_stages *stages)
+{
+	int lenders = 0;
+
+	for (int b = stages->own; b < stages->boot_count; b++)
+		lenders += 2 * stages->boots[b].lost[stages->count] < stages->count;
+	return lenders >= CORE_BOOTS;
+}
+
 /* Returns how many of the stages' own boots are alike. They come first in @order. */
 static int search_forward(const struct bpv_stages *stages, struct ranked *order)
 {
-	int own = stages->own, joined = stages->boot_count > own ? 1 : MIN(own, CORE_BOOTS);
+	int own = stages->own, joined = has_lender(stages) ? 1 : MIN(own, CORE_BOOTS);
 
 	rank_from_centre(stages, order);
 	while (joined < own) {
