@@ -97,7 +97,7 @@ boots_are() {
 	configure 'provisional = no' 'boots = 4'
 	start
 	for seed in 1 2 3 4 5; do
-		bpv-sim -s $seed boot idle:$((seed == 5 ? 60 : 1)) | coarse | play_csv $seed.csv
+		bpv-sim -s $seed boot idle:$((seed == 5 ? 60 : 4)) | coarse | play_csv $seed.csv
 	done
 	expect status '.model == 1'
 	[[ -z $(events sensor.silent) ]]
