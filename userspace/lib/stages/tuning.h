@@ -39,7 +39,7 @@
 	X(lag_cost,          1.2,   "what a large change of lag costs a chain, in perfect matches") \
 	X(lag_scale,         0.1,   "a change by this share of the stage costs half of that") \
 	X(shrink_cost,       0.3,   "what a stage that shrinks to half costs besides") \
-	X(open_cost,         1.5,   "the factor on both for a shorter stage in an open boot") \
+	X(open_cost,         2.5,   "the factor on both for a shorter stage in an open boot") \
 	X(match_ratio,       4,     "a landmark's largest mismatch, over that in training") \
 	X(match_floor,       0.08,  "or over that of a flat line") \
 	X(timing_confidence, 30,    "a place fits about as well within so many noise variances") \

@@ -145,20 +145,25 @@ static void rank_from_centre(const struct bpv_stages *stages, struct ranked *ord
 	}
 }
 
-/* Another mode's boots lend a variance only if they show most of the landmarks. */
-static bool has_lender(const struct bpv_stages *stages)
+/*
+ * Beside another mode, the search starts from one boot, so that even the first few are tested. If
+ * that mode shows too few of the landmarks to lend a variance, a larger group uses its own core.
+ */
+static int core_size(const struct bpv_stages *stages)
 {
 	int lenders = 0;
 
+	if (stages->boot_count == stages->own)
+		return MIN(stages->own, CORE_BOOTS);
 	for (int b = stages->own; b < stages->boot_count; b++)
 		lenders += 2 * stages->boots[b].lost[stages->count] < stages->count;
-	return lenders >= CORE_BOOTS;
+	return lenders < CORE_BOOTS && stages->own > CORE_BOOTS ? CORE_BOOTS : 1;
 }
 
 /* Returns how many of the stages' own boots are alike. They come first in @order. */
 static int search_forward(const struct bpv_stages *stages, struct ranked *order)
 {
-	int own = stages->own, joined = has_lender(stages) ? 1 : MIN(own, CORE_BOOTS);
+	int own = stages->own, joined = core_size(stages);
 
 	rank_from_centre(stages, order);
 	while (joined < own) {
