@@ -106,7 +106,8 @@ static bool is_mains(struct mains_evidence *evidence, const GArray *const *recor
 		   STEADY_MAINS_SHARE * evidence->strongest) > evidence->high - evidence->low;
 }
 
-unsigned int bpv_find_mains_level_hz(const GArray *const *recordings, size_t count)
+unsigned int bpv_find_mains_level_hz(const GArray *const *recordings, size_t count,
+				     float *strongest)
 {
 	struct mains_evidence evidence;
 	unsigned int best = 0;
@@ -115,6 +116,7 @@ unsigned int bpv_find_mains_level_hz(const GArray *const *recordings, size_t cou
 	    !(evidence.strongest &&
 	      is_mains(&evidence, recordings, count, FLOWING_SHARE * evidence.strongest)))
 		return 0;
+	*strongest = evidence.strongest;
 	for (unsigned int hz = 1; hz < G_N_ELEMENTS(evidence.votes); hz++)
 		best = evidence.votes[hz] > evidence.votes[best] ? hz : best;
 	return best;

@@ -209,17 +209,22 @@ bool bpv_summary_find(struct bpv_summary *const *summaries, size_t count, double
 {
 	struct bpv_reduction *reduction = &extraction->reduction;
 	g_autofree const GArray **steps = g_new(const GArray *, count);
+	float strongest = 0;
 	unsigned int hz;
 
 	for (size_t k = 0; k < count; k++)
 		steps[k] = summaries[k]->steps;
-	hz = bpv_find_mains_level_hz(steps, count);
+	hz = bpv_find_mains_level_hz(steps, count, &strongest);
 	*reduction = (struct bpv_reduction){ hz, hz };
-	if (hz)
-		return find_threshold(summaries, count, BPV_STEP_DEVIATION, threshold, from_zero,
-				      extraction, found, error) &&
-		       (!extraction->inverted ||
-			bpv_fail(error, "the mains current never rises from off"));
+	if (hz) {
+		if (!find_threshold(summaries, count, BPV_STEP_DEVIATION, threshold, from_zero,
+				    extraction, found, error))
+			return false;
+		/* A step of direct current also raises the deviation, above any hum before it. */
+		if (extraction->inverted || (isnan(threshold) && extraction->threshold > strongest))
+			return bpv_fail(error, "the mains current never rises from off");
+		return true;
+	}
 	if (find_threshold(summaries, count, BPV_STEP_MEAN, threshold, from_zero, extraction, found,
 			   NULL))
 		reduction->level_hz = find_burst_level_hz(summaries, count, extraction);
