@@ -243,6 +243,32 @@ static void the_largest_samples_overflow_nothing(void **state)
 	assert_float_equal(level, BPV_REDUCE_LIMIT, 10);
 }
 
+/* bpvd asks after each block, and one may end anywhere in the first step of a boot. */
+static void a_step_after_hum_is_no_mains(void **state)
+{
+	enum {
+		OFF = 2000,
+		ON = 200
+	};
+	float samples[OFF + ON];
+
+	for (int start = OFF - 50; start < OFF; start += 7) {
+		for (int i = 0; i < OFF + ON; i++)
+			samples[i] =
+				(i < start ? 8e-4 : 0.05) + 2e-5 * sin(2 * G_PI * 50 * i / 1000);
+		for (size_t count = OFF; count <= OFF + ON; count += 50) {
+			g_autoptr(bpv_summary) summary = bpv_summary_new(1000);
+			struct bpv_extraction extraction = { 0 };
+			struct bpv_power_levels found;
+
+			bpv_summary_add(summary, &(struct bpv_block){ samples, count, 0 });
+			assert_false(bpv_summary_find(&summary, 1, NAN, false, &extraction, &found,
+						      NULL) &&
+				     extraction.reduction.mains);
+		}
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -252,6 +278,7 @@ int main(void)
 		cmocka_unit_test(the_offset_after_an_inrush_is_no_direct_current),
 		cmocka_unit_test(clipped_mains_reads_as_the_limit),
 		cmocka_unit_test(direct_current_with_hum_is_left_as_it_is),
+		cmocka_unit_test(a_step_after_hum_is_no_mains),
 		cmocka_unit_test(bursts_give_their_mean),
 		cmocka_unit_test(the_largest_samples_overflow_nothing),
 	};
