@@ -130,27 +130,45 @@ survive_kills() {
 	check_accounts "$(find in -type f | wc -l)"
 }
 
-# Fails every Nth write or sync of the store in turn, each in a run of its own.
+# fail_calls write|sync FIRST STEP: in a folder of its own, until a run has fewer such calls.
+fail_calls() {
+	local nth
+
+	mkdir "$1-$2"
+	cd "$1-$2" || return
+	ln -s ../in .
+	sed "s|^socket = .*|socket = $PWD/control|" ../conf >conf
+	for ((nth = $2; ; nth += $3)); do
+		rm -f store.db* failed
+		FAIL_CALL=$1 FAIL_NTH=$nth FAIL_MARK=failed LD_PRELOAD=$BUILD/fail-io.so \
+			bpvd -c conf --once 2>log || [[ $? == 2 ]]
+		[[ -e failed ]] || break
+		echo "$1 $nth"
+		bpvd -c conf --once 2>>log
+		check_accounts 6
+		[[ $(sql "SELECT json ->> 'verdict' FROM events WHERE json ->> 'final'
+			ORDER BY seq" | xargs) == "nominal anomalous" ]]
+		echo $nth >>"../$1s"
+	done
+}
+
+# survive_failures STEP [JOBS]: fails every STEPth write or sync of the store, each in a run of
+# its own. A run mostly waits to try again, so many can share a core.
 survive_failures() {
-	local step=$1 call nth
+	local step=$1 count=${2:-1} call job jobs
 
 	configure 'boots = 4' 'length = 2'
 	record 4 1
 	record 1 1
 	record 1 50 boot:replaced
 	for call in write sync; do
-		for ((nth = ${SEED:-1}; ; nth += step)); do
-			rm -f store.db* failed
-			FAIL_CALL=$call FAIL_NTH=$nth FAIL_MARK=failed LD_PRELOAD=$BUILD/fail-io.so \
-				bpvd -c conf --once 2>log || [[ $? == 2 ]]
-			[[ -e failed ]] || break
-			echo "$call $nth"
-			bpvd -c conf --once 2>>log
-			check_accounts 6
-			[[ $(sql "SELECT json ->> 'verdict' FROM events WHERE json ->> 'final'
-				ORDER BY seq" | xargs) == "nominal anomalous" ]]
+		jobs=()
+		for ((job = 0; job < count; job++)); do
+			fail_calls $call $((${SEED:-1} + job * step)) $((count * step)) &
+			jobs+=($!)
 		done
-		((nth > 10))
-		((step > 1)) || echo "# failed each of $((nth - 1)) ${call}s" >&3
+		for job in "${jobs[@]}"; do wait "$job"; done
+		(($(sort -n ${call}s | tail -n 1) + step > 10))
+		((step > 1)) || echo "# failed each of $(wc -l <${call}s) ${call}s" >&3
 	done
 }

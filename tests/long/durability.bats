@@ -17,7 +17,7 @@ teardown() { daemon_teardown; }
 	memory=$(mktemp -d -p /dev/shm)
 	mv in staging "$memory"
 	cd "$memory"
-	survive_failures 1
+	survive_failures 1 12
 	rm -r "$memory"
 }
 
