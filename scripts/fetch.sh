@@ -161,11 +161,15 @@ fetch_source() {
 	rm -r tools
 }
 
+list_libraries() {
+	grep -h '^lib.*-dev$' "$scripts"/packages/build*.txt
+}
+
 fetch_sysroot() {
 	local packages
 
 	update_lists "$1"
-	mapfile -t packages < <(grep -h '^lib.*-dev$' "$scripts"/packages/build*.txt)
+	mapfile -t packages < <(list_libraries | tee libraries)
 	unpack_with_dependencies "$1" "${packages[@]}" busybox kmod
 }
 
@@ -177,16 +181,21 @@ fetch_ntfy() {
 	unpack "$host" ntfy ./usr/bin/ntfy
 }
 
+is_fetched() {
+	[ -d "$target" ] || return
+	[[ $item != sysroot-* ]] || list_libraries | cmp -s - "$target/libraries"
+}
+
 item=${1:?usage: fetch.sh ITEM}
 target=$CACHE/$item SUITE=''
-if [ ! -d "$target" ]; then
+if ! is_fetched; then
 	mkdir -p "$CACHE"
 	exec 9>"$target.lock"
 	flock 9
 fi
-if [ ! -d "$target" ]; then
+if ! is_fetched; then
 	echo "Fetching $item into $CACHE" >&2
-	rm -rf "$target.part"
+	rm -rf "$target" "$target.part"
 	mkdir "$target.part"
 	cd "$target.part"
 	case $item in
