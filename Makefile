@@ -16,7 +16,7 @@
 # Each file in mk/ adds its programs to `all` and its checks to `check`, `check-long`,
 # `check-lint` or `check-recordings`. Those assume that the packages are installed.
 
-VERSION := 0.1.0
+VERSION := 0.2.0
 BUILD ?= build
 JOBS ?= $(shell nproc)
 MAKEFLAGS += --no-print-directory
