@@ -354,9 +354,11 @@ pictures name their place: "0.16 s shorter, after 'Uncompressing Kernel Image'".
 A finding that spans several lines also names the one that it ends before. The log
 changes no score, and no console is read in judging, so the device cannot lie.
 
-Each line has a time and then a name, as *ts -s*, *grabserial -t* or a spreadsheet
-writes them. Other lines are passed over. The times must not go back, and the file may
-have up to 4 MiB.
+Each line has a time and then a name, as *ts -s* or *grabserial -t* writes them. A list
+from a spreadsheet may have the names first, a title and a heading; its times are in
+seconds unless they or the heading say _ms_. A row without a time is an error, but
+where the times are in brackets, such lines are passed over. The times must not go
+back, and the file may have up to 4 MiB.
 
 ```
 00:00:00.850000 Uncompressing Kernel Image

@@ -62,13 +62,17 @@ place_of() {
 	for log in '0.2 Loading Linux\n1.25 2nd stage' \
 		'Boot of the router\r\n\r\ntime;name\r\n0,2;"Loading Linux";\r\n1,25;2nd stage\r\n' \
 		',2e-1,Loading Linux\n,1.25E+00,2nd stage' \
+		'name,time\nLoading Linux,0.2\n,\n2nd stage,1.25\nIt ended' \
+		'Loading Linux\t0,2\n2nd stage\t1,25' \
+		'stage;time (ms)\n"Loading Linux";"200"\n2nd stage;1250;' \
+		'U-Boot 2023.01\n[    0.200000] Loading Linux\n7.5 MiB free\n[    1.250000] 2nd stage' \
 		'200 ms\tLoading Linux\r1250ms: 2nd stage' \
 		'00:00:00.200000 \0\xff\e[1;32mLoading\e[0m  Linux\r\n00:00:01.25 \r[    0.5] 2nd stage' \
 		'[0.200000 0.200000] Loading Linux\n[0.3 0.1] ....\n[1.250000 0.950000] 2nd stage\n\nIt ended'; do
 		printf '%b' "$log" >console
 		[ "$(names console)" = "$expected" ]
 	done
-	printf '%s\n' '[23:59:50.1 0.0] reboot' 'Jan 02 23:59:58.2 Loading Linux' \
+	printf '%s\n' '23:59:50.1 reboot' 'Jan 02 23:59:58.2 Loading Linux' \
 		'2027-01-02T23:59:59.25 2nd stage' >console
 	[ "$(names console --log-edge 23:59:58)" = "$expected" ]
 	printf '%s\n' '00:00:00 U-Boot' '00:00:00 Loading Linux' | iconv -t UTF-16 >console
@@ -84,6 +88,11 @@ place_of() {
 	}
 	refused 'U-Boot\nLinux\n' 'no line has a time'
 	refused '0.5 one\n0.2 two\n' 'console: line 2: its time goes back'
+	refused '0.1 one\nn/a two\n0.3 three\n' "line 2: 'n/a two' has no time"
+	refused 'name;time\none;#N/A\ntwo;0,2\n' "line 2: 'one;#N/A' has no time"
+	refused 'O.1,one\n0.2,two\n0.3,three\n' "line 1: 'O.1,one' has no time"
+	refused 'one,0.1\ntwo,0.2\n\nthree,0.3.1\n' "line 4: 'three,0.3.1' has no time"
+	refused ',time,name\n0,0.1,one\n1,0.2,two\n' 'a column counts the rows'
 	refused '14:05:04.2 U-Boot\n' 'with --log-edge'
 	refused '0.5 one\n' 'is no time' --log-edge soon
 	cp 500.log slow.log

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
-/* Reads a console log whose lines start with a time, or a list of times and names. */
+/* Reads a console log with a time on its lines, or a list of times and names in either order. */
 #ifndef BPV_MODEL_CONSOLE_H
 #define BPV_MODEL_CONSOLE_H
 
