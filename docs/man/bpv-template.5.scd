@@ -98,6 +98,10 @@ To say more than the body, the file is an object of these:
 *$severity*
 	The default for the section's *severity*.
 
+*$repeat*
+	Every so many seconds, from 1 to 86400, the last event of each open incident
+	is sent again, for a receiver that may lose them. New events go first.
+
 *$comment*
 	Any text.
 

@@ -140,6 +140,47 @@ expect_it_resolved() {
 		jq -se 'map(.event_action) == ["trigger", "resolve"] and .[0].dedup_key == .[1].dedup_key'
 }
 
+open_alerts() {
+	ask "$ALERTMANAGER" | jq -S 'map(select(.endsAt > "2100") | del(.updatedAt)) | sort'
+}
+
+@test "webhook: a restarted Alertmanager gets the open incidents again, and no closed one" {
+	start_alertmanager
+	sed 's/repeat": 60/repeat": 1/' "$ROOT/userspace/service/output/templates/alertmanager.json" >often.json
+	configure_mosquitto hub gw
+	start_mosquitto
+	{
+		printf '%s\n' '[hub]' 'store = hub.db' 'socket = hub.socket' 'silent_after = 3'
+		broker_settings hub
+		printf '%s\n' '[webhook]' "url = $ALERTMANAGER" 'template_file = often.json'
+	} >hub.conf
+	start_hub hub
+	printf '%s\n' '[fleet]' "$(broker_settings gw)" | configure_gateway gw pump
+	sed -i 's|/[*].wav||' gw.conf
+	start_gateway gw
+	bad_boot gw hub
+	on gw ack pump
+	bpv-sim --reads '' -s 13 boot:replaced idle:9 |
+		awk -F, -v OFS=, 'NR > 1 && $1 > 4 { $2 = held } { held = $2; print }' >stuck.csv
+	mv stuck.csv gw.boots
+	eventually is_firing sensor.silent 1
+	stop gw KILL || true
+	eventually is_firing gateway.silent 1
+	open_alerts >before
+	jq -e 'map(.labels.alertname) | sort == ["boot.anomalous", "gateway.silent", "sensor.silent"]' before
+
+	stop alertmanager KILL || true
+	start_alertmanager
+	eventually eval 'open_alerts | cmp -s - before'
+	start_gateway gw
+	on gw ack pump
+	eventually is_firing boot.anomalous 0
+	stop alertmanager KILL || true
+	start_alertmanager
+	eventually is_firing sensor.silent 1
+	[ "$(open_alerts | jq length)" = 1 ]
+}
+
 @test "webhook: the heartbeat that ntfy refuses is set aside, and delays no alarm" {
 	start_ntfy
 	{

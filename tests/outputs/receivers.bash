@@ -29,12 +29,11 @@ start_services() {
 }
 
 start_alertmanager() {
-	local port
+	local port=${ALERTMANAGER_PORT:=$(pick_port)}
 
-	port=$(pick_port)
 	ALERTMANAGER=http://127.0.0.1:$port/api/v2/alerts
 	echo '{route: {receiver: none}, receivers: [{name: none}]}' >alertmanager.yml
-	ln -s "$BUILD/unpacked/usr" usr
+	ln -sfn "$BUILD/unpacked/usr" usr
 	start alertmanager "$BUILD/unpacked/alertmanager" --config.file=alertmanager.yml \
 		--storage.path=alertmanager --web.listen-address="127.0.0.1:$port" \
 		--cluster.listen-address=

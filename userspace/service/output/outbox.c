@@ -135,7 +135,8 @@ static void advance(struct bpv_outbox *outbox, size_t count)
 		const json_t *event = json_array_get(outbox->batch, 0);
 
 		/* A repeated heartbeat does no harm, and a write a minute wears an SD card. */
-		if (!bpv_event_is(event, BPV_EVENT_GATEWAY_HEARTBEAT))
+		if (outbox->batch_kind != BPV_BATCH_REPEAT &&
+		    !bpv_event_is(event, BPV_EVENT_GATEWAY_HEARTBEAT))
 			bpv_outputs_save_soon(outbox->outputs);
 		seq = bpv_integer_at(event, "seq");
 		json_array_remove(outbox->batch, 0);
@@ -152,7 +153,7 @@ static void advance(struct bpv_outbox *outbox, size_t count)
 
 void bpv_outbox_delivered(struct bpv_outbox *outbox, size_t count)
 {
-	if (outbox->resending)
+	if (outbox->batch_kind == BPV_BATCH_SET_ASIDE)
 		bpv_refused_remove(outbox, json_array_get(outbox->batch, 0));
 	advance(outbox, count);
 }
@@ -285,17 +286,30 @@ static bool prepare(const struct bpv_outbox *outbox, json_t *event)
 	return !g_strcmp0(bpv_text_at(incident, "action"), "close");
 }
 
+static void repeat_next(struct bpv_outbox *outbox)
+{
+	json_t *event;
+
+	outbox->batch_kind = BPV_BATCH_REPEAT;
+	while (!outbox->batch && (event = bpv_repeat_next(outbox))) {
+		if (!prepare(outbox, event) && wanted(outbox, event, false))
+			outbox->batch = json_pack("[O]", event);
+		json_decref(event);
+	}
+}
+
 /* One at a time, and only while nothing else waits. Each start gives them all another turn. */
 static void resend_next(struct bpv_outbox *outbox)
 {
 	json_t *event = bpv_refused_next(outbox);
 
-	outbox->resending = event;
 	if (event) {
 		prepare(outbox, event);
+		outbox->batch_kind = BPV_BATCH_SET_ASIDE;
 		outbox->batch = json_pack("[o]", event);
 	} else {
 		bpv_outputs_review_tests(outbox->outputs);
+		repeat_next(outbox);
 	}
 }
 
@@ -327,7 +341,7 @@ static void fill_batch(struct bpv_outbox *outbox)
 	json_t *event;
 	size_t i;
 
-	outbox->resending = false;
+	outbox->batch_kind = BPV_BATCH_NEW;
 	json_array_foreach(events, i, event) {
 		outbox->batch_end_seq = bpv_integer_at(event, "seq");
 		if (wanted(outbox, event, prepare(outbox, event)))
@@ -388,6 +402,7 @@ bool bpv_outbox_start(struct bpv_outbox *outbox, GError **error)
 		return false;
 	if (outbox->ops->start)
 		outbox->ops->start(outbox->destination, outbox);
+	bpv_repeat_start(outbox);
 	bpv_outbox_wake(outbox);
 	return true;
 }
@@ -397,6 +412,8 @@ void bpv_outbox_free(struct bpv_outbox *outbox)
 	bpv_job_abandon(outbox->job);
 	release_destination(outbox->ops, outbox->destination);
 	g_clear_pointer(&outbox->step, event_free);
+	g_clear_pointer(&outbox->repeat, event_free);
+	json_decref(outbox->repeats);
 	json_decref(outbox->batch);
 	json_decref(outbox->unstored);
 	json_decref(outbox->unsaved_refusals);

@@ -44,6 +44,9 @@ bool bpv_outbox_set_severity(struct bpv_outbox *outbox, const struct bpv_section
 /* Gives each event its "incident", and lets one that closes an incident pass at any severity. */
 void bpv_outbox_follow_incidents(struct bpv_outbox *outbox);
 
+/* Also sends the last event of each open incident again, every @interval_s unless that is 0. */
+void bpv_outbox_repeat_incidents(struct bpv_outbox *outbox, double interval_s);
+
 /* Holds each event back until @leader, which was added earlier, has delivered it. */
 void bpv_outbox_follow(struct bpv_outbox *outbox, struct bpv_outbox *leader);
 

@@ -16,6 +16,7 @@ struct bpv_post {
 	json_t *headers; /* by their names in lower case */
 	json_t *used; /* the names of the fields */
 	char *severity;
+	double repeat_s;
 	bpv_escape_fn *escape; /* NULL for JSON */
 };
 
@@ -97,11 +98,15 @@ static bool take_envelope(struct bpv_post *post, json_t *envelope, GError **erro
 	json_t *body, *headers = NULL, *value;
 	json_error_t fault;
 
-	if (json_unpack_ex(envelope, &fault, JSON_STRICT, "{so s?o s?s s?s}", "$body", &body,
-			   "$headers", &headers, "$severity", &severity, "$comment", &comment) ||
+	if (json_unpack_ex(envelope, &fault, JSON_STRICT, "{so s?o s?s s?s s?F}", "$body", &body,
+			   "$headers", &headers, "$severity", &severity, "$comment", &comment,
+			   "$repeat", &post->repeat_s) ||
+	    (post->repeat_s && !(post->repeat_s >= 1 && post->repeat_s <= BPV_MAX_REPEAT_S)) ||
 	    (headers && !json_is_object(headers)))
-		return bpv_fail(error, "beside $body, there can be only the object $headers "
-				       "and the strings $severity and $comment");
+		return bpv_fail(
+			error,
+			"beside $body, there can be only the object $headers, "
+			"the strings $severity and $comment, and up to a day of seconds as $repeat");
 	post->body = json_incref(body);
 	post->severity = g_strdup(severity);
 	json_object_foreach(headers, name, value)
@@ -149,6 +154,11 @@ void bpv_post_free(struct bpv_post *post)
 const char *bpv_post_severity(const struct bpv_post *post)
 {
 	return post->severity;
+}
+
+double bpv_post_repeat_s(const struct bpv_post *post)
+{
+	return post->repeat_s;
 }
 
 bool bpv_post_uses_token(const struct bpv_post *post)

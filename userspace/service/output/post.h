@@ -6,6 +6,7 @@
 #include "core/json.h"
 
 #define BPV_MAX_TEMPLATE_BYTES (16 << 10)
+#define BPV_MAX_REPEAT_S 86400
 
 /* The template for the event as it is. */
 #define BPV_PLAIN_TEMPLATE "\"{{event}}\""
@@ -27,6 +28,9 @@ bool bpv_post_set_header(struct bpv_post *post, const char *name, const json_t *
 
 /* The least severity that the template is meant for. */
 const char *bpv_post_severity(const struct bpv_post *post);
+/* How often its receiver wants to hear of an open incident, or 0 for once. */
+double bpv_post_repeat_s(const struct bpv_post *post);
+
 bool bpv_post_uses_token(const struct bpv_post *post);
 
 /* Returns the body, or NULL if the template leaves it out, and gives "Name: value" @headers. */

@@ -34,6 +34,11 @@ struct bpv_outbox {
 	int64_t delivered_seq; /* every event up to here has arrived, or was not wanted */
 	json_t *batch; /* under way, or waiting for its next attempt */
 	int64_t batch_end_seq; /* where it stands once the batch has arrived */
+	enum {
+		BPV_BATCH_NEW,
+		BPV_BATCH_SET_ASIDE,
+		BPV_BATCH_REPEAT,
+	} batch_kind;
 	json_t *unstored;
 	bool sending;
 	struct event *step;
@@ -51,7 +56,10 @@ struct bpv_outbox {
 	char *refusal; /* and the answer to it */
 	double next_report_s;
 	int64_t resent_seq; /* those set aside up to here have had their second turn */
-	bool resending; /* the batch is one of them */
+
+	double repeat_s; /* 0 unless open incidents are sent again */
+	struct event *repeat;
+	json_t *repeats; /* what is left of this round, the next last */
 };
 
 /* outbox.c */
@@ -67,6 +75,10 @@ void bpv_refused_add(struct bpv_outbox *outbox, const json_t *event, const char 
 void bpv_refused_remove(struct bpv_outbox *outbox, const json_t *event);
 json_t *bpv_refused_next(struct bpv_outbox *outbox); /* to send again, or NULL */
 bool bpv_refused_save(struct bpv_outbox *outbox, GError **error);
+
+/* repeat.c */
+void bpv_repeat_start(struct bpv_outbox *outbox);
+json_t *bpv_repeat_next(struct bpv_outbox *outbox); /* of an open incident, or NULL */
 
 /* link.c */
 json_t *bpv_labels_of(const json_t *event); /* which it keeps, or NULL */

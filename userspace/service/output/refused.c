@@ -51,11 +51,14 @@ static void report(struct bpv_outbox *outbox, const json_t *event, const char *a
 
 void bpv_refused_add(struct bpv_outbox *outbox, const json_t *event, const char *answer)
 {
+	/* The first answer to it stands. */
+	if (outbox->batch_kind == BPV_BATCH_REPEAT)
+		return;
 	outbox->refused_seq = bpv_integer_at(event, "seq");
 	g_free(outbox->refusal);
 	outbox->refusal = g_strdup(answer);
 	note(outbox, outbox->refused_seq, answer);
-	if (!outbox->resending)
+	if (outbox->batch_kind == BPV_BATCH_NEW)
 		report(outbox, event, answer);
 }
 

@@ -281,8 +281,10 @@ bool bpv_webhook_add(struct bpv_outputs *outputs, struct bpv_section *section, G
 		bpv_outbox_follow_incidents(outbox);
 	webhook->timeout_s = values.timeout_s;
 	webhook->endpoint = bpv_endpoint_new(section, BPV_PROTOCOL_HTTP, &values.endpoint, error);
-	return webhook->endpoint && take_template(webhook, section, &values, error) &&
-	       take_headers(webhook, section, values.headers, error) &&
+	if (!webhook->endpoint || !take_template(webhook, section, &values, error))
+		return false;
+	bpv_outbox_repeat_incidents(outbox, bpv_post_repeat_s(webhook->post));
+	return take_headers(webhook, section, values.headers, error) &&
 	       take_secrets(webhook, section, &values, error) &&
 	       bpv_outbox_set_severity(outbox, section,
 				       values.severity ?: bpv_post_severity(webhook->post), error);

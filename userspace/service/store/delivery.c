@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 #include "store/delivery.h"
 
+#include "event/status.h"
+#include "store/gateways.h"
 #include "store/private.h"
 
 json_t *bpv_store_tally_events(struct bpv_store *store, int64_t seq, int64_t limit, GError **error)
@@ -27,6 +29,29 @@ json_t *bpv_store_match_event(struct bpv_store *store, const struct bpv_event_ma
 	return bpv_sql_first(bpv_sql_rows(store, error, sql, "sssssii", match->codes[0],
 					  match->codes[1], match->gateway, match->device,
 					  match->boot, match->after_seq, match->before_seq));
+}
+
+/* An alarm of version 1, or from a gateway's earlier store, is not open though nothing closed it. */
+json_t *bpv_store_troubles(struct bpv_store *store, GError **error)
+{
+	return bpv_sql_rows(
+		store, error,
+		"SELECT max(seq) AS seq FROM statuses CROSS JOIN events AS alarm"
+		" INDEXED BY events_by_code USING (gateway, device)"
+		" WHERE rank = ?1 AND alarms AND code IN ('boot.anomalous', 'boot.rollback')"
+		" AND alarm.json ->> '$.status.alarms' AND NOT EXISTS (SELECT 1 FROM events"
+		"  WHERE code = 'gateway.new_store' AND gateway = alarm.gateway AND seq > alarm.seq)"
+		" AND NOT EXISTS (SELECT 1 FROM events INDEXED BY events_by_alarm"
+		"  WHERE json ->> 'boot' = alarm.json ->> 'boot' AND " BPV_SQL_ABOUT_ALARM
+		"  AND code = 'alarm.closed' AND gateway = alarm.gateway)"
+		" GROUP BY gateway, alarm.json ->> 'boot'"
+		" UNION SELECT max(seq) FROM events INDEXED BY events_by_code"
+		" CROSS JOIN statuses USING (gateway, device)"
+		" WHERE code = 'sensor.silent' AND rank <= ?2 GROUP BY gateway, device"
+		" UNION SELECT max(seq) FROM gateways CROSS JOIN events ON gateway = name"
+		" WHERE absence = ?3 AND code = 'gateway.silent' GROUP BY gateway ORDER BY 1 DESC",
+		"iii", (int64_t)BPV_DEVICE_ANOMALOUS, (int64_t)BPV_DEVICE_SILENT,
+		(int64_t)BPV_SILENT);
 }
 
 /* The event may be gone by now, if it was a heartbeat. */

@@ -20,6 +20,12 @@ struct bpv_event_match {
 json_t *bpv_store_match_event(struct bpv_store *store, const struct bpv_event_match *match,
 			      bool last, GError **error);
 
+/*
+ * An array, newest first, with the "seq" of the last event of each open alarm, and of the last
+ * report of silence of each device and gateway that may still be silent.
+ */
+json_t *bpv_store_troubles(struct bpv_store *store, GError **error);
+
 /* Sets the event at @seq aside for @output, with the receiver's @answer; or with NULL, ends that. */
 bool bpv_store_put_refused(struct bpv_store *store, const char *output, int64_t seq,
 			   const char *answer, GError **error);
