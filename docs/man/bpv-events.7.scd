@@ -70,7 +70,9 @@ An event is a JSON object, the same on every output.
 # DEVICES AND SENSORS
 
 *device.added* (info), *device.removed* (warning)
-	The configuration or the device tree has changed.
+	The configuration or the device tree has changed, also while *bpvd* was down.
+	A removal is critical if the device has open alarms. They return with the device,
+	and only then can they be closed.
 
 *device.off* (info), *device.stays_off* (warning)
 	Its draw is at the off level.

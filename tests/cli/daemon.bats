@@ -140,6 +140,22 @@ teardown() { daemon_teardown; }
 	[[ $(events device.removed | jq -r .device) == router ]]
 }
 
+@test "a device that leaves while bpvd is down is told of, and is watched again when it returns" {
+	enrolled
+	play 1 11 boot:replaced
+	stop
+	mkdir other
+	sed 's/device router/device camera/; s/replay = in/replay = other/' conf >without
+	bpvd -c without --once 2>>log
+	bpvd -c without --once 2>>log
+	start
+	[[ $(events device.removed | jq -r '.device + ":" + .severity' | xargs) == \
+		"router:critical camera:warning" ]]
+	expect device.added '.device == "router" and .status.alarms == 1'
+	[[ $(bpv report --json router | jq -r '.unwatched[-1].to') == "$(events device.added |
+		tail -n 1 | jq -r .time)" ]]
+}
+
 @test "a device on top of a standing load is learned all the same" {
 	start
 	play 10 1 --standby 0.5

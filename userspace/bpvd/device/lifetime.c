@@ -10,6 +10,11 @@ void bpvd_on_added(struct bpvd_step *step)
 		  step->state.settings->boots);
 }
 
+void bpvd_on_returned(struct bpvd_step *step)
+{
+	bpvd_emit(step, BPV_EVENT_DEVICE_ADDED, "watched again, with its models and history");
+}
+
 void bpvd_on_loaded(struct bpvd_step *step)
 {
 	struct bpvd_model *models[BPVD_MODEL_SLOTS];
@@ -35,9 +40,18 @@ void bpvd_on_state_lost(struct bpvd_step *step, const char *cause)
 		cause);
 }
 
+/* Its alarms leave the status with it, though no one may have seen them. */
 void bpvd_on_removed(struct bpvd_step *step)
 {
+	json_t *fields;
+	bool alarms;
+
 	bpvd_on_no_open_boot(step);
 	bpvd_lose_track(step);
-	bpvd_emit(step, BPV_EVENT_DEVICE_REMOVED, "no longer watched; its models and history stay");
+	alarms = bpvd_open_alarms(&step->state);
+	fields = bpvd_emit(step, BPV_EVENT_DEVICE_REMOVED,
+			   "no longer watched; its models and history stay%s",
+			   alarms ? ", and its alarms are still open" : "");
+	if (alarms)
+		json_object_set_new(fields, "severity", json_string("critical"));
 }

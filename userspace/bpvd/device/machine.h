@@ -27,6 +27,7 @@ json_t *bpvd_status(const struct bpvd_state *state, bool behind);
 /* From the gateway. */
 
 void bpvd_on_added(struct bpvd_step *step);
+void bpvd_on_returned(struct bpvd_step *step); /* after it was removed */
 void bpvd_on_loaded(struct bpvd_step *step);
 void bpvd_on_state_lost(struct bpvd_step *step, const char *cause);
 void bpvd_on_new_settings(struct bpvd_step *step);

@@ -407,9 +407,10 @@ static bool load(struct bpvd_device *device, GError **error)
 	g_autoptr(GError) cause = NULL;
 	g_autoptr(json_t) stored = bpv_store_value(daemon->store, key, &cause);
 	g_auto(GStrv) waiting = list_waiting(device, error);
+	int64_t removed = waiting ? bpv_store_is_removed(daemon->store, device->name, error) : -1;
 	struct bpvd_step *step;
 
-	if (!waiting)
+	if (removed < 0)
 		return false;
 	state->waiting = g_strv_length(waiting);
 	state->model_count = bpv_store_last_model(daemon->store, daemon->name, device->name, error);
@@ -422,6 +423,8 @@ static bool load(struct bpvd_device *device, GError **error)
 	bpvd_record_from_json(stored, state, &device->position, now(), load_model, device);
 
 	step = bpvd_begin(device);
+	if (removed)
+		bpvd_on_returned(step);
 	if (json_is_object(stored))
 		bpvd_on_loaded(step);
 	else if (cause || state->model_count)

@@ -17,7 +17,7 @@ void bpvd_change_settings(struct bpvd_device *device, const struct bpvd_device_s
 /* Each of its boots gets its final event first. */
 void bpvd_remove_device(struct bpvd_device *device);
 
-/* Gives their final events to the boots of devices that left while bpvd was not running. */
+/* Removes the devices that left while bpvd was not running. */
 void bpvd_settle_departed(struct bpvd *daemon);
 
 #endif

@@ -171,11 +171,24 @@ json_t *bpv_store_unjudged(struct bpv_store *store, GError **error)
 			    (int64_t)BPV_WORTH_UNJUDGED);
 }
 
+/* Each device, and the code of the last event that added or removed it. */
+#define MEMBERSHIP                                                             \
+	"(SELECT device, code, max(seq) FROM events INDEXED BY events_by_code" \
+	" WHERE code IN ('device.added', 'device.removed') GROUP BY device)"
+
+int64_t bpv_store_is_removed(struct bpv_store *store, const char *device, GError **error)
+{
+	return bpv_sql_count(store, error,
+			     "SELECT code = 'device.removed' FROM " MEMBERSHIP " WHERE device = ?",
+			     "s", device);
+}
+
 json_t *bpv_store_unsettled_devices(struct bpv_store *store, GError **error)
 {
 	return bpv_sql_rows(
 		store, error,
-		"SELECT device FROM boots WHERE worth = ? UNION SELECT device FROM events AS early"
+		"SELECT device FROM " MEMBERSHIP " WHERE code = 'device.added'"
+		" UNION SELECT device FROM boots WHERE worth = ? UNION SELECT device FROM events AS early"
 		" WHERE code IN ('boot.anomalous', 'boot.rollback') AND final_of IS NULL"
 		" AND NOT EXISTS (SELECT 1 FROM events WHERE final_of = early.json ->> 'boot')",
 		"i", (int64_t)BPV_WORTH_UNJUDGED);

@@ -78,7 +78,10 @@ int64_t bpv_store_has_boot(struct bpv_store *store, const char *gateway, const c
 /* An array with the id and device of each boot that has no final event, oldest first. */
 json_t *bpv_store_unjudged(struct bpv_store *store, GError **error);
 
-/* An array with each "device" that has such a boot, or an early alarm without a final event. */
+/* At a gateway: 1 if the device was removed and not added since, else 0; or -1. */
+int64_t bpv_store_is_removed(struct bpv_store *store, const char *device, GError **error);
+
+/* An array with each "device" that was not removed, or has a boot without a final event. */
 json_t *bpv_store_unsettled_devices(struct bpv_store *store, GError **error);
 
 /* The record that bpv_store_put_model() got, and the model in it. Damage is an error. */

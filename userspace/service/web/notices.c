@@ -8,6 +8,7 @@
 /* A later event of the same gateway, device and output ends the first. */
 static const enum bpv_event_code endings[][2] = {
 	{ BPV_EVENT_SENSOR_SILENT, BPV_EVENT_SENSOR_RESTORED },
+	{ BPV_EVENT_DEVICE_REMOVED, BPV_EVENT_DEVICE_ADDED },
 	{ BPV_EVENT_DEVICE_UNPROTECTED, BPV_EVENT_MODEL_TRAINED },
 	{ BPV_EVENT_MODEL_FAILED, BPV_EVENT_MODEL_TRAINED },
 	{ BPV_EVENT_MODEL_DAMAGED, BPV_EVENT_MODEL_TRAINED },
