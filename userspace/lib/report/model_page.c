@@ -34,18 +34,6 @@ static void list_examples(GArray *entries, const struct bpv_model *model,
 	}
 }
 
-static void list_scores(GArray *entries, const struct bpv_model *model)
-{
-	for (size_t m = 0; m < model->mode_count; m++) {
-		for (size_t i = 0; i < model->modes[m].boots; i++) {
-			struct entry entry = { "a training boot", m, NULL,
-					       model->modes[m].scores[i] };
-
-			g_array_append_val(entries, entry);
-		}
-	}
-}
-
 static void add_mode_keys(struct bpv_plot *plot, const struct bpv_model *model)
 {
 	for (size_t m = 0; m < model->mode_count; m++) {
@@ -185,19 +173,14 @@ char *bpv_model_page(const char *title, const struct bpv_model *model,
 	struct bpv_plot *plot = bpv_plot_new();
 	GString *page = bpv_page_new(title);
 
-	if (training)
-		list_examples(entries, model, examples, training);
-	else
-		list_scores(entries, model);
+	list_examples(entries, model, examples, training);
 	append_settings(page, model);
 	draw_means(plot, model);
 	draw_scores(plot, entries);
 	bpv_plot_finish(plot, page);
 	bpv_page_self_test(page, model);
-	if (training) {
-		for (size_t i = 0; i < training->notes->len; i++)
-			bpv_markup(page, "<p>%s</p>\n", (char *)training->notes->pdata[i]);
-		append_boots(page, model, entries);
-	}
+	for (size_t i = 0; i < training->notes->len; i++)
+		bpv_markup(page, "<p>%s</p>\n", (char *)training->notes->pdata[i]);
+	append_boots(page, model, entries);
 	return bpv_page_finish(page);
 }

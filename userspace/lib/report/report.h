@@ -21,10 +21,7 @@ void bpv_report_boot(GString *page, const struct bpv_model *model, const struct 
 /* Appends what the model caught in its self-test, or that it has none. */
 void bpv_page_self_test(GString *page, const struct bpv_model *model);
 
-/*
- * A page with each mode's mean above, and its boots' scores and the threshold below. @examples
- * and @training, which add the boots' names and the notes, may both be NULL.
- */
+/* A page with each mode's mean, each example's score, and the training's notes. */
 char *bpv_model_page(const char *title, const struct bpv_model *model,
 		     const struct bpv_example *examples, const struct bpv_training *training);
 

@@ -84,14 +84,6 @@ json_t *bpv_store_model_record(struct bpv_store *store, const char *gateway, con
 	return bpv_store_model_record_at(store, gateway, device, number, INT64_MAX, error);
 }
 
-struct bpv_model *bpv_store_model(struct bpv_store *store, const char *gateway, const char *device,
-				  int64_t number, GError **error)
-{
-	g_autoptr(json_t) record = bpv_store_model_record(store, gateway, device, number, error);
-
-	return record ? bpv_model_from_json(json_object_get(record, "model"), error) : NULL;
-}
-
 json_t *bpv_store_models(struct bpv_store *store, const char *gateway, const char *device,
 			 GError **error)
 {

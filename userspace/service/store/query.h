@@ -84,11 +84,9 @@ int64_t bpv_store_is_removed(struct bpv_store *store, const char *device, GError
 /* An array with each "device" that was not removed, or has a boot without a final event. */
 json_t *bpv_store_unsettled_devices(struct bpv_store *store, GError **error);
 
-/* The record that bpv_store_put_model() got, and the model in it. Damage is an error. */
+/* The record that bpv_store_put_model() got. Damage is an error. */
 json_t *bpv_store_model_record(struct bpv_store *store, const char *gateway, const char *device,
 			       int64_t number, GError **error);
-struct bpv_model *bpv_store_model(struct bpv_store *store, const char *gateway, const char *device,
-				  int64_t number, GError **error);
 
 /* As of the event @seq: at a hub, a gateway's new store gives the same numbers to other models. */
 json_t *bpv_store_model_record_at(struct bpv_store *store, const char *gateway, const char *device,

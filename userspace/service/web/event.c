@@ -61,12 +61,6 @@ void bpv_page_field(GString *page, const char *name, const json_t *row, const ch
 		bpv_page_fact(page, name, "%s", bpv_field(row, key));
 }
 
-void bpv_page_model_field(GString *page, const json_t *row)
-{
-	if (bpv_integer_at(row, "model"))
-		bpv_page_fact(page, "Model", "%" G_GINT64_FORMAT, bpv_integer_at(row, "model"));
-}
-
 char *bpv_event_review(const json_t *event)
 {
 	const json_t *review = json_object_get(event, "review");
@@ -113,7 +107,8 @@ static void add_outcome(GString *page, const json_t *event)
 	if (json_is_number(score))
 		bpv_page_fact(page, "Score (1 is the threshold)", "%.2f", json_number_value(score));
 	bpv_page_field(page, "Mode", event, "mode");
-	bpv_page_model_field(page, event);
+	if (bpv_integer_at(event, "model"))
+		bpv_page_fact(page, "Model", "%" G_GINT64_FORMAT, bpv_integer_at(event, "model"));
 	bpv_page_field(page, "Trigger", event, "trigger");
 	bpv_page_field(page, "Firmware", event, "firmware");
 	bpv_page_field(page, "Gateway", event, "gateway");

@@ -17,9 +17,8 @@ static inline const char *bpv_field(const json_t *object, const char *key)
 const char *bpv_page_colour(const char *word);
 void bpv_page_badge(GString *page, const char *word);
 
-/* Append one item of a <dl class="facts">, unless there is nothing to say. */
+/* Appends one item of a <dl class="facts">, unless there is nothing to say. */
 void bpv_page_field(GString *page, const char *name, const json_t *row, const char *key);
-void bpv_page_model_field(GString *page, const json_t *row);
 
 /* "2027-01-02 03:04:05" in UTC, or "" if @time is none. The caller frees it. */
 char *bpv_page_time(const json_t *time);
