@@ -136,8 +136,7 @@ bool bpvd_is_outdated(const struct bpvd_state *state, const struct bpv_boot *boo
 	if (!bpvd_seeks_threshold(state) || !state->threshold.replaced)
 		return false;
 	for (size_t i = boot->edge; i < MIN(boot->count, boot->edge + reach); i++)
-		if (extraction.inverted ? boot->samples[i] < extraction.threshold :
-					  boot->samples[i] > extraction.threshold)
+		if (bpv_level_is_on(&extraction, boot->samples[i]))
 			return false;
 	return true;
 }
@@ -147,15 +146,14 @@ ssize_t bpvd_find_edge(const float *samples, size_t count, double rate_hz,
 {
 	uint32_t span = bpv_edge_span(lround(rate_hz));
 	g_autofree uint8_t *history = g_malloc(span);
-	double sign = extraction->inverted ? -1 : 1;
 	struct bpv_edge edge;
 
 	/* The edge code takes integers: 0 is off, 1 is between the two levels, and 2 is on. */
 	bpv_edge_init(&edge, history, span);
 	bpv_edge_set_levels(&edge, 1, 0, false);
 	for (size_t i = 0; i < count; i++) {
-		int32_t band = (sign * samples[i] > sign * extraction->rearm) +
-			       (sign * samples[i] > sign * extraction->threshold);
+		int32_t band = !bpv_level_is_off(extraction, samples[i]) +
+			       bpv_level_is_on(extraction, samples[i]);
 
 		if (isnan(samples[i]))
 			bpv_edge_restart(&edge);

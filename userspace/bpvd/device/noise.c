@@ -59,9 +59,7 @@ bool bpvd_is_noisy(const struct bpvd_state *state)
 double bpvd_repeat_limit_s(const struct bpvd_state *state, double level)
 {
 	struct bpv_extraction extraction;
-	bool on =
-		bpvd_extraction(state, &extraction) &&
-		(extraction.inverted ? level < extraction.threshold : level > extraction.threshold);
+	bool on = bpvd_extraction(state, &extraction) && bpv_level_is_on(&extraction, level);
 
 	return limit_s(on ? state->sensor.repeat_on_s : state->sensor.repeat_off_s);
 }

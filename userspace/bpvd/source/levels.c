@@ -106,15 +106,13 @@ static void measure_off(struct bpvd_follower *follower, struct bpvd_device *devi
 /* The index of the first level after the first rise, if the device has been on for long enough. */
 static ssize_t find_rise(const struct bpv_stretch *levels, const struct bpv_extraction *extraction)
 {
-	double sign = extraction->inverted ? -1 : 1;
 	bool was_off = false;
 	ssize_t first = -1;
 	size_t on = 0;
 
 	for (size_t i = 0; i < levels->count && on < SETTLED_LEVELS; i++) {
-		was_off |= sign * levels->values[i] <= sign * extraction->rearm;
-		on = was_off && sign * levels->values[i] > sign * extraction->threshold ? on + 1 :
-											  0;
+		was_off |= bpv_level_is_off(extraction, levels->values[i]);
+		on = was_off && bpv_level_is_on(extraction, levels->values[i]) ? on + 1 : 0;
 		first = on && first < 0 ? (ssize_t)i : first;
 	}
 	return on == SETTLED_LEVELS ? first : -1;

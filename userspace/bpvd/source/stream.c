@@ -234,16 +234,14 @@ static void follow_power(struct bpvd_stream *stream, const float *levels, size_t
 {
 	struct bpvd_device *device = stream->device;
 	struct bpv_extraction extraction;
-	double sign;
 
 	if (!count || !bpvd_extraction(&device->state, &extraction))
 		return;
-	sign = extraction.inverted ? -1 : 1;
 	for (size_t i = 0; i < count; i++)
 		stream->off_s =
-			sign * levels[i] <= sign * extraction.rearm ? stream->off_s + period_s : 0;
+			bpv_level_is_off(&extraction, levels[i]) ? stream->off_s + period_s : 0;
 	if (device->state.off_since_us) {
-		if (sign * levels[count - 1] > sign * extraction.threshold)
+		if (bpv_level_is_on(&extraction, levels[count - 1]))
 			bpvd_tell(device, bpvd_on_power, 0);
 	} else if (stream->off_s >= SURELY_OFF_S && !is_cutting(stream)) {
 		bpvd_tell(device, bpvd_on_power, g_get_real_time());

@@ -20,6 +20,23 @@ struct bpv_extraction {
 	struct bpv_reduction reduction;
 };
 
+/* 1, or -1 for a reversed sensor: times this, a level rises with the draw. */
+static inline double bpv_draw_sign(const struct bpv_extraction *extraction)
+{
+	return extraction->inverted ? -1 : 1;
+}
+
+/* A level between the threshold and the one that re-arms is neither, and so is NaN. */
+static inline bool bpv_level_is_on(const struct bpv_extraction *extraction, double level)
+{
+	return extraction->inverted ? level < extraction->threshold : level > extraction->threshold;
+}
+
+static inline bool bpv_level_is_off(const struct bpv_extraction *extraction, double level)
+{
+	return extraction->inverted ? level >= extraction->rearm : level <= extraction->rearm;
+}
+
 /* The off level that the other two were set from, for want of a boot that shows it. */
 static inline double bpv_implied_off_level(const struct bpv_extraction *extraction)
 {

@@ -68,7 +68,7 @@ static void draw_over_band(struct bpv_plot *plot, const struct subject *subject)
 {
 	const struct bpv_model *model = subject->model;
 	double off = bpv_off_level(model, subject->boot);
-	double sign = model->extraction.inverted ? -1 : 1;
+	double sign = bpv_draw_sign(&model->extraction);
 	size_t count = round(subject->length_s / model->resolution_s);
 	g_autofree float *points = g_new(float, count);
 	struct bpv_range range = BPV_NO_RANGE;
@@ -232,7 +232,7 @@ static void align(struct subject *subject)
 	const struct bpv_model *model = subject->model;
 
 	bpv_envelope_of_mode(&subject->good, model, subject->mode,
-			     model->extraction.inverted ? -1 : 1,
+			     bpv_draw_sign(&model->extraction),
 			     bpv_off_level(model, subject->boot));
 	subject->aligned = g_new(float, model->points);
 	subject->lag_s = g_new0(float, model->points);
