@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "core/stats.h"
 #include "detect/verdict.h"
 #include "event/status.h"
 #include "web/event.h"
@@ -61,11 +62,6 @@ struct bpv_audit *bpv_audit_new(int64_t since_us, int64_t until_us, const char *
 	return g_memdup2(&audit, sizeof(audit));
 }
 
-static int64_t time_at(const json_t *object, const char *key)
-{
-	return bpv_json_time_us(json_object_get(object, key));
-}
-
 static struct gateway *gateway_of(struct bpv_audit *audit, const json_t *event)
 {
 	struct gateway *gateway = g_hash_table_lookup(audit->gateways, bpv_field(event, "gateway"));
@@ -91,7 +87,7 @@ static struct device *device_of(struct gateway *gateway, const json_t *event)
 					"device", name, "boots", "alarms");
 		device->gaps = g_array_new(false, false, sizeof(struct gap));
 		g_array_set_clear_func(device->gaps, clear_gap);
-		device->first_us = time_at(event, "time");
+		device->first_us = bpv_time_at(event, "time");
 		g_hash_table_insert(gateway->devices, g_strdup(name), device);
 	}
 	return device;
@@ -132,7 +128,7 @@ static void end_downtime(const struct bpv_audit *audit, struct gateway *gateway,
 static void take_gateway_event(const struct bpv_audit *audit, struct gateway *gateway,
 			       const json_t *event)
 {
-	int64_t time_us = time_at(event, "time");
+	int64_t time_us = bpv_time_at(event, "time");
 
 	if (bpv_event_is(event, BPV_EVENT_GATEWAY_HEARTBEAT))
 		gateway->heartbeat_us = time_us;
@@ -160,10 +156,10 @@ static json_t *boot_row(const json_t *event)
 /* An alarm counts if it was open at some time in the period. The first release kept none open. */
 static void take_boot(const struct bpv_audit *audit, struct device *device, const json_t *event)
 {
-	int64_t time_us = time_at(event, "boot_time") ?: time_at(event, "time");
+	int64_t time_us = bpv_time_at(event, "boot_time") ?: bpv_time_at(event, "time");
 	const json_t *review = json_object_get(event, "review");
 	bool within = time_us >= audit->since_us;
-	bool was_open = review ? time_at(review, "time") >= audit->since_us :
+	bool was_open = review ? bpv_time_at(review, "time") >= audit->since_us :
 				 bpv_integer_at(json_object_get(event, "status"), "alarms");
 	g_autoptr(json_t) row = boot_row(event);
 
@@ -189,14 +185,14 @@ static bool shows_live_sensor(const json_t *event)
 static void take_device_event(const struct bpv_audit *audit, struct device *device,
 			      const json_t *event)
 {
-	int64_t time_us = time_at(event, "time");
+	int64_t time_us = bpv_time_at(event, "time");
 
 	if (bpv_flag_at(event, "final"))
 		take_boot(audit, device, event);
 	if (bpv_event_is(event, BPV_EVENT_BOOT_NOMINAL))
 		return;
 	if (bpv_event_is(event, BPV_EVENT_DEVICE_UNWATCHED))
-		add_gap(audit, device, time_at(event, "from"), time_at(event, "to"),
+		add_gap(audit, device, bpv_time_at(event, "from"), bpv_time_at(event, "to"),
 			bpv_field(event, "message"));
 	if (bpv_event_is(event, BPV_EVENT_DEVICE_REMOVED))
 		device->removed_us = time_us;
@@ -229,7 +225,7 @@ static int earlier_gap(const void *a, const void *b)
 {
 	const struct gap *first = a, *second = b;
 
-	return (first->from_us > second->from_us) - (first->from_us < second->from_us);
+	return BPV_COMPARE(first->from_us, second->from_us);
 }
 
 /* Gaps may overlap. Each moment counts once, under the cause that began first. */
@@ -307,18 +303,13 @@ static void finish_device(const struct bpv_audit *audit, struct device *device, 
 	json_array_append(rows, device->row);
 }
 
-static int compare_numbers(double a, double b)
-{
-	return (a > b) - (a < b);
-}
-
 static int worse_device(const void *a, const void *b)
 {
 	const json_t *first = *(json_t *const *)a, *second = *(json_t *const *)b;
 
-	return compare_numbers(bpv_integer_at(second, "unclosed_alarms"), bpv_integer_at(first, "unclosed_alarms")) ?:
-		       compare_numbers(json_array_size(json_object_get(second, "alarms")), json_array_size(json_object_get(first, "alarms"))) ?:
-		       compare_numbers(bpv_number_at(first, "watched_share", 0), bpv_number_at(second, "watched_share", 0)) ?:
+	return BPV_COMPARE(bpv_integer_at(second, "unclosed_alarms"), bpv_integer_at(first, "unclosed_alarms")) ?:
+		       BPV_COMPARE(json_array_size(json_object_get(second, "alarms")), json_array_size(json_object_get(first, "alarms"))) ?:
+		       BPV_COMPARE(bpv_number_at(first, "watched_share", 0), bpv_number_at(second, "watched_share", 0)) ?:
 		       compare_field(a, b, "gateway") ?:
 							compare_field(a, b, "device");
 }

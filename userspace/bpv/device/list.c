@@ -21,7 +21,7 @@ static void add_device(struct bpv_listing *listing, const char *gateway, const c
 
 static void add_time(struct bpv_listing *listing, const json_t *row, const char *key)
 {
-	bpv_listing_add_time(listing, bpv_json_time_us(json_object_get(row, key)) / G_USEC_PER_SEC);
+	bpv_listing_add_time(listing, bpv_time_at(row, key) / G_USEC_PER_SEC);
 }
 
 static void print_statuses(const GString *cells)

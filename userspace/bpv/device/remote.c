@@ -53,7 +53,7 @@ int bpv_remote_change(const struct bpv_remote *remote, json_t *request)
 
 char *bpv_local_time(const json_t *object, const char *key)
 {
-	int64_t time_us = bpv_json_time_us(json_object_get(object, key));
+	int64_t time_us = bpv_time_at(object, key);
 	g_autoptr(GDateTime) time = g_date_time_new_from_unix_local(time_us / G_USEC_PER_SEC);
 
 	return time_us && time ? g_date_time_format(time, "%F %T") : g_strdup("-");

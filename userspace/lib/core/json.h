@@ -4,11 +4,37 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 #include <glib.h>
 #include <jansson.h>
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
+
+/* The string at @key of any object, or NULL. It lives as long as the object. */
+static inline const char *bpv_text_at(const json_t *object, const char *key)
+{
+	return json_string_value(json_object_get(object, key));
+}
+
+/* The integer at @key of any object, or 0. */
+static inline int64_t bpv_integer_at(const json_t *object, const char *key)
+{
+	return json_integer_value(json_object_get(object, key));
+}
+
+/* The number at @key of any object, or @otherwise. */
+static inline double bpv_number_at(const json_t *object, const char *key, double otherwise)
+{
+	const json_t *value = json_object_get(object, key);
+
+	return json_is_number(value) ? json_number_value(value) : otherwise;
+}
+
+static inline bool bpv_flag_at(const json_t *object, const char *key)
+{
+	return json_is_true(json_object_get(object, key));
+}
 
 /* A new number, or null if @value is not finite. */
 json_t *bpv_json_number(double value);

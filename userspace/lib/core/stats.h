@@ -5,6 +5,9 @@
 
 #include <stddef.h>
 
+/* -1, 0 or 1, as qsort() wants it. Each argument is evaluated twice. */
+#define BPV_COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
 /* Unlike the others, it is NaN if any value is. For short arrays: it adds in single precision. */
 static inline float bpv_sum(const float *values, int count)
 {

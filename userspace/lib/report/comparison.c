@@ -131,7 +131,7 @@ static int by_score(const void *a, const void *b)
 {
 	const struct bpv_verdict *first = a, *second = b;
 
-	return (first->score > second->score) - (first->score < second->score);
+	return BPV_COMPARE(first->score, second->score);
 }
 
 /* Marks the findings of the set's median anomalous boot, if it has one. */

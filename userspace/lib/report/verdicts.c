@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 #include "report/verdicts.h"
 
+#include "core/stats.h"
 #include "report/parts.h"
 
 /* For each result. It keeps the page to a size that a browser opens at once. */
@@ -49,9 +50,9 @@ static int worse_first(const void *a, const void *b)
 {
 	const struct entry *first = *(struct entry *const *)a, *second = *(struct entry *const *)b;
 
-	return rank_of(first->result) - rank_of(second->result)			       ?:
-		       (first->score < second->score) - (first->score > second->score) ?:
-		       (first->number > second->number) - (first->number < second->number);
+	return rank_of(first->result) - rank_of(second->result) ?:
+		       BPV_COMPARE(second->score, first->score) ?:
+		       BPV_COMPARE(first->number, second->number);
 }
 
 struct bpv_verdicts_page *bpv_verdicts_page_new(const struct bpv_model *model)

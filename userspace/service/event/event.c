@@ -35,6 +35,12 @@ bool bpv_event_is(const json_t *event, enum bpv_event_code code)
 	return !g_strcmp0(bpv_text_at(event, "code"), codes[code].name);
 }
 
+bool bpv_event_is_alarm(const json_t *event)
+{
+	return bpv_event_is(event, BPV_EVENT_BOOT_ANOMALOUS) ||
+	       bpv_event_is(event, BPV_EVENT_BOOT_ROLLBACK);
+}
+
 json_t *bpv_json_time(int64_t time_us)
 {
 	g_autoptr(GDateTime) second = g_date_time_new_from_unix_utc(time_us / G_USEC_PER_SEC);

@@ -79,35 +79,18 @@ json_t *bpv_event_new(enum bpv_event_code code, const char *gateway, const char 
 const char *bpv_event_code_name(enum bpv_event_code code);
 bool bpv_event_is(const json_t *event, enum bpv_event_code code);
 
-/* The string at @key of any object, or NULL. It lives as long as the object. */
-static inline const char *bpv_text_at(const json_t *object, const char *key)
-{
-	return json_string_value(json_object_get(object, key));
-}
-
-/* The integer at @key of any object, or 0. */
-static inline int64_t bpv_integer_at(const json_t *object, const char *key)
-{
-	return json_integer_value(json_object_get(object, key));
-}
-
-/* The number at @key of any object, or @otherwise. */
-static inline double bpv_number_at(const json_t *object, const char *key, double otherwise)
-{
-	const json_t *value = json_object_get(object, key);
-
-	return json_is_number(value) ? json_number_value(value) : otherwise;
-}
-
-static inline bool bpv_flag_at(const json_t *object, const char *key)
-{
-	return json_is_true(json_object_get(object, key));
-}
+/* Whether it tells of an anomalous boot, early or finally. */
+bool bpv_event_is_alarm(const json_t *event);
 
 /* A new string for Unix time: "2027-01-02T03:04:05.678901Z". Null for 0. */
 json_t *bpv_json_time(int64_t time_us);
 
 /* The reverse, or 0. */
 int64_t bpv_json_time_us(const json_t *time);
+
+static inline int64_t bpv_time_at(const json_t *object, const char *key)
+{
+	return bpv_json_time_us(json_object_get(object, key));
+}
 
 #endif

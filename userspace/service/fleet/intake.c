@@ -83,7 +83,7 @@ static bool check_event(const json_t *event, GError **error)
 
 	if (!bpv_fleet_id_valid(bpv_text_at(event, "id")) ||
 	    !bpv_name_check(bpv_text_at(event, "code"), NULL) || !bpv_text_at(event, "severity") ||
-	    !bpv_text_at(event, "message") || !bpv_json_time_us(json_object_get(event, "time")))
+	    !bpv_text_at(event, "message") || !bpv_time_at(event, "time"))
 		return bpv_fail(error, "it lacks its id, time, code, severity or message");
 	if (about_boot && !bpv_fleet_id_valid(bpv_text_at(event, "boot")))
 		return bpv_fail(error, "a boot's id must be " BPV_ID_RULE);

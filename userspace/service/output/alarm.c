@@ -131,8 +131,7 @@ static bool launch(struct alarm *alarm, json_t *event, GError **error)
 {
 	static const struct bpv_job_ops ops = { run_wait, run_done, run_free };
 	/* A recording's own stamps may be in any zone. */
-	int64_t boot_us = MAX(bpv_json_time_us(json_object_get(event, "boot_time")),
-			      bpv_json_time_us(json_object_get(event, "file_time")));
+	int64_t boot_us = MAX(bpv_time_at(event, "boot_time"), bpv_time_at(event, "file_time"));
 	double age_s = (double)(g_get_real_time() - boot_us) / G_USEC_PER_SEC;
 	struct bpv_job *job;
 	struct run *run;
@@ -206,8 +205,7 @@ static void start(void *destination, struct bpv_outbox *outbox)
 
 static bool wants(void *destination, const json_t *event)
 {
-	return bpv_event_is(event, BPV_EVENT_BOOT_ANOMALOUS) ||
-	       bpv_event_is(event, BPV_EVENT_BOOT_ROLLBACK);
+	return bpv_event_is_alarm(event);
 }
 
 static void clear(void *destination)

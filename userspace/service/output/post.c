@@ -176,7 +176,7 @@ static json_t *fields_of(const json_t *event, const char *token)
 							   "";
 	g_autofree char *subject = g_strconcat(device ?: "", device ? " at " : "",
 					       bpv_text_at(event, "gateway"), NULL);
-	json_int_t time_ms = bpv_json_time_us(json_object_get(event, "time")) / 1000;
+	json_int_t time_ms = bpv_time_at(event, "time") / 1000;
 	json_t *fields = json_copy((json_t *)event);
 
 	json_object_update_new(

@@ -104,16 +104,9 @@ GBytes *bpv_boot_pack(const struct bpv_boot *boot)
 	return compress(data, end - data);
 }
 
-static double number_at(const json_t *header, const char *key)
-{
-	const json_t *value = json_object_get(header, key);
-
-	return json_is_number(value) ? json_number_value(value) : NAN;
-}
-
 static bool read_header(json_t *header, struct bpv_boot *boot, GError **error)
 {
-	int version = json_integer_value(json_object_get(header, "version"));
+	int version = bpv_integer_at(header, "version");
 	json_int_t count, edge, recorded_us;
 	int rate_changed, end, trigger;
 	const char *unit;
@@ -134,9 +127,9 @@ static bool read_header(json_t *header, struct bpv_boot *boot, GError **error)
 	boot->rate_changed = rate_changed;
 	boot->end = end;
 	boot->trigger = trigger;
-	boot->start_s = number_at(header, "start_s");
-	boot->clip_low = number_at(header, "clip_low");
-	boot->clip_high = number_at(header, "clip_high");
+	boot->start_s = bpv_number_at(header, "start_s", NAN);
+	boot->clip_low = bpv_number_at(header, "clip_low", NAN);
+	boot->clip_high = bpv_number_at(header, "clip_high", NAN);
 	return true;
 }
 
@@ -169,7 +162,7 @@ struct bpv_boot *bpv_boot_unpack(GBytes *packed, const char *name, GError **erro
 	header_size = newline ? newline + 1 - data : 0;
 	header = json_loadb(data, header_size, 0, NULL);
 	words = (size - header_size) / PLANES;
-	count = MIN((uint64_t)json_integer_value(json_object_get(header, "count")), words);
+	count = MIN((uint64_t)bpv_integer_at(header, "count"), words);
 	boot = bpv_boot_new(name, count, 1);
 	if (!read_header(header, boot, error) ||
 	    !read_samples((uint8_t *)data + header_size, words - count, boot, error))

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 #include "store/palette.h"
 
+#include "core/stats.h"
+
 #define MAX_LEVELS (1u << 16)
 #define LEAST_USES 4 /* of a level, on average */
 #define GOLDEN_RATIO 0x9e3779b1u
@@ -32,7 +34,7 @@ static uint32_t sort_key(const uint32_t *bits)
 
 static int compare(const void *a, const void *b)
 {
-	return (sort_key(a) > sort_key(b)) - (sort_key(a) < sort_key(b));
+	return BPV_COMPARE(sort_key(a), sort_key(b));
 }
 
 GArray *bpv_palette_encode(uint32_t *words, size_t count)

@@ -27,8 +27,7 @@ static const char *const lookups[] = {
 
 bool bpv_store_add_review(struct bpv_store *store, json_t *event, GError **error)
 {
-	bool alarm = bpv_event_is(event, BPV_EVENT_BOOT_ANOMALOUS) ||
-		     bpv_event_is(event, BPV_EVENT_BOOT_ROLLBACK);
+	bool alarm = bpv_event_is_alarm(event);
 	bool flagged =
 		bpv_text_at(event, "verdict") && !bpv_event_is(event, BPV_EVENT_BOOT_NOMINAL);
 

@@ -9,8 +9,7 @@ static enum bpv_worth worth_of(const json_t *final_event)
 		return BPV_WORTH_TRAINING;
 	if (bpv_event_is(final_event, BPV_EVENT_BOOT_NOMINAL))
 		return BPV_WORTH_NOMINAL;
-	if (bpv_event_is(final_event, BPV_EVENT_BOOT_ANOMALOUS) ||
-	    bpv_event_is(final_event, BPV_EVENT_BOOT_ROLLBACK))
+	if (bpv_event_is_alarm(final_event))
 		return BPV_WORTH_ANOMALOUS;
 	return BPV_WORTH_OTHER;
 }

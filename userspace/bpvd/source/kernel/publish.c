@@ -44,7 +44,7 @@ static bool publish(struct bpv_netlink *netlink, const json_t *event, GError **e
 		.code = bpv_text_at(event, "code"),
 		.severity = bpv_text_at(event, "severity"),
 		.boot = bpv_text_at(event, "boot"),
-		.time_us = bpv_json_time_us(json_object_get(event, "time")),
+		.time_us = bpv_time_at(event, "time"),
 		.verdict = verdict_of(event),
 		.score = bpv_number_at(event, "score", NAN),
 		.early = json_is_false(json_object_get(event, "final")),
