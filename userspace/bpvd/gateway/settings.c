@@ -15,14 +15,8 @@
 #define MAX_LABEL_BYTES 1024 /* a hub takes a status of four times that */
 #define YEAR_S (366 * 86400.0)
 
-#define GATEWAY(key, type, field, ...)                                                      \
-	{                                                                                   \
-		key, BPV_SETTING_##type, offsetof(struct bpvd_settings, field), __VA_ARGS__ \
-	}
-#define DEVICE(key, type, field, ...)                                                              \
-	{                                                                                          \
-		key, BPV_SETTING_##type, offsetof(struct bpvd_device_settings, field), __VA_ARGS__ \
-	}
+#define GATEWAY(...) BPV_SETTING(bpvd_settings, __VA_ARGS__)
+#define DEVICE(...) BPV_SETTING(bpvd_device_settings, __VA_ARGS__)
 
 static const struct bpv_setting gateway_table[] = {
 	GATEWAY("name", TEXT, name, .preset = NULL),

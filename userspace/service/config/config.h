@@ -38,6 +38,13 @@ struct bpv_setting {
 	double min, max; /* both 0: any */
 };
 
+/* A row for the @member of struct @owner. The rest is any of .preset, .required, .min and .max. */
+#define BPV_SETTING(owner, name, kind, member, ...)                                                \
+	{                                                                                          \
+		.key = name, .type = BPV_SETTING_##kind, .offset = offsetof(struct owner, member), \
+		__VA_ARGS__                                                                        \
+	}
+
 struct bpv_config *bpv_config_read(const char *path, GError **error);
 void bpv_config_free(struct bpv_config *config);
 

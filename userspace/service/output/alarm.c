@@ -27,11 +27,10 @@ struct alarm_values {
 };
 
 static const struct bpv_setting settings[] = {
-	{ "run", BPV_SETTING_SECRET, offsetof(struct alarm_values, command), .required = true },
-	{ "timeout", BPV_SETTING_SECONDS, offsetof(struct alarm_values, limit_s), "10", .min = 0.1,
-	  .max = 3600 },
-	{ "max_age", BPV_SETTING_SECONDS, offsetof(struct alarm_values, max_age_s),
-	  .preset = "10min" },
+	BPV_SETTING(alarm_values, "run", SECRET, command, .required = true),
+	BPV_SETTING(alarm_values, "timeout", SECONDS, limit_s, .preset = "10", .min = 0.1,
+		    .max = 3600),
+	BPV_SETTING(alarm_values, "max_age", SECONDS, max_age_s, .preset = "10min"),
 	{},
 };
 

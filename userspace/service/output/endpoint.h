@@ -16,15 +16,11 @@ struct bpv_endpoint_values {
 	bool allow_plaintext;
 };
 
-#define BPV_ENDPOINT_SETTING(key, type)                                                       \
-	{                                                                                     \
-#key, BPV_SETTING_##type, .offset = offsetof(struct bpv_endpoint_values, key) \
-	}
+#define BPV_ENDPOINT_SETTING(key, type) BPV_SETTING(bpv_endpoint_values, #key, type, key)
 
 /* Rows for a table of settings. URLs are secrets: they can hold a password or a token. */
 #define BPV_ENDPOINT_SETTINGS(url_key)                                                          \
-	{ url_key, BPV_SETTING_SECRET, offsetof(struct bpv_endpoint_values, urls),              \
-	  .required = true },                                                                   \
+	BPV_SETTING(bpv_endpoint_values, url_key, SECRET, urls, .required = true),              \
 		BPV_ENDPOINT_SETTING(username, TEXT), BPV_ENDPOINT_SETTING(password, SECRET),   \
 		BPV_ENDPOINT_SETTING(password_file, TEXT), BPV_ENDPOINT_SETTING(ca_file, TEXT), \
 		BPV_ENDPOINT_SETTING(cert_file, TEXT), BPV_ENDPOINT_SETTING(key_file, TEXT),    \

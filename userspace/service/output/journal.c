@@ -110,10 +110,8 @@ bool bpv_journal_add(struct bpv_outputs *outputs, struct bpv_section *section, G
 {
 	static const struct bpv_destination_ops ops = { .deliver = deliver, .wants = wants };
 	static const struct bpv_setting settings[] = {
-		{ "severity", BPV_SETTING_TEXT, offsetof(struct journal_values, severity),
-		  .preset = "info" },
-		{ "syslog", BPV_SETTING_FLAG, offsetof(struct journal_values, syslog),
-		  .preset = SYSLOG_PRESET },
+		BPV_SETTING(journal_values, "severity", TEXT, severity, .preset = "info"),
+		BPV_SETTING(journal_values, "syslog", FLAG, syslog, .preset = SYSLOG_PRESET),
 		{},
 	};
 	struct journal *journal = g_atomic_rc_box_new0(struct journal);

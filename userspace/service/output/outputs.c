@@ -16,9 +16,9 @@ struct alert_values {
 };
 
 static const struct bpv_setting alert_settings[] = {
-	{ "report_failure_after", BPV_SETTING_SECONDS,
-	  offsetof(struct alert_values, report_after_s), .preset = "1min" },
-	{ "page_url", BPV_SETTING_TEXT, .offset = offsetof(struct alert_values, page_url) },
+	BPV_SETTING(alert_values, "report_failure_after", SECONDS, report_after_s,
+		    .preset = "1min"),
+	BPV_SETTING(alert_values, "page_url", TEXT, page_url),
 	{},
 };
 

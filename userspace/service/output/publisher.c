@@ -19,10 +19,8 @@ struct publisher_values {
 
 static const struct bpv_setting settings[] = {
 	BPV_ENDPOINT_SETTINGS("broker"),
-	{ "topic", BPV_SETTING_TEXT, offsetof(struct publisher_values, topic),
-	  .preset = "bpv/events" },
-	{ "severity", BPV_SETTING_TEXT, offsetof(struct publisher_values, severity),
-	  .preset = "info" },
+	BPV_SETTING(publisher_values, "topic", TEXT, topic, .preset = "bpv/events"),
+	BPV_SETTING(publisher_values, "severity", TEXT, severity, .preset = "info"),
 	{},
 };
 

@@ -28,15 +28,14 @@ struct webhook_values {
 
 static const struct bpv_setting settings[] = {
 	BPV_ENDPOINT_SETTINGS("url"),
-	{ "token", BPV_SETTING_SECRET, .offset = offsetof(struct webhook_values, token) },
-	{ "token_file", BPV_SETTING_TEXT, .offset = offsetof(struct webhook_values, token_file) },
-	{ "template", BPV_SETTING_TEXT, .offset = offsetof(struct webhook_values, template) },
-	{ "template_file", BPV_SETTING_TEXT,
-	  .offset = offsetof(struct webhook_values, template_file) },
-	{ "header.", BPV_SETTING_SECRET, .offset = offsetof(struct webhook_values, headers) },
-	{ "severity", BPV_SETTING_TEXT, .offset = offsetof(struct webhook_values, severity) },
-	{ "timeout", BPV_SETTING_SECONDS, offsetof(struct webhook_values, timeout_s), "10",
-	  .min = 0.1, .max = 600 },
+	BPV_SETTING(webhook_values, "token", SECRET, token),
+	BPV_SETTING(webhook_values, "token_file", TEXT, token_file),
+	BPV_SETTING(webhook_values, "template", TEXT, template),
+	BPV_SETTING(webhook_values, "template_file", TEXT, template_file),
+	BPV_SETTING(webhook_values, "header.", SECRET, headers),
+	BPV_SETTING(webhook_values, "severity", TEXT, severity),
+	BPV_SETTING(webhook_values, "timeout", SECONDS, timeout_s, .preset = "10", .min = 0.1,
+		    .max = 600),
 	{},
 };
 

@@ -42,12 +42,10 @@ struct web_values {
 };
 
 static const struct bpv_setting settings[] = {
-	{ "listen", BPV_SETTING_TEXT, offsetof(struct web_values, listen),
-	  .preset = "127.0.0.1:9712" },
-	{ "token", BPV_SETTING_SECRET, .offset = offsetof(struct web_values, token) },
-	{ "token_file", BPV_SETTING_TEXT, .offset = offsetof(struct web_values, token_file) },
-	{ "allow_plaintext", BPV_SETTING_FLAG,
-	  .offset = offsetof(struct web_values, allow_plaintext) },
+	BPV_SETTING(web_values, "listen", TEXT, listen, .preset = "127.0.0.1:9712"),
+	BPV_SETTING(web_values, "token", SECRET, token),
+	BPV_SETTING(web_values, "token_file", TEXT, token_file),
+	BPV_SETTING(web_values, "allow_plaintext", FLAG, allow_plaintext),
 	{},
 };
 
