@@ -306,12 +306,20 @@ static void finish_device(const struct bpv_audit *audit, struct device *device, 
 static int worse_device(const void *a, const void *b)
 {
 	const json_t *first = *(json_t *const *)a, *second = *(json_t *const *)b;
+	const int orders[] = {
+		BPV_COMPARE(bpv_integer_at(second, "unclosed_alarms"),
+			    bpv_integer_at(first, "unclosed_alarms")),
+		BPV_COMPARE(json_array_size(json_object_get(second, "alarms")),
+			    json_array_size(json_object_get(first, "alarms"))),
+		BPV_COMPARE(bpv_number_at(first, "watched_share", 0),
+			    bpv_number_at(second, "watched_share", 0)),
+		compare_field(a, b, "gateway"),
+	};
 
-	return BPV_COMPARE(bpv_integer_at(second, "unclosed_alarms"), bpv_integer_at(first, "unclosed_alarms")) ?:
-		       BPV_COMPARE(json_array_size(json_object_get(second, "alarms")), json_array_size(json_object_get(first, "alarms"))) ?:
-		       BPV_COMPARE(bpv_number_at(first, "watched_share", 0), bpv_number_at(second, "watched_share", 0)) ?:
-		       compare_field(a, b, "gateway") ?:
-							compare_field(a, b, "device");
+	for (size_t i = 0; i < G_N_ELEMENTS(orders); i++)
+		if (orders[i])
+			return orders[i];
+	return compare_field(a, b, "device");
 }
 
 json_t *bpv_audit_finish(struct bpv_audit *audit)
