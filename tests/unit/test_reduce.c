@@ -8,7 +8,9 @@
 #include <cmocka.h>
 
 #include "capture/reduce.h"
+#include "core/stats.h"
 #include "extract/extractor.h"
+#include "extract/step.h"
 #include "extract/summary.h"
 
 #define OFF_S 1.0
@@ -243,6 +245,31 @@ static void the_largest_samples_overflow_nothing(void **state)
 	assert_float_equal(level, BPV_REDUCE_LIMIT, 10);
 }
 
+static void steps_of_each_length_have_their_own_figures(void **state)
+{
+	g_autoptr(GRand) rand = g_rand_new_with_seed(1);
+	float picks[BPV_STEPS_AT_ONCE * BPV_MAX_STEP_PICKS];
+	struct bpv_summary_step steps[BPV_STEPS_AT_ONCE];
+
+	for (size_t length = 1; length <= BPV_MAX_STEP_PICKS; length++) {
+		for (size_t i = 0; i < G_N_ELEMENTS(picks); i++)
+			picks[i] = g_rand_int_range(rand, -100, 100);
+		picks[length - 1] = NAN;
+		bpv_measure_steps(steps, BPV_STEPS_AT_ONCE, picks, length, 1000);
+		for (int figure = 0; figure < BPV_STEP_FIGURES; figure++)
+			assert_true(isnan(steps[0].figures[figure]));
+		for (size_t i = 1; i < BPV_STEPS_AT_ONCE; i++) {
+			const float *own = picks + i * length, *figures = steps[i].figures;
+			double deviation = length > 1 ? bpv_deviation(own, length) : 0;
+
+			assert_true(figures[BPV_STEP_MEDIAN] == bpv_median(own, length));
+			assert_float_equal(figures[BPV_STEP_MEAN], bpv_mean(own, length), 1e-4);
+			assert_float_equal(figures[BPV_STEP_DEVIATION],
+					   deviation * sqrt(1 - 1.0 / length), 1e-3);
+		}
+	}
+}
+
 /* bpvd asks after each block, and one may end anywhere in the first step of a boot. */
 static void a_step_after_hum_is_no_mains(void **state)
 {
@@ -278,6 +305,7 @@ int main(void)
 		cmocka_unit_test(the_offset_after_an_inrush_is_no_direct_current),
 		cmocka_unit_test(clipped_mains_reads_as_the_limit),
 		cmocka_unit_test(direct_current_with_hum_is_left_as_it_is),
+		cmocka_unit_test(steps_of_each_length_have_their_own_figures),
 		cmocka_unit_test(a_step_after_hum_is_no_mains),
 		cmocka_unit_test(bursts_give_their_mean),
 		cmocka_unit_test(the_largest_samples_overflow_nothing),

@@ -58,15 +58,6 @@ static BPV_VECTORIZED void add_levels(struct levels *levels, const float *values
 	levels->count += count;
 }
 
-static struct bpv_reduction find_reduction(struct bpv_summary *opening)
-{
-	struct bpv_extraction extraction;
-	struct bpv_power_levels found;
-
-	bpv_summary_find(&opening, 1, NAN, false, &extraction, &found, NULL);
-	return extraction.reduction;
-}
-
 static bool summarise(struct summary *summary, struct bpv_source *timeline, GError **error)
 {
 	g_autofree struct bpv_grid *grid = g_new(struct bpv_grid, 1);
@@ -97,7 +88,7 @@ static bool summarise(struct summary *summary, struct bpv_source *timeline, GErr
 		else if (readings.count)
 			summary->duration_s = readings.times_s[readings.count - 1] - grid->start_s;
 	}
-	summary->reduction = find_reduction(opening);
+	summary->reduction = bpv_summary_reduction(opening);
 	return true;
 }
 

@@ -4,54 +4,11 @@
 #include <math.h>
 #include <stdbool.h>
 
-/*
- * Half a period later, mains current has the opposite sign. That of a half-wave rectifier pauses
- * then, and repeats after a whole one.
- */
-#define MAINS_CORRELATION 0.6
-#define PAUSE_CORRELATION 0.2
-#define MIN_MAINS_RATE_HZ 200
 /* Mains that never changes is still mains, if its middle moves by less than this share of it. */
 #define STEADY_MAINS_SHARE 0.2
 /* An inrush gives a current transformer an offset, which takes this long to die away. */
 #define SETTLING_STEPS 20
 #define FLOWING_SHARE 0.3 /* of the strongest mains */
-static const unsigned int mains_hz[] = { 50, 60 };
-
-/* Of @values about 0 with themselves @lag earlier, which need not be whole. */
-static float correlate(const float *values, size_t count, double lag)
-{
-	size_t whole = lag;
-	float part = lag - whole, product = 0, square = 0;
-
-	for (size_t i = whole + 1; i < count; i++) {
-		float then = values[i - whole] + part * (values[i - whole - 1] - values[i - whole]);
-
-		product += values[i] * then;
-		square += values[i] * values[i] + then * then;
-	}
-	return 2 * product / square;
-}
-
-unsigned int bpv_find_mains_waveform(const float *centred, size_t count, double rate_hz)
-{
-	float best = MAINS_CORRELATION;
-	unsigned int level_hz = 0;
-
-	for (size_t i = 0; i < G_N_ELEMENTS(mains_hz) && rate_hz >= MIN_MAINS_RATE_HZ; i++) {
-		double period = rate_hz / mains_hz[i];
-		float half = correlate(centred, count, period / 2);
-		float whole = correlate(centred, count, period);
-		bool half_wave = half < PAUSE_CORRELATION && whole + half > PAUSE_CORRELATION;
-		float fit = half_wave ? whole : -half;
-
-		if (fit > best) {
-			best = fit;
-			level_hz = half_wave ? mains_hz[i] : 2 * mains_hz[i];
-		}
-	}
-	return level_hz;
-}
 
 struct mains_evidence {
 	float strongest, weakest; /* the mains that lasts, and the least deviation that does */

@@ -7,9 +7,6 @@
 
 #include "extract/step.h"
 
-/* For one step's samples, less their mean: its level_hz. */
-unsigned int bpv_find_mains_waveform(const float *centred, size_t count, double rate_hz);
-
 /*
  * The rate of levels if @count @recordings, each an array of steps, are mains current; or 0.
  * @strongest gets the highest RMS at which it lasts.

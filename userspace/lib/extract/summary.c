@@ -3,6 +3,7 @@
 
 #include <linux/bpv.h>
 #include <math.h>
+#include <string.h>
 
 #include "capture/edge.h"
 #include "core/error.h"
@@ -11,9 +12,7 @@
 
 /* The figures come from samples picked at this rate, or at up to twice it. */
 #define PICK_RATE_HZ 1000
-enum {
-	MAX_PICKS = 2 * PICK_RATE_HZ / BPV_EDGE_SPANS_PER_S + 1
-};
+G_STATIC_ASSERT(2 * PICK_RATE_HZ / BPV_EDGE_SPANS_PER_S < BPV_MAX_STEP_PICKS);
 
 #define PAUSES_PER_LEVEL 4
 #define LONG_PAUSE_QUANTILE 0.9
@@ -29,7 +28,7 @@ struct bpv_summary {
 	uint64_t stride, skip;
 	size_t per_step, count;
 	double rate_hz; /* of the picks */
-	float picks[MAX_PICKS];
+	float picks[BPV_STEPS_AT_ONCE * BPV_MAX_STEP_PICKS];
 	float first; /* the median of the first three picks, or NaN */
 };
 
@@ -40,7 +39,8 @@ struct bpv_summary *bpv_summary_new(double rate_hz)
 	summary->steps = g_array_new(FALSE, FALSE, sizeof(struct bpv_summary_step));
 	summary->stride = CLAMP(rate_hz / PICK_RATE_HZ, 1, G_MAXUINT32);
 	summary->rate_hz = rate_hz / summary->stride;
-	summary->per_step = CLAMP(round(summary->rate_hz / BPV_EDGE_SPANS_PER_S), 1, MAX_PICKS);
+	summary->per_step =
+		CLAMP(round(summary->rate_hz / BPV_EDGE_SPANS_PER_S), 1, BPV_MAX_STEP_PICKS);
 	summary->first = NAN;
 	return summary;
 }
@@ -82,49 +82,42 @@ void bpv_summary_keep_last(struct bpv_summary *summary, size_t length)
 	summary->first = NAN;
 }
 
-static struct bpv_summary_step measure_step(struct bpv_summary *summary)
+/* Leaves the picks of a step that is not yet whole. */
+static void measure_whole_steps(struct bpv_summary *summary)
 {
-	float mean = bpv_mean(summary->picks, summary->count), squares = 0;
-	float centred[MAX_PICKS] = { 0 }, median;
-	struct bpv_summary_step step = { 0 };
+	size_t per_step = summary->per_step, whole = summary->count / per_step;
+	struct bpv_summary_step steps[BPV_STEPS_AT_ONCE];
+	float *picks = summary->picks;
 
-	for (size_t i = 0; i < summary->count; i++)
-		centred[i] = summary->picks[i] - mean;
-	median = bpv_quantile_in_place(summary->picks, summary->count, 0.5);
-	for (size_t i = 0, run = 0; i < summary->count; i++) {
-		squares += centred[i] * centred[i];
-		run = (run + 1) * ((centred[i] < 0) == (median < mean));
-		step.pause = MAX(step.pause, run);
-	}
-	step.level_hz = bpv_find_mains_waveform(centred, summary->count, summary->rate_hz);
-	step.figures[BPV_STEP_MEDIAN] = median;
-	step.figures[BPV_STEP_MEAN] = mean;
-	step.figures[BPV_STEP_DEVIATION] =
-		sqrtf((isinf(squares) ? FLT_MAX : squares) / summary->count);
-	return step;
+	if (!whole)
+		return;
+	if (!summary->steps->len && per_step >= 3)
+		summary->first = bpv_median_of_three(picks[0], picks[1], picks[2]);
+	bpv_measure_steps(steps, whole, picks, per_step, summary->rate_hz);
+	g_array_append_vals(summary->steps, steps, whole);
+	summary->count %= per_step;
+	memcpy(picks, picks + whole * per_step, summary->count * sizeof(*picks));
 }
 
 void bpv_summary_add(struct bpv_summary *summary, const struct bpv_block *block)
 {
-	const float *picks = summary->picks;
+	const size_t room = BPV_STEPS_AT_ONCE * summary->per_step;
+	const uint64_t stride = summary->stride;
 	uint64_t at = summary->skip;
 
-	if (block->gap >= summary->stride * summary->per_step) {
+	if (block->gap >= stride * summary->per_step) {
 		g_array_append_vals(summary->steps,
 				    &(struct bpv_summary_step){ .figures = { NAN, NAN, NAN } }, 1);
 		summary->count = 0;
 	}
-	for (; at < block->count; at += summary->stride) {
-		struct bpv_summary_step step;
+	while (at < block->count) {
+		size_t count = MIN((block->count - at - 1) / stride + 1, room - summary->count);
 
-		summary->picks[summary->count++] = block->samples[at];
-		if (summary->count < summary->per_step)
-			continue;
-		if (!summary->steps->len && summary->count >= 3)
-			summary->first = bpv_median_of_three(picks[0], picks[1], picks[2]);
-		step = measure_step(summary);
-		g_array_append_val(summary->steps, step);
-		summary->count = 0;
+		for (size_t i = 0; i < count; i++)
+			summary->picks[summary->count + i] = block->samples[at + i * stride];
+		summary->count += count;
+		at += count * stride;
+		measure_whole_steps(summary);
 	}
 	summary->skip = at - block->count;
 }
@@ -203,31 +196,49 @@ static unsigned int find_burst_level_hz(struct bpv_summary *const *summaries, si
 	return CLAMP(1 / (PAUSES_PER_LEVEL * pause_s), BPV_MIN_LEVEL_HZ, BPV_MAX_LEVEL_HZ);
 }
 
-bool bpv_summary_find(struct bpv_summary *const *summaries, size_t count, double threshold,
-		      bool from_zero, struct bpv_extraction *extraction,
-		      struct bpv_power_levels *found, GError **error)
+/* Sets *@strongest for mains, as bpv_find_mains_level_hz() does. */
+static struct bpv_reduction find_reduction(struct bpv_summary *const *summaries, size_t count,
+					   double threshold, bool from_zero, float *strongest)
 {
-	struct bpv_reduction *reduction = &extraction->reduction;
 	g_autofree const GArray **steps = g_new(const GArray *, count);
-	float strongest = 0;
+	struct bpv_extraction by_means;
+	struct bpv_power_levels found;
 	unsigned int hz;
 
 	for (size_t k = 0; k < count; k++)
 		steps[k] = summaries[k]->steps;
-	hz = bpv_find_mains_level_hz(steps, count, &strongest);
-	*reduction = (struct bpv_reduction){ hz, hz };
-	if (hz) {
-		if (!find_threshold(summaries, count, BPV_STEP_DEVIATION, threshold, from_zero,
-				    extraction, found, error))
-			return false;
-		/* A step of direct current also raises the deviation, above any hum before it. */
-		if (extraction->inverted || (isnan(threshold) && extraction->threshold > strongest))
-			return bpv_fail(error, "the mains current never rises from off");
-		return true;
-	}
-	if (find_threshold(summaries, count, BPV_STEP_MEAN, threshold, from_zero, extraction, found,
+	hz = bpv_find_mains_level_hz(steps, count, strongest);
+	if (hz)
+		return (struct bpv_reduction){ hz, true };
+	if (find_threshold(summaries, count, BPV_STEP_MEAN, threshold, from_zero, &by_means, &found,
 			   NULL))
-		reduction->level_hz = find_burst_level_hz(summaries, count, extraction);
-	return reduction->level_hz || find_threshold(summaries, count, BPV_STEP_MEDIAN, threshold,
-						     from_zero, extraction, found, error);
+		hz = find_burst_level_hz(summaries, count, &by_means);
+	return (struct bpv_reduction){ hz, false };
+}
+
+struct bpv_reduction bpv_summary_reduction(struct bpv_summary *summary)
+{
+	return find_reduction(&summary, 1, NAN, false, &(float){ 0 });
+}
+
+bool bpv_summary_find(struct bpv_summary *const *summaries, size_t count, double threshold,
+		      bool from_zero, struct bpv_extraction *extraction,
+		      struct bpv_power_levels *found, GError **error)
+{
+	float strongest = 0;
+	struct bpv_reduction reduction =
+		find_reduction(summaries, count, threshold, from_zero, &strongest);
+	enum bpv_figure figure = reduction.mains    ? BPV_STEP_DEVIATION :
+				 reduction.level_hz ? BPV_STEP_MEAN :
+						      BPV_STEP_MEDIAN;
+
+	extraction->reduction = reduction;
+	if (!find_threshold(summaries, count, figure, threshold, from_zero, extraction, found,
+			    error))
+		return false;
+	/* A step of direct current also raises the deviation, above any hum before it. */
+	if (reduction.mains &&
+	    (extraction->inverted || (isnan(threshold) && extraction->threshold > strongest)))
+		return bpv_fail(error, "the mains current never rises from off");
+	return true;
 }

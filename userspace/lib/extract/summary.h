@@ -24,10 +24,13 @@ void bpv_summary_keep_last(struct bpv_summary *summary, size_t length);
 /* Whether it begins with a ramp or an inrush. */
 bool bpv_summary_begins_abruptly(const struct bpv_summary *summary);
 
+/* What its mains or bursts need, if it has any. */
+struct bpv_reduction bpv_summary_reduction(struct bpv_summary *summary);
+
 /*
  * As bpv_find_threshold(), for @count @summaries of one device, and with the reduction that they
- * need, which it sets even if it fails. With @from_zero, each is taken to begin at power-on, from 0 unless its first
- * samples show the off level.
+ * need. With @from_zero, each is taken to begin at power-on, from 0 unless its first samples show
+ * the off level.
  */
 bool bpv_summary_find(struct bpv_summary *const *summaries, size_t count, double threshold,
 		      bool from_zero, struct bpv_extraction *extraction,

@@ -60,9 +60,8 @@ static double quantile(const GArray *values, double share)
 static void join(struct series *series, const struct bpv_stretch *stretches, size_t count,
 		 float sign)
 {
-	float top = -INFINITY, *to = series->values;
+	float floor = INFINITY, top = -INFINITY, *to = series->values;
 
-	series->floor = INFINITY;
 	for (const struct bpv_stretch *stretch = stretches; stretch < stretches + count;
 	     stretch++) {
 		const float *from = stretch->values;
@@ -77,12 +76,13 @@ static void join(struct series *series, const struct bpv_stretch *stretches, siz
 			/* A level lasts through a gap, so that a start within one counts. */
 			if (i && isnan(*to))
 				*to = to[-1];
-			series->floor = fminf(series->floor, *to);
-			top = fmaxf(top, *to);
+			floor = MIN(*to, floor);
+			top = MAX(*to, top);
 		}
 		*to++ = NAN;
 	}
-	series->range = top - series->floor;
+	series->floor = floor;
+	series->range = top - floor;
 }
 
 /* Takes out the offsets that drift gave the stretches. Returns the largest. */
@@ -94,7 +94,7 @@ static double level_floors(struct series *series, const struct bpv_stretch *stre
 		float drift = INFINITY;
 
 		for (size_t j = 0; j < stretches[i].count; j++)
-			drift = fminf(drift, values[j] - series->floor);
+			drift = MIN(values[j] - series->floor, drift);
 		if (!(drift <= DRIFT_SHARE * series->range))
 			continue;
 		largest = MAX(largest, drift);
@@ -108,19 +108,20 @@ static double level_floors(struct series *series, const struct bpv_stretch *stre
 static double measure_noise(const struct series *series, const struct bpv_stretch *stretches,
 			    size_t count, double share)
 {
-	g_autoptr(GArray) steps = g_array_new(FALSE, FALSE, sizeof(float));
+	g_autofree float *steps = g_new(float, series->count);
 	double quiet = series->floor + share * series->range;
 	const float *smooth = series->values;
+	size_t taken = 0;
 
 	for (size_t i = 0; i < count; smooth += stretches[i++].count + 1) {
 		for (size_t j = 1; j < stretches[i].count; j++) {
 			float step = fabsf(stretches[i].values[j] - stretches[i].values[j - 1]);
 
 			if (smooth[j] <= quiet && smooth[j - 1] <= quiet && !isnan(step))
-				g_array_append_val(steps, step);
+				steps[taken++] = step;
 		}
 	}
-	return steps->len ? quantile(steps, 0.5) / MAD_OF_STEPS : 0;
+	return taken ? bpv_quantile_in_place(steps, taken, 0.5) / MAD_OF_STEPS : 0;
 }
 
 static double margin(const struct series *series)
