@@ -7,6 +7,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include <glib.h>
@@ -21,30 +22,40 @@ static inline const char *bpv_scan_digits(const char *text, uint64_t *number)
 {
 	uint64_t sum = *number;
 
-	for (unsigned int digit; (digit = *text - '0') < 10; text++)
+	for (uint64_t digit; (digit = (uint8_t)*text - (uint64_t)'0') < 10; text++)
 		sum = sum * 10 + digit;
 	*number = sum;
 	return text;
 }
 
-/* The same without a branch for each digit, where 8 bytes may be read from @text on. */
+/* Of 8 digits, the first in the lowest byte. It sums neighbours into 2, 4 and 8 digits. */
+static inline uint64_t bpv_sum_digits(uint64_t digits)
+{
+	digits = (digits * (1 + (10 << 8)) >> 8) & 0x00ff00ff00ff00ff;
+	digits = (digits * (1 + (100 << 16)) >> 16) & 0x0000ffff0000ffff;
+	return digits * (1 + (10000ULL << 32)) >> 32;
+}
+
+/* The same without a branch for each digit, where 8 bytes may be read from their end on. */
 static inline const char *bpv_scan_padded_digits(const char *text, uint64_t *number)
 {
 	static const uint64_t powers[] = { 1, 10, 100, 1000, 10000, 100000, 1000000, 10000000 };
 	const uint64_t ones = 0x0101010101010101;
 	uint64_t digits, others;
-	unsigned int count;
+	size_t count;
 
-	memcpy(&digits, text, sizeof(digits));
-	digits = GUINT64_FROM_LE(digits) ^ '0' * ones;
-	others = ((digits + (0x80 - 10) * ones) | digits) & 0x80 * ones;
-	count = __builtin_ctzll(others | 1ULL << 63) / 8;
-	/* Sums neighbours into 2, 4 and 8 digits, of which the first are zeros. */
-	digits = digits << 8 << (56 - 8 * count);
-	digits = (digits * (1 + (10 << 8)) >> 8) & 0x00ff00ff00ff00ff;
-	digits = (digits * (1 + (100 << 16)) >> 16) & 0x0000ffff0000ffff;
-	*number = *number * powers[count] + (digits * (1 + (10000ULL << 32)) >> 32);
-	return others ? text + count : bpv_scan_digits(text + count, number);
+	for (;; text += sizeof(digits)) {
+		memcpy(&digits, text, sizeof(digits));
+		digits = GUINT64_FROM_LE(digits) ^ '0' * ones;
+		others = ((digits + (0x80 - 10) * ones) | digits) & 0x80 * ones;
+		if (G_LIKELY(others))
+			break;
+		*number = *number * 100000000 + bpv_sum_digits(digits);
+	}
+	/* The lowest bit of @others is the highest of the byte after the digits. */
+	count = __builtin_ctzll(others);
+	*number = *number * powers[count / 8] + bpv_sum_digits(digits << 8 << (63 - count));
+	return text + count / 8;
 }
 
 /*
@@ -54,36 +65,40 @@ static inline const char *bpv_scan_padded_digits(const char *text, uint64_t *num
  */
 static inline const char *bpv_scan_number(const char *text, char point, bool padded, double *value)
 {
-	bool negative = *text == '-';
-	const char *start = text + (negative || *text == '+'), *end;
+	const char *start = text, *end;
 	uint64_t mantissa = 0;
-	long digits, exponent = 0;
+	size_t digits, decimals = 0;
 
+	if (G_UNLIKELY(*text < '0'))
+		start += *text == '-' || *text == '+';
 	end = bpv_scan_digits(start, &mantissa);
 	digits = end - start;
-	if (*end == point) {
+	if (G_LIKELY(*end == point)) {
 		start = end + 1;
 		end = padded ? bpv_scan_padded_digits(start, &mantissa) :
 			       bpv_scan_digits(start, &mantissa);
-		exponent = start - end;
-		digits -= exponent;
+		decimals = end - start;
 	}
+	if (G_UNLIKELY(digits + decimals - 1 >= BPV_MANTISSA_DIGITS))
+		return NULL;
 	if (G_UNLIKELY((*end | ' ') == 'e')) {
 		bool small = end[1] == '-';
 		uint64_t power = 0;
+		long exponent;
 
 		start = end + 1 + (small || end[1] == '+');
 		end = bpv_scan_digits(start, &power);
 		if (end == start || end - start > 3)
 			return NULL;
-		exponent += small ? -(long)power : (long)power;
+		exponent = (small ? -(long)power : (long)power) - (long)decimals;
+		if (labs(exponent) >= BPV_EXACT_POWERS)
+			return NULL;
+		*value = exponent <= 0 ? mantissa / bpv_powers_of_ten[-exponent] :
+					 mantissa * bpv_powers_of_ten[exponent];
+	} else {
+		*value = mantissa / bpv_powers_of_ten[decimals];
 	}
-	if (!digits || digits > BPV_MANTISSA_DIGITS || exponent <= -BPV_EXACT_POWERS ||
-	    exponent >= BPV_EXACT_POWERS)
-		return NULL;
-	*value = exponent <= 0 ? mantissa / bpv_powers_of_ten[-exponent] :
-				 mantissa * bpv_powers_of_ten[exponent];
-	*value = negative ? -*value : *value;
+	*value = *text == '-' ? -*value : *value;
 	return end;
 }
 

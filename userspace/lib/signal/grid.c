@@ -1,6 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 #include "signal/grid.h"
 
+#include <string.h>
+
+#include "core/vector.h"
+
 /* How far, in samples, a reading may be from the next sample and still go there. */
 #define SLACK 0.75
 /* Keeps an absurd time within the indexes that a double holds exactly. */
@@ -98,29 +102,51 @@ static bool advance_to(struct bpv_grid *grid, int64_t index, size_t *count)
 	return true;
 }
 
+/* Whether reading @i of the rest is near the sample that lies as far after the next. */
+static inline bool is_even(const struct bpv_grid *grid, int i)
+{
+	double at = (grid->rest.times_s[i] - grid->start_s) * grid->rate_hz;
+
+	return fabs(at - ((double)(grid->index + 1) + i)) <= SLACK;
+}
+
+static BPV_VECTORIZED int count_even(const struct bpv_grid *grid, int most)
+{
+	int count = 0;
+
+	/* A logger that is seldom even would waste each batch. */
+	while (count + BPV_BATCH_READINGS <= most &&
+	       is_even(grid, count + BPV_BATCH_READINGS - 1)) {
+		int all = 1;
+
+		for (int i = count; i < count + BPV_BATCH_READINGS; i++)
+			all &= is_even(grid, i);
+		if (!all)
+			break;
+		count += BPV_BATCH_READINGS;
+	}
+	while (count < most && is_even(grid, count))
+		count++;
+	return count;
+}
+
 /* The usual case, in which each reading is the next sample. */
 static size_t copy_even(struct bpv_grid *grid, float *samples, size_t room)
 {
-	const double *times_s = grid->rest.times_s;
-	const double start_s = grid->start_s, rate_hz = grid->rate_hz;
 	const float *values = grid->rest.values;
-	size_t most = MIN(room, grid->rest.count), count = 0;
-	double next = grid->index + 1;
-	float open = open_sample(grid);
+	size_t count;
 
 	if (grid->rest.lost || grid->given != grid->index || grid->timing == BPV_TIMING_POLLED)
 		return 0;
-	for (; count < most && fabs((times_s[count] - start_s) * rate_hz - next++) <= SLACK;
-	     count++) {
-		samples[count] = open;
-		open = values[count];
-	}
-	if (count) {
-		grid->given = grid->index += count;
-		grid->sum = grid->last_value = open;
-		grid->summed = 1;
-		drop(&grid->rest, count);
-	}
+	count = count_even(grid, MIN(room, grid->rest.count));
+	if (!count)
+		return 0;
+	samples[0] = open_sample(grid);
+	memcpy(samples + 1, values, (count - 1) * sizeof(*values));
+	grid->given = grid->index += count;
+	grid->sum = grid->last_value = values[count - 1];
+	grid->summed = 1;
+	drop(&grid->rest, count);
 	return count;
 }
 

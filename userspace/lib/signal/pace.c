@@ -60,8 +60,8 @@ static bool is_enough(const struct bpv_pace_evidence *evidence, const struct bpv
 	       evidence->span_s >= ENOUGH_WAITS * evidence->longest_s;
 }
 
-bool bpv_pace_has_enough(struct bpv_pace_evidence *evidence, const struct bpv_signal *signal,
-			 const struct bpv_series *series)
+bool bpv_pace_has_enough(struct bpv_pace_evidence *restrict evidence,
+			 const struct bpv_signal *signal, const struct bpv_series *series)
 {
 	if (signal->rate_hz)
 		return true;

@@ -96,9 +96,13 @@ double bpv_busy_step_s(const float *steps_s, size_t count)
 
 bool bpv_reports_on_change(const struct bpv_series *series, const float *steps_s, size_t count)
 {
-	double busy_s = bpv_busy_step_s(steps_s, count), silent_s = 0, all_s = 0;
+	double busy_s, silent_s = 0, all_s = 0;
 	size_t silences = 0, repeats = 0;
 
+	/* Nearly every recording is told by its mean step, which is quicker to find. */
+	if (bpv_sum(steps_s, count) < ON_CHANGE_STEP_S * count)
+		return false;
+	busy_s = bpv_busy_step_s(steps_s, count);
 	for (size_t i = 1; i < series->count && busy_s >= ON_CHANGE_STEP_S; i++) {
 		double step_s = series->times_s[i] - series->times_s[i - 1];
 

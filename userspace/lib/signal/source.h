@@ -9,6 +9,8 @@
 
 /* The most readings in a block: few enough for the processor's cache. */
 #define BPV_BLOCK_READINGS 8192
+/* Readings tested at once: enough for vector code, and few enough to redo near a hole. */
+#define BPV_BATCH_READINGS 64
 
 #define BPV_MIN_RATE_HZ 1e-6
 #define BPV_MAX_RATE_HZ 1e13

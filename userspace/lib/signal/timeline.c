@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "core/vector.h"
 #include "signal/batches.h"
 
 /* Keeps an absurd hole within the range of a count. */
@@ -120,22 +121,40 @@ static void start_block(struct timeline *timeline, struct bpv_readings *readings
 	readings->count = 1;
 }
 
+static inline bool follows_on(double step_s, float value, double hole_s)
+{
+	return (step_s >= 0) & (step_s <= hole_s) & !isnan(value);
+}
+
+/* How many readings, with the first, are sure to follow on. */
+static BPV_VECTORIZED size_t skip_following(const double *times_s, const float *values, size_t most,
+					    double hole_s)
+{
+	size_t count = 1;
+
+	for (; count + BPV_BATCH_READINGS <= most; count += BPV_BATCH_READINGS) {
+		int all = 1;
+
+		for (size_t i = count; i < count + BPV_BATCH_READINGS; i++)
+			all &= follows_on(times_s[i] - times_s[i - 1], values[i], hole_s);
+		if (!all)
+			break;
+	}
+	return count;
+}
+
 /* Adds the readings that follow on without a hole. */
 static void extend_block(struct timeline *timeline, struct bpv_readings *readings)
 {
-	size_t most = MIN(timeline->spread - timeline->taken, BPV_BLOCK_READINGS), count;
+	size_t most = MIN(timeline->spread - timeline->taken, BPV_BLOCK_READINGS);
 	double *times_s = timeline->held.times_s + timeline->taken;
-	double last_s = timeline->last_s, shift_s = timeline->shift_s;
-	const double hole_s = timeline->pace.hole_s;
+	const double hole_s = timeline->pace.hole_s, shift_s = timeline->shift_s;
+	size_t count = shift_s ? 1 : skip_following(times_s, readings->values, most, hole_s);
 
-	for (count = 1; count < most; count++) {
-		double time_s = times_s[count] + shift_s;
-
-		if (time_s < last_s || time_s - last_s > hole_s || isnan(readings->values[count]))
-			break;
-		times_s[count] = last_s = time_s;
-	}
-	timeline->last_s = last_s;
+	while (count < most && follows_on(times_s[count] + shift_s - times_s[count - 1],
+					  readings->values[count], hole_s))
+		times_s[count++] += shift_s;
+	timeline->last_s = times_s[count - 1];
 	timeline->taken += count;
 	readings->count = count;
 }

@@ -18,7 +18,7 @@ bool bpv_scan_suits(const struct bpv_layout *layout)
 G_ALWAYS_INLINE static inline const char *scan_cell(const char *at, const struct bpv_field *field,
 						    double *value)
 {
-	while (*at == ' ')
+	while (G_UNLIKELY(*at == ' '))
 		at++;
 	at = bpv_scan_number(at, field->point, true, value);
 	*value *= field->measure.scale;

@@ -59,7 +59,8 @@ static struct setting find_setting(const struct bpv_table *table, const char *ke
 		for (size_t i = 0; i < row->count && (i <= column || !*found.value); i++) {
 			g_autofree char *key = NULL, *bare = NULL;
 
-			if (!*row->cells[i] || g_ascii_isdigit(*row->cells[i]))
+			if (!*row->cells[i] ||
+			    g_ascii_isdigit(row->cells[i][*row->cells[i] == '-']))
 				continue;
 			key = g_strndup(row->cells[i], strcspn(row->cells[i], ":="));
 			bare = g_strndup(key, strcspn(key, "(["));
