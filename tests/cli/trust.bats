@@ -118,7 +118,7 @@ boots_are() {
 	expect status '.state == "anomalous"'
 }
 
-@test "accept refuses a rollback, a hang and a start with no boot, unless forced" {
+@test "accept refuses a rollback, a hang and a start with no boot, unless forced; import the first" {
 	enrolled
 	old=$(last_boot)
 	play 1 11 boot:hang idle:2
@@ -138,6 +138,8 @@ boots_are() {
 		run -2 bpv accept router "$boot"
 		[[ $output == *"retired firmware v1"* ]]
 	done
+	run -2 bpv import router in/001-*.wav
+	[[ $output == *"001-01.wav matches retired firmware v1"* ]]
 	expect status '.model == 2 and .alarms == 3'
 	run -0 bpv accept router "$(last_boot)" --force
 	[[ $output == *"accepted by force"* ]]

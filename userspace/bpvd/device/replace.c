@@ -2,6 +2,7 @@
 /* The commands that put another model, or none, in the place of a device's. */
 #include "core/error.h"
 #include "device/boots.h"
+#include "device/judge.h"
 #include "device/learn.h"
 #include "device/machine.h"
 #include "device/models.h"
@@ -71,6 +72,19 @@ static char *describe_undone(const struct bpvd_state *state)
 			       model->user ?: "someone", model->change ?: "learned the device");
 }
 
+/* A model of such boots would take the present firmware's name. */
+static bool check_not_retired(const struct bpvd_step *step, const struct bpv_boot *boot,
+			      GError **error)
+{
+	struct bpvd_judgement match;
+
+	return !bpvd_judge_retired(step, boot, &match) ||
+	       bpv_fail(
+		       error,
+		       "%s matches retired firmware %s; to go back to that, give `bpv revert` its model's number",
+		       boot->name, match.rollback_to ?: match.firmware);
+}
+
 bool bpvd_on_revert(struct bpvd_step *step, struct bpvd_model *model, bool by_number,
 		    GError **error)
 {
@@ -113,6 +127,8 @@ bool bpvd_on_upload(struct bpvd_step *step, const char *id, const struct bpv_boo
 		    GError **error)
 {
 	if (!check_import(&step->state, boot->name, boot->unit, error))
+		return false;
+	if (!check_not_retired(step, boot, error))
 		return false;
 	bpvd_describe_boot(step,
 			   bpvd_emit(step, BPV_EVENT_BOOT_TRAINING, "%s uploaded a boot from %s",
