@@ -1,7 +1,7 @@
 #!/usr/bin/python3
 # SPDX-License-Identifier: GPL-2.0 OR MIT
-"""Checks that each folder includes only from those before it, and that no two structs of userspace
-share a tag. Run it at the top of the tree."""
+"""Checks that each folder includes only from those before it, and that no two structs or enums
+that userspace sees share a tag. Run it at the top of the tree."""
 import re
 import sys
 from collections.abc import Iterator
@@ -61,15 +61,16 @@ def faults(file: Path) -> Iterator[str]:
 def repeated_tags(files: list[Path]) -> Iterator[str]:
     first: dict[str, Path] = {}
     for file in files:
-        for tag in re.findall(r"^struct (bpvd?_\w+) {", file.read_text(), re.MULTILINE):
+        for tag in re.findall(r"^(?:struct|enum) (bpvd?_\w+) {", file.read_text(), re.MULTILINE):
             if first.setdefault(tag, file) != file:
-                yield f"{file}: struct {tag} is also defined in {first[tag]}"
+                yield f"{file}: the tag {tag} is also defined in {first[tag]}"
 
 
 def main() -> int:
     files = sorted(file for top in ("kernel", "userspace") for file in Path(top).rglob("*.[ch]"))
     found = [fault for file in files for fault in faults(file)]
-    found += repeated_tags([file for file in files if file.parts[0] == "userspace"])
+    seen_by_userspace = [file for file in files if file.parts[0] == "userspace"]
+    found += repeated_tags([*Path("include/uapi").rglob("*.h"), *seen_by_userspace])
     for fault in found:
         print(fault, file=sys.stderr)
     return bool(found)

@@ -144,7 +144,7 @@ static bool has_word(char **words, const char *wanted)
 	return false;
 }
 
-enum bpv_quantity bpv_quantity_in_name(const char *name)
+enum bpv_dimension bpv_quantity_in_name(const char *name)
 {
 	g_auto(GStrv) words = split_words(name);
 

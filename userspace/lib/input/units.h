@@ -6,7 +6,7 @@
 #include "core/boot.h"
 
 /* The first four are those of enum bpv_unit. */
-enum bpv_quantity {
+enum bpv_dimension {
 	BPV_NO_QUANTITY = BPV_UNIT_NONE,
 	BPV_CURRENT = BPV_UNIT_AMPERE,
 	BPV_VOLTAGE = BPV_UNIT_VOLT,
@@ -16,7 +16,7 @@ enum bpv_quantity {
 };
 
 struct bpv_measure {
-	enum bpv_quantity quantity;
+	enum bpv_dimension quantity;
 	double scale; /* to the SI unit */
 };
 
@@ -35,10 +35,10 @@ struct bpv_measure bpv_parse_unit(const char *text);
 struct bpv_measure bpv_unit_in_name(const char *name);
 
 /* What a name means without a unit: "Timestamp" is a time, "I" a current. */
-enum bpv_quantity bpv_quantity_in_name(const char *name);
+enum bpv_dimension bpv_quantity_in_name(const char *name);
 
 /* By its unit, or else by its meaning. */
-static inline enum bpv_quantity bpv_quantity_of_name(const char *name)
+static inline enum bpv_dimension bpv_quantity_of_name(const char *name)
 {
 	return bpv_unit_in_name(name).quantity ?: bpv_quantity_in_name(name);
 }

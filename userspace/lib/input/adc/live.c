@@ -87,7 +87,7 @@ static bool set_scaling(struct live *live, struct bpv_adc_scaling scaling, GErro
 	struct bpv_measure measure;
 
 	live->scaling = scaling;
-	measure = (struct bpv_measure){ (enum bpv_quantity)live->scaling.unit, 1 };
+	measure = (struct bpv_measure){ (enum bpv_dimension)live->scaling.unit, 1 };
 	if (!bpv_apply_unit_option(live->options, &measure, error))
 		return false;
 	live->scaling.scale *= measure.scale;

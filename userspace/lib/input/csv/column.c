@@ -55,7 +55,8 @@ static struct bpv_measure find_unit(const struct bpv_table *table, struct bpv_co
 	return measure.quantity ? measure : bpv_unit_in_name(column->name);
 }
 
-static enum bpv_role find_role(const struct bpv_table *table, const struct bpv_column *column)
+static enum bpv_column_role find_role(const struct bpv_table *table,
+				      const struct bpv_column *column)
 {
 	size_t place = column->field.column;
 	const char *unit = table->units ? bpv_row_cell(table->units, place) : "";
@@ -174,7 +175,7 @@ bool bpv_column_find(const GPtrArray *columns, const char *wanted, const char *o
 	return matches == 1 || list_choices(columns, problem, option, error);
 }
 
-static bool find_only(const GPtrArray *values, enum bpv_quantity quantity, size_t *chosen)
+static bool find_only(const GPtrArray *values, enum bpv_dimension quantity, size_t *chosen)
 {
 	size_t matches = 0;
 

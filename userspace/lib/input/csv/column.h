@@ -6,7 +6,7 @@
 #include "input/csv/field.h"
 #include "input/csv/table.h"
 
-enum bpv_role {
+enum bpv_column_role {
 	BPV_ROLE_NONE,
 	BPV_ROLE_VALUE,
 	BPV_ROLE_TIME, /* numbers, or stamps with a time of day */
@@ -16,10 +16,10 @@ enum bpv_role {
 };
 
 struct bpv_column {
-	enum bpv_role role;
+	enum bpv_column_role role;
 	const char *name; /* the table's */
 	struct bpv_field field;
-	enum bpv_quantity quantity; /* from its unit, or else its name */
+	enum bpv_dimension quantity; /* from its unit, or else its name */
 	size_t unit_column;
 	bool unit_in_cells;
 	bool dated; /* its stamps have a date */

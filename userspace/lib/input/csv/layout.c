@@ -30,7 +30,7 @@ static bool check_none_empty(const struct bpv_table *table, GError **error)
 {
 	for (size_t i = 0; table->names && i < table->names->count; i++) {
 		const char *name = table->names->cells[i];
-		enum bpv_quantity quantity = bpv_quantity_of_name(name);
+		enum bpv_dimension quantity = bpv_quantity_of_name(name);
 
 		if ((quantity == BPV_CURRENT || quantity == BPV_POWER) &&
 		    !*bpv_table_sample(table, 0, i))

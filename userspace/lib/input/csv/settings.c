@@ -73,7 +73,8 @@ static struct setting find_setting(const struct bpv_table *table, const char *ke
 	return found;
 }
 
-static double find_amount(const struct bpv_table *table, const char *keys, enum bpv_quantity wanted)
+static double find_amount(const struct bpv_table *table, const char *keys,
+			  enum bpv_dimension wanted)
 {
 	struct setting setting = find_setting(table, keys, 0);
 	struct bpv_measure measure;

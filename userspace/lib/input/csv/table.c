@@ -236,7 +236,7 @@ static bool holds_names(const struct bpv_table *table, const struct bpv_row *row
 static bool follows_header(const struct bpv_table *table, const struct bpv_row *row)
 {
 	const struct bpv_row *above = row_above(table, row - table->rows);
-	enum bpv_quantity last;
+	enum bpv_dimension last;
 
 	if (!above || above->count != table->width || row->count != table->width ||
 	    !strpbrk(row->cells[0], DIGITS) ||
