@@ -118,7 +118,7 @@ char *bpv_file_identity(const char *name)
 	return g_strdup_printf("%ju:%ju", (uintmax_t)status.st_dev, (uintmax_t)status.st_ino);
 }
 
-static bool is_output(const char *path, enum bpv_output_kind kind)
+static bool is_output(const char *path, enum bpv_file_kind kind)
 {
 	char head[HEAD_BYTES + 1] = "";
 	FILE *file = fopen(path, "re");
@@ -132,7 +132,7 @@ static bool is_output(const char *path, enum bpv_output_kind kind)
 	return head[0] == '{' && strstr(head, "\"bpv-model\"");
 }
 
-bool bpv_check_output(const char *path, enum bpv_output_kind kind, GError **error)
+bool bpv_check_output(const char *path, enum bpv_file_kind kind, GError **error)
 {
 	g_autofree char *folder = g_path_get_dirname(path);
 	struct stat status;

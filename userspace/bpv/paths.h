@@ -25,13 +25,13 @@ bool bpv_names_in_series(const char *first, const char *second);
 /* The same for two names of one file. The caller frees it. */
 char *bpv_file_identity(const char *name);
 
-enum bpv_output_kind {
+enum bpv_file_kind {
 	BPV_OUTPUT_MODEL,
 	BPV_OUTPUT_PAGE
 };
 
 /* Fails if writing @path would destroy anything but an earlier output of that @kind. */
-bool bpv_check_output(const char *path, enum bpv_output_kind kind, GError **error);
+bool bpv_check_output(const char *path, enum bpv_file_kind kind, GError **error);
 
 /* Writes @page atomically, and frees it. */
 bool bpv_write_page(const char *path, char *page, GError **error);

@@ -54,7 +54,7 @@ bool bpv_secret_read(const struct bpv_section *section, const char *key, const c
 }
 
 static bool add_address(struct bpv_endpoint *endpoint, const struct bpv_section *section,
-			enum bpv_protocol kind, const char *url, bool allow_plaintext,
+			enum bpv_server_protocol kind, const char *url, bool allow_plaintext,
 			GError **error)
 {
 	struct bpv_address *address = &endpoint->addresses[endpoint->address_count];
@@ -90,7 +90,7 @@ static bool add_address(struct bpv_endpoint *endpoint, const struct bpv_section 
 }
 
 static bool add_addresses(struct bpv_endpoint *endpoint, const struct bpv_section *section,
-			  enum bpv_protocol kind, const struct bpv_endpoint_values *values,
+			  enum bpv_server_protocol kind, const struct bpv_endpoint_values *values,
 			  GError **error)
 {
 	g_auto(GStrv) urls =
@@ -129,7 +129,8 @@ static bool take_credentials(struct bpv_endpoint *endpoint, const struct bpv_sec
 	       take_file(section, "key_file", values->key_file, &endpoint->key_file, error);
 }
 
-struct bpv_endpoint *bpv_endpoint_new(const struct bpv_section *section, enum bpv_protocol protocol,
+struct bpv_endpoint *bpv_endpoint_new(const struct bpv_section *section,
+				      enum bpv_server_protocol protocol,
 				      const struct bpv_endpoint_values *values, GError **error)
 {
 	struct bpv_endpoint *endpoint = g_atomic_rc_box_new0(struct bpv_endpoint);

@@ -26,7 +26,7 @@ struct bpv_endpoint_values {
 		BPV_ENDPOINT_SETTING(cert_file, TEXT), BPV_ENDPOINT_SETTING(key_file, TEXT),    \
 		BPV_ENDPOINT_SETTING(allow_plaintext, FLAG)
 
-enum bpv_protocol {
+enum bpv_server_protocol {
 	BPV_PROTOCOL_HTTP, /* one "url" */
 	BPV_PROTOCOL_MQTT, /* a list in "broker" */
 };
@@ -47,7 +47,8 @@ struct bpv_endpoint {
 };
 
 /* Refuses plain text beyond loopback, unless it is allowed. No error repeats a secret. */
-struct bpv_endpoint *bpv_endpoint_new(const struct bpv_section *section, enum bpv_protocol protocol,
+struct bpv_endpoint *bpv_endpoint_new(const struct bpv_section *section,
+				      enum bpv_server_protocol protocol,
 				      const struct bpv_endpoint_values *values, GError **error);
 struct bpv_endpoint *bpv_endpoint_ref(struct bpv_endpoint *endpoint);
 void bpv_endpoint_unref(struct bpv_endpoint *endpoint);
