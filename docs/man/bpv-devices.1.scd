@@ -155,6 +155,7 @@ a restart and a new model leave it open. *accept* and *rebase* close that of the
 *bpv revert* _DEVICE_ [_NUMBER_]
 	Go back to that model, or to the last full one before the last change, and say
 	what that undoes. Only with a _NUMBER_ does it make retired firmware valid again.
+	A device that still runs a boot whose acceptance is undone is anomalous again.
 
 # UPDATING FIRMWARE
 

@@ -102,6 +102,15 @@ start_pdu() {
 	run -2 bpv accept router nothing
 }
 
+@test "a device that runs an accepted boot is anomalous again once that is reverted" {
+	enrolled
+	play 1 11 boot:replaced
+	bpv accept router "$(last_boot)"
+	expect status '.state == "verified"'
+	bpv revert router
+	expect status '.state == "anomalous" and .cause.boot == .last_boot'
+}
+
 @test "split names a mode, and retrain merges it again or leaves a boot out" {
 	enrolled
 	mapfile -t boots < <(bpv history --json | jq -r .boot)

@@ -345,8 +345,16 @@ void bpvd_on_last_boot(struct bpvd_step *step, const struct bpv_boot *boot)
 {
 	struct bpvd_state *state = &step->state;
 	const struct bpv_model *model = bpvd_model_in_use(state);
+	struct bpv_verdict verdict;
 
-	if (!model || !bpvd_is_nominal(model, boot))
+	if (!model)
+		return;
+	bpv_judge(model, boot, &verdict);
+	/* Its acceptance has been undone. */
+	if (verdict.result == BPV_ANOMALOUS &&
+	    g_str_equal(state->last.id, state->last_anomaly.boot))
+		state->running = BPVD_RUNNING_ANOMALOUS;
+	if (verdict.result != BPV_NOMINAL)
 		return;
 	if (state->last.is_running)
 		state->running = BPVD_RUNNING_NOMINAL;
