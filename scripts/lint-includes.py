@@ -20,6 +20,7 @@ SHARED = [
 # Each list is one order. A file belongs to the deepest listed folder that holds it.
 ORDERS = [
     under("kernel", "acces"),
+    under("kernel", "ina2xx"),
     under("kernel", "capture adc netlink ."),
     SHARED + [Path("userspace/bpv")],
     SHARED + under("userspace/bpvd", "device training gateway source commands ."),

@@ -29,12 +29,10 @@ where the draw rises. *bpv train* learns a _model_ from about ten good boots, an
 	The boot, or the part of it that was seen, matches no mode.
 
 *inconclusive*
-	The capture misses too much, or has clipping or an early end, and what was
-	seen is not anomalous.
-	Or its sample rate is unsteady, or too low for the model. Or it is a
-	cold boot of firmware that was accepted only from warm reboots, and has a
-	finding of the kind *unlearned*. Or it is a *restart* that showed too little
-	to be judged.
+	Nothing that was seen is anomalous, but the boot could not be verified. Its
+	findings say why: samples are missing or clipped, the recording ends early, or
+	its rate is unsteady or too low. A *restart* showed too little to be judged, and
+	an *unlearned* boot is a cold one of firmware that was accepted only from warm reboots.
 
 Options are in seconds, hertz and the recording's SI unit. Full scale is 1 in a
 recording without a unit. Only *monitor* and the gateway's commands need the
