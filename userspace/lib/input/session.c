@@ -12,6 +12,9 @@
 /* A current in microamperes, and the digital inputs. */
 #define PPK2_FRAME_BYTES (sizeof(float) + sizeof(uint16_t))
 #define PPK2_CHANNEL "current"
+#define PPK2_VERSION 2
+/* Stands for a sample that was lost on its way from the kit. A lower reading is stored as 0. */
+#define PPK2_LOST_UA 0.2f
 #define MAX_UNIX_MS 1e14
 
 #define SIGROK_DEVICE "device 1"
@@ -22,7 +25,21 @@ struct session {
 	struct bpv_input *input;
 	char *channel;
 	struct bpv_frames frames;
+	float lost; /* the value that stands for a missing reading, or NaN */
 };
+
+static void mark_lost(struct session *session, struct bpv_readings *readings)
+{
+	float *values = session->frames.values;
+	const float lost = session->lost;
+	int any = 0;
+
+	for (size_t i = 0; i < readings->count; i++) {
+		any |= values[i] == lost;
+		values[i] = values[i] == lost ? NAN : values[i];
+	}
+	readings->has_marks |= any;
+}
 
 static bool session_read(struct bpv_source *source, struct bpv_readings *readings, GError **error)
 {
@@ -30,6 +47,7 @@ static bool session_read(struct bpv_source *source, struct bpv_readings *reading
 
 	if (!bpv_frames_take(&session->frames, session->input, UINT64_MAX, readings, error))
 		return false;
+	mark_lost(session, readings);
 	if (!readings->count && bpv_input_held(session->input))
 		return bpv_fail(error, "its last sample is cut short");
 	return session->frames.taken || bpv_fail(error, "the file holds no samples");
@@ -54,7 +72,19 @@ static struct session *new_session(size_t frame_bytes)
 	session->frames.frame_bytes = frame_bytes;
 	session->frames.sample_bytes = sizeof(float);
 	session->frames.floating = true;
+	session->lost = NAN;
 	return session;
+}
+
+static bool check_ppk2_metadata(const json_t *root, GError **error)
+{
+	double version = json_number_value(json_object_get(root, "formatVersion"));
+
+	if (!root)
+		return bpv_fail(error, "the Power Profiler session's metadata is damaged");
+	return version <= PPK2_VERSION ||
+	       bpv_fail(error, "its format is version %g, and bpv reads up to %d; export it as CSV",
+			version, PPK2_VERSION);
 }
 
 struct bpv_source *bpv_ppk2_open(struct bpv_zip *given, const struct bpv_read_options *options,
@@ -69,9 +99,10 @@ struct bpv_source *bpv_ppk2_open(struct bpv_zip *given, const struct bpv_read_op
 	double rate_hz = json_number_value(json_object_get(metadata, "samplesPerSecond"));
 	double start_ms = json_number_value(json_object_get(metadata, "startSystemTime"));
 
-	if (!text || !bpv_frames_describe(&session->frames, &source->signal,
-					  &(struct bpv_measure){ BPV_CURRENT, 1e-6 }, rate_hz,
-					  options, error))
+	if (!text || !check_ppk2_metadata(root, error) ||
+	    !bpv_frames_describe(&session->frames, &source->signal,
+				 &(struct bpv_measure){ BPV_CURRENT, 1e-6 }, rate_hz, options,
+				 error))
 		return NULL;
 	if (options->channel && !bpv_is_one_of(options->channel, "1 " PPK2_CHANNEL)) {
 		(void)bpv_fail(error, "no channel '%s': it has only '" PPK2_CHANNEL "'",
@@ -79,6 +110,7 @@ struct bpv_source *bpv_ppk2_open(struct bpv_zip *given, const struct bpv_read_op
 		return NULL;
 	}
 	source->channel = PPK2_CHANNEL;
+	session->lost = PPK2_LOST_UA * session->frames.scale;
 	source->signal.epoch_us = start_ms > 0 && start_ms < MAX_UNIX_MS ? start_ms * 1000 : 0;
 	session->input = bpv_zip_unpack(g_steal_pointer(&zip), "session.raw", 0);
 	return g_steal_pointer(&source);
