@@ -90,6 +90,13 @@ static void any_format_may_be_compressed(void **state)
 	}
 }
 
+static void gzip_may_be_padded_to_a_block(void **state)
+{
+	g_autoptr(GString) csv = new_rows(0, SAMPLES), gzip = compress("gzip", csv);
+
+	assert_counts(g_string_append_len(gzip, "\0\0\0", 3), NULL, 1000, 1);
+}
+
 static void a_wrong_checksum_is_an_error(void **state)
 {
 	g_autoptr(GString) csv = new_rows(0, SAMPLES), frames = new_floats(2);
@@ -132,10 +139,13 @@ static void a_ppk2_session_has_a_unit_a_date_and_holes(void **state)
 
 	assert_counts(whole, "current", 100000, 1e-6);
 	memcpy(frames->str + (size_t)6 * 8192, &(float){ NAN }, sizeof(float));
+	/* The Power Profiler's own mark for a lost sample. */
+	memcpy(frames->str + (size_t)6 * 100, &(float){ 0.2f }, sizeof(float));
 	holed = new_ppk2(frames);
 	read = read_string(holed, NULL);
 	assert_int_equal(read.values->len, SAMPLES);
 	assert_true(isnan(sample(&read, 8192)) && !isnan(sample(&read, 8193)));
+	assert_true(isnan(sample(&read, 100)) && !isnan(sample(&read, 101)));
 	assert_int_equal(read.signal.unit, BPV_UNIT_AMPERE);
 	assert_int_equal(read.signal.epoch_us, 1711324800500000);
 
@@ -143,6 +153,11 @@ static void a_ppk2_session_has_a_unit_a_date_and_holes(void **state)
 	assert_refused(new_ppk2(g_string_truncate(frames, frames->len - 1)), NULL, "cut short");
 	assert_refused(ZIP(TEXT("session.raw", "123456"), TEXT("metadata.json", "{}")), NULL,
 		       "--rate");
+	assert_refused(ZIP(TEXT("session.raw", "123456"), TEXT("metadata.json", "{")), NULL,
+		       "metadata is damaged");
+	assert_refused(
+		ZIP(TEXT("session.raw", "123456"), TEXT("metadata.json", "{\"formatVersion\": 3}")),
+		NULL, "version 3");
 }
 
 /* The second analog channel is in chunks that are sorted as text, without the @missing one. */
@@ -198,6 +213,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(any_format_may_be_compressed),
+		cmocka_unit_test(gzip_may_be_padded_to_a_block),
 		cmocka_unit_test(a_wrong_checksum_is_an_error),
 		cmocka_unit_test(unpacking_has_a_limit),
 		cmocka_unit_test(a_ppk2_session_has_a_unit_a_date_and_holes),

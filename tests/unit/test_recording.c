@@ -134,6 +134,16 @@ static void wav_limits_and_faults(void **state)
 	assert_error(&infinite, "sample 10: inf");
 }
 
+/* As `arecord -f S24_LE` writes them. */
+static void samples_of_24_bits_in_4_bytes_are_refused(void **state)
+{
+	static const char wav[] = "RIFF\60\0\0\0WAVEfmt \20\0\0\0\1\0\1\0\n\0\0\0(\0\0\0\4\0\30\0"
+				  "data\14\0\0\0\1\0\0\0\2\0\0\0\3\0\0\0";
+	g_auto(samples) read = read_bytes(wav, sizeof(wav) - 1, NULL);
+
+	assert_error(&read, "S24_3LE");
+}
+
 /* A recorder that is killed leaves the length that it last wrote, or none. */
 static void a_wav_is_read_past_an_understated_length(void **state)
 {
@@ -268,6 +278,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(every_wav_format_gives_the_same_samples),
 		cmocka_unit_test(wav_limits_and_faults),
+		cmocka_unit_test(samples_of_24_bits_in_4_bytes_are_refused),
 		cmocka_unit_test(a_wav_is_read_past_an_understated_length),
 		cmocka_unit_test(options_give_a_wav_its_rate_and_unit),
 		cmocka_unit_test(input_may_be_split_at_any_byte),

@@ -66,6 +66,11 @@ static ssize_t read_gzip(struct bpv_stream *stream, void *to, size_t most, GErro
 			return -1;
 		if (unpacker->between_members && !bpv_input_held(packed))
 			break;
+		/* A device that stores whole blocks pads the last. */
+		if (unpacker->between_members && !*packed->next) {
+			packed->next++;
+			continue;
+		}
 		if (unpacker->between_members)
 			inflateReset(zlib);
 		zlib->next_in = (Bytef *)packed->next;

@@ -16,6 +16,7 @@
 	((bytes) % 0x80000000u >= 0x7fff0000u || (bytes) == 0x80000000u || (bytes) > ENDLESS / 2)
 #define ID_BYTES 4
 #define CHUNK_HEAD_BYTES 8
+#define BLOCK_ALIGN_AT (CHUNK_HEAD_BYTES + 12)
 /* Samples can look like a chunk's name, but hardly like such a small size as well. */
 #define MAX_CHUNK_BYTES (1 << 24)
 
@@ -24,6 +25,7 @@ struct wav {
 	struct bpv_input *input;
 	char *channel;
 	sf_count_t position, header_end; /* where libsndfile is, and how far it may go */
+	sf_count_t format_at; /* where the chunk starts that describes the samples */
 	uint64_t promised; /* frames, or UINT64_MAX for as many as there are */
 	struct bpv_frames frames;
 };
@@ -61,6 +63,8 @@ static sf_count_t header_read(void *to, sf_count_t count, void *data)
 	memcpy(to, input->next + wav->position, count);
 	if (count == ID_BYTES && !memcmp(to, "data", ID_BYTES))
 		wav->header_end = MIN(wav->position + CHUNK_HEAD_BYTES, BPV_INPUT_BYTES);
+	if (count == ID_BYTES && !memcmp(to, "fmt ", ID_BYTES))
+		wav->format_at = wav->position;
 	wav->position += count;
 	return count;
 }
@@ -144,6 +148,19 @@ static void wav_free(struct bpv_source *source)
 
 static const struct bpv_source_ops wav_ops = { .read = wav_read, .free = wav_free };
 
+/* The size of a frame by the header, which libsndfile does not tell; or 0. */
+static size_t block_align(const struct wav *wav)
+{
+	size_t at = wav->format_at + BLOCK_ALIGN_AT;
+	uint16_t bytes;
+
+	if (!bpv_input_starts_with(wav->input, "RIFF") ||
+	    bpv_input_held(wav->input) < at + sizeof(bytes))
+		return 0;
+	memcpy(&bytes, wav->input->next + at, sizeof(bytes));
+	return GUINT16_FROM_LE(bytes);
+}
+
 /* Leaves the input at the first sample. */
 static bool read_header(struct wav *wav, SF_INFO *info, GError **error)
 {
@@ -163,6 +180,7 @@ static bool read_header(struct wav *wav, SF_INFO *info, GError **error)
 		return false;
 	start = wav->position;
 	sf_close(file);
+	wav->frames.frame_bytes = block_align(wav);
 	wav->frames.big_endian = bpv_input_starts_with(wav->input, "RIFX");
 	return (start > 0 && bpv_input_skip(wav->input, start)) ||
 	       bpv_fail(error, "the WAV header is damaged or cut short");
@@ -183,6 +201,11 @@ static bool describe_frames(struct wav *wav, const SF_INFO *info, GError **error
 	for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
 		if (kinds[i].format != (info->format & SF_FORMAT_SUBMASK))
 			continue;
+		/* arecord pads above a sample's bits, and other programs below them. */
+		if (frames->frame_bytes > (size_t)kinds[i].bytes * info->channels)
+			return bpv_fail(error,
+					"its samples are padded, and it does not say at which end; "
+					"record them without padding, as S24_3LE or S32_LE");
 		frames->sample_bytes = kinds[i].bytes;
 		frames->frame_bytes = frames->sample_bytes * info->channels;
 		frames->floating = kinds[i].floating;
