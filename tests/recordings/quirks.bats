@@ -45,6 +45,7 @@ setup() {
 	for file in host-stamped-bursts two-clocks clock-steps-back home-assistant-on-change; do
 		bpv extract --json $file.csv | jq -es 'length == 1'
 	done
+	bpv extract --json burst-mode-converter.csv | jq -es 'length == 1 and (.[0].start_s - 0.16 | fabs) < 0.02'
 }
 
 @test "the bench meter is read at its 5 readings a second, and no boot is lost to a stall" {

@@ -117,6 +117,9 @@ static const struct kind kinds[] = {
 	{ "settings in quotes", "\"TraceName\",\"CH1\"\n\"VUnit\",\"A\"\n\"HResolution\",1.0E-02\n"
 	  "\"HOffset\",-1.0E+00\n", ",{v}\n", A },
 	{ "rate in a comment", "; Samplerate: 0.1 kHz\nmV\n", "{m}\n", V },
+	{ "a rate's unit after a blank", "Sample rate: 0.1 kHz\nU_V I_mA\n", "5 {m}\n", A },
+	{ "an interval's unit in its own cell", "Interval,10,ms\nmA\n", "{m}\n", A },
+	{ "no first value after a tag", "tag,mA,t_s\nx,,-1\n", "x,{m},{t}\n", A },
 	{ "in s", "in s,C1 in mV\n", "{t},{m}\n", V },
 	{ "interval with a unit", "Time interval  :,10.0mS\nindex,CH1_Voltage(mV)\n", "{i},{m}\n",
 	  V },
@@ -232,6 +235,8 @@ static void faults_name_their_line_and_cause(void **state)
 		{ HEAD "#DIV/0!,0.2\n0.1,0.2\n0.2,0.2\n", "line 2: '#DIV/0!' is not a time" },
 		{ HEAD "about 0.0,0.2\n0.1,0.2\n0.2,0.2\n", "line 2: 'about 0.0' is not a time" },
 		{ "time,U (V),I (mA)\n0.0,5.0,\n0.1,5.1,\n", "line 2: 'I (mA)' is empty" },
+		{ "tag,mA,t_s\nx,off,0\nx,7,1\nx,5,2\n", "line 2: 'off' is not a number" },
+		{ "Time,Channel A\n(\u043c\u0441),(V)\n0.1,1\n0.2,2\n", "seconds or milliseconds" },
 		{ "#\n1 \n2 \n", "--rate" },
 		{ GOOD "0.3,open\n0.4,0.1\n", "line 5: 'open' is not a number" },
 		{ GOOD "nan,nan\n", "line 5: 'nan' is not a time" },

@@ -152,8 +152,10 @@ static double find_scale(const struct candidate *candidate, double row_s)
 		    (step * scale > row_s / AGREEMENT && step * scale < row_s * AGREEMENT))
 			return scale;
 	}
-	/* Nobody counts milliseconds in steps of less than one. */
-	return named->quantity || !step || (candidate->fractional && step < 1) ? named->scale : 0;
+	if (named->quantity || !step)
+		return named->scale;
+	/* Nobody counts milliseconds in steps of less than one, unless they say so. */
+	return candidate->fractional && step < 1 && !candidate->column->unit_unknown ? 1 : 0;
 }
 
 static bool is_monsoon_in_seconds(const struct bpv_table *table, const struct candidate *candidate)

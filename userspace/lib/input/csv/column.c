@@ -37,6 +37,7 @@ static struct bpv_measure find_unit(const struct bpv_table *table, struct bpv_co
 {
 	size_t place = column->field.column;
 	const char *next_name = table->names ? bpv_row_cell(table->names, place + 1) : "";
+	const char *unit = table->units ? bpv_row_cell(table->units, place) : "";
 	struct bpv_measure measure;
 	double ignored;
 
@@ -51,7 +52,8 @@ static struct bpv_measure find_unit(const struct bpv_table *table, struct bpv_co
 		column->unit_column = place + 1;
 		return (struct bpv_measure){ measure.quantity, 1 };
 	}
-	measure = table->units ? bpv_parse_unit(bpv_row_cell(table->units, place)) : BPV_NO_MEASURE;
+	measure = bpv_parse_unit(unit);
+	column->unit_unknown = *unit && !measure.quantity && table->units != table->names;
 	return measure.quantity ? measure : bpv_unit_in_name(column->name);
 }
 

@@ -22,6 +22,7 @@ struct bpv_column {
 	enum bpv_dimension quantity; /* from its unit, or else its name */
 	size_t unit_column;
 	bool unit_in_cells;
+	bool unit_unknown; /* the row of units has one that bpv cannot read */
 	bool dated; /* its stamps have a date */
 	double first;
 	size_t rises, falls, unit_steps; /* from one row of samples to the next */

@@ -16,23 +16,31 @@
 
 struct setting {
 	char value[VALUE_BYTES];
-	struct bpv_measure measure; /* from the key: "Interval (ms)" */
+	struct bpv_measure measure; /* from the key, "Interval (ms)", or the next cell */
 };
 
-/* The value is in the key's own cell, in the channel's @column, next to the key, or below it. */
+/*
+ * The value is in the key's own cell, in the channel's @column, next to the key, or below it. Sets
+ * the cell @after it.
+ */
 static const char *find_value(const struct bpv_table *table, size_t place, size_t key,
-			      size_t column)
+			      size_t column, const char **after)
 {
 	const struct bpv_row *row = &table->rows[place];
 	const char *inside = strpbrk(row->cells[key], ":=");
+	size_t at = key + 1;
 
+	*after = bpv_row_cell(row, at);
 	if (inside && inside[1])
 		return inside + 1 + strspn(inside + 1, " \t");
-	if (row == table->names)
+	if (row == table->names) {
+		*after = "";
 		return table->units && key >= table->width ? bpv_row_cell(table->units, key) : "";
+	}
 	if (place < table->first && column > key && *bpv_row_cell(row, column))
-		return row->cells[column];
-	return bpv_row_cell(row, key + 1);
+		at = column;
+	*after = bpv_row_cell(row, at + 1);
+	return bpv_row_cell(row, at);
 }
 
 /* Siglent lists every channel's in one cell: "CH1:V CH2:A". */
@@ -58,6 +66,7 @@ static struct setting find_setting(const struct bpv_table *table, const char *ke
 
 		for (size_t i = 0; i < row->count && (i <= column || !*found.value); i++) {
 			g_autofree char *key = NULL, *bare = NULL;
+			const char *after;
 
 			if (!*row->cells[i] ||
 			    g_ascii_isdigit(row->cells[i][*row->cells[i] == '-']))
@@ -66,8 +75,11 @@ static struct setting find_setting(const struct bpv_table *table, const char *ke
 			bare = g_strndup(key, strcspn(key, "(["));
 			if (!bpv_is_one_of(bare, keys))
 				continue;
-			copy_value(found.value, find_value(table, place, i, column), channel);
+			copy_value(found.value, find_value(table, place, i, column, &after),
+				   channel);
 			found.measure = bpv_unit_in_name(key);
+			if (!found.measure.quantity && bpv_parse_unit(after).quantity >= BPV_TIME)
+				found.measure = bpv_parse_unit(after);
 		}
 	}
 	return found;

@@ -127,6 +127,20 @@ static bool has_shape(const struct bpv_table *table, const struct bpv_row *row)
 	return row->cells[0][0] != '#';
 }
 
+/* Whether @row begins with the same text as the samples, and has any of their values. */
+static bool shares_lead(const struct bpv_table *table, const struct bpv_row *row, size_t lead)
+{
+	for (size_t i = 0; i < table->width; i++) {
+		const char *cell = bpv_row_cell(row, i);
+
+		if (i < lead && strcmp(cell, bpv_table_sample(table, 0, i)) != 0)
+			return false;
+		if (table->shape[i] != BPV_CELL_OTHER && table->shape[i] == cell_kind(cell))
+			return true;
+	}
+	return false;
+}
+
 /* A row of samples with a fault must be reported as such, not taken for a header. */
 static bool is_faulty_sample(const struct bpv_table *table, const struct bpv_row *row)
 {
@@ -135,10 +149,12 @@ static bool is_faulty_sample(const struct bpv_table *table, const struct bpv_row
 
 	if (bpv_is_no_number(cell))
 		return true;
-	if (!lead && table->width > 1 && !strpbrk(cell, G_CSET_a_2_z G_CSET_A_2_Z "#") &&
+	if (lead)
+		return shares_lead(table, row, lead);
+	if (table->width > 1 && !strpbrk(cell, G_CSET_a_2_z G_CSET_A_2_Z "#") &&
 	    cell_kind(last) == BPV_CELL_NUMBER && (*cell || strpbrk(last, ".,")))
 		return true;
-	return cell_kind(cell) == table->shape[lead] && !lead && row->cells[0][0] != '#';
+	return cell_kind(cell) == table->shape[0] && row->cells[0][0] != '#';
 }
 
 static bool leaves_lead_empty(const struct bpv_table *table)
