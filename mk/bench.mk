@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0 OR MIT
 # make bench: bpv beside its peers, each command on ten times the input, and the guest's figures.
 # AEON_PYTHON=PATH names a Python that has aeon, for the rows that need it, and ARROW_PYTHON=PATH
-# one that has pyarrow.
+# one that has pyarrow. bench-peers takes ONLY="..." for some of its rows: edges, mains, csv,
+# detectors, resolution, verify, status, matcher.
 
 .PHONY: bench bench-peers bench-scaling bench-programs
 
@@ -18,7 +19,7 @@ bench-programs: all $(BUILD)/bpv-sim $(BUILD)/bpv-bench $(BUILD)/unpacked/mosqui
 
 bench-peers: bench-programs
 	@$(BENCH_PYTHON) tests/bench/ratios.py $(if $(AEON_PYTHON),--aeon-python "$(AEON_PYTHON)") \
-		$(if $(ARROW_PYTHON),--arrow-python "$(ARROW_PYTHON)")
+		$(if $(ARROW_PYTHON),--arrow-python "$(ARROW_PYTHON)") $(if $(ONLY),--only $(ONLY))
 
 bench-scaling: bench-programs
 	@$(BENCH_PYTHON) tests/bench/scaling.py

@@ -15,7 +15,6 @@ import pandas as pd
 
 from timing import Result, best
 
-POINTS = 600
 BLOCKS_PER_S = 20
 # Whole arrays would be slower: their intermediate results do not fit the cache.
 MEDIAN_CHUNK_BLOCKS = 256
@@ -66,17 +65,17 @@ def rms_by_cycle(path: str, count: str, threshold: str, mains_hz: str) -> Result
     return best(lambda: count_rises([is_on(part) for part in chunks(cycles, COUNT_CHUNK_BLOCKS)]))
 
 
-def read_boot(path: Path, threshold: float, length_s: float) -> np.ndarray:
+def read_boot(path: Path, threshold: float, length_s: float, points: int) -> np.ndarray:
     """The paper's extraction: medians of blocks, from the first above the threshold."""
     table = pd.read_csv(path, dtype=np.float64).to_numpy()
-    block = max(1, round(length_s / POINTS / (table[1, 0] - table[0, 0])))
+    block = max(1, round(length_s / points / (table[1, 0] - table[0, 0])))
     levels = np.median(table[:len(table) // block * block, 1].reshape(-1, block), axis=1)
     edge = int(np.argmax(levels > threshold))
-    return levels[edge:edge + POINTS]
+    return levels[edge:edge + points]
 
 
-def read_boots(folder: str, threshold: str, length_s: str) -> np.ndarray:
-    return np.array([read_boot(path, float(threshold), float(length_s))
+def read_boots(folder: str, threshold: str, length_s: str, points: str) -> np.ndarray:
+    return np.array([read_boot(path, float(threshold), float(length_s), int(points))
                      for path in sorted(Path(folder).iterdir())])
 
 

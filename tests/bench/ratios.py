@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0 OR MIT
-"""Times bpv and its peers on the same simulated input, and prints docs/performance.md's table."""
+"""Times bpv and its peers on the same simulated input, and prints a table."""
 import argparse
 import sys
 import tempfile
@@ -17,6 +17,8 @@ CSV_ROWS = 20_000_000
 POINTS = 600
 DEVICE = ("--profile", "sbc")
 LENGTH_S = 15
+LONG_DEVICE = ("--profile", "pc", "--rate", 1000)
+LONG_S = 30
 WAV_RATE_HZ = 10_000
 WAV_BOOTS = 100
 WAV_SAMPLES = 200_000_000
@@ -122,7 +124,7 @@ def bench_csv(bench: Bench) -> None:
 
 
 def bench_detectors(bench: Bench) -> None:
-    rate_hz, cut = POINTS / LENGTH_S, (bench.threshold, LENGTH_S)
+    rate_hz, cut = POINTS / LENGTH_S, (bench.threshold, LENGTH_S, POINTS)
     few, many = bench.boots("few", 10, rate_hz, 1), bench.boots("many", 500, rate_hz, 1)
     later, model = bench.boots("later", 20, rate_hz, 1000), bench.folder / "coarse.model"
     run("bpv", "train", "-o", model, "--length", LENGTH_S, "--resolution", 1 / rate_hz, few)
@@ -140,9 +142,20 @@ def bench_detectors(bench: Bench) -> None:
                     bench.peer("train", peer.lower(), good, *cut), 2)
 
 
+def bench_resolution(bench: Bench) -> None:
+    """Both sides get every sample. bpv's time includes making its points of them."""
+    good, later, model = (bench.folder / name for name in ("long", "long-later", "long.model"))
+    threshold = run_json("bpv-sim", "--describe", *LONG_DEVICE)["threshold"]
+    run("bpv", "train", "-o", model, "--length", LONG_S, *simulate(good, 10, *LONG_DEVICE))
+    compare(f"judging a boot of {LONG_S} s at 1 kS/s",
+            native("judge", model, *simulate(later, 20, *LONG_DEVICE, "--seed", 1000)),
+            "MiniRocket",
+            bench.peer("judge", "minirocket", good, later, threshold, LONG_S, LONG_S * 1000), 4)
+
+
 def bench_verify(bench: Bench) -> None:
     good, later = bench.boots("good", 10, 1000, 1), bench.boots("recordings", 100, 1000, 1000)
-    model, cut = bench.folder / "fine.model", (bench.threshold, LENGTH_S)
+    model, cut = bench.folder / "fine.model", (bench.threshold, LENGTH_S, POINTS)
     run("bpv", "train", "-o", model, good)
 
     ours = time_command("bpv", "verify", "-m", model, "--json", later)
@@ -183,17 +196,22 @@ def bench_matcher(bench: Bench) -> None:
           f"{share:.3%} of one core.")
 
 
+PARTS = {part.__name__.removeprefix("bench_"): part
+         for part in (bench_edges, bench_mains, bench_csv, bench_detectors, bench_resolution,
+                      bench_verify, bench_status, bench_matcher)}
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--aeon-python", metavar="PATH", help="a Python with aeon and pandas")
     parser.add_argument("--arrow-python", metavar="PATH", help="a Python with pyarrow")
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS, help="the rows to run")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory(prefix="bpv-bench-") as folder:
         bench = Bench(Path(folder), arguments.aeon_python, arguments.arrow_python)
         print_head("Work", "bpv", "Peer", "Its time", "Ratio", "Target")
-        for part in (bench_edges, bench_mains, bench_csv, bench_detectors, bench_verify,
-                     bench_status, bench_matcher):
-            part(bench)
+        for name in arguments.only:
+            PARTS[name](bench)
 
 
 if __name__ == "__main__":

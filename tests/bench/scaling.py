@@ -46,8 +46,8 @@ class Inputs:
 
 def cases(inputs: Inputs) -> list[tuple[str, str, Callable[[int], Command]]]:
     """The command, what grows, and its arguments for a size of 1 or FACTOR."""
-    def running(size: float) -> Path:
-        return inputs.recording("boot", f"busy:{1000 * size:g}")
+    def running(size: int) -> Path:
+        return inputs.recording("boot", f"busy:{1000 * size}")
 
     def restarting(size: int) -> Path:
         return inputs.recording(*["boot"] * 20 * size)
@@ -66,8 +66,6 @@ def cases(inputs: Inputs) -> list[tuple[str, str, Callable[[int], Command]]]:
     report = ("--report", inputs.path(".html"))
     return [
         ("inspect", "1,000 s of running", lambda size: ("inspect", running(size))),
-        ("probe", "1,000 s of running", lambda size: ("probe", running(size))),
-        ("record", "100 s of running", lambda size: ("record", running(size / FACTOR))),
         ("extract", "1,000 s of running", lambda size: ("extract", running(size))),
         ("extract", "20 boots in a file", lambda size: ("extract", restarting(size))),
         ("train", "10 boots", lambda size: (*train, inputs.boots(10 * size))),

@@ -114,7 +114,6 @@ class Gateway(Server):
         self.good = self.simulate("good", site.boots, "boot")
         self.updated = self.simulate("updated", 4, "boot:replaced,variant=1")
         self.model_file = folder / "model"
-        self.training: list[str] = []
         self.boot = ""
         self.model = 0
 
@@ -142,7 +141,6 @@ class Gateway(Server):
     def prepare(self) -> None:
         self.start()
         self.bpv("import", "d0", *self.good)
-        self.training = [boot for boot, in self.store.execute("SELECT id FROM boots")]
         self.model, = self.store.execute("SELECT max(number) FROM models").fetchone()
         self.bpv("export", "--model", "d0", "-o", self.model_file)
         for number in range(1, self.site.devices):

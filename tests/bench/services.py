@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0 OR MIT
-"""Times each command and page of a gateway and of a hub, as each of their sizes grows tenfold."""
+"""Times what a user of a gateway or a hub waits for, as each of their sizes grows tenfold."""
 import shutil
 import tempfile
 import time
@@ -60,22 +60,13 @@ def reading_cases(server: Server, boot: str) -> list[Case]:
     return [
         Case("start", server.start, before=server.stop),
         command("status", "status"),
-        command("status DEVICE", "status", *device),
         command("history", "history"),
-        command("history --changes DEVICE", "history", "--changes", *device),
         command("history --limit 0 DEVICE", "history", "--limit", 0, *device),
-        command("history --since", "history", "--since", "1s"),
         command("report DEVICE", "report", *device, "-o", server.folder / "report.html"),
-        command("show", "show", boot),
         command("show --report", "show", boot, "--report", server.folder / "boot.html"),
-        command("models", "models", *device),
         command("export", "export", boot, "-o", out),
-        command("export --model", "export", "--model", *device, "-o", server.folder / "exported"),
-        command("alert status", "alert", "status"),
-        command("alert test", "alert", "test"),
         page("the front page", "/"),
         page("a device's page", "/device?gateway=g0&device=d0"),
-        page("a boot's page", f"/boot?id={boot}"),
         page("`/metrics`", "/metrics"),
     ]
 
@@ -84,39 +75,20 @@ def gateway_cases(gateway: Gateway) -> list[Case]:
     def revert() -> None:
         gateway.bpv("revert", "d0", gateway.model)
 
-    def change(name: str, *arguments: object, before: Step = lambda: None,
-               after: Step = revert) -> Case:
-        return Case(f"`{name}`", lambda: gateway.bpv(name.split()[0], "d0", *arguments),
-                    before, after)
-
-    def plan() -> None:
-        gateway.bpv("update", "d0", "new", "--from", "old")
+    def change(name: str, *arguments: object, before: Step = lambda: None) -> Case:
+        return Case(f"`{name}`", lambda: gateway.bpv(name, "d0", *arguments), before, revert)
 
     def install() -> None:
-        plan()
+        gateway.bpv("update", "d0", "new", "--from", "old")
         for file in gateway.updated:
             gateway.play(file)
 
-    arriving = gateway.folder / "arriving"
-    power = ("--off", "true", "--off-time", 0.001, "--on",
-             f"ln {gateway.good[0]} {arriving} && mv {arriving} {gateway.folder}/in/cycle$$.wav")
     return [
         *reading_cases(gateway, gateway.boot),
         Case("from a recording to its stored verdict", lambda: gateway.play(gateway.good[0])),
-        Case("`reload`", lambda: gateway.bpv("reload")),
-        change("reboot", *power),
-        change("enrol --count 1", *power, "--count", 1,
-               before=lambda: gateway.bpv("relearn", "d0")),
         change("import", *gateway.good),
-        change("import --model", "--model", gateway.model_file),
         change("accept", gateway.boot),
-        change("split", "second", *gateway.training[::2]),
         change("retrain"),
-        change("rebase", gateway.boot),
-        change("relearn"),
-        change("revert", gateway.model),
-        change("update", "new", after=lambda: gateway.bpv("cancel", "d0")),
-        change("cancel", before=plan),
         change("confirm", before=install),
     ]
 
@@ -124,10 +96,7 @@ def gateway_cases(gateway: Gateway) -> list[Case]:
 def hub_cases(hub: Hub) -> list[Case]:
     return [
         *reading_cases(hub, hub.boot),
-        Case("a gateway's page", lambda: hub.fetch("/?gateway=g1")),
         Case("a search", lambda: hub.fetch("/?search=g19+d15")),
-        Case("`forget`", lambda: hub.bpv("forget", "g2"),
-             before=lambda: hub.store.execute("INSERT INTO gateways VALUES ('g2', 0, 0)")),
     ]
 
 
