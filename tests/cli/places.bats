@@ -62,7 +62,7 @@ place_of() {
 	for log in '0.2 Loading Linux\n1.25 2nd stage' \
 		'Boot of the router\r\n\r\ntime;name\r\n0,2;"Loading Linux";\r\n1,25;2nd stage\r\n' \
 		',2e-1,Loading Linux\n,1.25E+00,2nd stage' \
-		'name,time\nLoading Linux,0.2\n,\n2nd stage,1.25\nIt ended' \
+		'name,time\n,-\nLoading Linux,0.2\n,\n2nd stage,1.25\nIt ended' \
 		'Loading Linux\t0,2\n2nd stage\t1,25' \
 		'stage;time (ms)\n"Loading Linux";"200"\n2nd stage;1250;' \
 		'U-Boot 2023.01\n[    0.200000] Loading Linux\n7.5 MiB free\n[    1.250000] 2nd stage' \

@@ -34,6 +34,7 @@ echo | tee -a "$folder"/corpus/wav/*.wav >/dev/null
 
 printf '%b\n' '0,5 s;"ROM"' '[1.25 0.75] \e[1mU-Boot\r' '00:00:02 [  0.5] Linux' \
 	'Jan 02 16:00:03.5 init' >"$folder/corpus/console/mixed.log"
+printf '%s\n' Title 'name;time (ms)' '"ROM";0,5' 'U-Boot;12' >"$folder/corpus/console/list.csv"
 
 fuzz csv recording 1024
 fuzz wav recording 128

@@ -131,7 +131,7 @@ static void clear_row(void *row)
 	g_free(((struct row *)row)->text);
 }
 
-/* A new array of the lines that hold more than separators. */
+/* A new array of the lines that hold a letter or a digit. */
 static GArray *split_rows(const char *bytes, size_t size)
 {
 	g_autoptr(GRegex) unprinted = g_regex_new(UNPRINTED, 0, 0, NULL);
@@ -144,7 +144,7 @@ static GArray *split_rows(const char *bytes, size_t size)
 		struct row row = { number,
 				   plain_text(unprinted, bytes + from, end - bytes - from) };
 
-		if (row.text[strspn(row.text, " ,;\"")])
+		if (has_letter(row.text) || strpbrk(row.text, G_CSET_DIGITS))
 			g_array_append_val(rows, row);
 		else
 			clear_row(&row);
@@ -162,6 +162,7 @@ struct table {
 
 static struct table find_table(const GArray *rows)
 {
+	g_autoptr(GRegex) heading = g_regex_new(HEADING, 0, 0, NULL);
 	struct table best = { .layout = layouts, .heading = "" };
 
 	for (size_t l = 0; l < G_N_ELEMENTS(layouts) && best.timed < rows->len; l++) {
@@ -178,7 +179,7 @@ static struct table find_table(const GArray *rows)
 			best = table;
 	}
 	for (size_t i = best.first; best.layout->bad_time && !*best.heading && i--;) {
-		if (g_regex_match_simple(HEADING, row_at(rows, i)->text, 0, 0)) {
+		if (g_regex_match(heading, row_at(rows, i)->text, 0, NULL)) {
 			best.heading = row_at(rows, i)->text;
 			best.first = i + 1;
 		}
@@ -219,12 +220,13 @@ static void add_place(GArray *places, const GRegex *around_name, const char *tex
 /* Whether the times are 0, 1, 2 or the like, and each name has another number beside it. */
 static bool counts_rows(const GArray *places, double edge_s)
 {
+	g_autoptr(GRegex) number = g_regex_new(NUMBER_BESIDE_NAME, 0, 0, NULL);
+
 	for (size_t i = 0; i < places->len; i++) {
 		const struct bpv_place *place = &g_array_index(places, struct bpv_place, i);
 		double offset = place->time_s + edge_s - i;
 
-		if ((offset != 0 && offset != 1) ||
-		    !g_regex_match_simple(NUMBER_BESIDE_NAME, place->name, 0, 0))
+		if ((offset != 0 && offset != 1) || !g_regex_match(number, place->name, 0, NULL))
 			return false;
 	}
 	return places->len > 1;
