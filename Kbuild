@@ -6,6 +6,8 @@ subdir-ccflags-y := -I$(src)/include/uapi -I$(src)/include
 have = $(shell grep -sEv '^\s*(/\*|\*(\s|/|$$))' $(srctree)/include/$(1) | \
 	grep -qw $(2) && echo -DHAVE_$(2))
 
+# A guard is a declaration among statements, of which kernels without guards warn.
+subdir-ccflags-y += $(or $(call have,linux/cleanup.h,scoped_guard),-Wno-declaration-after-statement)
 subdir-ccflags-y += $(call have,linux/hrtimer.h,hrtimer_setup)
 subdir-ccflags-y += $(call have,linux/i2c.h,probe_new)
 subdir-ccflags-y += $(call have,linux/iio/iio.h,iio_device_claim_direct)

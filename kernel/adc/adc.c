@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <compat/cleanup.h>
 #include <linux/string.h>
 
 #include "adc.h"

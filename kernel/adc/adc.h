@@ -4,7 +4,6 @@
 #define BPV_ADC_H
 
 #include <compat/iio.h>
-#include <linux/cleanup.h>
 #include <linux/mutex.h>
 #include <linux/netlink.h>
 

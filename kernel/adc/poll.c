@@ -107,14 +107,10 @@ static u32 choose_rate_millihz(const struct bpv_intake *intake)
 	return bpv_intake_pace_millihz(intake);
 }
 
-struct bpv_source *bpv_poll_start(struct bpv_intake *intake, struct netlink_ext_ack *extack)
+static int start(struct poller *poller, struct bpv_intake *intake, struct netlink_ext_ack *extack)
 {
-	struct poller *poller __free(kfree) =
-		kzalloc(struct_size(poller, inputs, intake->channel_count), GFP_KERNEL);
 	int err;
 
-	if (!poller)
-		return ERR_PTR(-ENOMEM);
 	poller->source.ops = &poll_ops;
 	poller->source.feed = BPV_FEED_POLL;
 	poller->source.rate_millihz = choose_rate_millihz(intake);
@@ -125,7 +121,7 @@ struct bpv_source *bpv_poll_start(struct bpv_intake *intake, struct netlink_ext_
 
 		if (!channel->pollable) {
 			NL_SET_ERR_MSG(extack, "the ADC can neither buffer nor poll these channels");
-			return ERR_PTR(-EOPNOTSUPP);
+			return -EOPNOTSUPP;
 		}
 		if (find_input(poller, channel) == poller->count)
 			poller->inputs[poller->count++] = channel->iio;
@@ -134,9 +130,19 @@ struct bpv_source *bpv_poll_start(struct bpv_intake *intake, struct netlink_ext_
 	err = bpv_fifo_alloc(&intake->fifo, poller->count * sizeof(int),
 			     poller->source.rate_millihz / MILLI);
 	if (err)
-		return ERR_PTR(err);
+		return err;
 	poller->thread = kthread_run(poll_thread, poller, "bpv-poll%d", iio_device_id(intake->adc));
-	if (IS_ERR(poller->thread))
-		return ERR_CAST(poller->thread);
-	return &no_free_ptr(poller)->source;
+	return PTR_ERR_OR_ZERO(poller->thread);
+}
+
+struct bpv_source *bpv_poll_start(struct bpv_intake *intake, struct netlink_ext_ack *extack)
+{
+	struct poller *poller =
+		kzalloc(struct_size(poller, inputs, intake->channel_count), GFP_KERNEL);
+	int err = poller ? start(poller, intake, extack) : -ENOMEM;
+
+	if (!err)
+		return &poller->source;
+	kfree(poller);
+	return ERR_PTR(err);
 }

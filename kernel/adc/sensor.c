@@ -3,6 +3,7 @@
  * A sensor only names an ADC's channel. Nothing is sampled until userspace, having set the ADC's
  * rate and range, asks for a watch of the same name.
  */
+#include <compat/cleanup.h>
 #include <linux/mod_devicetable.h>
 #include <linux/module.h>
 #include <linux/platform_device.h>

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Looks after the taps: their ADCs may fall silent, change pace or need a restart. */
+#include <compat/cleanup.h>
 #include <linux/moduleparam.h>
 
 #include "tap_private.h"

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <compat/cleanup.h>
 #include <linux/log2.h>
 #include <linux/math64.h>
 #include <linux/sizes.h>

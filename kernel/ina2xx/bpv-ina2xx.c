@@ -4,9 +4,9 @@
  * kernels that are built without ina2xx-adc. It has that driver's names, scales
  * and defaults, so that settings and models carry over, and no buffer.
  */
+#include <compat/cleanup.h>
 #include <compat/i2c.h>
 #include <linux/bitops.h>
-#include <linux/cleanup.h>
 #include <linux/iio/iio.h>
 #include <linux/module.h>
 #include <linux/property.h>

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Passes the verifier's events on, and keeps the recent ones for a listener that fell behind. */
-#include <linux/cleanup.h>
+#include <compat/cleanup.h>
 #include <linux/sizes.h>
 
 #include "capture/queue.h"

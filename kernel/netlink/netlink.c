@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <linux/cleanup.h>
+#include <compat/cleanup.h>
 #include <linux/module.h>
 
 #include "adc/notice.h"

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The commands that set up watches and describe them. */
+#include <compat/cleanup.h>
+
 #include "adc/registry.h"
 #include "adc/sensor.h"
 #include "netlink.h"
@@ -239,7 +241,9 @@ int bpv_set_watch_doit(struct sk_buff *request, struct genl_info *info)
 	return reply_with(skb, info, watch);
 }
 
-int bpv_stop_watch_doit(struct sk_buff *request, struct genl_info *info)
+/* Runs @change on the watch that the request names, if its sender may. */
+static int change_watch(struct sk_buff *request, struct genl_info *info,
+			int (*change)(struct bpv_watch *watch, struct genl_info *info))
 {
 	int err = bpv_check_verifier(request, false, info->extack);
 	struct bpv_watch *watch;
@@ -248,8 +252,11 @@ int bpv_stop_watch_doit(struct sk_buff *request, struct genl_info *info)
 		return err;
 	guard(mutex)(&bpv_lock);
 	watch = bpv_named_watch(info);
-	if (IS_ERR(watch))
-		return PTR_ERR(watch);
+	return PTR_ERR_OR_ZERO(watch) ?: change(watch, info);
+}
+
+static int stop_watch(struct bpv_watch *watch, struct genl_info *info)
+{
 	if (!info->attrs[BPV_A_FORCE] && bpv_watch_window_state(watch)) {
 		GENL_SET_ERR_MSG(info, "a window is open");
 		return -EBUSY;
@@ -258,27 +265,28 @@ int bpv_stop_watch_doit(struct sk_buff *request, struct genl_info *info)
 	return 0;
 }
 
+int bpv_stop_watch_doit(struct sk_buff *request, struct genl_info *info)
+{
+	return change_watch(request, info, stop_watch);
+}
+
 static bool has_windows(struct bpv_watch *watch)
 {
 	guard(mutex)(&watch->lock);
 	return !list_empty(&watch->finder.queue.windows);
 }
 
-int bpv_del_watch_doit(struct sk_buff *request, struct genl_info *info)
+static int delete_watch(struct bpv_watch *watch, struct genl_info *info)
 {
-	int err = bpv_check_verifier(request, false, info->extack);
-	struct bpv_watch *watch;
-
-	if (err)
-		return err;
-	guard(mutex)(&bpv_lock);
-	watch = bpv_named_watch(info);
-	if (IS_ERR(watch))
-		return PTR_ERR(watch);
 	if (!info->attrs[BPV_A_FORCE] && has_windows(watch)) {
 		GENL_SET_ERR_MSG(info, "the watch has a window that is not acknowledged");
 		return -EBUSY;
 	}
 	bpv_registry_delete(watch);
 	return 0;
+}
+
+int bpv_del_watch_doit(struct sk_buff *request, struct genl_info *info)
+{
+	return change_watch(request, info, delete_watch);
 }

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The commands that read levels and windows. */
+#include <compat/cleanup.h>
+
 #include "adc/registry.h"
 #include "adc/supervisor.h"
 #include "netlink.h"
