@@ -34,7 +34,8 @@ needs no *adc* or *channel*, and gives it other settings.
 ## Wiring
 
 *channel*
-	An id or a label from *bpv sources*, or a number from 1.
+	An id or a label from *bpv sources*, or a number from 1. With *replay*, it
+	chooses the column of each file, as *--channel* does.
 
 *adc*
 	The ADC's label, its driver's name, its place on its bus (_1-0040_), or that

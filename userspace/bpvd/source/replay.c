@@ -29,7 +29,8 @@ struct player {
 	int folder; /* an inotify watch */
 	GQueue files; /* the first is being played */
 	struct bpvd_follower follower;
-	char *names[2], *version;
+	char *names[2], *version, *channel;
+	struct bpv_read_options options;
 	struct bpv_recording *recording;
 	struct bpvd_stream *stream;
 	bool ended; /* the stream has all of the recording that can be read */
@@ -49,8 +50,6 @@ enum progress {
 	FAILED,
 	PLAYING,
 };
-
-static const struct bpv_read_options default_reading;
 
 static char *pattern_of(const struct bpvd_device_settings *settings)
 {
@@ -73,6 +72,7 @@ static void close_file(struct player *player)
 	g_clear_error(&player->cause);
 	player->ended = false;
 	g_clear_pointer(&player->recording, bpv_recording_free);
+	g_clear_pointer(&player->channel, g_free);
 }
 
 static void free_player(void *data)
@@ -225,7 +225,10 @@ static enum progress start_file(struct player *player)
 							      finish_file(player);
 	if (played)
 		bpvd_set_text(device->position.file, NULL);
-	player->recording = bpv_recording_open(&names, &default_reading, &player->cause);
+	/* The settings may be reloaded while the file is read. */
+	player->options.channel = player->channel =
+		g_strdup(device->state.settings->wiring.channel);
+	player->recording = bpv_recording_open(&names, &player->options, &player->cause);
 	if (!player->recording)
 		return finish_file(player);
 	/* With what it replaces, so that a file that comes back for a second time is new, too. */
