@@ -91,6 +91,24 @@ boots_are() {
 	expect sensor.restored '.status.state == "unverified"'
 }
 
+@test "a reading that was held for long in training may stay for so much longer" {
+	# It stalls for 0.3 s in every boot, and for good at $1 s.
+	stalling() {
+		awk -F, -v OFS=, -v end="$1" 'NR > 1 && ($1 > 3 && $1 < 3.3 || $1 > end) { $2 = held }
+			{ held = $2; print }'
+	}
+
+	configure 'provisional = no' 'boots = 4'
+	start
+	for seed in 1 2 3 4; do
+		bpv-sim -s $seed boot idle:4 | stalling 99 | play_csv $seed.csv
+	done
+	bpv-sim -s 1 boot idle:25 | stalling 8 | play_csv short.csv
+	[[ -z $(events sensor.silent) ]]
+	bpv-sim -s 1 boot idle:45 | stalling 8 | play_csv long.csv
+	expect sensor.silent '.message | contains("stuck")'
+}
+
 @test "a sensor without noise is never taken to be frozen" {
 	coarse() { awk -F, 'NR == 1 { print; next } { printf "%s,%.2f\n", $1, $1 < 3.4 ? $2 : 0.3 }'; }
 
