@@ -146,8 +146,11 @@ are then the watch's samples, for its threshold, its windows and GET\_LEVELS. FO
 and a half cycle in which the ADC clips reads as its _highest_. The watch averages as by default,
 whatever AVERAGE was given. The ADC must give at least 1.5 samples for each level.
 
-A change ends the open window and drops the threshold. If the watch had no reduction, up to 5 s of
-its ring are reduced, so OPEN\_WINDOW can still reach the boot that showed the need. A request that
+The last 5 s are also kept as they were. A query of GET\_LEVELS with UNREDUCED reads those, in
+UNREDUCED\_FORMAT, and so can tell that the reduction is wrong.
+
+A change ends the open window and drops the threshold. The ring is filled anew from up to 5 s of
+samples, so OPEN\_WINDOW can still reach the boot that showed the need. A request that
 gives any of the input, and no LEVEL\_HZ, turns the reduction off.
 
 ## Windows
@@ -179,6 +182,8 @@ can take at most:
 :  2 to 4 s of scans, from 4,096 scans to 16 MiB
 |  watch's ring
 :  12 a sample, for HISTORY\_MS (10 s) rounded up to a power of two
+|  reduction
+:  the same for 5 s of the samples before it
 |  watch's queue
 :  BUDGET\_BYTES: by default two windows at 8 a sample, or 4 MiB if that is more
 

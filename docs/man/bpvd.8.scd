@@ -69,8 +69,9 @@ threshold replaces it, and what the old threshold caught is not learned.
 
 The first boot also shows whether the signal is mains current, or comes in bursts. If
 so, bpvd works on its levels from then on, and a *threshold* is one of those: for mains,
-the RMS of a half cycle. Mains below a thousandth of the ADC's range is taken for hum,
-unless it passes a given *threshold*. Contact bounce or a PoE pulse is part of the boot that follows.
+the RMS of a half cycle. Until there is a model, that choice too is given up for a rise
+twenty times as large, as when hum was taken for mains. Contact bounce or a PoE pulse is
+part of the boot that follows.
 
 # JUDGING
 
@@ -86,8 +87,9 @@ for longer, it reports the time as not watched for warm reboots.
 
 A reading that stays at one value counts as silent after 100 times as long as any did
 in the training boots, and at least 2 s. That is measured apart for on and for off.
-A channel that held a value for over 0.25 s in training, as a slow or coarse meter
-does, cannot be checked.
+A slow meter that holds a value for over 0.25 s is checked if it showed noise of more than
+one step once each boot had settled. Without noise, a steady load and a frozen sensor
+read the same.
 
 # THE STORE
 

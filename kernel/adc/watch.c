@@ -35,17 +35,18 @@ struct bpv_watch *bpv_watch_new(const char *name)
 void bpv_watch_free(struct bpv_watch *watch)
 {
 	bpv_finder_destroy(&watch->finder);
+	bpv_ring_free(&watch->reduction.samples);
 	bpv_memory_reserve(&watch->reserved_bytes, 0);
 	mutex_destroy(&watch->lock);
 	kfree(watch);
 }
 
-static int reserve(struct bpv_watch *watch, u64 ring_size, u32 span, u64 budget_bytes)
+static int reserve(struct bpv_watch *watch, u64 ring_samples, u32 span, u64 budget_bytes)
 {
 	u64 queue_bytes = max(budget_bytes, watch->finder.queue.bytes);
 
 	return bpv_memory_reserve(&watch->reserved_bytes,
-				  ring_size * BPV_RING_SAMPLE_BYTES + span + queue_bytes);
+				  ring_samples * BPV_RING_SAMPLE_BYTES + span + queue_bytes);
 }
 
 /* Gives back what the watch can no longer come to use. */
@@ -53,7 +54,8 @@ static void trim_reservation(struct bpv_watch *watch)
 {
 	const struct bpv_finder *finder = &watch->finder;
 
-	reserve(watch, finder->ring.size, finder->edge.span, finder->queue.budget_bytes);
+	reserve(watch, finder->ring.size + watch->reduction.samples.size, finder->edge.span,
+		finder->queue.budget_bytes);
 }
 
 static u64 samples_in(u64 time_us, u64 interval_ns)
@@ -77,13 +79,22 @@ static void set_reduction(struct bpv_watch *watch, const struct bpv_sizes *sizes
 	bpv_reduction_set_interval(reduction, scan_interval_ns * average);
 	if (!changed)
 		return;
-	if (!watch->sizes.level_hz &&
+	if (!sizes->level_hz ||
 	    bpv_reduction_fits(sizes->level_hz, scan_interval_ns * max(finder->model.average, average))) {
-		bpv_reduction_take_over(reduction, finder, finder->model.average, average);
+		bpv_reduction_take_over(reduction, finder,
+					watch->sizes.level_hz ? &reduction->samples : &finder->ring,
+					finder->model.average, average);
 	} else {
 		bpv_ring_clear(&finder->ring);
 		watch->gap = true;
 	}
+}
+
+static u32 unreduced_size(const struct bpv_sizes *sizes, u64 interval_ns)
+{
+	if (!sizes->level_hz)
+		return 0;
+	return roundup_pow_of_two(samples_in(BPV_UNREDUCED_US, interval_ns) + BPV_BLOCK_SCANS);
 }
 
 int bpv_watch_resize(struct bpv_watch *watch, const struct bpv_sizes *sizes, u64 scan_interval_ns,
@@ -101,6 +112,8 @@ int bpv_watch_resize(struct bpv_watch *watch, const struct bpv_sizes *sizes, u64
 							MIN_DEFAULT_BUDGET_BYTES);
 	u64 ring_size = max(samples_in((u64)watch->input.history_ms * USEC_PER_MSEC, interval_ns),
 			    lead + span) + BPV_BLOCK_SCANS;
+	u32 samples_size = unreduced_size(sizes, scan_interval_ns * average);
+	struct bpv_ring *samples = &watch->reduction.samples;
 	struct bpv_finder *finder = &watch->finder;
 	int err;
 
@@ -119,8 +132,8 @@ int bpv_watch_resize(struct bpv_watch *watch, const struct bpv_sizes *sizes, u64
 
 	guard(mutex)(&watch->lock);
 	ring_size = max_t(u32, roundup_pow_of_two(ring_size), finder->ring.size);
-	err = reserve(watch, ring_size, span, budget_bytes) ?:
-	      bpv_ring_grow(&finder->ring, ring_size) ?:
+	err = reserve(watch, ring_size + max(samples_size, samples->size), span, budget_bytes) ?:
+	      bpv_ring_grow(&finder->ring, ring_size) ?: bpv_ring_grow(samples, samples_size) ?:
 	      bpv_finder_set_interval(finder, interval_ns);
 	if (!err) {
 		set_reduction(watch, sizes, average, scan_interval_ns);
@@ -133,6 +146,8 @@ int bpv_watch_resize(struct bpv_watch *watch, const struct bpv_sizes *sizes, u64
 		watch->sizes = *sizes;
 		watch->scan_interval_ns = scan_interval_ns;
 	}
+	if (!watch->sizes.level_hz)
+		bpv_ring_free(samples);
 	trim_reservation(watch);
 	return err;
 }
@@ -171,6 +186,7 @@ void bpv_watch_set_state(struct bpv_watch *watch, enum bpv_state state)
 			     state == BPV_STATE_RESCALED ? BPV_END_RESCALED : BPV_END_NO_SAMPLES);
 	if (state >= BPV_STATE_STOPPED) {
 		bpv_finder_forget(finder);
+		bpv_ring_free(&watch->reduction.samples);
 		finder->queue.budget_bytes = 0;
 		trim_reservation(watch);
 	}
@@ -232,11 +248,7 @@ void bpv_watch_take(struct bpv_watch *watch, const struct bpv_block *block,
 			   block->stride, block->count, scratch->values);
 	if (!count)
 		return;
-	if (watch->reduction.level_hz)
-		bpv_reduction_put(&watch->reduction, finder, scratch->values, times_ns, count,
-				  watch->gap);
-	else
-		bpv_finder_put(finder, scratch->values, times_ns, count, watch->gap);
+	bpv_reduction_put(&watch->reduction, finder, scratch->values, times_ns, count, watch->gap);
 	watch->gap = false;
 }
 

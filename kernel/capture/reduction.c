@@ -5,9 +5,6 @@
 
 #include "reduction.h"
 
-/* Enough for the verifier to see that a boot has begun, and to ask for levels. */
-#define TAKE_OVER_NS (5LL * NSEC_PER_SEC)
-
 static s32 scale(s64 value, int shift)
 {
 	return clamp_t(s64, shift < 0 ? value >> -shift : value * (1 << shift), S32_MIN, S32_MAX);
@@ -57,6 +54,7 @@ void bpv_reduction_init(struct bpv_reduction *reduction, u32 level_hz, bool main
 		.reducer.mains = mains,
 		.reducer.clip_low = -BPV_REDUCE_LIMIT,
 		.reducer.clip_high = BPV_REDUCE_LIMIT,
+		.samples = reduction->samples,
 	};
 	if (range > 0) {
 		reduction->centre = format->lowest + (range + 1) / 2;
@@ -95,6 +93,13 @@ static s32 to_sample(const struct bpv_reduction *reduction, s32 level)
 void bpv_reduction_put(struct bpv_reduction *reduction, struct bpv_finder *finder, s32 *values,
 		       const s64 *times_ns, u32 count, bool after_gap)
 {
+	if (!reduction->level_hz) {
+		bpv_finder_put(finder, values, times_ns, count, after_gap);
+		return;
+	}
+	/* It has no room while a watch that could not be sized is being detached. */
+	if (reduction->samples.size)
+		bpv_ring_put(&reduction->samples, values, times_ns, count, after_gap);
 	if (after_gap) {
 		bpv_reducer_restart(&reduction->reducer, 0);
 		reduction->gap = true;
@@ -117,26 +122,37 @@ void bpv_reduction_put(struct bpv_reduction *reduction, struct bpv_finder *finde
 }
 
 void bpv_reduction_take_over(struct bpv_reduction *reduction, struct bpv_finder *finder,
-			     u32 old_average, u32 average)
+			     const struct bpv_ring *from, u32 old_average, u32 average)
 {
-	struct bpv_ring *ring = &finder->ring;
-	u64 index = bpv_ring_find(ring, bpv_ring_newest_ns(ring) - TAKE_OVER_NS), end = ring->end;
+	u64 index = bpv_ring_find(from, bpv_ring_newest_ns(from) -
+					(s64)BPV_UNREDUCED_US * NSEC_PER_USEC);
+	u32 scans = 0, count = 0;
+	u64 end = from->end;
 	bool gap = true;
-	u32 scans = 0;
+	s64 sum = 0;
 
-	/* The levels, which are fewer, are written to the other half. */
-	index = max(index, end - min_t(u64, end, ring->size / 2));
-	bpv_ring_clear(ring);
+	/* What is put in the same ring is no more, and goes to the other half. */
+	index = max(index, end - min_t(u64, end, from->size / 2));
+	bpv_ring_clear(&finder->ring);
+	bpv_ring_clear(&reduction->samples);
 	for (; index < end; index++) {
-		s64 time_ns = bpv_ring_time_ns(ring, index);
+		s64 time_ns = bpv_ring_time_ns(from, index);
+		s32 mean;
 
-		gap |= bpv_ring_after_gap(ring, index);
-		for (scans += old_average; scans >= average; scans -= average) {
-			s32 value = ring->values[bpv_ring_slot(ring, index)];
+		gap |= bpv_ring_after_gap(from, index);
+		sum += from->values[bpv_ring_slot(from, index)];
+		count++;
+		scans += old_average;
+		if (scans < average)
+			continue;
+		for (mean = div_s64(sum, count); scans >= average; scans -= average) {
+			s32 value = mean;
 
 			bpv_reduction_put(reduction, finder, &value, &time_ns, 1, gap);
 			gap = false;
 		}
+		sum = 0;
+		count = 0;
 		cond_resched();
 	}
 }

@@ -46,6 +46,7 @@ static const struct nla_policy query_policy[] = {
 	[BPV_A_NAME]		= STRING(BPV_NAME_SIZE),
 	[BPV_A_START_NS]	= { .type = NLA_S64 },
 	[BPV_A_PERIOD_US]	= NLA_POLICY_FULL_RANGE(NLA_U32, &period_range),
+	[BPV_A_UNREDUCED]	= { .type = NLA_FLAG },
 };
 
 static const struct nla_policy levels_policy[] = {

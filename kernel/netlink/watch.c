@@ -69,7 +69,8 @@ static bool put_state(struct sk_buff *skb, struct bpv_watch *watch)
 	return (finder->has_threshold &&
 		bpv_put_struct(skb, BPV_A_THRESHOLD, &finder->threshold)) ||
 	       (watch->reduction.level_hz &&
-		nla_put_u32(skb, BPV_A_LEVEL_HZ, watch->reduction.level_hz)) ||
+		(nla_put_u32(skb, BPV_A_LEVEL_HZ, watch->reduction.level_hz) ||
+		 bpv_put_struct(skb, BPV_A_UNREDUCED_FORMAT, &watch->format))) ||
 	       (watch->reduction.reducer.mains && nla_put_flag(skb, BPV_A_MAINS)) ||
 	       nla_put_u32(skb, BPV_A_AVERAGE, finder->model.average) ||
 	       nla_put_u32(skb, BPV_A_STATE, watch->state) ||

@@ -17,7 +17,7 @@ static u32 chunk_room(const struct sk_buff *skb, size_t item_bytes)
 
 /* Gives -EMSGSIZE if more levels may follow from @cursor->last. */
 static int put_levels(struct sk_buff *skb, struct netlink_callback *cb, struct bpv_watch *watch,
-		      s64 start_ns, s64 period_ns)
+		      const struct bpv_ring *ring, s64 start_ns, s64 period_ns)
 {
 	struct bpv_cursor *cursor = bpv_dump_cursor(cb);
 	void *header = bpv_dump_put(skb, cb, BPV_CMD_GET_LEVELS);
@@ -29,8 +29,7 @@ static int put_levels(struct sk_buff *skb, struct netlink_callback *cb, struct b
 
 	levels = nla_nest_start_noflag(skb, BPV_A_LEVELS);
 	scoped_guard(mutex, &watch->lock)
-		count = bpv_ring_levels(&watch->finder.ring, &start_ns, period_ns,
-					skb_tail_pointer(skb), room);
+		count = bpv_ring_levels(ring, &start_ns, period_ns, skb_tail_pointer(skb), room);
 	if (!count) {
 		genlmsg_cancel(skb, header);
 		return 0;
@@ -53,6 +52,7 @@ static int answer_query(struct sk_buff *skb, struct netlink_callback *cb,
 	const struct nlattr *start = nla_find_nested(query, BPV_A_START_NS);
 	const struct nlattr *period = nla_find_nested(query, BPV_A_PERIOD_US);
 	struct bpv_cursor *cursor = bpv_dump_cursor(cb);
+	const struct bpv_ring *ring;
 	struct bpv_watch *watch;
 
 	if (!name || !start || !period) {
@@ -62,7 +62,9 @@ static int answer_query(struct sk_buff *skb, struct netlink_callback *cb,
 	watch = bpv_registry_find(nla_data(name));
 	if (!watch)
 		return 0;
-	return put_levels(skb, cb, watch, cursor->begun ? cursor->last : nla_get_s64(start),
+	ring = watch->sizes.level_hz && nla_find_nested(query, BPV_A_UNREDUCED) ?
+	       &watch->reduction.samples : &watch->finder.ring;
+	return put_levels(skb, cb, watch, ring, cursor->begun ? cursor->last : nla_get_s64(start),
 			  (s64)nla_get_u32(period) * NSEC_PER_USEC);
 }
 

@@ -108,6 +108,35 @@ judged_rightly() {
 	[[ -z $(events sensor.threshold) ]]
 }
 
+@test "bpvd gives up mains that was hum, and learns from the boot that shows it" {
+	configure 'provisional = no'
+	bpv-sim off:5 boot |
+		awk -F, -v OFS=, 'NR > 1 && $1 > 1 { $2 += 0.008 * sin(314.16 * $1) } 1' >in/0.csv
+	bpv-sim -s 2 -n 9 -o in/later.csv
+	start
+	eventually expect status '.state == "verified"'
+	[[ $(events boot.training | wc -l) == 10 ]]
+	events sensor.threshold | jq -es 'map([.mains == true, .replaced]) == [[true, false], [false, true]]'
+}
+
+@test "bpvd gives up a small step of direct current for mains" {
+	record_through clamped
+	configure 'provisional = no'
+	awk 'BEGIN { print "time_s,clamp_V"; for (i = 0; i < 12000; i++)
+		printf "%.5f,%.5f\n", i / 4000, (i < 6000 ? 0 : 0.05) + 0.002 * rand() }' >in/0.csv
+	mv good/* in/
+	start
+	eventually expect status '.state == "verified"'
+	events sensor.threshold | jq -es 'map([.mains == true, .replaced]) == [[false, false], [true, true]]'
+}
+
+@test "bpvd replays the column that is named as the channel" {
+	configure 'channel = board_A'
+	bpv-sim | awk -F, -v OFS=, '{ print $1, NR == 1 ? "fan_A" : 0.2, NR == 1 ? "board_A" : $2 }' >in/1.csv
+	start
+	eventually expect boot '.code == "boot.training"'
+}
+
 @test "a dip that the device runs through is a warning, and a short cut before a boot is not" {
 	record_through cat
 	bpv train -o model good

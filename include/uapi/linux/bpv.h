@@ -138,7 +138,7 @@ enum bpv_attr {
 	BPV_A_FORMAT,		/* struct bpv_format */
 
 	/* Levels */
-	BPV_A_QUERY,		/* nest: NAME, START_NS and PERIOD_US */
+	BPV_A_QUERY,		/* nest: NAME, START_NS, PERIOD_US and perhaps UNREDUCED */
 	BPV_A_QUERY_INDEX,	/* u32: counts the request's queries from 0 */
 	BPV_A_START_NS,		/* s64: of the first level's period, or a window's first sample */
 	BPV_A_PERIOD_US,	/* u32: periods start at whole multiples of it */
@@ -161,6 +161,8 @@ enum bpv_attr {
 	/* A watch's reduction. It can change at any time, and giving an input resets it. */
 	BPV_A_LEVEL_HZ,		/* u32: if not 0, the watch's samples are means at this rate */
 	BPV_A_MAINS,		/* flag: or the RMS of half cycles, for twice the mains frequency */
+	BPV_A_UNREDUCED,	/* flag: a query is for the samples before they are reduced */
+	BPV_A_UNREDUCED_FORMAT,	/* struct bpv_format: of those; only with LEVEL_HZ */
 
 	__BPV_A_COUNT,
 	BPV_A_MAX = __BPV_A_COUNT - 1

@@ -93,6 +93,7 @@ static void append_value(struct fuzzer *fuzzer, int type)
 	case BPV_A_FORCE:
 	case BPV_A_WARM:
 	case BPV_A_MAINS:
+	case BPV_A_UNREDUCED:
 	case BPV_A_NO_THRESHOLD:
 		return;
 	case BPV_A_GAIN:
@@ -103,7 +104,7 @@ static void append_value(struct fuzzer *fuzzer, int type)
 	case BPV_A_LEVEL_HZ:
 		return append(fuzzer, narrow + 1, sizeof(*narrow));
 	case BPV_A_WINDOW:
-		wide[0] = fuzzer->window + below(fuzzer, 64);
+		wide[0] = fuzzer->window + (below(fuzzer, 4) ? below(fuzzer, 64) : 1);
 		return append(fuzzer, wide, sizeof(*wide));
 	case BPV_A_EDGE_NS:
 	case BPV_A_START_NS:
@@ -129,6 +130,8 @@ static void append_attr(struct fuzzer *fuzzer, int type)
 		append_attr(fuzzer, BPV_A_NAME);
 		append_attr(fuzzer, BPV_A_START_NS);
 		append_attr(fuzzer, BPV_A_PERIOD_US);
+		if (below(fuzzer, 2))
+			append_attr(fuzzer, BPV_A_UNREDUCED);
 	} else {
 		append_value(fuzzer, type);
 	}
@@ -247,6 +250,9 @@ TEST_F_TIMEOUT(fuzz, every_request_is_answered, 600)
 	TH_LOG("seed %u", seed);
 	unload_module("bpv"); /* so that window ids count from the instance */
 	ramp_set_up(2);
+	/* The first window is there for a request to read and to acknowledge. */
+	ramp_play(0, 200, 200, 1);
+	ramp_settle(0);
 	add_adcs();
 	fuzzer.window = scene_status("board").instance;
 	fuzzer.family = bpv_netlink_family(scene_verifier());

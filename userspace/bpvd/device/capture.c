@@ -12,6 +12,8 @@
 #define UPDATE_WINDOWS 3
 /* A rise so many times the one that set the first threshold shows that that one was no boot. */
 #define REPLACING_RISE_RATIO 20
+/* The rise that shows a need to reduce may have set a threshold already, a moment before. */
+#define REDUCED_RISE_RATIO 0.5
 
 static double window_s(const struct bpvd_state *state)
 {
@@ -57,6 +59,7 @@ bool bpvd_extraction(const struct bpvd_state *state, struct bpv_extraction *extr
 bool bpvd_same_capture(const struct bpvd_state *one, const struct bpvd_state *other)
 {
 	return one->model == other->model && window_s(one) == window_s(other) &&
+	       bpvd_reduction(one).level_hz == bpvd_reduction(other).level_hz &&
 	       one->threshold.known == other->threshold.known &&
 	       (!one->threshold.known ||
 		one->threshold.extraction.threshold == other->threshold.extraction.threshold);
@@ -94,14 +97,18 @@ bool bpvd_seeks_threshold(const struct bpvd_state *state)
 	return isnan(state->settings->threshold) && (!state->model || !state->threshold.known);
 }
 
-bool bpvd_wants_threshold(const struct bpvd_state *state, double threshold, double off_level)
+/* Whether a rise is the first, or more than @ratio times the one that set the threshold. */
+static bool outweighs(const struct bpvd_state *state, double rise, double ratio)
 {
 	const struct bpvd_threshold *found = &state->threshold;
 
+	return !found->known || fabs(rise) > ratio * fabs(found->extraction.threshold - found->off);
+}
+
+bool bpvd_wants_threshold(const struct bpvd_state *state, double threshold, double off_level)
+{
 	return bpvd_seeks_threshold(state) &&
-	       (!found->known ||
-		fabs(threshold - off_level) >
-			REPLACING_RISE_RATIO * fabs(found->extraction.threshold - found->off));
+	       outweighs(state, threshold - off_level, REPLACING_RISE_RATIO);
 }
 
 struct bpv_reduction bpvd_reduction(const struct bpvd_state *state)
@@ -114,15 +121,17 @@ struct bpv_reduction bpvd_reduction(const struct bpvd_state *state)
 
 bool bpvd_seeks_reduction(const struct bpvd_state *state)
 {
-	return !state->model && !bpvd_reduction(state).level_hz;
+	return !state->model;
 }
 
-bool bpvd_wants_reduction(const struct bpvd_state *state, double threshold, double off_level)
+bool bpvd_wants_reduction(const struct bpvd_state *state, const struct bpv_extraction *extraction,
+			  double off_level)
 {
-	const struct bpvd_threshold *found = &state->threshold;
+	unsigned int level_hz = bpvd_reduction(state).level_hz;
 
-	return !found->known ||
-	       fabs(threshold - off_level) > fabs(found->extraction.threshold - found->off) / 2;
+	return extraction->reduction.level_hz != level_hz &&
+	       outweighs(state, extraction->threshold - off_level,
+			 level_hz ? REPLACING_RISE_RATIO : REDUCED_RISE_RATIO);
 }
 
 bool bpvd_is_outdated(const struct bpvd_state *state, const struct bpv_boot *boot)

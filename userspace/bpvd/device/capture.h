@@ -34,11 +34,12 @@ bool bpvd_wants_threshold(const struct bpvd_state *state, double threshold, doub
 /* As in bpvd_extraction(), which need not have a threshold. */
 struct bpv_reduction bpvd_reduction(const struct bpvd_state *state);
 
-/* Whether the signal may yet prove to be mains or bursts. */
+/* Whether the signal may yet prove to be mains or bursts, or not to be. */
 bool bpvd_seeks_reduction(const struct bpvd_state *state);
 
-/* Whether such a rise is no mere hum beside the one that set the threshold, if any did. */
-bool bpvd_wants_reduction(const struct bpvd_state *state, double threshold, double off_level);
+/* Whether a rise needs another reduction, or none, and is large enough to overrule the earlier. */
+bool bpvd_wants_reduction(const struct bpvd_state *state, const struct bpv_extraction *extraction,
+			  double off_level);
 
 /* Whether only a threshold that has since been given up would find @boot. */
 bool bpvd_is_outdated(const struct bpvd_state *state, const struct bpv_boot *boot);

@@ -11,7 +11,6 @@
 #define SETTLED_LEVELS 6
 /* The rise that shows a reduction must lie within the samples that bpv.ko can still reduce. */
 #define SUMMARY_LEVELS 60
-#define HUM_SHARE 0.001 /* of the sensor's range */
 #define TRUE_OFF_LEVELS 3
 #define OFF_SETTLING_S 1 /* capacitors take their time to empty */
 
@@ -124,19 +123,15 @@ static bool is_start(const struct bpv_power_levels *found)
 	return fabs(found->on) > fabs(found->off) / 2;
 }
 
-/* Hum that sets in while a device on direct current is off must not hide that device's boots. */
-static bool is_hum(const struct bpv_power_levels *found, double threshold,
-		   const struct bpv_signal *signal)
+/* Any rise does, if @threshold is NaN. */
+static bool passes(const struct bpv_power_levels *found, double threshold)
 {
-	if (!isnan(threshold))
-		return (found->off < threshold) != (threshold < found->on);
-	return fabs(found->on - found->off) < HUM_SHARE * (signal->clip_high - signal->clip_low);
+	return isnan(threshold) || (found->off < threshold) == (threshold < found->on);
 }
 
 int bpvd_follow_samples(struct bpvd_follower *follower, struct bpvd_device *device,
-			const struct bpv_block *block, const struct bpv_signal *signal)
+			const struct bpv_block *block, double rate_hz)
 {
-	double rate_hz = signal->rate_hz;
 	double chosen = device->state.settings->threshold;
 	struct bpv_extraction extraction = { 0 };
 	struct bpv_power_levels found;
@@ -150,8 +145,8 @@ int bpvd_follow_samples(struct bpvd_follower *follower, struct bpvd_device *devi
 	bpv_summary_keep_last(follower->summary, SUMMARY_LEVELS);
 	bpv_summary_add(follower->summary, block);
 	if (!bpv_summary_find(&follower->summary, 1, NAN, false, &extraction, &found, NULL) ||
-	    !extraction.reduction.level_hz || !is_start(&found) || is_hum(&found, chosen, signal) ||
-	    !bpvd_wants_reduction(&device->state, extraction.threshold, found.off))
+	    !is_start(&found) || !passes(&found, chosen) ||
+	    !bpvd_wants_reduction(&device->state, &extraction, found.off))
 		return 0;
 	if (!isnan(chosen))
 		extraction.threshold = chosen;

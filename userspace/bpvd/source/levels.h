@@ -39,12 +39,12 @@ void bpvd_follower_break(struct bpvd_follower *follower);
 bool bpvd_wants_levels(const struct bpvd_state *state);
 
 /*
- * Looks for a boot of mains current or bursts in the next samples, if bpvd_seeks_reduction(). Call
- * it before their levels are followed. It returns 1 if it has set a threshold with a reduction, or
- * else 0; or -1 if the store failed.
+ * Looks in the next unreduced samples for a boot that needs another reduction, or none, if
+ * bpvd_seeks_reduction(). Call it before their levels are followed. It returns 1 if it has set a
+ * threshold with that, or else 0; or -1 if the store failed.
  */
 int bpvd_follow_samples(struct bpvd_follower *follower, struct bpvd_device *device,
-			const struct bpv_block *block, const struct bpv_signal *signal);
+			const struct bpv_block *block, double rate_hz);
 
 /*
  * Takes the next @count levels, which are NaN in a gap. If it has set a threshold, it returns how

@@ -12,10 +12,14 @@
 #define EDGE_REACH_LEVELS 6
 #define FINE_PERIOD_S 0.0004
 
+static uint32_t period_at_us(double rate_hz, double wanted_s)
+{
+	return CLAMP(ceil(1e6 * fmax(wanted_s, 1 / rate_hz)), BPV_MIN_PERIOD_US, BPV_MAX_PERIOD_US);
+}
+
 static uint32_t period_us(const struct watch *watch, double wanted_s)
 {
-	return CLAMP(ceil(1e6 * fmax(wanted_s, 1 / watch->status.sample_hz)), BPV_MIN_PERIOD_US,
-		     BPV_MAX_PERIOD_US);
+	return period_at_us(watch->status.sample_hz, wanted_s);
 }
 
 /* With a new model, it looks again at the last moments, which the old one had not decided. */
@@ -151,26 +155,26 @@ static void seek_reboots(struct kernel *kernel, struct watch *watch)
 	}
 }
 
-/* Whether it has set a reduction, which makes the levels that were read worthless. */
+/* Whether it has changed the reduction, which makes the levels that were read worthless. */
 static bool seek_reduction(struct kernel *kernel, struct watch *watch)
 {
 	struct bpv_levels *samples = &watch->samples;
-	struct bpv_signal signal = { .clip_low = watch->status.calibration.clip_low,
-				     .clip_high = watch->status.calibration.clip_high };
+	const struct bpv_watch_status *status = &watch->status;
 	struct bpv_block block = { 0 };
 
 	if (!bpvd_seeks_reduction(&watch->device->state))
 		return false;
-	samples->period_us = period_us(watch, FINE_PERIOD_S);
-	samples->calibration = watch->status.calibration;
+	samples->period_us = period_at_us(status->rate_hz / status->average, FINE_PERIOD_S);
+	samples->unreduced = status->extraction.reduction.level_hz;
+	samples->calibration = status->unreduced_calibration;
 	samples->next_ns = MAX(samples->next_ns,
 			       watch->levels.start_ns - watch->levels.period_us * INT64_C(1000));
 	if (!bpv_netlink_read_levels(kernel->netlink, &samples, 1, NULL))
 		return false;
 	block.samples = (float *)samples->values->data;
 	block.count = samples->values->len;
-	signal.rate_hz = 1e6 / samples->period_us;
-	if (bpvd_follow_samples(&watch->follower, watch->device, &block, &signal) <= 0)
+	if (bpvd_follow_samples(&watch->follower, watch->device, &block,
+				1e6 / samples->period_us) <= 0)
 		return false;
 	open_first(kernel, watch, 0, 0);
 	return true;

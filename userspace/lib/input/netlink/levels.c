@@ -66,6 +66,8 @@ bool bpv_netlink_read_levels(struct bpv_netlink *netlink, struct bpv_levels *con
 		nla_put_string(request, BPV_A_NAME, streams[i]->name);
 		nla_put_s64(request, BPV_A_START_NS, streams[i]->next_ns);
 		nla_put_u32(request, BPV_A_PERIOD_US, streams[i]->period_us);
+		if (streams[i]->unreduced)
+			nla_put_flag(request, BPV_A_UNREDUCED);
 		nla_nest_end(request, query);
 		streams[i]->start_ns = streams[i]->next_ns;
 		g_array_set_size(streams[i]->values, 0);

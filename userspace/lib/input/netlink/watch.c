@@ -72,6 +72,9 @@ static void parse_status(const struct bpv_reply *reply, void *context)
 	bpv_reply_name(reply, BPV_A_CHANNEL, status->channel);
 	bpv_reply_copy(reply, BPV_A_COUNTERS, &status->counters, sizeof(status->counters));
 	parse_threshold(reply, status);
+	if (reply->attrs[BPV_A_UNREDUCED_FORMAT])
+		bpv_reply_copy(reply, BPV_A_UNREDUCED_FORMAT, &format, sizeof(format));
+	status->unreduced_calibration = bpv_format_calibration(&format);
 	if (status->rate_hz)
 		status->sample_hz =
 			status->extraction.reduction.level_hz ?: status->rate_hz / status->average;

@@ -34,7 +34,7 @@ struct bpv_watch_status {
 	double rate_hz, measured_hz; /* the ADC's, before averaging */
 	unsigned int average;
 	double sample_hz; /* the watch's, after averaging or reduction; 0 while it is detached */
-	struct bpv_calibration calibration;
+	struct bpv_calibration calibration, unreduced_calibration;
 	bool has_threshold;
 	struct bpv_extraction extraction; /* its window and reduction hold even with no threshold */
 	enum bpv_power power;
@@ -99,6 +99,8 @@ struct bpv_levels {
 	/* What the last read gave. It starts later than was asked if the ring has moved on. */
 	int64_t start_ns;
 	GArray *values; /* of float, NaN in a gap; the caller makes and frees it */
+
+	bool unreduced; /* read the last seconds as they were before the watch's reduction */
 };
 
 /* Reads what is new for all @count streams in one request. An unknown watch gives nothing. */
