@@ -19,6 +19,7 @@ DEVICE = ("--profile", "sbc")
 LENGTH_S = 15
 LONG_DEVICE = ("--profile", "pc", "--rate", 1000)
 LONG_S = 30
+MOST_POINTS = 20_000
 WAV_RATE_HZ = 10_000
 WAV_BOOTS = 100
 WAV_SAMPLES = 200_000_000
@@ -143,10 +144,11 @@ def bench_detectors(bench: Bench) -> None:
 
 
 def bench_resolution(bench: Bench) -> None:
-    """Both sides get every sample. bpv's time includes making its points of them."""
+    """Both sides get every sample. bpv's model has the most points that one may have."""
     good, later, model = (bench.folder / name for name in ("long", "long-later", "long.model"))
     threshold = run_json("bpv-sim", "--describe", *LONG_DEVICE)["threshold"]
-    run("bpv", "train", "-o", model, "--length", LONG_S, *simulate(good, 10, *LONG_DEVICE))
+    run("bpv", "train", "-o", model, "--length", LONG_S, "--resolution", LONG_S / MOST_POINTS,
+        *simulate(good, 10, *LONG_DEVICE))
     compare(f"judging a boot of {LONG_S} s at 1 kS/s",
             native("judge", model, *simulate(later, 20, *LONG_DEVICE, "--seed", 1000)),
             "MiniRocket",
