@@ -3,6 +3,7 @@
 import functools
 import http.client
 import os
+import select
 import socket
 import sqlite3
 import subprocess
@@ -58,14 +59,15 @@ class Server:
         """Returns when the server tells that it is ready, as it would tell systemd."""
         path = self.folder / "notify"
         path.unlink(missing_ok=True)
-        with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as notify:
+        log = self.folder / "log"
+        with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as notify, log.open("w") as errors:
             notify.bind(str(path))
-            notify.settimeout(PATIENCE_S)
             self.process = subprocess.Popen(
-                (self.program, "-c", "conf"), cwd=self.folder, stderr=subprocess.DEVNULL,
+                (self.program, "-c", "conf"), cwd=self.folder, stderr=errors,
                 env={**os.environ, "NOTIFY_SOCKET": str(path)})
-            while notify.recv(100) != b"READY=1":
-                pass
+            while not select.select([notify], [], [], 1)[0] or notify.recv(100) != b"READY=1":
+                if self.process.poll() is not None:
+                    raise SystemExit(f"{self.program} did not start: {log.read_text()}")
 
     def stop(self) -> None:
         if self.process:
