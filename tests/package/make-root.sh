@@ -15,30 +15,42 @@ packages=$(grep -hv '^#' "$ROOT"/scripts/packages/{build*,deb,install}.txt)
 recipe=$(cat "$0" - <<<"$packages")
 [ "$recipe" != "$(cat "$root.made-by" 2>/dev/null)" ] || exit 0
 
+bootstrap() {
+	local mirror security_mirror
+
+	# These lists would otherwise be left to root in the user's cache.
+	CACHE=$(mktemp -d)
+	trap 'rm -r "$CACHE"' EXIT
+	mirror=$(host_mirror Debian)
+	security_mirror=$(host_mirror Debian-Security)
+	rm -rf --one-file-system "$root"
+	mkdir -p "$root/etc/dpkg/dpkg.cfg.d"
+	echo force-unsafe-io >"$root/etc/dpkg/dpkg.cfg.d/unsafe-io"
+	debootstrap --variant=minbase "$suite" "$root" "$mirror" >"$root.log"
+	echo "deb $security_mirror $suite-security main" >>"$root/etc/apt/sources.list"
+	apt-config dump | grep -E '^Acquire::(Check-|https?::Proxy)' \
+		>"$root/etc/apt/apt.conf.d/host" || true
+}
+
 echo "Making a root of Debian's $suite in $root, once"
-# These lists would otherwise be left to root in the user's cache.
-CACHE=$(mktemp -d)
-trap 'rm -r "$CACHE"' EXIT
-mirror=$(host_mirror Debian)
-security_mirror=$(host_mirror Debian-Security)
-rm -rf --one-file-system "$root"
-mkdir -p "$root/etc/dpkg/dpkg.cfg.d"
-echo force-unsafe-io >"$root/etc/dpkg/dpkg.cfg.d/unsafe-io"
-debootstrap --variant=minbase "$suite" "$root" "$mirror" >"$root.log"
-echo "deb $security_mirror $suite-security main" >>"$root/etc/apt/sources.list"
-apt-config dump | grep -E '^Acquire::(Check-|https?::Proxy)' >"$root/etc/apt/apt.conf.d/host" || true
+# An earlier one only gains the packages that it lacks.
+[ -e "$root.made-by" ] || bootstrap
+rm -f "$root.made-by"
 
 mkdir -p "$root/etc/initramfs-tools/conf.d" "$root/usr/share/initramfs-tools/modules.d"
 printf '%s\n' MODULES=list COMPRESS=gzip RESUME=none >"$root/etc/initramfs-tools/conf.d/guest"
 printf '%s\n' virtio_pci virtio_blk ext4 crc32c_generic \
 	>"$root/usr/share/initramfs-tools/modules.d/guest"
 
+# The hub needs mosquitto, and version 0.1.0 needs inih. No service may start on the host.
 # shellcheck disable=SC2016,SC2086 # for the inner shell; one word for each package
 unshare --root="$root" --mount-proc sh -ec '
 	export DEBIAN_FRONTEND=noninteractive
+	printf "#!/bin/sh\nexit 101\n" | install /dev/stdin /usr/sbin/policy-rc.d
 	apt-get update
-	apt-get install -y --no-install-recommends systemd-sysv dbus adduser jq ccache \
-		initramfs-tools linux-image-amd64 linux-headers-amd64 "$@"
+	apt-get install -y --no-install-recommends --no-upgrade systemd-sysv dbus adduser jq ccache \
+		initramfs-tools linux-image-amd64 linux-headers-amd64 mosquitto libinih-dev "$@"
+	rm /usr/sbin/policy-rc.d
 	apt-get clean' - $packages >>"$root.log" 2>&1
 
 cat >"$root/etc/systemd/system/job.service" <<END

@@ -5,6 +5,7 @@
 load ../cli/common
 
 CACHE=${BPV_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/bpv}
+RELEASE=743c89c # 0.1.0
 
 as_root() {
 	if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi
@@ -69,7 +70,14 @@ make_root() {
 	[ "$(find "$tree" -type f -exec cat {} +)" = '# mine' ]
 }
 
-# Usage: run_gateway SUITE PACKAGES-FOLDER
+# Usage: build_from_clone COMMIT FOLDER
+build_from_clone() {
+	git clone -q --no-checkout "file://$ROOT" "$2"
+	git -C "$2" checkout -q "$1"
+	in_guest_root "$2" 'make -C /job deb'
+}
+
+# Usage: run_gateway SUITE FIRST-PACKAGES SECOND-PACKAGES
 run_gateway() {
 	local out=$BUILD/guest/packages-$1
 	local job=$out/job
@@ -78,9 +86,11 @@ run_gateway() {
 	mkdir -p "$job"/{first,second}
 	cp "$BATS_TEST_DIRNAME/job.sh" "$BUILD/bpv-boardctl" "$job"
 	cp "$2"/bpv{,-dkms,-dev}_*.deb "$job/first"
-	make_upgrade "$job/first" "$job/second"
+	cp "$3"/bpv{,-dkms,-dev}_*.deb "$job/second"
 	# Compiling the modules would take the guest many minutes.
-	in_guest_root "$job" 'dpkg -i /job/first/bpv-dkms_*.deb; dpkg -i /job/second/bpv-dkms_*.deb'
+	in_guest_root "$job" 'dpkg -i /job/first/bpv-dkms_*.deb
+		cp /lib/modules/*/updates/dkms/* /job/first
+		dpkg -i /job/second/bpv-dkms_*.deb'
 	bpv-sim -r 2000 -s 1 -o "$out/training.wav" boot boot boot boot boot off:0.5
 	bpv-sim -r 2000 -s 2 -o "$out/good.wav" off:1 boot off:0.5
 	bpv-sim -r 2000 -s 3 -o "$out/replaced.wav" off:1 boot:replaced off:0.5
@@ -93,22 +103,29 @@ run_gateway() {
 		-serial "file:$out/console" -drive "file=$GUEST_ROOT.img,format=raw,if=virtio,snapshot=on" \
 		-virtfs "local,path=$out,mount_tag=out,security_model=none" </dev/null
 	cat "$out/console"
-	grep -q 'passed: removal' "$out/console"
+	grep -q 'passed: fresh_installation' "$out/console"
 }
 
-@test "install, first verdict, upgrade, watchdog, suspend and removal on Debian 12" {
+@test "on Debian 12, a running gateway and hub of 0.1.0 are upgraded, and later removed" {
+	local released=$CACHE/packages-$RELEASE source=$BATS_TEST_TMPDIR/source
+
 	make_root bookworm
-	run_gateway bookworm "$BUILD/deb"
+	if [ ! -d "$released" ]; then
+		build_from_clone $RELEASE "$source"
+		rm -r "$source"/build/deb/bpv-*/
+		mv "$source/build/deb" "$released"
+	fi
+	run_gateway bookworm "$released" "$BUILD/deb"
 }
 
-@test "the same with packages that were built on Debian 13" {
-	local source=$BATS_TEST_TMPDIR/source
+@test "the same on Debian 13, from the packages that a clone of the last commit builds there" {
+	local source=$BATS_TEST_TMPDIR/source upgrade=$BATS_TEST_TMPDIR/upgrade
 
 	make_root trixie
-	mkdir "$source"
-	tar -C "$ROOT" -c --exclude=./build --exclude=./.git . | tar -x -C "$source"
-	in_guest_root "$source" 'make -C /job deb'
-	run_gateway trixie "$source/build/deb"
+	build_from_clone "$(git -C "$ROOT" rev-parse HEAD)" "$source"
+	mkdir "$upgrade"
+	make_upgrade "$source/build/deb" "$upgrade"
+	run_gateway trixie "$source/build/deb" "$upgrade"
 }
 
 @test "DKMS builds the INA2xx driver only for a kernel that has none" {
