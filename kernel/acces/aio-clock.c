@@ -19,11 +19,11 @@
  * How far the period may be off, as shifts. A time daemon may slew the system
  * clock by a tenth, which is taken for loss only if the FIFO was nearly full.
  */
-#define AIO_DOUBT_SLEWED	2
-#define AIO_DOUBT_NOMINAL	7
-#define AIO_DOUBT_MEASURED	10
+#define AIO_ERROR_SLEWED	2
+#define AIO_ERROR_NOMINAL	7
+#define AIO_ERROR_MEASURED	10
 /* Rows that may be on their way from the ADCs to the FIFO. */
-#define AIO_DOUBT_ROWS		2
+#define AIO_ERROR_ROWS		2
 
 static s64 aio_clock_span_ns(const struct aio_clock *clock, s64 rows)
 {
@@ -60,14 +60,14 @@ static void aio_clock_measure(struct aio_clock *clock)
 	const struct aio_anchor *from = &clock->best[oldest % AIO_CLOCK_EPOCHS];
 	const struct aio_anchor *to = &clock->best[clock->epoch % AIO_CLOCK_EPOCHS];
 	s64 span_ns = to->after_ns - from->after_ns;
-	s64 doubt_ns = from->after_ns - from->before_ns + to->after_ns - to->before_ns;
+	s64 error_ns = from->after_ns - from->before_ns + to->after_ns - to->before_ns;
 
 	/* Even an epoch's best reading may have been held up. */
-	if (span_ns < AIO_EPOCH_NS || doubt_ns > span_ns >> AIO_DOUBT_MEASURED)
+	if (span_ns < AIO_EPOCH_NS || error_ns > span_ns >> AIO_ERROR_MEASURED)
 		return;
 
 	clock->period = div64_u64((u64)span_ns << AIO_PERIOD_SHIFT, to->rows - from->rows);
-	clock->measured = doubt_ns + aio_clock_span_ns(clock, 1) <= span_ns >> AIO_DOUBT_MEASURED;
+	clock->measured = error_ns + aio_clock_span_ns(clock, 1) <= span_ns >> AIO_ERROR_MEASURED;
 }
 
 /*
@@ -90,16 +90,16 @@ void aio_clock_start(struct aio_clock *clock, u64 period, s64 after_ns)
 bool aio_clock_rows_missing(const struct aio_clock *clock, const struct aio_anchor *anchor,
 			    bool fifo_may_have_filled)
 {
-	unsigned int doubt = AIO_DOUBT_SLEWED;
+	unsigned int error_shift = AIO_ERROR_SLEWED;
 	s64 due_ns;
 
 	if (fifo_may_have_filled)
-		doubt = clock->measured ? AIO_DOUBT_MEASURED : AIO_DOUBT_NOMINAL;
+		error_shift = clock->measured ? AIO_ERROR_MEASURED : AIO_ERROR_NOMINAL;
 	else if (!clock->last.rows)
 		return false;	/* the delay from the start to the first row is not specified */
 
-	due_ns = aio_clock_row_ns(clock, &clock->last, anchor->rows + AIO_DOUBT_ROWS);
-	due_ns += (due_ns - clock->last.after_ns) >> doubt;
+	due_ns = aio_clock_row_ns(clock, &clock->last, anchor->rows + AIO_ERROR_ROWS);
+	due_ns += (due_ns - clock->last.after_ns) >> error_shift;
 
 	return anchor->before_ns > due_ns;
 }
@@ -128,7 +128,7 @@ s64 aio_clock_take(struct aio_clock *clock, u32 rows, u64 *period)
 {
 	s64 span_ns = aio_clock_span_ns(clock, rows);
 	s64 first_ns = clock->next_ns;
-	s64 error_ns, limit_ns = span_ns >> (AIO_DOUBT_SLEWED + 1);
+	s64 error_ns, limit_ns = span_ns >> (AIO_ERROR_SLEWED + 1);
 
 	error_ns = aio_clock_row_ns(clock, aio_clock_recent(clock), clock->next_row) - first_ns;
 	error_ns = div64_s64(error_ns, DIV64_U64_ROUND_UP(AIO_STEER_NS, span_ns));

@@ -2,8 +2,8 @@
 /*
  * Buffered capture. The DMA engine takes one block at a time, and only the FIFO
  * covers the pause between two, so the interrupt handler arms the next block
- * before it pushes the last. Whatever is in doubt is dropped, and the
- * timestamps show the gap. If the count of rows is in doubt, the ADCs restart.
+ * before it pushes the last. Whatever is uncertain is dropped, and the
+ * timestamps show the gap. If the count of rows is uncertain, the ADCs restart.
  */
 #include <compat/hrtimer.h>
 #include <linux/bitfield.h>

@@ -19,7 +19,7 @@
 #define COARSE_CLOCK_MILLIHZ (20000 * MILLI)
 /* A timestamp is compared with the clock after a jump, and must then be this near to it. */
 #define STAMP_JUMP_NS NSEC_PER_SEC
-#define STAMP_DOUBT_NS (60LL * NSEC_PER_SEC)
+#define STAMP_TOLERANCE_NS (60LL * NSEC_PER_SEC)
 /* Any positive result of store_to(). */
 #define WAKE_NOBODY 1
 
@@ -69,7 +69,7 @@ static void check_stamp(struct stream *stream, s64 stamp_ns)
 {
 	s64 now_ns = ktime_get_boottime_ns();
 
-	if (stamp_ns > 0 && abs(stamp_ns - now_ns) < STAMP_DOUBT_NS)
+	if (stamp_ns > 0 && abs(stamp_ns - now_ns) < STAMP_TOLERANCE_NS)
 		return;
 	stream->time_source = stream->own_time_source;
 	stream->intake->fifo.gap = true;

@@ -8,7 +8,7 @@
 #define VISITOR_GRACE_MS 20
 #define REVIVE_TICKS 20
 /* The watches follow a rate that is off by half as much again, this many seconds running. */
-#define RATE_DOUBTS 2
+#define RATE_MISMATCHES 2
 /* A measured interval that has moved by this part of itself is worth a notice. */
 #define RATE_NEWS_PART 8
 
@@ -57,11 +57,11 @@ static void follow_rate(struct bpv_tap *tap)
 			   3 * measured_ns < 2 * tap->interval_ns;
 
 		if (tap->measurements != tap->timeline.measurements)
-			tap->doubts = off ? tap->doubts + 1 : 0;
+			tap->mismatches = off ? tap->mismatches + 1 : 0;
 		tap->measurements = tap->timeline.measurements;
-		if (tap->doubts >= RATE_DOUBTS) {
+		if (tap->mismatches >= RATE_MISMATCHES) {
 			tap->interval_ns = measured_ns;
-			tap->doubts = 0;
+			tap->mismatches = 0;
 			news = true;
 		}
 		news |= abs((s64)(measured_ns - tap->told_interval_ns)) * RATE_NEWS_PART >

@@ -170,7 +170,7 @@ static int start_source(struct bpv_tap *tap, struct netlink_ext_ack *extack)
 	tap->told_interval_ns = tap->interval_ns;
 	tap->waited_ticks = 0;
 	tap->measurements = 0;
-	tap->doubts = 0;
+	tap->mismatches = 0;
 
 	guard(mutex)(&tap->lock);
 	bpv_timeline_expect(&tap->timeline, tap->interval_ns, source->feed == BPV_FEED_BUFFER);

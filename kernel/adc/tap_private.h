@@ -15,7 +15,7 @@ struct bpv_tap {
 	u64 interval_ns; /* what the watches are sized for */
 	u64 told_interval_ns; /* as measured at the last notice */
 	unsigned int quiet_ticks, waited_ticks;
-	unsigned int measurements, doubts;
+	unsigned int measurements, mismatches;
 	struct delayed_work drain;
 
 	struct mutex lock; /* guards all below; @watches is written under both locks */

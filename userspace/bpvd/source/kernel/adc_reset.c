@@ -10,12 +10,12 @@
 
 #define IIO_DEVICES "/sys/bus/iio/devices"
 #define PACE_TOLERANCE 1.25
-#define PACE_STRIKES 2 /* looks in a row */
+#define PACE_MISMATCHES 2 /* looks in a row */
 
 struct adc {
 	GHashTable *settings; /* the text of each file, by its path */
 	double pace_hz; /* as measured once it had settled; 0 before that */
-	unsigned int strikes;
+	unsigned int mismatches;
 };
 
 static void free_adc(void *data)
@@ -87,8 +87,8 @@ static char *find_change(struct adc *adc, const struct bpv_watch_status *status)
 		adc->pace_hz = status->measured_hz;
 		return NULL;
 	}
-	adc->strikes = fmax(ratio, 1 / ratio) > PACE_TOLERANCE ? adc->strikes + 1 : 0;
-	if (adc->strikes < PACE_STRIKES)
+	adc->mismatches = fmax(ratio, 1 / ratio) > PACE_TOLERANCE ? adc->mismatches + 1 : 0;
+	if (adc->mismatches < PACE_MISMATCHES)
 		return NULL;
 	return g_strdup_printf("its rate went from %.4g to %.4g S/s", adc->pace_hz,
 			       status->measured_hz);
@@ -177,7 +177,7 @@ bool kernel_adcs_are_steady(const struct kernel *kernel)
 		const struct watch *watch = kernel->watches->pdata[i];
 		const struct adc *adc = g_hash_table_lookup(kernel->adcs, watch->status.adc_device);
 
-		if (!adc || adc->strikes || (has_own_pace(&watch->status) && !adc->pace_hz))
+		if (!adc || adc->mismatches || (has_own_pace(&watch->status) && !adc->pace_hz))
 			return false;
 	}
 	return true;
