@@ -121,15 +121,18 @@ static void add_sensors(struct bpvd *daemon, const GArray *sensors)
 /* For a device that left the configuration while bpvd was not running. */
 static void sweep(struct kernel *kernel, const struct bpv_watch_status *status)
 {
+	uint64_t count = status->counters.queued + status->counters.open;
 	struct bpvd *daemon = kernel->source.daemon;
+	json_t *event;
 
-	if (bpv_netlink_delete_watch(kernel->netlink, status->name, true, NULL) &&
-	    bpv_name_check(status->name, NULL))
-		bpv_outputs_raise(
-			daemon->outputs,
-			bpv_event_new(BPV_EVENT_DEVICE_REMOVED, daemon->name, status->name,
-				      "no longer watched; boots left unjudged: %" G_GUINT64_FORMAT,
-				      (uint64_t)(status->counters.queued + status->counters.open)));
+	if (!bpv_netlink_delete_watch(kernel->netlink, status->name, true, NULL) || !count ||
+	    !bpv_name_check(status->name, NULL))
+		return;
+	event = bpv_event_new(BPV_EVENT_BOOT_LOST, daemon->name, status->name,
+			      "boots left unjudged, as it is no longer watched: %" G_GUINT64_FORMAT,
+			      count);
+	json_object_set_new(event, "count", json_integer(count));
+	bpv_outputs_raise(daemon->outputs, event);
 }
 
 static bool read_statuses(struct kernel *kernel, GError **error)
