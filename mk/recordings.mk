@@ -5,7 +5,9 @@
 
 .PHONY: fuzzers check-fuzz check-fuzz-long
 
-kselftest: $(BUILD)/unpacked/iiod.stamp
+kselftest: $(BUILD)/unpacked/iiod.stamp $(BUILD)/unpacked/iiod-with-hwmon
+$(BUILD)/unpacked/iiod-with-hwmon: $(BUILD)/unpacked/iiod.stamp
+	folder=$$(scripts/fetch.sh iiod) && cp "$$folder/iiod" $@
 
 FUZZ_RUNS ?= 5000
 FUZZ_SEED ?= 1

@@ -7,6 +7,7 @@
 #   newest-ARCH      the same for the newest kernel in Debian's backports, with its compiler in bin/
 #   source           the kernel's source archive, with the kselftest headers and checkpatch
 #   ntfy             the notification server, which Debian 12 lacks
+#   iiod             a later one than Debian 12's, which serves hwmon chips too
 #   sysroot-ARCH     the libraries that bpv needs, and a shell, for another architecture
 set -euo pipefail
 shopt -s inherit_errexit
@@ -181,6 +182,18 @@ fetch_ntfy() {
 	unpack "$host" ntfy ./usr/bin/ntfy
 }
 
+fetch_iiod() {
+	local host loader
+
+	host=$(dpkg --print-architecture)
+	update_lists "$host"
+	unpack_with_dependencies "$host" iiod
+	loader=$(echo usr/lib/*/ld-linux*)
+	loader=$target/${loader%% *}
+	printf '#!/bin/sh\nexec "%s" --library-path "%s" "%s" "$@"\n' \
+		"$loader" "${loader%/*}" "$target/usr/sbin/iiod" | install /dev/stdin iiod
+}
+
 is_fetched() {
 	[ -d "$target" ] || return
 	[[ $item != sysroot-* ]] || list_libraries | cmp -s - "$target/libraries"
@@ -201,6 +214,7 @@ if ! is_fetched; then
 	case $item in
 	source) fetch_source ;;
 	ntfy) SUITE=$NEWEST_SUITE fetch_ntfy ;;
+	iiod) SUITE=$NEWEST_SUITE fetch_iiod ;;
 	sysroot-*) fetch_sysroot "${item#*-}" ;;
 	[0-9]*-*) fetch_kernel "${item%-*}" "${item#*-}" ;;
 	newest-*) SUITE=$NEWEST_SUITE fetch_kernel newest "${item#*-}" ;;

@@ -44,7 +44,7 @@ needs no *adc* or *channel*, and gives it other settings.
 
 *source*
 	In place of *adc*: a sensor that *bpvd* reads without *bpv.ko*. It is _iio:ADC_,
-	_iio://HOST/ADC_ or _iio:hwmon/CHIP_, as *bpv sources* prints it.
+	_iio://HOST/ADC_, _iio:hwmon/CHIP_ or _iio://HOST/hwmon/CHIP_, as *bpv sources* prints it.
 	*channel* may be left out if there is one, or one of current. *average* does
 	not apply. A change of its wiring ends a boot that is under way.
 

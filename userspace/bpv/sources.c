@@ -26,12 +26,17 @@ static void print_channel(const char *source, const char *id, struct bpv_adc_sca
 	bpv_json_print(line);
 }
 
+static char *name_source(const char *host, const char *prefix, const char *name)
+{
+	return host ? g_strconcat(BPV_LIVE_PREFIX "//", host, "/", prefix, name, NULL) :
+		      g_strconcat(BPV_LIVE_PREFIX, prefix, name, NULL);
+}
+
 static void print_adc(const char *host, const struct iio_device *adc, bool json)
 {
 	g_autoptr(GPtrArray) channels = bpv_adc_channels(adc);
 	g_autofree char *name = bpv_adc_stable_name(adc);
-	g_autofree char *source = host ? g_strconcat(BPV_LIVE_PREFIX "//", host, "/", name, NULL) :
-					 g_strconcat(BPV_LIVE_PREFIX, name, NULL);
+	g_autofree char *source = name_source(host, "", name);
 
 	if (!json)
 		bpv_print("%s (%s, adc = %s)\n", source,
@@ -45,16 +50,15 @@ static void print_adc(const char *host, const struct iio_device *adc, bool json)
 }
 
 /* Returns whether there is any. */
-static bool print_hwmon(bool json)
+static bool print_hwmon(const char *host, const struct iio_context *context, bool json)
 {
-	g_autoptr(GPtrArray) channels = bpv_hwmon_list();
+	g_autoptr(GPtrArray) channels = bpv_hwmon_list(host ? context : NULL);
 	const char *place = NULL;
 
 	for (size_t i = 0; i < channels->len; i++) {
 		const struct bpv_hwmon_channel *channel = channels->pdata[i];
-		g_autofree char *source =
-			g_strconcat(BPV_LIVE_PREFIX BPV_HWMON_PREFIX,
-				    bpv_hwmon_stable_name(channels, channel), NULL);
+		g_autofree char *source = name_source(host, BPV_HWMON_PREFIX,
+						      bpv_hwmon_stable_name(channels, channel));
 
 		if (!json && g_strcmp0(place, channel->place))
 			bpv_print("%s (%s, source = %s)\n", source, channel->driver, source);
@@ -84,7 +88,7 @@ int bpv_sources_main(int argc, char **argv)
 	g_autoptr(GError) error = NULL;
 	g_autoptr(iio_context) context = bpv_adc_connect(host, &error);
 	g_autoptr(GPtrArray) adcs = NULL;
-	bool hwmon = !host && print_hwmon(json);
+	bool hwmon = (context || !host) && print_hwmon(host, context, json);
 
 	if (!context && !hwmon)
 		return bpv_complain("%s", error->message);

@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0 OR MIT
-# A gateway without bpv.ko: a hwmon chip, and two ADCs behind Debian's iiod.
+# A gateway without bpv.ko: a hwmon chip, and that chip and two ADCs behind Debian 13's iiod.
 set -eu
 WORK=/run/bpvd-libiio
 # shellcheck source=tests/kselftest/daemon/scene.bash
@@ -10,7 +10,7 @@ WORK=/run/bpvd-libiio
 CHIP=('rate = 100' 'boots = 4' 'provisional = no' 'loop_boots = 0')
 
 start_iiod() {
-	"$BUILD/unpacked/usr/sbin/iiod" &>/dev/null &
+	"$BUILD/unpacked/iiod-with-hwmon" &>/dev/null &
 	IIOD=$!
 	until bpv sources 127.0.0.1 &>/dev/null; do pause 0.25; done
 }
@@ -49,7 +49,9 @@ play other 0 level56
 start_iiod
 
 bpv sources 2>/dev/null | grep -q 'source = iio:hwmon/ina226'
+bpv sources 127.0.0.1 | grep -q 'source = iio://127.0.0.1/hwmon/ina226'
 configure '[device here]' 'source = iio:hwmon/ina226' "${CHIP[@]}" \
+	'[device chip]' 'source = iio://127.0.0.1/hwmon/ina226' "${CHIP[@]}" \
 	'[device there]' 'source = iio://127.0.0.1/other' "${CHIP[@]:1}" \
 	'[device box]' 'source = iio://127.0.0.1/box'
 bpvd --check -c "$WORK/conf" >/dev/null
@@ -60,9 +62,9 @@ pause 2
 play_on_chip cycle{1..4} good
 play other 0 cycle{1..4} good
 play box 0 good
-await '(here|there): model.trained' 2
+await '(here|chip|there): model.trained' 3
 await 'box: boot.nominal'
-await '(here|there): boot.nominal' 2
+await '(here|chip|there): boot.nominal' 3
 has 0 'gateway.blind|sensor.silent'
 state_is here verified
 state_is there verified
@@ -71,9 +73,9 @@ echo "ok 1 learns_and_judges_without_the_module"
 
 forget_log
 stop_iiod
-await '(there|box): sensor.silent' 2
+await '(chip|there|box): sensor.silent' 3
 start_iiod
-await '(there|box): device.unwatched.*may have booted' 2
+await '(chip|there|box): device.unwatched.*may have booted' 3
 state_is there unverified
 state_is here verified
 echo "ok 2 tells_of_a_lost_connection_and_connects_again"
@@ -81,15 +83,15 @@ echo "ok 2 tells_of_a_lost_connection_and_connects_again"
 play_on_chip replaced
 play other 0 replaced
 play box 0 replaced
-await 'boot.anomalous: anomalous' 3
+await 'boot.anomalous: anomalous' 4
 await 'box: boot.anomalous: early alarm'
 echo "ok 3 raises_the_alarm"
 
 forget_log
 echo 1 >$MOCKS/ina226/stop
 echo 1 >$MOCKS/box/stop
-await '(here|box): sensor.silent' 2
+await '(here|chip|box): sensor.silent' 3
 echo 0 >$MOCKS/ina226/stop
 echo 0 >$MOCKS/box/stop
-await '(here|box): sensor.restored' 2
+await '(here|chip|box): sensor.restored' 3
 echo "ok 4 tells_of_a_chip_that_stops"

@@ -8,7 +8,6 @@
 
 #include "control/client.h"
 #include "detect/detector.h"
-#include "input/adc/hwmon.h"
 #include "input/adc/live.h"
 
 #define MAX_LENGTH_S (BPV_MAX_LENGTH_US / 1e6)
@@ -121,7 +120,7 @@ static bool check_device(const struct bpv_section *section, struct bpvd_device_s
 	if (wiring->source && (wiring->adc || wiring->average || device->replay))
 		return bpv_section_fail(section, "source", error,
 					"this excludes \"adc\", \"average\" and \"replay\"");
-	if (wiring->source && bpv_hwmon_chip(wiring->source + strlen(BPV_LIVE_PREFIX)) &&
+	if (wiring->source && bpv_live_hwmon_chip(wiring->source) &&
 	    (wiring->range || wiring->trigger || wiring->attributes || wiring->shunt_ohms))
 		return bpv_section_fail(section, "source", error,
 					"bpvd does not set up a hwmon chip; use a udev rule");

@@ -78,12 +78,19 @@ static bool find_channel(const struct bpvd_wiring *wiring, bool set_up, GError *
 
 static bool check(const struct bpvd_device_settings *settings, GError **error)
 {
-	const char *chip = bpv_hwmon_chip(settings->wiring.source + strlen(BPV_LIVE_PREFIX));
-	g_autoptr(GPtrArray) channels = chip ? bpv_hwmon_list() : NULL;
+	const struct bpvd_wiring *wiring = &settings->wiring;
+	const char *name;
+	g_autofree char *host = bpv_live_split(wiring->source, &name);
+	g_autoptr(iio_context) remote = NULL;
+	g_autoptr(GPtrArray) channels = NULL;
 
-	if (chip)
-		return bpv_hwmon_find(channels, chip, settings->wiring.channel, error);
-	return find_channel(&settings->wiring, false, error);
+	if (!bpv_hwmon_chip(name))
+		return find_channel(wiring, false, error);
+	remote = host ? bpv_adc_connect(host, error) : NULL;
+	if (host && !remote)
+		return false;
+	channels = bpv_hwmon_list(remote);
+	return bpv_hwmon_find(channels, bpv_hwmon_chip(name), wiring->channel, error);
 }
 
 /* As bpv.ko applies a shunt and a gain. Returns the factor for each sample. */

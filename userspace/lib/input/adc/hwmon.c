@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 #include "input/adc/hwmon.h"
 
+#include <fnmatch.h>
 #include <glob.h>
 #include <string.h>
 
@@ -28,6 +29,22 @@ static void free_channel(void *data)
 	g_free(channel);
 }
 
+static struct bpv_hwmon_channel *add_channel(GPtrArray *channels, const char *driver,
+					     const char *place, size_t kind, const char *file)
+{
+	struct bpv_hwmon_channel *channel = g_new(struct bpv_hwmon_channel, 1);
+
+	*channel = (struct bpv_hwmon_channel){
+		.driver = g_strchomp(g_strdup(driver)),
+		.place = g_path_get_basename(place),
+		.id = g_strndup(file, strlen(file) - strlen(SUFFIX)),
+		.unit = kinds[kind].unit,
+		.scale = kinds[kind].scale,
+	};
+	g_ptr_array_add(channels, channel);
+	return channel;
+}
+
 static void add_chip(GPtrArray *channels, const char *folder)
 {
 	g_autofree char *name_path = g_build_filename(folder, "name", NULL), *name = NULL;
@@ -43,26 +60,39 @@ static void add_chip(GPtrArray *channels, const char *folder)
 		glob(pattern, 0, NULL, &files);
 		for (size_t i = 0; i < files.gl_pathc; i++) {
 			const char *file = strrchr(files.gl_pathv[i], '/') + 1;
-			struct bpv_hwmon_channel channel = {
-				.driver = g_strchomp(g_strdup(name)),
-				.place = g_path_get_basename(device ?: folder),
-				.id = g_strndup(file, strlen(file) - strlen(SUFFIX)),
-				.path = g_strdup(files.gl_pathv[i]),
-				.unit = kinds[kind].unit,
-				.scale = kinds[kind].scale,
-			};
 
-			g_ptr_array_add(channels, g_memdup2(&channel, sizeof(channel)));
+			add_channel(channels, name, device ?: folder, kind, file)->path =
+				g_strdup(files.gl_pathv[i]);
 		}
 		globfree(&files);
 	}
 }
 
-GPtrArray *bpv_hwmon_list(void)
+static void add_remote_channel(GPtrArray *channels, const struct iio_channel *remote)
+{
+	const struct iio_device *chip = iio_channel_get_device(remote);
+	const char *file = iio_channel_attr_get_filename(remote, "input");
+
+	for (size_t kind = 0; file && kind < G_N_ELEMENTS(kinds); kind++)
+		if (!fnmatch(kinds[kind].pattern, file, 0))
+			add_channel(channels, iio_device_get_name(chip) ?: "",
+				    iio_device_get_id(chip), kind, file)
+				->remote = remote;
+}
+
+GPtrArray *bpv_hwmon_list(const struct iio_context *remote)
 {
 	GPtrArray *channels = g_ptr_array_new_with_free_func(free_channel);
 	glob_t chips = { 0 };
 
+	for (unsigned int i = 0; remote && i < iio_context_get_devices_count(remote); i++) {
+		const struct iio_device *chip = iio_context_get_device(remote, i);
+
+		for (unsigned int k = 0; k < iio_device_get_channels_count(chip); k++)
+			add_remote_channel(channels, iio_device_get_channel(chip, k));
+	}
+	if (remote)
+		return channels;
 	glob("/sys/class/hwmon/hwmon*", 0, NULL, &chips);
 	for (size_t i = 0; i < chips.gl_pathc; i++)
 		add_chip(channels, chips.gl_pathv[i]);

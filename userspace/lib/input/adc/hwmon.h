@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
-/* This machine's hwmon chips that measure current or power. Debian 12's libiio leaves them out. */
+/* Hwmon chips that measure current or power. Debian 12's libiio leaves out this machine's. */
 #ifndef BPV_ADC_HWMON_H
 #define BPV_ADC_HWMON_H
 
+#include <iio.h>
 #include <string.h>
 
 #include "core/boot.h"
@@ -16,15 +17,16 @@ static inline const char *bpv_hwmon_chip(const char *name)
 }
 
 struct bpv_hwmon_channel {
-	char *driver, *place; /* the chip's name, and its place on its bus: "ina260", "1-0040" */
+	char *driver, *place; /* "ina260", and "1-0040" on its bus, or "hwmon2" behind iiod */
 	char *id; /* "curr1" */
-	char *path; /* of the file that holds the reading */
+	char *path; /* of the file that holds the reading; or NULL behind iiod */
+	const struct iio_channel *remote;
 	enum bpv_unit unit;
 	double scale; /* from that to @unit */
 };
 
-/* A new array of struct bpv_hwmon_channel, chip by chip. */
-GPtrArray *bpv_hwmon_list(void);
+/* A new array of struct bpv_hwmon_channel, chip by chip: of an iiod's @remote context, or NULL. */
+GPtrArray *bpv_hwmon_list(const struct iio_context *remote);
 
 /* The chip's name, or its place if another has that name too. */
 const char *bpv_hwmon_stable_name(const GPtrArray *channels,

@@ -40,6 +40,12 @@ char *bpv_live_split(const char *name, const char **adc)
 	return g_strndup(name, length);
 }
 
+const char *bpv_live_hwmon_chip(const char *name)
+{
+	g_free(bpv_live_split(name, &name));
+	return bpv_hwmon_chip(name);
+}
+
 static float to_value(const struct live *live, double code)
 {
 	return (code + live->scaling.offset) * live->scaling.scale;
@@ -145,17 +151,20 @@ static bool open_adc(struct live *live, const char *host, const char *name, GErr
 	return channel && bpv_adc_reclaim(adc, error) && open_channel(live, channel, error);
 }
 
-static bool open_hwmon(struct live *live, const char *chip, GError **error)
+static bool open_hwmon(struct live *live, const char *host, const char *chip, GError **error)
 {
 	const struct bpv_hwmon_channel *channel;
 
-	live->hwmon_channels = bpv_hwmon_list();
+	live->context = host ? bpv_adc_connect(host, error) : NULL;
+	if (host && !live->context)
+		return false;
+	live->hwmon_channels = bpv_hwmon_list(live->context);
 	channel = bpv_hwmon_find(live->hwmon_channels, chip, live->options->channel, error);
 	if (!channel ||
 	    !set_scaling(live, (struct bpv_adc_scaling){ channel->unit, channel->scale, 0 }, error))
 		return false;
 	live->source.channel = channel->id;
-	live->sampler = bpv_poll_open_file(channel->path, live->options->rate_hz, error);
+	live->sampler = bpv_poll_open_hwmon(channel, live->options->rate_hz, error);
 	return live->sampler;
 }
 
@@ -180,11 +189,11 @@ struct bpv_source *bpv_live_open(const char *name, const struct bpv_read_options
 	struct live *live = g_new0(struct live, 1);
 	g_autoptr(bpv_source) source = &live->source;
 	g_autofree char *host = bpv_live_split(name, &name);
-	const char *chip = host ? NULL : bpv_hwmon_chip(name);
+	const char *chip = bpv_hwmon_chip(name);
 
 	*source = bpv_source_init(&live_ops);
 	live->options = options;
-	if (!(chip ? open_hwmon(live, chip, error) : open_adc(live, host, name, error)) ||
+	if (!(chip ? open_hwmon(live, host, chip, error) : open_adc(live, host, name, error)) ||
 	    !start(live, error))
 		return NULL;
 	return g_steal_pointer(&source);

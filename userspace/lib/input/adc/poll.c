@@ -14,6 +14,7 @@
 struct poll {
 	struct bpv_sampler sampler;
 	const struct iio_channel *channel; /* or else NULL, and there is a file */
+	const char *attribute;
 	int fd;
 	int64_t due_us;
 };
@@ -24,7 +25,7 @@ static int read_code(const struct poll *poll, double *code)
 	char text[32] = { 0 }, *end;
 
 	if (poll->channel)
-		return iio_channel_attr_read_double(poll->channel, "raw", code);
+		return iio_channel_attr_read_double(poll->channel, poll->attribute, code);
 	if (pread(poll->fd, text, sizeof(text) - 1, 0) < 0)
 		return -errno;
 	*code = g_ascii_strtod(text, &end);
@@ -92,19 +93,24 @@ struct bpv_sampler *bpv_poll_open(const struct iio_channel *channel, double rate
 	if (!poll)
 		return NULL;
 	poll->channel = channel;
+	poll->attribute = "raw";
 	return &poll->sampler;
 }
 
-struct bpv_sampler *bpv_poll_open_file(const char *path, double rate_hz, GError **error)
+struct bpv_sampler *bpv_poll_open_hwmon(const struct bpv_hwmon_channel *channel, double rate_hz,
+					GError **error)
 {
 	struct poll *poll = new_poll(rate_hz, error);
 
 	if (!poll)
 		return NULL;
-	poll->fd = open(path, O_RDONLY | O_CLOEXEC);
+	poll->channel = channel->remote;
+	poll->attribute = "input";
+	if (channel->path)
+		poll->fd = open(channel->path, O_RDONLY | O_CLOEXEC);
 	if (poll->fd >= 0)
 		return &poll->sampler;
-	(void)bpv_fail(error, "%s: %s", path, g_strerror(errno));
+	(void)bpv_fail(error, "%s: %s", channel->path, g_strerror(errno));
 	g_free(poll);
 	return NULL;
 }

@@ -4,6 +4,7 @@
 #define BPV_ADC_SAMPLER_H
 
 #include "input/adc/adc.h"
+#include "input/adc/hwmon.h"
 #include "signal/source.h"
 
 /* How long a read takes, and so how soon a stop or an alarm is noticed. */
@@ -30,13 +31,12 @@ struct bpv_sampler *bpv_stream_open(struct iio_channel *channel, double rate_hz,
 /* @rate_hz may be 0. */
 struct bpv_sampler *bpv_poll_open(const struct iio_channel *channel, double rate_hz,
 				  GError **error);
+struct bpv_sampler *bpv_poll_open_hwmon(const struct bpv_hwmon_channel *channel, double rate_hz,
+					GError **error);
 
 bool bpv_is_ina2xx(const struct iio_channel *channel);
 
 /* The channel's format, put right where its driver is known to misstate it. */
 struct iio_data_format bpv_channel_format(const struct iio_channel *channel);
-
-/* Polls a file in sysfs that holds one number. */
-struct bpv_sampler *bpv_poll_open_file(const char *path, double rate_hz, GError **error);
 
 #endif
