@@ -76,6 +76,7 @@ struct life {
 	struct bpv_boot *undelivered; /* the source still has it */
 	bool running_passed, silent, frozen, accounted;
 	GHashTable *alarmed, *open, *finals;
+	int awaited; /* the firmware of the release that is planned, or 0 */
 	int verified_moves;
 };
 
@@ -112,6 +113,45 @@ static void account_for(struct life *life, const struct bpvd_event *event)
 		life->running_passed = true;
 }
 
+static int releases_done;
+
+/* With a release planned, a boot of neither firmware is an alarm, and none is learned from. */
+static void check_release(struct life *life, const struct bpvd_event *event)
+{
+	const struct bpvd_state *before = &life->state, *after = &life->step.state;
+	const struct bpv_boot *boot =
+		g_hash_table_lookup(life->boots, bpv_text_at(event->fields, "boot") ?: "");
+
+	if (event->code == BPV_EVENT_UPDATE_DONE) {
+		assert_true(life->awaited);
+		assert_ptr_equal(after->retired->model, before->model);
+		assert_false(bpvd_is_updating(after) || after->retired->valid_until.unix_us);
+		if (!life->step.action)
+			assert_int_equal(
+				firmware_of(g_hash_table_lookup(life->boots, after->last.id)),
+				life->awaited);
+		releases_done++;
+	}
+	if (event->code == BPV_EVENT_UPDATE_EXPIRED)
+		life->awaited = 0;
+	if (!life->awaited || !bpv_flag_at(event->fields, "final") || !firmware_of(boot) ||
+	    g_hash_table_contains(life->alarmed, boot->name))
+		return;
+	assert_false(bpv_flag_at(event->fields, "collected"));
+	if (firmware_of(boot) == before->model->trained->rate_hz) {
+		assert_ptr_equal(after->model, before->model);
+		return;
+	}
+	for (size_t i = 0; i < BPVD_MAX_RETIRED && before->retired[i].model; i++)
+		if (!bpvd_has_passed(before->retired[i].valid_until, life->now))
+			return;
+	assert_string_equal(bpv_text_at(event->fields, "verdict"),
+			    firmware_of(boot) == life->awaited ? "nominal" : "anomalous");
+	assert_int_equal(after->model->trained->rate_hz == life->awaited,
+			 firmware_of(boot) == life->awaited ||
+				 before->model->trained->rate_hz == life->awaited);
+}
+
 static void save(struct life *life)
 {
 	json_decref(life->record);
@@ -131,8 +171,12 @@ static bool commit(struct life *life, bool accepted)
 		bpvd_step_abort(step, &life->state);
 		life->behind |= accepted;
 	} else {
-		for (size_t i = 0; i < step->events->len; i++)
+		for (size_t i = 0; i < step->events->len; i++) {
+			check_release(life, &g_array_index(step->events, struct bpvd_event, i));
 			account_for(life, &g_array_index(step->events, struct bpvd_event, i));
+		}
+		if (!bpvd_is_updating(&step->state))
+			life->awaited = 0;
 		if (!g_strcmp0(step->action, "ack"))
 			g_hash_table_remove_all(life->open);
 		if (step->new_model)
@@ -271,6 +315,20 @@ static void sense(struct life *life)
 	}
 }
 
+static void release(struct life *life, const char *name)
+{
+	int firmware = g_rand_int_range(life->rand, 1, FIRMWARES + 1);
+	struct bpv_model *model = model_of(firmware);
+
+	model->type = true;
+	model->firmware = g_strdup(name);
+	if (!ORDER(life, "update", bpvd_on_plan_release, model, "file", NULL, 100))
+		return;
+	life->awaited = firmware;
+	if (one_in(life, 2))
+		life->firmware = firmware;
+}
+
 static void command(struct life *life)
 {
 	char *ids[] = { life->state.last.id, NULL };
@@ -288,6 +346,8 @@ static void command(struct life *life)
 		      one_in(life, 2));
 	else if (kind == 3)
 		ORDER(life, "import", bpvd_on_import_model, model_of(life->firmware), "file");
+	else if (kind == 4 && one_in(life, 2))
+		release(life, name);
 	else if (kind == 4)
 		ORDER(life, "update", bpvd_on_plan_update, name, NULL, 100);
 	else if (kind == 5)
@@ -405,6 +465,8 @@ static void test_verified_only_by_the_rule(void **state)
 		verified += live(current_seed = first + i);
 	/* A device that is never verified would obey the rule too. */
 	print_message("verified after %d of %u moves\n", verified, count * MOVES);
+	print_message("%d releases were booted\n", releases_done);
+	assert_true(given || releases_done > LIVES / 2);
 	assert_true(given || verified > LIVES * MOVES / 50);
 }
 

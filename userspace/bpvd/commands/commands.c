@@ -193,8 +193,18 @@ static bool import(struct order *order, GError **error)
 				    text(order, "logged"), error);
 }
 
+/* To a "firmware" that is yet to be learned, or to that of the lab's "model". */
 static bool plan_update(struct order *order, GError **error)
 {
+	const json_t *given = json_object_get(order->request, "model");
+
+	if (given) {
+		struct bpv_model *model = bpv_model_from_json(given, error);
+
+		return model && bpvd_on_plan_release(order->step, model, text(order, "file") ?: "-",
+						     text(order, "old_firmware"),
+						     seconds(order, "deadline_s"), error);
+	}
 	return bpvd_on_plan_update(order->step, text(order, "firmware"),
 				   text(order, "old_firmware"), seconds(order, "deadline_s"),
 				   error);

@@ -64,6 +64,8 @@ static void give_verdict(const struct arrival *arrival, const struct bpvd_judgem
 
 		bpvd_open_alarm(step, arrival->id, state->last.time_us, reason);
 	} else if (result == BPV_NOMINAL) {
+		if (judgement->by == state->update.model)
+			bpvd_finish_release(step);
 		state->running = BPVD_RUNNING_NOMINAL;
 		if (judgement->by == state->model)
 			bpvd_keep_nominal(step, arrival->id, arrival->boot);
@@ -169,7 +171,7 @@ static void learn_from(struct arrival *arrival, const struct bpv_verdict *passed
 static bool may_be_update(const struct bpvd_state *state, const struct bpv_boot *boot,
 			  const struct bpvd_judgement *old, struct bpvd_judgement *next)
 {
-	if (!bpvd_is_updating(state) || old->rollback_to ||
+	if (!bpvd_is_updating(state) || bpvd_awaits_release(state) || old->rollback_to ||
 	    (old->verdict.result != BPV_ANOMALOUS && !old->verdict.unlearned))
 		return false;
 	return !bpvd_judge_by(state->update.model, state->update.firmware, boot, next) ||

@@ -30,7 +30,7 @@ static double window_s(const struct bpvd_state *state)
 	for (size_t i = 0; i < BPVD_MODEL_SLOTS; i++)
 		if (bpvd_model_is_usable(models[i]))
 			longest_s = fmax(longest_s, models[i]->trained->extraction.window_s);
-	if (bpvd_is_updating(state))
+	if (bpvd_is_updating(state) && !bpvd_awaits_release(state))
 		return fmax(longest_s, fmin(generous_s, longest_s * UPDATE_WINDOWS));
 	if (bpvd_is_provisional(state))
 		return fmax(longest_s, fmin(generous_s, longest_s * PROVISIONAL_WINDOWS));

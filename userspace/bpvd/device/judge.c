@@ -61,8 +61,32 @@ static void excuse_other_unit(const struct bpv_model *model, const struct bpv_bo
 		"differs as another unit would, which needs a model from `bpv train --type`");
 }
 
-bool bpvd_judge_valid(const struct bpvd_step *step, const struct bpv_boot *boot,
-		      struct bpvd_judgement *judgement)
+/* The old firmware keeps a tie, so a unit moves on only with evidence. */
+static void consider_release(const struct bpvd_update *update, const struct bpv_boot *boot,
+			     struct bpvd_judgement *judgement)
+{
+	const struct bpv_verdict *old = &judgement->verdict;
+	struct bpvd_judgement next;
+	bool better;
+
+	if (!bpvd_judge_by(update->model, update->firmware, boot, &next))
+		return;
+	if (next.verdict.result == BPV_NOMINAL)
+		better = old->result != BPV_NOMINAL;
+	else if (judgement->rollback_to && !g_str_equal(judgement->rollback_to, update->firmware))
+		better = false;
+	else
+		better = old->result == BPV_ANOMALOUS && (next.verdict.result == BPV_INCONCLUSIVE ||
+							  next.verdict.score < old->score);
+	if (better)
+		*judgement = next;
+	else if (next.verdict.result == old->result &&
+		 (old->result == BPV_NOMINAL || (old->unlearned && next.verdict.unlearned)))
+		judgement->or_else = update->firmware;
+}
+
+static bool judge_as_before(const struct bpvd_step *step, const struct bpv_boot *boot,
+			    struct bpvd_judgement *judgement)
 {
 	const struct bpvd_state *state = &step->state;
 	const struct bpv_verdict *verdict = &judgement->verdict;
@@ -85,6 +109,16 @@ bool bpvd_judge_valid(const struct bpvd_step *step, const struct bpv_boot *boot,
 	retired = find_retired(state, boot, &other);
 	if (retired)
 		make_rollback(judgement, retired);
+	return true;
+}
+
+bool bpvd_judge_valid(const struct bpvd_step *step, const struct bpv_boot *boot,
+		      struct bpvd_judgement *judgement)
+{
+	if (!judge_as_before(step, boot, judgement))
+		return false;
+	if (bpvd_awaits_release(&step->state))
+		consider_release(&step->state.update, boot, judgement);
 	return true;
 }
 
@@ -150,7 +184,9 @@ static json_t *emit_verdict(struct bpvd_step *step, const struct bpvd_judgement 
 	const struct bpv_verdict *verdict = &judgement->verdict;
 	g_autofree char *reason = bpv_verdict_reason(verdict);
 	g_autoptr(GString) text = g_string_new(bpv_result_name(verdict->result));
-	bool named = verdict->result == BPV_NOMINAL && judgement->firmware;
+	bool named =
+		judgement->firmware && (verdict->result == BPV_NOMINAL ||
+					(verdict->unlearned && bpvd_awaits_release(&step->state)));
 
 	if (verdict->result != BPV_INCONCLUSIVE)
 		g_string_append_printf(text, " (score %.2f%s)", verdict->score,
@@ -159,6 +195,10 @@ static json_t *emit_verdict(struct bpvd_step *step, const struct bpvd_judgement 
 		g_string_append_printf(text, ": firmware %s", judgement->firmware);
 	if (*reason)
 		g_string_append_printf(text, "%s %s", named ? ";" : ":", reason);
+	if (judgement->or_else)
+		g_string_append_printf(
+			text, "; it fits firmware %s too: if that is installed, `bpv confirm`",
+			judgement->or_else);
 	return bpvd_emit(step, codes[verdict->result], "%s", text->str);
 }
 

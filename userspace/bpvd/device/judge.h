@@ -9,6 +9,7 @@ struct bpvd_judgement {
 	struct bpv_verdict verdict;
 	const struct bpvd_model *by; /* NULL if no model gave it */
 	const char *firmware; /* that model's, or NULL */
+	const char *or_else; /* the awaited release, if the boot fits that no less; or NULL */
 	const char *rollback_to; /* the retired firmware that the boot matches, or NULL */
 };
 

@@ -146,6 +146,9 @@ bool bpvd_on_import_model(struct bpvd_step *step, struct bpv_model *trained, con
 /* @old_firmware names the present one, unless it is NULL. */
 bool bpvd_on_plan_update(struct bpvd_step *step, const char *firmware, const char *old_firmware,
 			 double deadline_s, GError **error);
+/* The same with the lab's model of the new firmware. Takes over @trained. */
+bool bpvd_on_plan_release(struct bpvd_step *step, struct bpv_model *trained, const char *file,
+			  const char *old_firmware, double deadline_s, GError **error);
 /* @alike is as above, for the update's model if it has one. */
 bool bpvd_on_confirm(struct bpvd_step *step, double grace_s, ssize_t alike, GError **error);
 bool bpvd_on_cancel(struct bpvd_step *step, GError **error);

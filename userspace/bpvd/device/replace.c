@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
-/* The commands that put another model, or none, in the place of a device's. */
+/* The commands that put another model, or none, in the place of a device's, now or at an update. */
 #include "core/error.h"
 #include "device/boots.h"
 #include "device/judge.h"
@@ -113,11 +113,9 @@ bool bpvd_on_revert(struct bpvd_step *step, struct bpvd_model *model, bool by_nu
 }
 
 /* No boot could be judged with what is in another unit. */
-static bool check_import(const struct bpvd_state *state, const char *file, enum bpv_unit unit,
-			 GError **error)
+static bool check_unit(const struct bpvd_state *state, const char *file, enum bpv_unit unit,
+		       GError **error)
 {
-	if (!bpvd_check_not_updating(state, error))
-		return false;
 	return !state->sensor.has_unit || unit == state->sensor.unit ||
 	       bpv_fail(error, "%s is in %s, but the sensor of %s is in %s", file,
 			bpv_unit_words(unit), state->name, bpv_unit_words(state->sensor.unit));
@@ -126,7 +124,8 @@ static bool check_import(const struct bpvd_state *state, const char *file, enum 
 bool bpvd_on_upload(struct bpvd_step *step, const char *id, const struct bpv_boot *boot,
 		    GError **error)
 {
-	if (!check_import(&step->state, boot->name, boot->unit, error))
+	if (!bpvd_check_not_updating(&step->state, error) ||
+	    !check_unit(&step->state, boot->name, boot->unit, error))
 		return false;
 	if (!check_not_retired(step, boot, error))
 		return false;
@@ -156,21 +155,83 @@ bool bpvd_on_import_boots(struct bpvd_step *step, char *const *ids,
 	return true;
 }
 
+/* Gives a @draft the lab's model, which it takes over, and that model's firmware. */
+static bool take_model(const struct bpvd_state *state, struct bpvd_model *draft,
+		       struct bpv_model *trained, const char *file, GError **error)
+{
+	const char *type = state->settings->type;
+
+	draft->trained = trained;
+	if (type && trained->type_name && !g_str_equal(type, trained->type_name))
+		return bpv_fail(error, "%s is for the type %s, and the device's is %s", file,
+				trained->type_name, type);
+	if (trained->firmware)
+		bpvd_set_text(draft->firmware, trained->firmware);
+	return check_unit(state, file, trained->unit, error) &&
+	       (!trained->firmware || bpv_name_check(trained->firmware, error));
+}
+
 bool bpvd_on_import_model(struct bpvd_step *step, struct bpv_model *trained, const char *file,
 			  GError **error)
 {
 	g_autoptr(bpvd_model) model =
 		bpvd_draft_model(step, g_strdup_printf("imported the model %s", file));
+	struct bpvd_state *state = &step->state;
 
-	model->trained = trained;
-	if (!check_import(&step->state, file, trained->unit, error) ||
-	    (trained->firmware && !bpv_name_check(trained->firmware, error)))
+	if (!take_model(state, model, trained, file, error) ||
+	    !bpvd_check_not_updating(state, error))
 		return false;
-	if (trained->firmware)
-		bpvd_set_text(model->firmware, trained->firmware);
+	for (size_t i = 0; i < BPVD_MAX_RETIRED && state->retired[i].model; i++)
+		if (g_str_equal(state->retired[i].firmware, model->firmware))
+			return bpv_fail(
+				error,
+				"firmware %s is retired here; to go back to it, use `bpv update --model`",
+				model->firmware);
+	state->import_scale = state->scale;
 	bpvd_audit_model(step, model);
 	bpvd_add_model(step, model);
 	bpvd_use_model(step, model);
-	step->state.unproven = !trained->type && bpv_can_adapt(trained);
+	state->unproven = !trained->type && bpv_can_adapt(trained);
+	return true;
+}
+
+/* What a rebase has shown of this unit's sensor holds for the lab's next model too. */
+static bool repeat_rebase(struct bpvd_state *state, struct bpvd_model *draft, GError **error)
+{
+	struct bpvd_scale change;
+	struct bpv_model *rescaled;
+
+	if (!bpvd_model_is_imported(state->model))
+		state->import_scale = state->scale;
+	change = bpvd_scale_chain(bpvd_scale_invert(state->import_scale), state->scale);
+	if (change.gain == 1 && !change.offset)
+		return true;
+	rescaled = bpv_model_rescaled(draft->trained, change.gain, change.offset, error);
+	bpv_model_free(draft->trained);
+	draft->trained = rescaled;
+	return rescaled;
+}
+
+bool bpvd_on_plan_release(struct bpvd_step *step, struct bpv_model *trained, const char *file,
+			  const char *old_firmware, double deadline_s, GError **error)
+{
+	g_autoptr(bpvd_model) model = bpvd_draft_model(step, NULL);
+	struct bpvd_state *state = &step->state;
+	g_autoptr(json_t) deadline = NULL;
+
+	if (!take_model(state, model, trained, file, error))
+		return false;
+	if (!trained->type || !trained->firmware)
+		return bpv_fail(error, "%s is not from `bpv train --type --firmware NAME`", file);
+	if (!bpvd_plan(step, model->firmware, old_firmware, deadline_s, error) ||
+	    !repeat_rebase(state, model, error))
+		return false;
+	deadline = bpv_json_time(state->update.deadline.unix_us);
+	model->change = g_strdup_printf(
+		"planned an update to firmware %s with the model %s, to boot by %.19sZ",
+		model->firmware, file, json_string_value(deadline));
+	bpvd_forget_examples(state);
+	bpvd_audit_model(step, model);
+	bpvd_add_update_model(step, model);
 	return true;
 }

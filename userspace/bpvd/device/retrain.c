@@ -21,8 +21,6 @@
 /* A new array of the boots that the device's model, or else its first one, is made of. */
 static GArray *copy_examples(const struct bpvd_state *state, GError **error)
 {
-	if (!bpvd_check_not_updating(state, error))
-		return NULL;
 	if (bpvd_is_learning(state))
 		return g_array_copy(state->examples);
 	if (state->model && state->model->examples && !state->model->adapted)
@@ -33,13 +31,18 @@ static GArray *copy_examples(const struct bpvd_state *state, GError **error)
 	return NULL;
 }
 
-/* The same for a change that an imported model can take too. Its boots are then the unit's own. */
+/* The same, unless the device is being updated. */
+static GArray *copy_settled_examples(const struct bpvd_state *state, GError **error)
+{
+	return bpvd_check_not_updating(state, error) ? copy_examples(state, error) : NULL;
+}
+
+/* As copy_examples(), for a change that an imported model can take too. Its boots are then the unit's own. */
 static GArray *copy_any_examples(const struct bpvd_state *state, GError **error)
 {
 	const struct bpvd_model *model = state->model;
 
-	if (!bpvd_model_is_imported(model) || !bpv_can_adapt(model->trained) ||
-	    bpvd_is_updating(state))
+	if (!bpvd_model_is_imported(model) || !bpv_can_adapt(model->trained))
 		return copy_examples(state, error);
 	if (bpvd_is_tightening(state))
 		return g_array_copy(state->examples);
@@ -86,8 +89,8 @@ static void pin_modes(GArray *examples)
 	}
 }
 
-static void mark_good(struct bpvd_step *step, GArray *examples, char *const *ids, const char *mode,
-		      const char *verb)
+static void mark_good(struct bpvd_step *step, struct bpvd_model *by, GArray *examples,
+		      char *const *ids, const char *mode, const char *verb)
 {
 	g_autofree char *text = join_ids(ids);
 	char *change =
@@ -105,6 +108,14 @@ static void mark_good(struct bpvd_step *step, GArray *examples, char *const *ids
 		if (mode)
 			bpvd_set_text(example->mode, mode);
 		bpvd_retain(step, *ids, true);
+	}
+	if (by != step->state.model) {
+		struct bpvd_training *training =
+			bpvd_request_training(step, BPVD_TRAIN_ADOPTED, examples, change);
+
+		training->earlier = bpvd_model_ref(by);
+		training->model->adapted = true;
+		return;
 	}
 	if (examples->len >= BPV_MIN_TRAINING_BOOTS || bpvd_model_is_imported(step->state.model)) {
 		request(step, examples, change);
@@ -140,9 +151,10 @@ static bool is_hang(const struct bpv_model *model, const struct bpv_boot *boot,
 }
 
 /* A new phrase for why no one can want @boot to pass, or NULL. */
-static char *find_objection(const struct bpvd_step *step, const struct bpv_boot *boot)
+static char *find_objection(const struct bpvd_step *step, const struct bpvd_model *by,
+			    const struct bpv_boot *boot)
 {
-	const struct bpv_model *model = bpvd_model_in_use(&step->state);
+	const struct bpv_model *model = by ? by->trained : NULL;
 	g_autofree float *points = NULL;
 	struct bpvd_judgement judgement;
 
@@ -150,8 +162,7 @@ static char *find_objection(const struct bpvd_step *step, const struct bpv_boot 
 		return g_strdup_printf(
 			"matches retired firmware %s, which would then pass as the new",
 			judgement.rollback_to ?: judgement.firmware);
-	if (!bpvd_judge_by(step->state.model, "", boot, &judgement) ||
-	    judgement.verdict.result == BPV_NOMINAL)
+	if (!bpvd_judge_by(by, "", boot, &judgement) || judgement.verdict.result == BPV_NOMINAL)
 		return NULL;
 	points = g_new(float, model->points);
 	bpv_points(model, boot, model->resolution_s, BPV_KEEP_IMPULSES, points, model->points);
@@ -163,40 +174,60 @@ static char *find_objection(const struct bpvd_step *step, const struct bpv_boot 
 	return NULL;
 }
 
+/* The model that is to take @boot: the awaited release's if that is the closer. */
+static struct bpvd_model *model_for(const struct bpvd_step *step, const struct bpv_boot *boot)
+{
+	const struct bpvd_state *state = &step->state;
+	struct bpvd_judgement judgement;
+
+	return bpvd_awaits_release(state) && bpvd_judge_valid(step, boot, &judgement) &&
+			       judgement.by == state->update.model ?
+		       state->update.model :
+		       state->model;
+}
+
 bool bpvd_on_accept(struct bpvd_step *step, char *const *ids, struct bpv_boot *const *boots,
 		    const char *mode, bool force, GError **error)
 {
-	g_autoptr(GArray) examples = copy_any_examples(&step->state, error);
+	const struct bpvd_state *state = &step->state;
+	struct bpvd_model *by = model_for(step, *boots);
+	g_autoptr(GArray) examples = NULL;
 
+	if (!bpvd_awaits_release(state) && !bpvd_check_not_updating(state, error))
+		return false;
+	examples = by == state->model ? copy_any_examples(state, error) : bpvd_examples_new();
 	if (!examples || (mode && !bpv_name_check(mode, error)))
 		return false;
-	for (size_t i = 0; !force && ids[i]; i++) {
-		g_autofree char *objection = find_objection(step, boots[i]);
+	for (size_t i = 0; ids[i]; i++) {
+		g_autofree char *objection = force ? NULL : find_objection(step, by, boots[i]);
 
+		if (i && model_for(step, boots[i]) != by)
+			return bpv_fail(error, "boots %s and %s are of different firmware", *ids,
+					ids[i]);
 		if (objection)
 			return bpv_fail(
 				error,
 				"boot %s %s. `bpv ack` closes its alarm; --force accepts it all the same",
 				ids[i], objection);
 	}
-	mark_good(step, examples, ids, mode, force ? "accepted by force" : "accepted");
+	mark_good(step, by, examples, ids, mode, force ? "accepted by force" : "accepted");
 	return true;
 }
 
 bool bpvd_on_split(struct bpvd_step *step, char *const *ids, const char *mode, GError **error)
 {
-	g_autoptr(GArray) examples = copy_examples(&step->state, error);
+	g_autoptr(GArray) examples = copy_settled_examples(&step->state, error);
 
 	if (!examples || !check_among(examples, ids, error) || !bpv_name_check(mode, error))
 		return false;
-	mark_good(step, examples, ids, mode, "moved");
+	mark_good(step, step->state.model, examples, ids, mode, "moved");
 	return true;
 }
 
 bool bpvd_on_retrain(struct bpvd_step *step, char *const *without, bool merge, bool dated_modes,
 		     GError **error)
 {
-	g_autoptr(GArray) examples = copy_examples(&step->state, error);
+	g_autoptr(GArray) examples = copy_settled_examples(&step->state, error);
 	g_autofree char *text = *without ? join_ids(without) : NULL;
 	struct bpvd_training *training;
 
@@ -267,7 +298,8 @@ bool bpvd_on_rebase(struct bpvd_step *step, const char *id, const struct bpv_boo
 {
 	const struct bpvd_state *state = &step->state;
 	const struct bpv_model *model = bpvd_model_in_use(state);
-	g_autoptr(GArray) examples = copy_any_examples(state, error);
+	g_autoptr(GArray) examples =
+		bpvd_check_not_updating(state, error) ? copy_any_examples(state, error) : NULL;
 	struct bpvd_scale change = BPVD_SAME_SCALE;
 	struct bpvd_training *training;
 

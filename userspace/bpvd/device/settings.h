@@ -17,6 +17,7 @@ struct bpvd_device_settings {
 	const char *name;
 	struct bpvd_wiring wiring;
 	const char *replay;
+	const char *type;
 	const json_t *labels; /* an object of strings, or NULL */
 
 	const char *detector;

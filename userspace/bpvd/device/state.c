@@ -11,6 +11,7 @@ void bpvd_state_init(struct bpvd_state *state, const char *name,
 		.name = name,
 		.settings = settings,
 		.scale = BPVD_SAME_SCALE,
+		.import_scale = BPVD_SAME_SCALE,
 		.examples = bpvd_examples_new(),
 		.alarms = g_array_new(FALSE, FALSE, sizeof(struct bpvd_anomaly)),
 	};

@@ -60,7 +60,7 @@ struct bpvd_sensor {
 struct bpvd_update {
 	char firmware[BPVD_NAME_SIZE]; /* none unless one is planned */
 	struct bpvd_time deadline;
-	struct bpvd_model *model; /* once it is learned */
+	struct bpvd_model *model; /* the lab's, or else once it is learned */
 	int64_t old_boots; /* nominal boots of the old firmware since the plan */
 };
 
@@ -93,6 +93,7 @@ struct bpvd_state {
 	struct bpvd_model *last_full; /* the last in use that was not provisional */
 	char firmware[BPVD_NAME_SIZE];
 	struct bpvd_scale scale; /* that of the last model in use */
+	struct bpvd_scale import_scale; /* the one at which a model from the lab was last taken */
 	bool lost; /* the stored state was: nothing is learned until the operator acts */
 	struct bpvd_threshold threshold;
 	struct bpvd_sensor sensor;
@@ -175,6 +176,12 @@ static inline bool bpvd_is_learning(const struct bpvd_state *state)
 static inline bool bpvd_is_updating(const struct bpvd_state *state)
 {
 	return *state->update.firmware;
+}
+
+/* Whether the update has the lab's model, so that one boot decides it and none is learned from. */
+static inline bool bpvd_awaits_release(const struct bpvd_state *state)
+{
+	return state->update.model && !state->update.model->examples;
 }
 
 /* Whether its nominal boots are examples, from which the unit's own limits will be learned. */

@@ -67,7 +67,9 @@ static json_t *summary_of(const struct bpvd_state *state, enum bpv_device_state 
 		g_string_append(text, ", coarse model");
 	if (is_damaged(state))
 		g_string_append(text, ", model damaged");
-	if (state->update.model)
+	if (bpvd_awaits_release(state))
+		g_string_append_printf(text, ", awaits firmware %s", state->update.firmware);
+	else if (state->update.model)
 		g_string_append(text, ", update to be confirmed");
 	else if (bpvd_is_updating(state))
 		g_string_append_printf(text, ", updating %zu of %u", bpvd_learned(state), needed);
@@ -105,11 +107,12 @@ static json_t *ack_of(const struct bpvd_ack *ack)
 json_t *bpvd_status(const struct bpvd_state *state, bool behind)
 {
 	enum bpv_device_state name = bpvd_state_of(state, behind);
-	bool collecting = bpvd_is_learning(state) || bpvd_is_updating(state);
+	bool collecting =
+		bpvd_is_learning(state) || (bpvd_is_updating(state) && !bpvd_awaits_release(state));
 	unsigned int needed = state->settings->boots;
 
 	return json_pack(
-		"{ss so sI si so sb sb so sb sb so so so sI so so sO*}", "state",
+		"{ss so sI si so sb sb so sb sb so so so sI so so sO* ss* ss*}", "state",
 		bpv_device_state_name(name), "summary", summary_of(state, name, behind), "learned",
 		(json_int_t)(collecting ? bpvd_learned(state) : needed), "needed", needed, "model",
 		state->model ? json_integer(state->model->number) : json_null(), "provisional",
@@ -119,5 +122,6 @@ json_t *bpvd_status(const struct bpvd_state *state, bool behind)
 		bpv_json_time(state->last.time_us), "last_verdict",
 		text_or_null(state->last.verdict), "alarms", (json_int_t)bpvd_open_alarms(state),
 		"cause", cause_of(state, name), "ack", ack_of(&state->ack), "labels",
-		state->settings->labels);
+		state->settings->labels, "type", state->settings->type, "next_firmware",
+		bpvd_or_null(state->update.firmware));
 }

@@ -9,6 +9,7 @@ enum bpvd_purpose {
 	BPVD_TRAIN_FIRST, /* a provisional model, or the first full one */
 	BPVD_TRAIN_UPDATE, /* the new firmware's, for the operator to confirm */
 	BPVD_TRAIN_CONFIRMED, /* the same, and the operator has confirmed it already */
+	BPVD_TRAIN_ADOPTED, /* a release's, with a boot that the operator accepts as that firmware */
 	BPVD_TRAIN_REPLACEMENT, /* on the operator's command */
 	BPVD_TRAIN_UPGRADE, /* in the place of a model of version 1 */
 };

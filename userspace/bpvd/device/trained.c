@@ -33,6 +33,11 @@ void bpvd_on_trained(struct bpvd_step *step, const struct bpvd_training *trainin
 		bpvd_add_update_model(step, model);
 		bpvd_switch_firmware(step, training->grace_s, alike);
 		break;
+	case BPVD_TRAIN_ADOPTED:
+		bpvd_audit_model(step, model);
+		bpvd_add_update_model(step, model);
+		bpvd_finish_release(step);
+		break;
 	case BPVD_TRAIN_UPGRADE:
 		bpvd_finish_upgrade(step, training);
 		break;

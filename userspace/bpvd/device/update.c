@@ -30,19 +30,19 @@ static bool check_updating(const struct bpvd_state *state, GError **error)
 	       bpv_fail(error, "no update of %s is planned", state->name);
 }
 
-bool bpvd_on_plan_update(struct bpvd_step *step, const char *firmware, const char *old_firmware,
-			 double deadline_s, GError **error)
+bool bpvd_plan(struct bpvd_step *step, const char *firmware, const char *old_firmware,
+	       double deadline_s, GError **error)
 {
 	struct bpvd_state *state = &step->state;
 	struct bpvd_update *update = &state->update;
-	g_autoptr(json_t) deadline = NULL;
 
 	if (!bpv_name_check(firmware, error) ||
 	    (old_firmware && !bpv_name_check(old_firmware, error)) ||
 	    !check_span(deadline_s, error))
 		return false;
 	if (!bpvd_model_in_use(state) || bpvd_is_provisional(state))
-		return bpv_fail(error, "%s has no full model to update; use `bpv relearn`",
+		return bpv_fail(error,
+				"%s has no full model to update; use `bpv import` or `bpv relearn`",
 				state->name);
 	if (bpvd_is_updating(state) && !g_str_equal(firmware, update->firmware))
 		return bpv_fail(error, "%s is already being updated to %s", state->name,
@@ -55,7 +55,17 @@ bool bpvd_on_plan_update(struct bpvd_step *step, const char *firmware, const cha
 		bpvd_forget_examples(state);
 	bpvd_set_text(update->firmware, firmware);
 	update->deadline = bpvd_time_after(step->now, deadline_s);
-	deadline = bpv_json_time(update->deadline.unix_us);
+	return true;
+}
+
+bool bpvd_on_plan_update(struct bpvd_step *step, const char *firmware, const char *old_firmware,
+			 double deadline_s, GError **error)
+{
+	g_autoptr(json_t) deadline = NULL;
+
+	if (!bpvd_plan(step, firmware, old_firmware, deadline_s, error))
+		return false;
+	deadline = bpv_json_time(step->state.update.deadline.unix_us);
 	bpvd_audit(step, "planned an update to firmware %s, to be confirmed by %.19sZ", firmware,
 		   json_string_value(deadline));
 	return true;
@@ -148,6 +158,28 @@ static void retire(struct bpvd_step *step, double grace_s)
 		retired->valid_until = bpvd_time_after(step->now, grace_s);
 }
 
+static void use_update_model(struct bpvd_step *step)
+{
+	g_autoptr(bpvd_model) model = bpvd_model_ref(step->state.update.model);
+
+	end_update(&step->state);
+	bpvd_use_model(step, model);
+	bpvd_unretire(&step->state);
+}
+
+void bpvd_finish_release(struct bpvd_step *step)
+{
+	const struct bpvd_state *state = &step->state;
+
+	retire(step, 0);
+	json_object_update_new(bpvd_emit(step, BPV_EVENT_UPDATE_DONE,
+					 "it has booted firmware %s; firmware %s is retired",
+					 state->update.firmware, state->retired->firmware),
+			       json_pack("{ss ss}", "firmware", state->update.firmware,
+					 "retired_firmware", state->retired->firmware));
+	use_update_model(step);
+}
+
 void bpvd_switch_firmware(struct bpvd_step *step, double grace_s, ssize_t alike)
 {
 	struct bpvd_state *state = &step->state;
@@ -158,9 +190,7 @@ void bpvd_switch_firmware(struct bpvd_step *step, double grace_s, ssize_t alike)
 				  state->update.firmware, state->retired->firmware,
 				  grace_s ? " when its grace ends" : "", ending),
 		       alike);
-	bpvd_use_model(step, state->update.model);
-	end_update(state);
-	bpvd_unretire(state);
+	use_update_model(step);
 }
 
 /* Every boot since the plan has passed under the old model, which therefore stays. */

@@ -122,6 +122,7 @@ static const struct field state_fields[] = {
 	PLAIN(bpvd_state, "last_full", MODEL, last_full),
 	PLAIN(bpvd_state, "firmware", TEXT, firmware),
 	FIELD(bpvd_state, "scale", OBJECT, scale, scale_fields),
+	FIELD(bpvd_state, "import_scale", OBJECT, import_scale, scale_fields),
 	PLAIN(bpvd_state, "damaged", FLAG, lost),
 	FIELD(bpvd_state, "levels", OBJECT, threshold, threshold_fields),
 	FIELD(bpvd_state, "sensor", OBJECT, sensor, sensor_fields),

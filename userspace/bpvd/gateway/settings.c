@@ -40,6 +40,7 @@ static const struct bpv_setting device_table[] = {
 	DEVICE("gain", NUMBER, wiring.gain, .min = 1e-6, .max = 1e6),
 	DEVICE("average", COUNT, wiring.average, .min = 1, .max = BPV_MAX_AVERAGE),
 	DEVICE("replay", TEXT, replay, .preset = NULL),
+	DEVICE("type", TEXT, type, .preset = NULL),
 	DEVICE("label.", TEXT, labels, .preset = NULL),
 	DEVICE("detector", TEXT, detector, .preset = NULL),
 	DEVICE("boots", COUNT, boots, .preset = "10", .min = BPV_MIN_TRAINING_BOOTS, .max = 1000),
@@ -103,6 +104,8 @@ static bool check_device(const struct bpv_section *section, struct bpvd_device_s
 
 	if (!bpv_detector_find(device->detector, &cause))
 		return bpv_section_fail(section, "detector", error, "%s", cause->message);
+	if (device->type && !bpv_name_check(device->type, &cause))
+		return bpv_section_fail(section, "type", error, "%s", cause->message);
 	if (!attributes)
 		return bpv_section_fail(section, "attributes", error,
 					"attributes are written name=value, with spaces between");

@@ -45,6 +45,7 @@
 	X(MODEL_FAILED, "model.failed", warning)             \
 	X(MODEL_DAMAGED, "model.damaged", critical)          \
 	X(UPDATE_READY, "update.ready", warning)             \
+	X(UPDATE_DONE, "update.done", info)                  \
 	X(UPDATE_EXPIRED, "update.expired", warning)         \
 	X(OPERATOR_CHANGE, "operator.change", info)          \
 	X(STORE_FULL, "store.full", critical)                \

@@ -5,7 +5,7 @@
  * (for warm reboots), last_boot, last_boot_time and last_verdict. It also has coarse, alarms (how many
  * are open), cause (the boot, boot_time and reason that make it anomalous, or null) and ack (the user,
  * time and note of the last `bpv ack`, or null), which gateways of release 1 leave out. A device
- * with labels has them in "labels".
+ * may have "labels", a "type", and the "next_firmware" of a planned update.
  */
 #ifndef BPV_EVENT_STATUS_H
 #define BPV_EVENT_STATUS_H
