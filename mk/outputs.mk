@@ -15,6 +15,9 @@ $(BUILD)/hub-fuzzer: $(call objects,$(call sources_in,userspace/lib/report \
 	$(addprefix userspace/service/,config event web/advice.c web/event.c web/gateways.c web/notices.c \
 	store fleet/intake.c fleet/message.c web/details.c web/metrics.c web/overview.c web/parts.c)))
 
+$(BUILD)/order-fuzzer: $(call objects,$(addprefix userspace/service/,event/event.c store/pack.c \
+	store/palette.c fleet/inbox.c fleet/message.c fleet/order.c))
+
 # Servers are unpacked, because installing one would start it.
 $(BUILD)/unpacked/%.stamp:
 	scripts/unpack.sh $(@D) $*

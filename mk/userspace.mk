@@ -20,20 +20,24 @@ $(error WITHOUT takes any of: $(FEATURES))
 endif
 feature_flags = $(foreach feature,$(1),-DBPV_WITHOUT_$(shell echo $(feature) | tr a-z A-Z))
 
-# libbpv has three parts, so that a program needs only the libraries of those that it uses.
-PARTS := service input base
+# libbpv has four parts, so that a program needs only the libraries of those that it uses.
+PARTS := service input signature base
 input_PACKAGES := libarchive zlib sndfile libiio libnl-genl-3.0
 input_LIBS := -lcsv
 input_SOURCES := $(call sources_in,userspace/lib/input)
+
+signature_PACKAGES := libcrypto
+signature_SOURCES := userspace/service/fleet/signature.c
 base_PACKAGES := glib-2.0 jansson libzstd
 base_LIBS := -lm
 base_SOURCES := kernel/capture/edge.c kernel/capture/reduce.c \
 	$(filter-out $(input_SOURCES) %/core/job.c,$(call sources_in,userspace/lib)) \
 	$(filter-out %/systemd.c,$(call sources_in,$(addprefix userspace/service/,config event \
-		control/client.c control/socket.c store/pack.c store/palette.c web/advice.c web/event.c)))
+		control/client.c control/socket.c fleet/message.c fleet/order.c \
+		store/pack.c store/palette.c web/advice.c web/event.c)))
 service_PACKAGES := sqlite3 libevent \
 	$(foreach feature,$(filter-out $(WITHOUT),$(FEATURES)),$($(feature)_PACKAGE))
-service_SOURCES := $(filter-out $(foreach name,base input $(WITHOUT),$($(name)_SOURCES)),\
+service_SOURCES := $(filter-out $(foreach name,base input signature $(WITHOUT),$($(name)_SOURCES)),\
 	$(call sources_in,userspace/lib userspace/service))
 
 # $(call of_parts,PARTS,PACKAGES|LIBS|SOURCES)
@@ -95,7 +99,7 @@ $(BUILD)/$(1): $$(call objects,$$(call sources_in,$(2))) $(call archives,$(or $(
 endif
 endef
 
-$(eval $(call program,bpv,userspace/bpv,all,input base))
+$(eval $(call program,bpv,userspace/bpv,all,input signature base))
 $(eval $(call program,bpvd,userspace/bpvd,all))
 ifeq ($(filter mqtt,$(WITHOUT)),)
 $(eval $(call program,bpv-hub,userspace/hub,all,service base))

@@ -19,8 +19,8 @@ or enough of its start to be unique. A _TIME_ is seconds, or ends in *min*, *h* 
 	The control socket. The default is $BPV_SOCKET, or _/run/bpv/control_.
 
 *--gateway* _NAME_
-	At a hub, which offers *status*, *history*, *show*, *models*, *export* and
-	*report*: only this gateway.
+	At a hub, which offers the commands of LOOKING and SIGNED ORDERS: only this
+	gateway.
 
 # LOOKING
 
@@ -39,7 +39,7 @@ or enough of its start to be unique. A _TIME_ is seconds, or ends in *min*, *h* 
 
 	With *--json*, *alarms* is how many are open, *cause* has the *boot*, *boot_time*
 	and *reason* that make it anomalous, and *ack* has the *user*, *time* and *note* of
-	the last *bpv ack*.
+	the last *bpv ack*. A device may have a *type*, and the *next_firmware* of an update.
 
 	"training failed" means that there are enough boots and no model of them; the
 	last *model.failed* event says why. "coarse model", or *coarse* with *--json*, means
@@ -49,12 +49,17 @@ or enough of its start to be unique. A _TIME_ is seconds, or ends in *min*, *h* 
 	rebooted unseen; see *sensor.slow* in *bpv-events*(7).
 
 *bpv history* [_DEVICE_] [*--events* | *--changes*] [*--limit* _N_] [*--since* _WHEN_] [*--until* _WHEN_]
-	The newest 20 boots, or events of every kind, or operators' changes. A limit
+	The newest 20 boots, or events of every kind, or operators' changes and refused
+	orders. A limit
 	of 0 gives all, and is the default for a period. A boot that was accepted, or
 	whose alarm was closed, has a *review*: the *user*, *action*, *time* and *note*.
 
 	_WHEN_ is a local date (_2027-01-31_), a date and time (_'2027-01-31 08:00'_, or
 	ISO 8601 with a zone), or a time ago (_7d_). *--until* a date includes that day.
+
+*bpv rollout* _TYPE_
+	The devices of that type, counted by state, firmware and the firmware that they
+	await, trouble first. Each line names up to three; *--json* lists all in *devices*.
 
 *bpv show* _BOOT_ [*--report* _FILE.html_]
 	The verdict and the findings as they were given, and a picture of the boot over
@@ -108,10 +113,13 @@ stays off (5). *--timeout* _S_ is how long to wait for a boot (the window and 30
 Each anomalous boot opens an alarm, also while the device is learning. Later boots,
 a restart and a new model leave it open. *accept* and *rebase* close that of their boot.
 
-*bpv ack* _DEVICE_ [*--note* _TEXT_]
-	Close all of the device's alarms, without calling the boots good. A device that
+*bpv ack* _DEVICE_ [_BOOT_...] [*--note* _TEXT_]
+	Close the alarms of those boots, or all, without calling the boots good. A device that
 	still runs such a boot stays anomalous until a good one. A note is one line of
 	up to 511 bytes. With no open alarm, nothing changes.
+
+	At a hub, with *--gateway* and without *--key*, it closes the alarms that the hub
+	holds for a gateway of release 0.1.0; see *bpv-hub*(8).
 
 # CHANGING A MODEL
 
@@ -139,7 +147,8 @@ a restart and a new model leave it open. *accept* and *rebase* close that of the
 	and *rebase* do only if its detector is not _staged_.
 
 	A model of another unit must be from *bpv train --type*. The device takes the
-	name of its firmware. After *boots* nominal cold boots, a boot must also pass a
+	name of its firmware, which must not be retired. A model that names another type
+	than the device's is refused. After *boots* nominal cold boots, a boot must also pass a
 	model of those.
 
 	*--log* names the places of findings, as for *bpv train*. A model that is trained
@@ -159,20 +168,69 @@ a restart and a new model leave it open. *accept* and *rebase* close that of the
 
 # UPDATING FIRMWARE
 
-*bpv update* _DEVICE_ _FIRMWARE_ [*--from* _NAME_] [*--deadline* _TIME_]
-	Plan an update; *--from* names the present firmware. Its boots stay nominal.
-	Others are inconclusive, raise no early alarm, and are learned as _FIRMWARE_.
-	Once that has its model, a boot of neither is anomalous. After the deadline
-	(7d, at most a year) the plan lapses, even if the clock was set back. Run it
-	again to move the deadline.
+*bpv update* _DEVICE_ *-m*, *--model* _FILE_ [*--from* _NAME_] [*--deadline* _TIME_]
+	Plan an update with a release: a model from *bpv train --type --firmware*. Both
+	models judge each boot, cold or warm, and none is learned as the new firmware.
 
-*bpv confirm* _DEVICE_ [*--grace* _TIME_]
-	Put the new model in use; it needs at least four boots. The old firmware's
+	- A boot that passes the old model is nominal, and the plan stays. If it passes
+	  the new one too, the message says so, and *bpv confirm* settles it.
+	- One that passes only the new is nominal, and retires the old firmware.
+	- One that matches the new until its late loads is inconclusive. *bpv accept*
+	  adopts it, and retires the old firmware.
+	- One that matches neither is anomalous.
+
+	An earlier *bpv rebase* of an imported model applies to the release too. This is
+	also the way back to retired firmware.
+
+*bpv update* _DEVICE_ _FIRMWARE_ [*--from* _NAME_] [*--deadline* _TIME_]
+	Plan an update without a model; *--from* names the present firmware. Its boots stay nominal.
+	Others are inconclusive, raise no early alarm, and are learned as _FIRMWARE_.
+	Once that has its model, a boot of neither is anomalous.
+
+After the deadline (7d, at most a year) either plan lapses, even if the clock was set
+back. Run the command again to move the deadline.
+
+*bpv confirm* _DEVICE_ [*--grace* _TIME_] [*--firmware* _NAME_]
+	Put the new model in use; a learned one needs four boots. The old firmware's
 	boots are then a named rollback, once the grace is over. The last eight
 	firmwares are known by name. If the two cannot be told apart, it says so.
 
-*bpv cancel* _DEVICE_
-	Give up the plan.
+*bpv cancel* _DEVICE_ [*--firmware* _NAME_]
+	Give up the plan. With *--firmware*, this and *confirm* refuse a plan for any other.
+
+# SIGNED ORDERS
+
+With *--key*, the commands *import --model*, *update --model*, *confirm*, *cancel*, *ack*
+and *accept* sign an order and hand it to a hub. A gateway carries it out if the key is
+that of an *[operator]* in its *bpvd.conf*(5). The command then waits up to 30 s for the
+gateways that are there, and prints what *bpv orders* would.
+
+*--key* _FILE_
+	A private key from *openssl genpkey -algorithm ed25519*. A passphrase is asked
+	for at the terminal. Keep the key, and run *bpv*, away from the hub.
+
+*--type* _NAME_
+	In place of _DEVICE_: each device whose section has that *type*. Add *--gateway*
+	for those of one gateway. An order for a _DEVICE_ needs *--gateway*.
+
+*--expires* _TIME_
+	The order holds so long (7d, at most a year), and never beyond its *--deadline*.
+	That and *--grace* count from the signature.
+
+*--yes*
+	*ack* and *accept* list their boots and ask before they sign; this skips the question.
+	Without a _BOOT_, *ack* lists the open alarms, and *accept* each device's last boot if
+	it is inconclusive only for its late loads. The order is for the listed boots alone.
+
+*confirm* and *cancel* need *--firmware*. A device takes an order once, and none that was
+signed before the last one that it took. A gateway refuses one that was signed before it
+first ran with its store, or over 10 minutes ahead of its clock. After 20 orders that it
+refused as a whole, it takes one in 10 minutes. An order has at most 4 MiB, compressed.
+
+*bpv orders* [_ORDER_] [*--limit* _N_]
+	The newest 20 orders, and for how many devices each is *done*, *refused*, *waiting*
+	or *expired*. With an _ORDER_, also each device that is not done, and why: the
+	*exceptions*.
 
 # THE GATEWAY
 
@@ -195,7 +253,8 @@ a restart and a new model leave it open. *accept* and *rebase* close that of the
 
 0 on success and 2 on an error. *reboot* gives 1 for an anomalous boot, and 3 for
 an inconclusive one or one that only a provisional model passed. *enrol* gives 1
-if a boot is a rollback.
+if a boot is a rollback. An order, and *orders* with one, give 2 if it was refused or
+has expired for any device, and otherwise 3 while any waits.
 
 # SEE ALSO
 

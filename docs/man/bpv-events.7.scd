@@ -134,12 +134,20 @@ An event is a JSON object, the same on every output.
 	The new firmware is learned, and waits for *bpv confirm*. *rollback_visible* says
 	whether the old one can be told from it, and is null if that is not known.
 
+*update.done* (info)
+	The device has booted the *firmware* of a release, and *retired_firmware* is retired.
+
 *update.expired* (warning)
 	The deadline has passed.
 
 *operator.change* (info)
 	A *user* took an *action*. These are the audit trail. One that ends alarms
-	lists their boots as *closed*.
+	lists their boots as *closed*. One that was ordered has the *order*. If the device
+	*refused* that, for this reason, it is a warning.
+
+*order.done* (info), *order.refused* (warning)
+	Each device that an *order* names at this gateway has answered. Or the gateway
+	*refused* it as a whole: it is forged, altered, replayed or expired.
 
 # THE GATEWAY
 

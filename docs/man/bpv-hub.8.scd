@@ -15,7 +15,8 @@ bpv-hub - collect the events and boots of many gateways
 *bpv-hub* subscribes to an MQTT broker, stores what gateways send, and
 acknowledges each message once it is on disk. It offers the whole fleet's status,
 history, reports, export, alerts, pages and metrics. It needs no kernel module and
-no privilege, and it cannot change anything on a gateway.
+no privilege. It passes on the signed orders of *bpv-devices*(1) until they are answered
+or expire, and can change nothing on a gateway by itself.
 
 Point *bpv*(1) at it with *--socket* or *BPV_SOCKET*, and choose among devices of
 one name with *--gateway*.
@@ -29,6 +30,10 @@ verified.
 A gateway with a new or restored store raises _gateway.new_store_, and gives old numbers
 to new models. The hub keeps both. Each boot's report uses the model that judged it, and
 *bpv export --model* gives the newest of a number.
+
+A gateway of release 0.1.0 forgets an alarm at the next good boot. The hub holds it
+open, also after that gateway's upgrade, until the gateway accepts the boot or
+*bpv ack --gateway* closes it at the hub. Such a gateway takes no orders.
 
 To change the configuration, restart the hub. Gateways keep whatever it has not
 acknowledged.

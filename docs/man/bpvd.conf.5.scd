@@ -79,6 +79,10 @@ needs no *adc* or *channel*, and gives it other settings.
 
 ## Learning
 
+*type*
+	The name that the device shares with its like, as for *bpv train --type-name*.
+	Orders for that type are for this device, and models of another type are refused.
+
 *boots* (10)
 	How many to learn from.
 
@@ -123,6 +127,17 @@ needs no *adc* or *channel*, and gives it other settings.
 
 *loop_boots* (5), *loop_time* (15min)
 	So many boots within that time are a boot loop. 0 boots is never.
+
+# [operator NAME]
+
+Someone whose signed orders the gateway obeys; see *bpv-devices*(1). The audit trail has
+the name. Without such a section it obeys none. To revoke a key, remove it and reload.
+
+*key_file*
+	Required: the Ed25519 public key, from *openssl pkey -pubout*.
+
+Orders expire by the latest time that the gateway has seen, so a clock that is set back
+revives none. After correcting a clock that was far ahead, reload.
 
 # [gateway]
 

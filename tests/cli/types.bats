@@ -129,3 +129,76 @@ imported() {
 	play 1 23 --unit 2
 	expect boot '.verdict == "nominal"'
 }
+
+# awaiting_release: the device has the lab's model of 7.1, and an update to 7.2 is planned.
+awaiting_release() {
+	bpv-sim -n 10 -s 100 -o next.wav boot:replaced,variant=1
+	bpv train --type --type-name sw24 --firmware 7.2 -o next.model next-*.wav
+	bpv update router --model next.model
+	expect status '.next_firmware == "7.2" and (.summary | contains("awaits firmware 7.2"))'
+}
+
+@test "a release is decided by one boot: the old firmware, neither, or the new" {
+	configure 'type = sw24'
+	imported --type --type-name sw24 --firmware 7.1
+	awaiting_release
+	play 1 1
+	expect boot '.verdict == "nominal" and .firmware == "7.1"'
+	play 1 40 boot:replaced,variant=2
+	expect boot '.verdict == "anomalous" and (.collected | not)'
+	bpv ack router
+	stop
+	start
+	play 1 101 idle:3 warm:replaced,variant=1 idle:3
+	expect boot '.trigger == "warm" and .verdict == "nominal" and .firmware == "7.2"'
+	expect update.done '.retired_firmware == "7.1"'
+	expect status '.state == "verified" and .firmware == "7.2" and (.updating | not)'
+	play 1 2
+	expect boot '.code == "boot.rollback" and .retired_firmware == "7.1"'
+
+	run -2 bpv import router --model model
+	[[ $output == *"7.1 is retired"* ]]
+	bpv update router --model model
+	play 1 3
+	expect boot '.verdict == "nominal" and .firmware == "7.1"'
+	bpv train --type --type-name camera --firmware 9 -o camera.model next-*.wav
+	run -2 bpv update router --model camera.model
+	[[ $output == *"for the type camera"* ]]
+	bpv train -o unit.model next-*.wav
+	run -2 bpv update router --model unit.model
+	[[ $output == *"--type --firmware"* ]]
+}
+
+@test "while a release is awaited, accept adopts a boot under the firmware that it matches" {
+	imported --type --firmware 7.1
+	awaiting_release
+	play 1 21 --unit 2
+	bpv accept router "$(last_boot)"
+	expect status '.state == "verified" and .firmware == "7.1" and .next_firmware == "7.2"'
+	play 1 22 --unit 2 boot:replaced,variant=1
+	expect boot '.verdict == "inconclusive" and .firmware == "7.2"'
+	expect status '.firmware == "7.1"'
+	bpv accept router "$(last_boot)"
+	expect status '.state == "verified" and .firmware == "7.2" and (.updating | not)'
+	play 1 23 --unit 2
+	expect boot '.code == "boot.rollback"'
+}
+
+@test "a release is moved to the sensor that the device was rebased to" {
+	imported --type --firmware 7.1
+	play 1 1 --scale 1.6
+	bpv rebase router "$(last_boot)"
+	awaiting_release
+	play 1 101 --scale 1.6 boot:replaced,variant=1
+	expect boot '.verdict == "nominal" and .firmware == "7.2" and .findings == []'
+}
+
+@test "a release that boots like the old firmware retires nothing until it is confirmed" {
+	imported --type --firmware 7.1
+	bpv train --type --firmware 7.2 -o next.model lab-*.wav
+	bpv update router --model next.model
+	play 1 1
+	expect boot '.firmware == "7.1" and (.message | contains("fits firmware 7.2 too"))'
+	bpv confirm router
+	expect status '.state == "verified" and .firmware == "7.2"'
+}

@@ -202,6 +202,38 @@ has_all_of_south() {
 	run -1 has_event fresh gateway.refused
 }
 
+# as_valve CODE [FILTER] sends the release's last event of that code again, as news of the valve.
+as_valve() {
+	sql old-north "SELECT json FROM events WHERE code = '$1' ORDER BY seq DESC LIMIT 1" |
+		jq -c "[.device = \"valve\" | .id = \"$SRANDOM\" | ${2:-.}]" >events
+	{ echo '{"version":1,"id":"a","kind":"events"}' && zstd -c events; } |
+		mosquitto_pub -h 127.0.0.1 -p "$PLAIN_PORT" -u north -P password-of-north \
+			-t bpv/default/north/events -s
+}
+
+@test "upgrade: a hub holds an alarm that a gateway of the release forgets at a good boot" {
+	local good='.status.state = "verified" | .status.last_boot = .boot'
+
+	configure_mosquitto hub north
+	start_mosquitto
+	start_hub fresh
+	as_valve boot.anomalous '.boot = "bad1"'
+	as_valve boot.training ".code = \"boot.nominal\" | .boot = \"good1\" | $good"
+	eventually status_is fresh valve '.last_boot == "good1"'
+	stop fresh
+	start_hub fresh
+	status_is fresh valve '.state == "anomalous" and .alarms == 1 and .cause.boot == "bad1"'
+	fetch /metrics | grep -q '^bpv_device_open_alarms{.*valve.* 1$'
+	on fresh ack --gateway north valve --note 'fell back'
+	status_is fresh valve '.state == "verified"'
+	on fresh show bad1 | grep -q 'fell back'
+
+	as_valve boot.anomalous '.boot = "bad2"'
+	eventually status_is fresh valve '.cause.boot == "bad2"'
+	as_valve operator.change ".action = \"accept\" | .message = \"root accepted boot bad2\" | $good"
+	eventually status_is fresh valve '.state == "verified"'
+}
+
 @test "upgrade: a write that fails leaves the old store or the new, and nothing between" {
 	local nth
 

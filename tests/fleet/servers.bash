@@ -168,3 +168,9 @@ fetch() {
 sql() {
 	sqlite3 -readonly -cmd '.timeout 10000' "$1.db" "${@:2}"
 }
+
+# make_key NAME writes an operator's NAME.key and NAME.pub.
+make_key() {
+	openssl genpkey -algorithm ed25519 -out "$1.key"
+	openssl pkey -in "$1.key" -pubout -out "$1.pub"
+}

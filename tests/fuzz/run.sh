@@ -20,6 +20,7 @@ fuzz() {
 rm -rf "$folder/corpus"
 mkdir -p "$folder"/corpus/{csv,wav,timebase,model,console}
 cp -r "$(dirname "$0")/hub-seeds" "$folder/corpus/hub"
+cp -r "$(dirname "$0")/order-seeds" "$folder/corpus/order"
 cp -r "$(dirname "$0")/../../userspace/service/output/templates" "$folder/corpus/template"
 cp "$seeds"/* "$folder/corpus/csv"
 iconv -t UTF-16 "$seeds/plain.csv" >"$folder/corpus/csv/wide.csv"
@@ -42,4 +43,5 @@ fuzz timebase timebase 100
 OLD_MODEL=$(dirname "$0")/version-1.model fuzz model model 28
 fuzz console console 256
 fuzz hub hub 1024
+fuzz order order 1024
 fuzz template template 2048

@@ -104,7 +104,7 @@ static void account_for(struct life *life, const struct bpvd_event *event)
 		g_hash_table_add(life->open, g_strdup(boot));
 	if (event->code == BPV_EVENT_ALARM_CLOSED &&
 	    !g_str_equal(bpv_text_at(event->fields, "action"), "merged")) {
-		assert_true(g_strv_contains((const char *[]){ "ack", "accept", NULL },
+		assert_true(g_strv_contains((const char *[]){ "ack", "ack one", "accept", NULL },
 					    bpv_text_at(event->fields, "action")));
 		assert_true(g_hash_table_remove(life->open, boot));
 	}
@@ -356,8 +356,10 @@ static void command(struct life *life)
 		ORDER(life, "cancel", bpvd_on_cancel);
 	else if (kind == 7)
 		ORDER(life, "retrain", bpvd_on_retrain, ids + 1, false, false);
+	else if (kind == 8 && last && !life->state.unlisted_alarms)
+		ORDER(life, "ack one", bpvd_on_ack, ids, "seen");
 	else if (kind > 7)
-		ORDER(life, "ack", bpvd_on_ack, "seen");
+		ORDER(life, "ack", bpvd_on_ack, ids + 1, "seen");
 }
 
 static void move(struct life *life)

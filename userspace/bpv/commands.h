@@ -37,6 +37,8 @@
 	COMMAND(update, "update", "Plan a firmware update") \
 	COMMAND(confirm, "confirm", "Confirm a firmware update") \
 	COMMAND(cancel, "cancel", "Give up a firmware update") \
+	COMMAND(rollout, "rollout", "Show how far the update of a type has come") \
+	COMMAND(orders, "orders", "At a hub: list the signed orders and their answers") \
 	COMMAND(reload, "reload", "Have bpvd read its configuration again") \
 	COMMAND(alert, "alert", "Test the alerts, or show which destinations fail") \
 	COMMAND(forget, "forget", "At a hub: drop a gateway that is gone for good") \

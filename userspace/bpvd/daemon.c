@@ -2,6 +2,7 @@
 #include "daemon.h"
 
 #include "commands/commands.h"
+#include "commands/orders.h"
 #include "config/systemd.h"
 #include "core/error.h"
 #include "core/memory.h"
@@ -91,6 +92,7 @@ static void save_positions(struct bpvd *daemon, json_t *event)
 	if (ok) {
 		for (size_t i = 0; ok && i < daemon->devices->len; i++)
 			ok = bpvd_save(daemon->devices->pdata[i], &error);
+		ok = ok && bpvd_orders_save_clock(daemon->orders, &error);
 		ok = bpv_store_end(daemon->store,
 				   ok && bpv_store_add_event(daemon->store, event, &error), &error);
 	}
@@ -130,6 +132,7 @@ static void on_tick(evutil_socket_t fd, short what, void *data)
 		bpvd_tell(daemon->devices->pdata[i], bpvd_on_tick);
 		bpvd_catch_up(daemon->devices->pdata[i]);
 	}
+	bpvd_orders_tick(daemon->orders);
 	if (bpvd_storage_recover(daemon) || g_get_monotonic_time() >= daemon->heartbeat_due_us)
 		beat(daemon);
 	if (daemon->worked) {
@@ -141,8 +144,8 @@ static void on_tick(evutil_socket_t fd, short what, void *data)
 
 static bool start_outputs(struct bpvd *daemon, GError **error)
 {
-	const struct bpv_output_host host = { daemon->base, daemon->store, daemon->control,
-					      daemon->name };
+	const struct bpv_output_host host = { daemon->base, daemon->store,   daemon->control,
+					      daemon->name, bpvd_take_order, daemon->orders };
 
 	tell_sources(daemon, add_output, daemon->outputs);
 	return bpv_outputs_start(daemon->outputs, &host, error);
@@ -168,6 +171,7 @@ bool bpvd_start(struct bpvd *daemon, GError **error)
 	bpv_control_add_queries(daemon->control, daemon->store);
 	bpv_control_add(daemon->control, "reload", on_reload, daemon);
 	bpvd_add_commands(daemon);
+	daemon->orders = bpvd_orders_new(daemon);
 	for (size_t kind = 0; kind < BPVD_SOURCE_KINDS; kind++)
 		if (settings->replay == (kind == BPVD_SOURCE_REPLAY))
 			daemon->sources[kind] = source_ops[kind]->open(daemon);
@@ -255,6 +259,7 @@ bool bpvd_reload(struct bpvd *daemon, const char *user, GError **error)
 	json_object_set_new(event, "user", json_string(user));
 	bpv_outputs_raise(daemon->outputs, event);
 	swap_settings(daemon, &settings);
+	bpvd_orders_reset_clock(daemon->orders);
 	beat(daemon);
 	return true;
 }
@@ -273,6 +278,7 @@ void bpvd_clear(struct bpvd *daemon)
 	bpv_outputs_free(daemon->outputs);
 	tell_sources(daemon, close);
 	g_ptr_array_unref(daemon->devices);
+	bpvd_orders_free(daemon->orders);
 	bpv_control_free(daemon->control);
 	bpv_store_close(daemon->store);
 	bpvd_settings_free(daemon->settings);

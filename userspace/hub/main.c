@@ -7,6 +7,8 @@
 #include "config/systemd.h"
 #include "core/timer.h"
 #include "fleet/message.h"
+#include "held.h"
+#include "orders.h"
 #include "output/kinds.h"
 #include "receiver.h"
 #include "web/web.h"
@@ -106,7 +108,11 @@ static bool start(struct hub *hub, GError **error)
 	setup->roster = roster_new(host, setup->outputs, hub->values.silent_after_s, error);
 	if (setup->roster)
 		hub->receiver = receiver_new(setup, error);
-	return hub->receiver;
+	if (!hub->receiver)
+		return false;
+	orders_add_commands(hub->receiver);
+	held_add_command(setup);
+	return true;
 }
 
 static void on_signal(evutil_socket_t number, short what, void *base)

@@ -7,7 +7,9 @@
 #include "event/event.h"
 #include "fleet/intake.h"
 #include "fleet/message.h"
+#include "held.h"
 #include "output/mqtt.h"
+#include "store/orders.h"
 #include "store/query.h"
 #include "store/quota.h"
 
@@ -40,6 +42,7 @@ struct arrival {
 struct receiver {
 	struct receiver_setup setup;
 	struct feed events, samples;
+	GHashTable *sites; /* by the gateway, of those heard since the start */
 	GArray *arrivals;
 	size_t gathered_bytes;
 	struct event *commit;
@@ -69,7 +72,8 @@ static bool take(const struct receiver_setup *setup, struct arrival *arrival, GE
 			      bpv_intake_decline(arrival->message,
 						 "more than gateway_size from this gateway");
 	fault = bpv_text_at(arrival->ack, "refused") ?: bpv_text_at(arrival->ack, "error");
-	return arrival->ack && (!fits || roster_heard(setup->roster, gateway, error)) &&
+	return arrival->ack && held_restate(store, gateway, error) &&
+	       (!fits || roster_heard(setup->roster, gateway, error)) &&
 	       (!fault || roster_complain(setup->roster, gateway, fault, error));
 }
 
@@ -83,14 +87,41 @@ static bool take_all(struct receiver *receiver, bool *fits, GError **error)
 	return bpv_store_trim(setup->host->store, setup->cap_bytes, fits, error);
 }
 
+static void tell(const struct feed *feed, const char *site, const char *gateway, const json_t *news)
+{
+	g_autofree char *topic = bpv_fleet_topic(site, gateway, BPV_TOPIC_ACKS);
+	g_autofree char *text = json_dumps(news, JSON_COMPACT);
+
+	bpv_mqtt_publish(feed->mqtt, topic, text, strlen(text));
+}
+
 static void acknowledge(const struct arrival *arrival)
 {
-	g_autofree char *topic = bpv_fleet_topic(arrival->levels[LEVEL_SITE],
-						 arrival->levels[LEVEL_GATEWAY], BPV_TOPIC_ACKS);
-	g_autofree char *text = json_dumps(arrival->ack, JSON_COMPACT);
+	const char *site = arrival->levels[LEVEL_SITE], *gateway = arrival->levels[LEVEL_GATEWAY];
 
+	g_hash_table_insert(arrival->feed->receiver->sites, g_strdup(gateway), g_strdup(site));
 	if (bpv_text_at(arrival->ack, "id"))
-		bpv_mqtt_publish(arrival->feed->mqtt, topic, text, strlen(text));
+		tell(arrival->feed, site, gateway, arrival->ack);
+}
+
+void receiver_offer_orders(struct receiver *receiver)
+{
+	void *gateway, *site;
+	GHashTableIter next;
+
+	g_hash_table_iter_init(&next, receiver->sites);
+	while (g_hash_table_iter_next(&next, &gateway, &site)) {
+		g_autoptr(json_t) offer =
+			bpv_store_next_order(receiver->setup.host->store, gateway, NULL);
+
+		if (json_is_object(offer))
+			tell(&receiver->events, site, gateway, offer);
+	}
+}
+
+const struct receiver_setup *receiver_setup(const struct receiver *receiver)
+{
+	return &receiver->setup;
 }
 
 /* Raises an event when @trouble begins. */
@@ -203,6 +234,7 @@ struct receiver *receiver_new(const struct receiver_setup *setup, GError **error
 		return NULL;
 	receiver = g_new0(struct receiver, 1);
 	receiver->setup = *setup;
+	receiver->sites = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
 	receiver->arrivals = g_array_new(false, false, sizeof(struct arrival));
 	g_array_set_clear_func(receiver->arrivals, arrival_clear);
 	receiver->commit = evtimer_new(setup->host->base, on_commit, receiver);
@@ -215,9 +247,12 @@ void receiver_free(struct receiver *receiver)
 {
 	if (!receiver)
 		return;
+	/* The loop still runs while the outputs drain. */
+	bpv_control_add(receiver->setup.host->control, "order", NULL, NULL);
 	bpv_mqtt_close(receiver->events.mqtt);
 	bpv_mqtt_close(receiver->samples.mqtt);
 	event_free(receiver->commit);
 	g_array_unref(receiver->arrivals);
+	g_hash_table_destroy(receiver->sites);
 	g_free(receiver);
 }

@@ -21,4 +21,8 @@ struct receiver_setup {
 struct receiver *receiver_new(const struct receiver_setup *setup, GError **error);
 void receiver_free(struct receiver *receiver);
 
+const struct receiver_setup *receiver_setup(const struct receiver *receiver);
+/* Tells the gateways of the orders that wait for them, which their next heartbeat would too. */
+void receiver_offer_orders(struct receiver *receiver);
+
 #endif

@@ -95,6 +95,14 @@ static bool restate_devices(struct bpv_store *store, const char *name, enum bpv_
 	return statuses;
 }
 
+bool roster_restate(struct bpv_store *store, const char *name, GError **error)
+{
+	g_autoptr(json_t) known = bpv_store_gateways(store, name, error);
+
+	return known && restate_devices(store, name,
+					bpv_integer_at(json_array_get(known, 0), "absence"), error);
+}
+
 static bool set_absent(struct bpv_store *store, const char *name, enum bpv_absence absence,
 		       GError **error)
 {

@@ -16,4 +16,7 @@ void roster_free(struct roster *roster);
 bool roster_heard(struct roster *roster, const char *gateway, GError **error);
 bool roster_complain(struct roster *roster, const char *gateway, const char *fault, GError **error);
 
+/* After a status was put back as it was reported: shows what it is worth if the gateway is away. */
+bool roster_restate(struct bpv_store *store, const char *gateway, GError **error);
+
 #endif

@@ -160,7 +160,9 @@ void gateway_beat(struct gateway *gateway)
 
 void gateway_start(struct gateway *gateway, struct event_base *base)
 {
-	struct bpv_output_host host = { base, gateway->store, NULL, gateway->name };
+	struct bpv_output_host host = { .base = base,
+					.store = gateway->store,
+					.name = gateway->name };
 
 	must(bpv_outputs_start(gateway->outputs, &host, &error));
 }

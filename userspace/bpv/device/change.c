@@ -1,21 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /* The commands that change what bpvd takes a device's good boots to be. */
-#include "remote.h"
+#include "order.h"
 
 #define DEFAULT_DEADLINE "7d"
-
-/* Sends @request, which it takes over, with the operands "DEVICE BOOT...". */
-static int change_boots(const struct bpv_remote *remote, json_t *request, const char *device,
-			char **boots)
-{
-	json_t *ids = json_array();
-
-	for (; boots && *boots; boots++)
-		json_array_append_new(ids, bpv_json_text(*boots));
-	json_object_update_new(request,
-			       json_pack("{so so}", "device", bpv_json_text(device), "boots", ids));
-	return bpv_remote_change(remote, request);
-}
 
 /* Runs a command that takes "DEVICE BOOT..." and no option of its own. */
 static int run_plain(const char *command, struct bpv_usage usage, int argc, char **argv)
@@ -28,8 +15,8 @@ static int run_plain(const char *command, struct bpv_usage usage, int argc, char
 	operands = bpv_parse_arguments(&usage, argc, argv);
 	if (!operands[0])
 		return bpv_remote_change(&remote, json_pack("{ss}", "command", command));
-	return change_boots(&remote, json_pack("{ss}", "command", command), operands[0],
-			    operands + 1);
+	return bpv_remote_change_boots(&remote, json_pack("{ss}", "command", command), operands[0],
+				       operands + 1);
 }
 
 int bpv_ack_main(int argc, char **argv)
@@ -38,23 +25,26 @@ int bpv_ack_main(int argc, char **argv)
 	g_autofree char *note = NULL;
 	const GOptionEntry entries[] = {
 		{ "note", 0, 0, G_OPTION_ARG_FILENAME, &note, "Why, for the audit trail", "TEXT" },
+		BPV_ORDER_ENTRIES(remote),
+		BPV_YES_ENTRY(remote),
 		{ 0 },
 	};
 	const struct bpv_usage usage = {
-		.operands = "DEVICE",
+		.operands = "DEVICE [BOOT...]",
 		.summary = "Closes a device's alarms, without calling their boots good.",
 		.example = "bpv ack router --note 'reflashed; ticket 4711'",
-		.min_operands = 1,
-		.max_operands = 1,
+		.max_operands = BPV_MANY,
 		.entries = entries,
-		BPV_REMOTE_OPTIONS(remote),
+		BPV_HUB_OPTIONS(remote),
 	};
-	const char *device = *bpv_parse_arguments(&usage, argc, argv);
+	char **boots = bpv_take_target(&remote, bpv_parse_arguments(&usage, argc, argv));
 
-	return change_boots(
+	if (!boots)
+		return BPV_EXIT_ERROR;
+	return bpv_change_target(
 		&remote,
 		json_pack("{ss so*}", "command", "ack", "note", note ? bpv_json_text(note) : NULL),
-		device, NULL);
+		boots);
 }
 
 int bpv_accept_main(int argc, char **argv)
@@ -67,23 +57,25 @@ int bpv_accept_main(int argc, char **argv)
 		  "NAME" },
 		{ "force", 0, 0, G_OPTION_ARG_NONE, &force,
 		  "Even a rollback, a hang or a start with no boot", NULL },
+		BPV_ORDER_ENTRIES(remote),
+		BPV_YES_ENTRY(remote),
 		{ 0 },
 	};
 	const struct bpv_usage usage = {
 		.operands = "DEVICE BOOT...",
 		.summary = "Takes flagged boots as good, and retrains with them.",
 		.example = "bpv accept router 7f3a9c01d2e4b856 --mode fsck",
-		.min_operands = 2,
 		.max_operands = BPV_MANY,
 		.entries = entries,
-		BPV_REMOTE_OPTIONS(remote),
+		BPV_HUB_OPTIONS(remote),
 	};
-	char **operands = bpv_parse_arguments(&usage, argc, argv);
+	char **boots = bpv_take_target(&remote, bpv_parse_arguments(&usage, argc, argv));
 
-	return change_boots(
+	if (!boots)
+		return BPV_EXIT_ERROR;
+	return bpv_change_target(
 		&remote,
-		json_pack("{ss ss* sb}", "command", "accept", "mode", mode, "force", force),
-		operands[0], operands + 1);
+		json_pack("{ss ss* sb}", "command", "accept", "mode", mode, "force", force), boots);
 }
 
 int bpv_split_main(int argc, char **argv)
@@ -99,8 +91,9 @@ int bpv_split_main(int argc, char **argv)
 	};
 	char **operands = bpv_parse_arguments(&usage, argc, argv);
 
-	return change_boots(&remote, json_pack("{ss ss}", "command", "split", "mode", operands[1]),
-			    operands[0], operands + 2);
+	return bpv_remote_change_boots(
+		&remote, json_pack("{ss ss}", "command", "split", "mode", operands[1]), operands[0],
+		operands + 2);
 }
 
 int bpv_retrain_main(int argc, char **argv)
@@ -127,7 +120,7 @@ int bpv_retrain_main(int argc, char **argv)
 	};
 	const char *device = *bpv_parse_arguments(&usage, argc, argv);
 
-	return change_boots(
+	return bpv_remote_change_boots(
 		&remote,
 		json_pack("{ss sb sb}", "command", "retrain", "merge", merge, "dated_modes", dated),
 		device, without);
@@ -185,42 +178,72 @@ int bpv_revert_main(int argc, char **argv)
 
 int bpv_update_main(int argc, char **argv)
 {
-	g_autofree char *deadline = NULL, *old = NULL;
+	g_autofree char *deadline = NULL, *old = NULL, *model = NULL;
 	g_auto(bpv_remote) remote = { 0 };
 	const GOptionEntry entries[] = {
+		{ "model", 'm', 0, G_OPTION_ARG_FILENAME, &model,
+		  "A type model of the new firmware, in place of FIRMWARE", "FILE" },
 		{ "deadline", 0, 0, G_OPTION_ARG_STRING, &deadline,
-		  "Confirm it within this (" DEFAULT_DEADLINE ")", "TIME" },
+		  "It must be done within this (" DEFAULT_DEADLINE ")", "TIME" },
 		{ "from", 0, 0, G_OPTION_ARG_FILENAME, &old, "The name of the present firmware",
 		  "NAME" },
+		BPV_ORDER_ENTRIES(remote),
 		{ 0 },
 	};
 	const struct bpv_usage usage = {
-		.operands = "DEVICE FIRMWARE",
+		.operands = "DEVICE [FIRMWARE]",
 		.summary =
-			"Plans a firmware update. The old model stays valid while the new one is learned.",
-		.example = "bpv update router 23.05 --from 22.03 --deadline 2d",
-		.min_operands = 2,
+			"Plans a firmware update. With --model, the device's next boots are judged by the old\n"
+			"model and the new. Without, the old stays valid while the new is learned.",
+		.example = "bpv update switch-7 --model sw24-7.2.model --deadline 30d",
 		.max_operands = 2,
 		.entries = entries,
-		BPV_REMOTE_OPTIONS(remote),
+		BPV_HUB_OPTIONS(remote),
 	};
-	char **operands = bpv_parse_arguments(&usage, argc, argv);
+	char **rest = bpv_take_target(&remote, bpv_parse_arguments(&usage, argc, argv));
 	double deadline_s;
+	json_t *request;
 
-	if (!bpv_take_seconds("deadline", deadline ?: DEFAULT_DEADLINE, &deadline_s))
+	if (!rest || !bpv_take_seconds("deadline", deadline ?: DEFAULT_DEADLINE, &deadline_s))
 		return BPV_EXIT_ERROR;
-	return bpv_remote_change(&remote, json_pack("{ss ss ss ss* sf}", "command", "update",
-						    "device", operands[0], "firmware", operands[1],
-						    "old_firmware", old, "deadline_s", deadline_s));
+	if (!model == !*rest)
+		return bpv_complain("update: give either --model or the firmware's name");
+	request = json_pack("{ss so* so* sf}", "command", "update", "firmware",
+			    *rest ? bpv_json_text(*rest) : NULL, "old_firmware",
+			    old ? bpv_json_text(old) : NULL, "deadline_s", deadline_s);
+	return model ? bpv_send_model(&remote, request, model) :
+		       bpv_change_target(&remote, request, NULL);
+}
+
+#define FIRMWARE_ENTRY(firmware)                                                   \
+	{                                                                          \
+		"firmware", 0, 0, G_OPTION_ARG_FILENAME, &(firmware),              \
+			"Only if the update is to this; an order needs it", "NAME" \
+	}
+
+/* Takes over @request. */
+static int end_update(struct bpv_remote *remote, char **operands, json_t *request,
+		      const char *firmware)
+{
+	char **rest = bpv_take_target(remote, operands);
+
+	if (firmware)
+		json_object_set_new(request, "firmware", bpv_json_text(firmware));
+	if (rest && !*rest)
+		return bpv_change_target(remote, request, NULL);
+	json_decref(request);
+	return rest ? bpv_complain("give either --type or a device") : BPV_EXIT_ERROR;
 }
 
 int bpv_confirm_main(int argc, char **argv)
 {
+	g_autofree char *grace = NULL, *firmware = NULL;
 	g_auto(bpv_remote) remote = { 0 };
-	g_autofree char *grace = NULL;
 	const GOptionEntry entries[] = {
 		{ "grace", 0, 0, G_OPTION_ARG_STRING, &grace,
 		  "Let the old firmware pass for so long", "TIME" },
+		FIRMWARE_ENTRY(firmware),
+		BPV_ORDER_ENTRIES(remote),
 		{ 0 },
 	};
 	const struct bpv_usage usage = {
@@ -228,31 +251,39 @@ int bpv_confirm_main(int argc, char **argv)
 		.summary =
 			"Confirms a planned update. The old firmware's boots are then a named rollback.",
 		.example = "bpv confirm router",
-		.min_operands = 1,
 		.max_operands = 1,
 		.entries = entries,
-		BPV_REMOTE_OPTIONS(remote),
+		BPV_HUB_OPTIONS(remote),
 	};
-	const char *device = *bpv_parse_arguments(&usage, argc, argv);
+	char **operands = bpv_parse_arguments(&usage, argc, argv);
 	double grace_s = 0;
 
 	if (!bpv_take_seconds("grace", grace, &grace_s))
 		return BPV_EXIT_ERROR;
-	return bpv_remote_change(&remote, json_pack("{ss ss sf}", "command", "confirm", "device",
-						    device, "grace_s", grace_s));
+	return end_update(&remote, operands,
+			  json_pack("{ss sf}", "command", "confirm", "grace_s", grace_s), firmware);
 }
 
 int bpv_cancel_main(int argc, char **argv)
 {
+	g_auto(bpv_remote) remote = { 0 };
+	g_autofree char *firmware = NULL;
+	const GOptionEntry entries[] = {
+		FIRMWARE_ENTRY(firmware),
+		BPV_ORDER_ENTRIES(remote),
+		{ 0 },
+	};
 	const struct bpv_usage usage = {
 		.operands = "DEVICE",
 		.summary = "Gives up a planned update. Only the old firmware is valid.",
 		.example = "bpv cancel router",
-		.min_operands = 1,
 		.max_operands = 1,
+		.entries = entries,
+		BPV_HUB_OPTIONS(remote),
 	};
+	char **operands = bpv_parse_arguments(&usage, argc, argv);
 
-	return run_plain("cancel", usage, argc, argv);
+	return end_update(&remote, operands, json_pack("{ss}", "command", "cancel"), firmware);
 }
 
 int bpv_reload_main(int argc, char **argv)

@@ -163,13 +163,11 @@ int bpv_history_main(int argc, char **argv)
 		limit = period.since || period.until ? 0 : DEFAULT_HISTORY;
 	bpv_listing_init(&history.listing, history.boots ? "TIME,DEVICE,BOOT ID,TRIGGER,OUTCOME" :
 							   "TIME,DEVICE,CODE,MESSAGE");
-	ok = bpv_read_events(
-		&remote,
-		json_pack("{ss* sb sb ss* sI}", "device", device, "boots_only", history.boots,
-			  "reviews", history.boots, "code",
-			  changes ? bpv_event_code_name(BPV_EVENT_OPERATOR_CHANGE) : NULL, "newest",
-			  (json_int_t)limit),
-		&period, remote.json ? print_json : print_events, &history);
+	ok = bpv_read_events(&remote,
+			     json_pack("{ss* sb sb sb sI}", "device", device, "boots_only",
+				       history.boots, "reviews", history.boots, "changes_only",
+				       changes, "newest", (json_int_t)limit),
+			     &period, remote.json ? print_json : print_events, &history);
 	bpv_listing_clear(&history.listing);
 	return ok ? BPV_EXIT_OK : BPV_EXIT_ERROR;
 }

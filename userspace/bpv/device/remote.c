@@ -51,6 +51,18 @@ int bpv_remote_change(const struct bpv_remote *remote, json_t *request)
 	return events ? BPV_EXIT_OK : BPV_EXIT_ERROR;
 }
 
+int bpv_remote_change_boots(const struct bpv_remote *remote, json_t *request, const char *device,
+			    char **boots)
+{
+	json_t *ids = json_array();
+
+	for (; boots && *boots; boots++)
+		json_array_append_new(ids, bpv_json_text(*boots));
+	json_object_update_new(request,
+			       json_pack("{so so}", "device", bpv_json_text(device), "boots", ids));
+	return bpv_remote_change(remote, request);
+}
+
 char *bpv_local_time(const json_t *object, const char *key)
 {
 	int64_t time_us = bpv_time_at(object, key);

@@ -9,6 +9,10 @@
 struct bpv_remote {
 	char *socket, *gateway;
 	gboolean json;
+	/* For a command that can be a signed order: */
+	char *key, *type, *expires;
+	gboolean yes;
+	const char *device;
 };
 
 /* For a struct bpv_usage. A command that only reads also serves a hub. */
@@ -19,6 +23,9 @@ static inline void bpv_remote_clear(struct bpv_remote *remote)
 {
 	g_free(remote->socket);
 	g_free(remote->gateway);
+	g_free(remote->key);
+	g_free(remote->type);
+	g_free(remote->expires);
 }
 
 typedef struct bpv_remote bpv_remote;
@@ -33,6 +40,9 @@ json_t *bpv_remote_ask_one(const struct bpv_remote *remote, json_t *request);
 /* Asks for a change, and prints the events that it led to. Returns the exit status. */
 int bpv_remote_change(const struct bpv_remote *remote, json_t *request);
 
+/* The same, with the operands "DEVICE BOOT...". @boots may be NULL. */
+int bpv_remote_change_boots(const struct bpv_remote *remote, json_t *request, const char *device,
+			    char **boots);
 /* Prints the event's JSON or its message. */
 void bpv_remote_print(const struct bpv_remote *remote, const json_t *event);
 

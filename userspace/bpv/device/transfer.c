@@ -7,6 +7,7 @@
 #include "model/console.h"
 #include "model/places.h"
 #include "model/train.h"
+#include "order.h"
 #include "web/event.h"
 #include "store/pack.h"
 
@@ -87,18 +88,6 @@ int bpv_show_main(int argc, char **argv)
 	return BPV_EXIT_OK;
 }
 
-static int import_model(const struct bpv_remote *remote, const char *device, const char *path)
-{
-	g_autoptr(GError) error = NULL;
-	g_autoptr(bpv_model) model = bpv_model_load(path, &error);
-
-	if (!model)
-		return bpv_complain("%s", error->message);
-	return bpv_remote_change(remote, json_pack("{ss ss so so}", "command", "import", "device",
-						   device, "file", bpv_json_text(path), "model",
-						   bpv_model_to_json(model)));
-}
-
 static int import_boots(const struct bpv_remote *remote, const char *device,
 			const struct bpv_collection *found, const char *log_path, const GArray *log)
 {
@@ -145,6 +134,7 @@ int bpv_import_main(int argc, char **argv)
 		{ "model", 'm', 0, G_OPTION_ARG_FILENAME, &model, "A model from `bpv train`",
 		  "FILE" },
 		BPV_LOG_FLAG_ENTRIES(log_flags),
+		BPV_ORDER_ENTRIES(remote),
 		{ 0 },
 	};
 	const struct bpv_usage usage = {
@@ -152,28 +142,31 @@ int bpv_import_main(int argc, char **argv)
 		.summary =
 			"Gives a device a model from the bench, or has bpvd train one on recordings.",
 		.example = "bpv import router bench/good-*.csv",
-		.min_operands = 1,
 		.max_operands = BPV_MANY,
 		.entries = entries,
-		BPV_REMOTE_OPTIONS(remote),
+		BPV_HUB_OPTIONS(remote),
 		.read = &read,
 		.extract = &extract,
 	};
-	char **operands = bpv_parse_arguments(&usage, argc, argv);
+	char **recordings = bpv_take_target(&remote, bpv_parse_arguments(&usage, argc, argv));
 	bool failed;
 
-	if (!model == !operands[1])
+	if (!recordings)
+		return BPV_EXIT_ERROR;
+	if (remote.key && !model)
+		return bpv_complain("import: an order needs --model");
+	if (!model == !*recordings)
 		return bpv_complain("import: give either --model or recordings");
 	if (model && log_flags.path)
 		return bpv_complain("import: --log needs recordings; `bpv train` takes it too");
 	if (!bpv_log_flags_read(&log_flags, &log, &error))
 		return bpv_complain("%s", error->message);
 	if (model)
-		return import_model(&remote, operands[0], model);
-	names = bpv_names_expand(operands + 1, &failed);
+		return bpv_send_model(&remote, json_pack("{ss}", "command", "import"), model);
+	names = bpv_names_expand(recordings, &failed);
 	if (failed)
 		return BPV_EXIT_ERROR;
 	if (!bpv_collect((char **)names->pdata, &read, &extract, &found, &error))
 		return bpv_complain("%s", error->message);
-	return import_boots(&remote, operands[0], &found, log_flags.path, log);
+	return import_boots(&remote, remote.device, &found, log_flags.path, log);
 }

@@ -10,40 +10,40 @@
 
 #define BUSY_RETRY_US 50000
 
-struct order {
+struct task {
 	struct bpvd_device *device;
 	struct bpvd_step *step;
 	const json_t *request;
-	struct bpv_call *call;
+	struct bpv_call *call; /* NULL for an order */
 	char **ids; /* the whole ids of the request's "boots" */
 };
 
 /* Gives the step its input. */
-typedef bool command_fn(struct order *order, GError **error);
+typedef bool command_fn(struct task *task, GError **error);
 
-static const char *text(const struct order *order, const char *key)
+static const char *text(const struct task *task, const char *key)
 {
-	return bpv_text_at(order->request, key);
+	return bpv_text_at(task->request, key);
 }
 
-static bool flag(const struct order *order, const char *key)
+static bool flag(const struct task *task, const char *key)
 {
-	return bpv_flag_at(order->request, key);
+	return bpv_flag_at(task->request, key);
 }
 
-static double seconds(const struct order *order, const char *key)
+static double seconds(const struct task *task, const char *key)
 {
-	return bpv_number_at(order->request, key, 0);
+	return bpv_number_at(task->request, key, 0);
 }
 
-static bool find_boots(struct order *order, GError **error)
+static bool find_boots(struct task *task, GError **error)
 {
-	const struct bpvd_device *device = order->device;
+	const struct bpvd_device *device = task->device;
 	g_autoptr(GStrvBuilder) ids = g_strv_builder_new();
 	const json_t *item;
 	size_t i;
 
-	json_array_foreach(json_object_get(order->request, "boots"), i, item) {
+	json_array_foreach(json_object_get(task->request, "boots"), i, item) {
 		const char *start = json_string_value(item) ?: "";
 		g_autoptr(json_t) event =
 			bpv_store_boot_event(device->daemon->store, NULL, start, error);
@@ -54,21 +54,21 @@ static bool find_boots(struct order *order, GError **error)
 			return bpv_fail(error, "boot %s is not one of %s", start, device->name);
 		g_strv_builder_add(ids, bpv_text_at(event, "boot"));
 	}
-	order->ids = g_strv_builder_end(ids);
+	task->ids = g_strv_builder_end(ids);
 	return true;
 }
 
-/* A new array with the samples of the order's boots, of which there must be one. */
-static GPtrArray *load_boots(const struct order *order, GError **error)
+/* A new array with the samples of the task's boots, of which there must be one. */
+static GPtrArray *load_boots(const struct task *task, GError **error)
 {
 	g_autoptr(GPtrArray) boots = g_ptr_array_new_with_free_func((GDestroyNotify)bpv_boot_free);
-	const struct bpvd *daemon = order->device->daemon;
+	const struct bpvd *daemon = task->device->daemon;
 
-	if (!*order->ids) {
+	if (!*task->ids) {
 		g_set_error(error, BPV_ERROR, 0, "which boot?");
 		return NULL;
 	}
-	for (char **id = order->ids; *id; id++) {
+	for (char **id = task->ids; *id; id++) {
 		struct bpv_boot *boot = bpv_store_boot(daemon->store, daemon->name, *id, error);
 
 		if (!boot)
@@ -78,102 +78,101 @@ static GPtrArray *load_boots(const struct order *order, GError **error)
 	return g_steal_pointer(&boots);
 }
 
-static bool ack(struct order *order, GError **error)
+static bool ack(struct task *task, GError **error)
 {
-	return bpvd_on_ack(order->step, text(order, "note"), error);
+	return bpvd_on_ack(task->step, task->ids, text(task, "note"), error);
 }
 
 /* For so many "seconds" the operator switches the power, to "enrol" or to reboot. */
-static bool attend(struct order *order, GError **error)
+static bool attend(struct task *task, GError **error)
 {
-	int64_t seq = bpv_store_last_seq(order->device->daemon->store, error);
-	g_autoptr(json_t) status = bpvd_device_status(order->device);
-	struct bpvd_step *step = order->step;
+	int64_t seq = bpv_store_last_seq(task->device->daemon->store, error);
+	g_autoptr(json_t) status = bpvd_device_status(task->device);
+	struct bpvd_step *step = task->step;
 	struct bpv_extraction extraction;
 
-	step->action = flag(order, "enrol") ? "enrol" : "reboot";
-	if (seq < 0 ||
-	    (flag(order, "first") && !bpvd_on_cycling(step, flag(order, "enrol"), error)))
+	step->action = flag(task, "enrol") ? "enrol" : "reboot";
+	if (seq < 0 || (flag(task, "first") && !bpvd_on_cycling(step, flag(task, "enrol"), error)))
 		return false;
-	if (flag(order, "enrol"))
-		bpvd_on_enrolling(step, seconds(order, "seconds"));
+	if (flag(task, "enrol"))
+		bpvd_on_enrolling(step, seconds(task, "seconds"));
 	bpvd_extraction(&step->state, &extraction);
 	json_object_update_new(status, json_pack("{sI sf sb}", "seq", (json_int_t)seq, "window_s",
 						 extraction.window_s, "collecting",
 						 bpvd_is_collecting(&step->state)));
-	bpv_call_row(order->call, status);
+	bpv_call_row(task->call, status);
 	return true;
 }
 
-static bool accept_boots(struct order *order, GError **error)
+static bool accept_boots(struct task *task, GError **error)
 {
-	g_autoptr(GPtrArray) boots = load_boots(order, error);
+	g_autoptr(GPtrArray) boots = load_boots(task, error);
 
 	return boots &&
-	       bpvd_on_accept(order->step, order->ids, (struct bpv_boot *const *)boots->pdata,
-			      text(order, "mode"), flag(order, "force"), error);
+	       bpvd_on_accept(task->step, task->ids, (struct bpv_boot *const *)boots->pdata,
+			      text(task, "mode"), flag(task, "force"), error);
 }
 
-static bool split(struct order *order, GError **error)
+static bool split(struct task *task, GError **error)
 {
-	return bpvd_on_split(order->step, order->ids, text(order, "mode"), error);
+	return bpvd_on_split(task->step, task->ids, text(task, "mode"), error);
 }
 
-static bool retrain(struct order *order, GError **error)
+static bool retrain(struct task *task, GError **error)
 {
-	return bpvd_on_retrain(order->step, order->ids, flag(order, "merge"),
-			       flag(order, "dated_modes"), error);
+	return bpvd_on_retrain(task->step, task->ids, flag(task, "merge"),
+			       flag(task, "dated_modes"), error);
 }
 
-static bool rebase(struct order *order, GError **error)
+static bool rebase(struct task *task, GError **error)
 {
-	g_autoptr(GPtrArray) boots = load_boots(order, error);
+	g_autoptr(GPtrArray) boots = load_boots(task, error);
 
-	return boots && bpvd_on_rebase(order->step, *order->ids, *boots->pdata, error);
+	return boots && bpvd_on_rebase(task->step, *task->ids, *boots->pdata, error);
 }
 
-static bool relearn(struct order *order, GError **error)
+static bool relearn(struct task *task, GError **error)
 {
-	return bpvd_on_relearn(order->step, error);
+	return bpvd_on_relearn(task->step, error);
 }
 
-static bool revert(struct order *order, GError **error)
+static bool revert(struct task *task, GError **error)
 {
-	int64_t given = bpv_integer_at(order->request, "number");
-	int64_t number = given ?: bpvd_previous_model(&order->step->state);
-	g_autoptr(bpvd_model) model = number ? bpvd_load_model(order->device, number) : NULL;
+	int64_t given = bpv_integer_at(task->request, "number");
+	int64_t number = given ?: bpvd_previous_model(&task->step->state);
+	g_autoptr(bpvd_model) model = number ? bpvd_load_model(task->device, number) : NULL;
 
 	if (!model)
 		return bpv_fail(
 			error,
 			"no earlier full model of %s is known; give a number from `bpv models`",
-			order->device->name);
-	return bpvd_on_revert(order->step, model, given, error);
+			task->device->name);
+	return bpvd_on_revert(task->step, model, given, error);
 }
 
 /* Stores the "samples" of one boot from a "file", for an import. */
-static bool upload(struct order *order, GError **error)
+static bool upload(struct task *task, GError **error)
 {
-	g_autoptr(GBytes) packed = bpv_json_to_bytes(json_object_get(order->request, "samples"));
+	g_autoptr(GBytes) packed = bpv_json_to_bytes(json_object_get(task->request, "samples"));
 	g_autofree char *id = g_strdup_printf("%08x%08x", g_random_int(), g_random_int());
-	g_autoptr(bpv_boot) boot = bpv_boot_unpack(packed, text(order, "file") ?: id, error);
+	g_autoptr(bpv_boot) boot = bpv_boot_unpack(packed, text(task, "file") ?: id, error);
 	g_autoptr(json_t) row = json_pack("{ss}", "boot", id);
 	bool stored;
 
-	if (!boot || !bpvd_on_upload(order->step, id, boot, error))
+	if (!boot || !bpvd_on_upload(task->step, id, boot, error))
 		return false;
-	stored = bpvd_commit_boot(order->device, id, boot);
-	bpvd_begin(order->device);
+	stored = bpvd_commit_boot(task->device, id, boot);
+	bpvd_begin(task->device);
 	if (stored)
-		bpv_call_row(order->call, row);
+		bpv_call_row(task->call, row);
 	return stored || bpv_fail(error, "the boot could not be stored");
 }
 
 /* Takes a "model"; or trains on uploaded "boots" that were cut with "extraction". */
-static bool import(struct order *order, GError **error)
+static bool import(struct task *task, GError **error)
 {
-	const json_t *given = json_object_get(order->request, "model");
-	const json_t *lines = json_object_get(order->request, "log");
+	const json_t *given = json_object_get(task->request, "model");
+	const json_t *lines = json_object_get(task->request, "log");
 	struct bpv_extraction extraction;
 	g_autoptr(GArray) log = NULL;
 
@@ -181,45 +180,54 @@ static bool import(struct order *order, GError **error)
 		struct bpv_model *model = bpv_model_from_json(given, error);
 
 		return model &&
-		       bpvd_on_import_model(order->step, model, text(order, "file") ?: "-", error);
+		       bpvd_on_import_model(task->step, model, text(task, "file") ?: "-", error);
 	}
-	if (!bpv_extraction_from_json(json_object_get(order->request, "extraction"), &extraction) ||
+	if (!bpv_extraction_from_json(json_object_get(task->request, "extraction"), &extraction) ||
 	    !extraction.window_s)
 		return bpv_fail(error, "an import needs a model, or boots and their extraction");
 	log = lines ? bpv_places_from_json(lines, error) : NULL;
 	if (lines && !log)
 		return false;
-	return bpvd_on_import_boots(order->step, order->ids, &extraction, log,
-				    text(order, "logged"), error);
+	return bpvd_on_import_boots(task->step, task->ids, &extraction, log, text(task, "logged"),
+				    error);
 }
 
 /* To a "firmware" that is yet to be learned, or to that of the lab's "model". */
-static bool plan_update(struct order *order, GError **error)
+static bool plan_update(struct task *task, GError **error)
 {
-	const json_t *given = json_object_get(order->request, "model");
+	const json_t *given = json_object_get(task->request, "model");
 
 	if (given) {
 		struct bpv_model *model = bpv_model_from_json(given, error);
 
-		return model && bpvd_on_plan_release(order->step, model, text(order, "file") ?: "-",
-						     text(order, "old_firmware"),
-						     seconds(order, "deadline_s"), error);
+		return model && bpvd_on_plan_release(task->step, model, text(task, "file") ?: "-",
+						     text(task, "old_firmware"),
+						     seconds(task, "deadline_s"), error);
 	}
-	return bpvd_on_plan_update(order->step, text(order, "firmware"),
-				   text(order, "old_firmware"), seconds(order, "deadline_s"),
-				   error);
+	return bpvd_on_plan_update(task->step, text(task, "firmware"), text(task, "old_firmware"),
+				   seconds(task, "deadline_s"), error);
 }
 
-static bool confirm(struct order *order, GError **error)
+/* The operator may say which "firmware" is meant. */
+static bool check_firmware(const struct task *task, GError **error)
 {
-	return bpvd_on_confirm(order->step, seconds(order, "grace_s"),
-			       bpvd_count_alike(order->device, order->device->state.update.model),
+	const char *meant = text(task, "firmware");
+
+	return !meant || g_str_equal(meant, task->step->state.update.firmware) ||
+	       bpv_fail(error, "no update to firmware %s is planned", meant);
+}
+
+static bool confirm(struct task *task, GError **error)
+{
+	return check_firmware(task, error) &&
+	       bpvd_on_confirm(task->step, seconds(task, "grace_s"),
+			       bpvd_count_alike(task->device, task->device->state.update.model),
 			       error);
 }
 
-static bool cancel(struct order *order, GError **error)
+static bool cancel(struct task *task, GError **error)
 {
-	return bpvd_on_cancel(order->step, error);
+	return check_firmware(task, error) && bpvd_on_cancel(task->step, error);
 }
 
 static const struct {
@@ -233,19 +241,28 @@ static const struct {
 	{ "cancel", cancel },
 };
 
+bool bpvd_run_command(struct bpvd_device *device, struct bpv_call *call, const char *user,
+		      const json_t *request, GError **error)
+{
+	struct task task = { device, &device->step, request, call, NULL };
+	bool ok = false;
+
+	task.step->user = user;
+	task.step->action = text(&task, "command");
+	for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
+		if (g_str_equal(commands[i].name, text(&task, "command")))
+			ok = find_boots(&task, error) && commands[i].run(&task, error);
+	g_strfreev(task.ids);
+	return ok;
+}
+
 static void carry_out(struct bpvd_device *device, struct bpv_call *call, const json_t *request)
 {
-	struct order order = { device, bpvd_begin(device), request, call, NULL };
 	g_autoptr(GError) error = NULL;
 
-	order.step->user = bpv_call_user(call);
-	order.step->action = text(&order, "command");
-	for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
-		if (g_str_equal(commands[i].name, text(&order, "command")) &&
-		    find_boots(&order, &error))
-			commands[i].run(&order, &error);
+	bpvd_begin(device);
+	bpvd_run_command(device, call, bpv_call_user(call), request, &error);
 	bpvd_answer(device, call, error);
-	g_strfreev(order.ids);
 }
 
 struct postponed {

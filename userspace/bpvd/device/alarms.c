@@ -77,15 +77,27 @@ void bpvd_vouch_for(struct bpvd_step *step, const char *boot, json_t *audit)
 		state->running = BPVD_RUNNING_UNKNOWN;
 }
 
-bool bpvd_on_ack(struct bpvd_step *step, const char *note, GError **error)
+static bool is_meant(const struct bpvd_state *state, size_t index, char *const *ids)
+{
+	return !*ids || g_strv_contains((const char *const *)ids, alarm_at(state, index)->boot);
+}
+
+bool bpvd_on_ack(struct bpvd_step *step, char *const *ids, const char *note, GError **error)
 {
 	struct bpvd_state *state = &step->state;
-	int64_t count = bpvd_open_alarms(state);
+	int64_t count = 0;
 	json_t *audit;
 
 	if (note && (strlen(note) >= BPVD_NOTE_SIZE || g_regex_match_simple("\\p{Cc}", note, 0, 0)))
 		return bpv_fail(error, "a note is one line of at most %d bytes",
 				BPVD_NOTE_SIZE - 1);
+	for (size_t i = 0; i < state->alarms->len; i++)
+		count += is_meant(state, i, ids);
+	/* The unlisted ones were merged into the rest, and go with the last of those. */
+	if (count == state->alarms->len && (count || !*ids)) {
+		count += state->unlisted_alarms;
+		state->unlisted_alarms = 0;
+	}
 	/* Two people on call may both answer, and a script may try again. */
 	if (!count)
 		return true;
@@ -93,9 +105,11 @@ bool bpvd_on_ack(struct bpvd_step *step, const char *note, GError **error)
 			   count == 1 ? "" : "s", note ? ": " : "", note ?: "");
 	json_object_update_new(audit,
 			       json_pack("{sI ss?}", "alarms", (json_int_t)count, "note", note));
-	while (state->alarms->len)
-		close_alarm(step, 0, note, audit);
-	state->unlisted_alarms = 0;
+	for (size_t i = 0; i < state->alarms->len;)
+		if (is_meant(state, i, ids))
+			close_alarm(step, i, note, audit);
+		else
+			i++;
 	state->ack.time_us = step->now.unix_us;
 	bpvd_set_text(state->ack.user, step->user);
 	bpvd_set_text(state->ack.note, note);

@@ -109,7 +109,8 @@ void bpvd_on_threshold(struct bpvd_step *step, const struct bpv_extraction *extr
  * boots have their whole ids, and end in NULL.
  */
 
-bool bpvd_on_ack(struct bpvd_step *step, const char *note, GError **error);
+/* Closes the alarms of those boots, or all if there are no @ids. */
+bool bpvd_on_ack(struct bpvd_step *step, char *const *ids, const char *note, GError **error);
 
 /* The operator begins to switch the power, to @enrol the device or to verify one boot. */
 bool bpvd_on_cycling(struct bpvd_step *step, bool enrol, GError **error);
@@ -152,5 +153,21 @@ bool bpvd_on_plan_release(struct bpvd_step *step, struct bpv_model *trained, con
 /* @alike is as above, for the update's model if it has one. */
 bool bpvd_on_confirm(struct bpvd_step *step, double grace_s, ssize_t alike, GError **error);
 bool bpvd_on_cancel(struct bpvd_step *step, GError **error);
+
+/* A signed order, as far as one device is concerned. */
+struct bpvd_order {
+	char id[BPVD_NAME_SIZE], user[BPVD_NAME_SIZE], action[BPVD_NAME_SIZE];
+	int64_t issued_us;
+};
+
+/* So each is taken once, and none after a later one, whatever the gateway's clock says. */
+static inline bool bpvd_can_take_order(const struct bpvd_state *state, int64_t issued_us)
+{
+	return issued_us > state->ordered_us;
+}
+
+/* In the step that has carried out the order's command, or in a new one after its @refusal. */
+void bpvd_on_order_ended(struct bpvd_step *step, const struct bpvd_order *order,
+			 const char *refusal);
 
 #endif

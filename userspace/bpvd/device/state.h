@@ -108,6 +108,7 @@ struct bpvd_state {
 	struct bpvd_anomaly last_anomaly;
 	int64_t unlisted_alarms; /* open, and older than those in @alarms */
 	struct bpvd_ack ack;
+	int64_t ordered_us; /* when the last order that it has taken was signed */
 	bool gap_after_waiting; /* the device may have booted after the last boot that waits */
 
 	char silence[BPVD_PHRASE_SIZE]; /* why no samples come */

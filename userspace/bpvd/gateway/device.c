@@ -269,6 +269,20 @@ void bpvd_answer(struct bpvd_device *device, struct bpv_call *call, const GError
 		bpv_call_finish(call, error ?: cause);
 }
 
+void bpvd_answer_order(struct bpvd_device *device, struct bpvd_order order, const GError *error)
+{
+	bool trains = !error && device->step.training;
+
+	if (error) {
+		drop_step(device);
+		bpvd_begin(device);
+	}
+	if (!trains)
+		bpvd_on_order_ended(&device->step, &order, error ? error->message : NULL);
+	bpvd_commit(device);
+	device->order = trains && device->training ? order : (struct bpvd_order){ 0 };
+}
+
 bool bpvd_take_boot(struct bpvd_device *device, const char *id, const struct bpv_boot *boot)
 {
 	struct bpvd *daemon = device->daemon;
@@ -352,6 +366,8 @@ static void on_trained(void *data)
 	bpvd_on_trained(bpvd_begin(device), training, alike);
 	if (device->call)
 		bpvd_answer(device, g_steal_pointer(&device->call), training->error);
+	else if (device->order.issued_us)
+		bpvd_answer_order(device, device->order, training->error);
 	else
 		bpvd_commit(device);
 	bpvd_catch_up(device);
@@ -390,6 +406,7 @@ void bpvd_abandon_training(struct bpvd_device *device)
 
 	if (device->call)
 		bpv_call_finish(g_steal_pointer(&device->call), error);
+	device->order = (struct bpvd_order){ 0 };
 	g_clear_pointer(&device->training, bpv_job_abandon);
 	device->state.training = false;
 }

@@ -25,6 +25,7 @@ struct bpvd_device {
 	struct bpvd_position position_before_step;
 	struct bpv_job *training;
 	struct bpv_call *call; /* the command that waits for the training, or NULL */
+	struct bpvd_order order; /* or the order that does; all zero if none */
 };
 
 /* Reads it from the store, or adds it there. */
@@ -46,6 +47,8 @@ bool bpvd_commit_boot(struct bpvd_device *device, const char *id, const struct b
  * those of the training that it starts. Either way @call is finished, now or later.
  */
 void bpvd_answer(struct bpvd_device *device, struct bpv_call *call, const GError *error);
+/* The same for an order. If the store fails, the device can still take it. */
+void bpvd_answer_order(struct bpvd_device *device, struct bpvd_order order, const GError *error);
 
 /* A step of one input. */
 #define bpvd_tell(device, input, ...) \

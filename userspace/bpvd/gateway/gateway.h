@@ -20,6 +20,7 @@ struct bpvd {
 	struct bpv_outputs *outputs;
 	struct bpvd_source *sources[BPVD_SOURCE_KINDS]; /* NULL unless it is open */
 	GPtrArray *devices;
+	struct bpvd_orders *orders;
 
 	struct event *tick;
 	int64_t heartbeat_due_us; /* monotonic */

@@ -136,6 +136,7 @@ static const struct field state_fields[] = {
 	FIELD(bpvd_state, "last_anomaly", OBJECT, last_anomaly, anomaly_fields),
 	PLAIN(bpvd_state, "unlisted_alarms", INTEGER, unlisted_alarms),
 	FIELD(bpvd_state, "ack", OBJECT, ack, ack_fields),
+	PLAIN(bpvd_state, "ordered_us", INTEGER, ordered_us),
 	PLAIN(bpvd_state, "gap_after_waiting", FLAG, gap_after_waiting),
 	PLAIN(bpvd_state, "silence", TEXT, silence),
 	PLAIN(bpvd_state, "frozen", FLAG, frozen),

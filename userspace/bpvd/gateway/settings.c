@@ -61,6 +61,12 @@ static const struct bpv_setting device_table[] = {
 	{ 0 },
 };
 
+static const struct bpv_setting operator_table[] = {
+	{ "key_file", BPV_SETTING_TEXT, offsetof(struct bpvd_operator, key_file),
+	  .required = true },
+	{ 0 },
+};
+
 char **bpvd_split_attributes(const char *attributes)
 {
 	g_auto(GStrv) words = g_strsplit_set(attributes ?: "", " \t", -1);
@@ -189,6 +195,23 @@ static bool add_device(struct bpvd_settings *settings, struct bpv_section *secti
 	return true;
 }
 
+static bool add_operator(struct bpvd_settings *settings, struct bpv_section *section,
+			 GError **error)
+{
+	struct bpvd_operator signer = { .name = bpv_section_name(section) };
+	g_autoptr(GError) cause = NULL;
+
+	if (!signer.name)
+		return bpv_section_fail(section, NULL, error,
+					"an operator needs a name: [operator NAME]");
+	if (!bpv_section_take(section, operator_table, &signer, error))
+		return false;
+	if (!bpv_public_key_load(signer.key_file, &signer.key, &cause))
+		return bpv_section_fail(section, "key_file", error, "%s", cause->message);
+	g_array_append_val(settings->operators, signer);
+	return true;
+}
+
 static bool take_gateway(struct bpvd_settings *settings, GError **error)
 {
 	struct bpv_section *section = bpv_config_section(settings->config, "gateway");
@@ -206,6 +229,7 @@ struct bpvd_settings *bpvd_settings_read(const char *path, GError **error)
 	struct bpv_section *section = NULL;
 
 	settings->devices = g_array_new(FALSE, FALSE, sizeof(struct bpvd_device_settings));
+	settings->operators = g_array_new(FALSE, FALSE, sizeof(struct bpvd_operator));
 	settings->defaults.threshold = NAN;
 	bpv_settings_preset(device_table, &settings->defaults);
 	settings->config = bpv_config_read(path, error);
@@ -213,6 +237,9 @@ struct bpvd_settings *bpvd_settings_read(const char *path, GError **error)
 		return NULL;
 	while ((section = bpv_config_next(settings->config, "device", section)))
 		if (!add_device(settings, section, error))
+			return NULL;
+	while ((section = bpv_config_next(settings->config, "operator", section)))
+		if (!add_operator(settings, section, error))
 			return NULL;
 	return g_steal_pointer(&settings);
 }
@@ -222,6 +249,7 @@ void bpvd_settings_free(struct bpvd_settings *settings)
 	if (!settings)
 		return;
 	g_array_unref(settings->devices);
+	g_array_unref(settings->operators);
 	bpv_config_free(settings->config);
 	g_free(settings);
 }

@@ -5,6 +5,7 @@
 
 #include "config/config.h"
 #include "device/settings.h"
+#include "fleet/signature.h"
 
 enum bpvd_source_kind {
 	BPVD_SOURCE_KERNEL,
@@ -20,12 +21,19 @@ static inline enum bpvd_source_kind bpvd_source_kind(const struct bpvd_device_se
 	return device->wiring.source ? BPVD_SOURCE_LIBIIO : BPVD_SOURCE_KERNEL;
 }
 
+/* Someone whose signed orders the gateway obeys. */
+struct bpvd_operator {
+	const char *name, *key_file;
+	struct bpv_public_key key;
+};
+
 struct bpvd_settings {
 	struct bpv_config *config; /* owns the strings */
 	const char *name, *store, *socket, *group;
 	double store_bytes, heartbeat_s;
 	bool device_tree;
 	bool replay; /* the devices are recordings */
+	GArray *operators; /* of struct bpvd_operator */
 	GArray *devices; /* of struct bpvd_device_settings */
 	struct bpvd_device_settings defaults; /* for a device that only the device tree names */
 };

@@ -164,9 +164,11 @@ static struct bpv_filter filter_of(const json_t *request)
 	return (struct bpv_filter){
 		.gateway = bpv_text_at(request, "gateway"),
 		.device = bpv_text_at(request, "device"),
+		.type = bpv_text_at(request, "type"),
 		.code = bpv_text_at(request, "code"),
 		.except_code = bpv_text_at(request, "except_code"),
 		.boots_only = bpv_flag_at(request, "boots_only"),
+		.changes_only = bpv_flag_at(request, "changes_only"),
 		.since_us = MAX(bpv_integer_at(request, "since_us"), 0),
 		.until_us = MAX(bpv_integer_at(request, "until_us"), 0),
 		.after_seq = bpv_integer_at(request, "after"),

@@ -48,6 +48,8 @@
 	X(UPDATE_DONE, "update.done", info)                  \
 	X(UPDATE_EXPIRED, "update.expired", warning)         \
 	X(OPERATOR_CHANGE, "operator.change", info)          \
+	X(ORDER_DONE, "order.done", info)                    \
+	X(ORDER_REFUSED, "order.refused", warning)           \
 	X(STORE_FULL, "store.full", critical)                \
 	X(STORE_FAILED, "store.failed", critical)            \
 	X(CONFIG_RELOADED, "config.reloaded", info)          \

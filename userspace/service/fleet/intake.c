@@ -10,6 +10,8 @@
 #include "event/status.h"
 #include "fleet/message.h"
 #include "store/gateways.h"
+#include "store/held.h"
+#include "store/orders.h"
 #include "store/pack.h"
 #include "store/query.h"
 
@@ -55,7 +57,8 @@ static bool check_status(const json_t *status, GError **error)
 
 	if (!bpv_device_state_parse(bpv_text_at(status, "state"), &state))
 		return bpv_fail(error, "it has a status without a known state");
-	if (json_object_get(status, BPV_REPORTED_STATUS))
+	if (json_object_get(status, BPV_REPORTED_STATUS) ||
+	    json_object_get(status, BPV_STATUS_WITHOUT_HELD))
 		return bpv_fail(error, "it has a status with a field that is the hub's");
 	return check_size(status, MAX_STATUS_BYTES, error);
 }
@@ -126,7 +129,17 @@ static bool take_event(struct message *message, json_t *event, GError **error)
 		return false;
 	json_object_del(event, "seq");
 	json_object_set_new(event, "gateway", json_string(message->gateway));
-	return bpv_store_add_event(message->store, event, error);
+	return bpv_store_add_event(message->store, event, error) &&
+	       bpv_store_note_alarm(message->store, event, error) &&
+	       bpv_store_note_answer(message->store, event, error);
+}
+
+static bool offer_order(struct message *message, GError **error)
+{
+	g_autoptr(json_t) offer = bpv_store_next_order(message->store, message->gateway, error);
+
+	json_object_update(message->ack, offer);
+	return offer;
 }
 
 /* One bad event does not cost the others. */
@@ -148,7 +161,7 @@ static bool take_events(struct message *message, GError **error)
 		else if (!take_event(message, event, error))
 			return false;
 	}
-	return true;
+	return offer_order(message, error);
 }
 
 static GBytes *join_pieces(struct message *message, GError **error)
@@ -237,6 +250,25 @@ static bool take_model(struct message *message, GError **error)
 				      error));
 }
 
+/* An order that has expired or is answered gives no piece, and the gateway stops asking. */
+static bool give_order(struct message *message, GError **error)
+{
+	const char *id = bpv_text_at(message->header, "order");
+	uint64_t offset = bpv_integer_at(message->header, "offset");
+	g_autoptr(GBytes) whole =
+		bpv_store_waiting_order(message->store, message->gateway, id, error);
+	size_t size = whole ? g_bytes_get_size(whole) : 0;
+	g_autoptr(GBytes) piece = NULL;
+
+	if (offset >= size)
+		return !*error;
+	piece = g_bytes_new_from_bytes(whole, offset, MIN(size - offset, BPV_PIECE_BYTES));
+	json_object_update_new(message->ack, json_pack("{ss sI sI so}", "order", id, "offset",
+						       (json_int_t)offset, "size", (json_int_t)size,
+						       "piece", bpv_json_from_bytes(piece)));
+	return true;
+}
+
 static const struct kind {
 	const char *name, *what;
 	bool (*take)(struct message *message, GError **error);
@@ -244,6 +276,7 @@ static const struct kind {
 	{ "events", "events", take_events },
 	{ "boot", "a boot's samples", take_boot },
 	{ "model", "a model", take_model },
+	{ "order", "a request for an order", give_order },
 };
 
 /* What a newer gateway sends is not refused: the gateway keeps it until the hub is upgraded. */

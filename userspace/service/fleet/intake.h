@@ -7,6 +7,8 @@
 
 /* Where a hub keeps the status that a gateway reported, within the one that it shows instead. */
 #define BPV_REPORTED_STATUS "before_silence"
+/* The same, within one that shows the alarms that the hub holds. */
+#define BPV_STATUS_WITHOUT_HELD "without_held_alarms"
 
 /*
  * Call it within a transaction. @gateway is the name that the broker vouches for. Returns a new

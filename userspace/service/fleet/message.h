@@ -7,11 +7,16 @@
  *   events   on .../events    a packed array of events
  *   boot     on .../samples   a piece of packed samples; with device, boot, size and offset
  *   model    on .../samples   a piece of a packed model; with device, number, about, size, offset
+ *   order    on .../samples   no body: asks for a piece of the "order" of that id, from "offset"
  *
  * Once a message is on its disk, the hub answers on .../acks with JSON: the "id", and for a piece
  * how many bytes of the whole it now has, in "have". "refused" says that it never will store
  * something, and "error" that it cannot do so now. A gateway has one message under way on each
  * topic and repeats it until the answer comes, so brokers need not keep or confirm anything.
+ *
+ * While an order waits for a gateway, each answer to events offers it by its id in "order", and the
+ * hub also sends that alone when the order is new. The answer to a request for a piece has the
+ * "order", "offset", "size" and the "piece" in Base64. fleet/order.h gives the whole.
  */
 #ifndef BPV_FLEET_MESSAGE_H
 #define BPV_FLEET_MESSAGE_H

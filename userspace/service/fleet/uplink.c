@@ -2,6 +2,7 @@
 #include "fleet/uplink.h"
 
 #include "event/event.h"
+#include "fleet/inbox.h"
 #include "fleet/lane.h"
 #include "fleet/message.h"
 #include "store/pack.h"
@@ -36,6 +37,7 @@ struct uplink {
 	struct bpv_lane events, samples;
 	size_t events_sent; /* in the message under way */
 	struct item item;
+	struct bpv_inbox inbox;
 	int64_t last_model_row; /* that the hub has */
 };
 
@@ -159,15 +161,29 @@ static void piece_arrived(struct uplink *uplink, const json_t *ack)
 	bpv_outbox_delivered(uplink->samples.outbox, events_done);
 }
 
+static void fetch_order(struct uplink *uplink, const json_t *ack)
+{
+	g_autoptr(json_t) header =
+		bpv_inbox_receive(&uplink->inbox, ack, bpv_outbox_host(uplink->events.outbox),
+				  uplink->brokers->username);
+	g_autoptr(GBytes) message = header ? bpv_message_new(header, "", 0) : NULL;
+
+	if (message)
+		bpv_mqtt_publish(uplink->mqtt, uplink->samples.topic,
+				 g_bytes_get_data(message, NULL), g_bytes_get_size(message));
+}
+
 static void on_received(void *data, const char *topic, const void *payload, size_t size)
 {
-	g_autoptr(json_t) ack = size <= BPV_PIECE_BYTES ? json_loadb(payload, size, 0, NULL) : NULL;
+	g_autoptr(json_t) ack =
+		size <= BPV_MAX_MESSAGE_BYTES ? json_loadb(payload, size, 0, NULL) : NULL;
 	struct uplink *uplink = data;
 
 	if (bpv_lane_acknowledge(&uplink->events, ack))
 		bpv_outbox_delivered(uplink->events.outbox, uplink->events_sent);
 	else if (bpv_lane_acknowledge(&uplink->samples, ack))
 		piece_arrived(uplink, ack);
+	fetch_order(uplink, ack);
 }
 
 static void on_connected(void *data)
@@ -212,6 +228,7 @@ static void clear(void *destination)
 	bpv_lane_clear(&uplink->events);
 	bpv_lane_clear(&uplink->samples);
 	item_clear(&uplink->item);
+	bpv_inbox_clear(&uplink->inbox);
 	bpv_endpoint_unref(uplink->brokers);
 	g_free(uplink->ack_topic);
 }

@@ -24,6 +24,9 @@ struct bpv_output_host {
 	struct bpv_store *store;
 	struct bpv_control *control; /* gets the commands of `bpv alert`; may be NULL */
 	const char *name; /* the "gateway" of the events that outputs raise */
+	/* May be NULL. @gateway is its name at the hub. False if the order is to be offered again. */
+	bool (*take_order)(void *data, const char *gateway, const char *id, GBytes *order);
+	void *order_data;
 };
 
 /* Adds what @section describes, with bpv_outputs_add() or bpv_outputs_add_server(). */

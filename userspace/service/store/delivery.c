@@ -39,7 +39,10 @@ json_t *bpv_store_troubles(struct bpv_store *store, GError **error)
 		"SELECT max(seq) AS seq FROM statuses CROSS JOIN events AS alarm"
 		" INDEXED BY events_by_code USING (gateway, device)"
 		" WHERE rank = ?1 AND alarms AND code IN ('boot.anomalous', 'boot.rollback')"
-		" AND alarm.json ->> '$.status.alarms' AND NOT EXISTS (SELECT 1 FROM events"
+		" AND (alarm.json ->> '$.status.alarms' OR EXISTS (SELECT 1 FROM held_alarms AS held"
+		"  WHERE (held.gateway, held.device, boot) ="
+		"  (alarm.gateway, alarm.device, alarm.json ->> 'boot') AND NOT closed))"
+		" AND NOT EXISTS (SELECT 1 FROM events"
 		"  WHERE code = 'gateway.new_store' AND gateway = alarm.gateway AND seq > alarm.seq)"
 		" AND NOT EXISTS (SELECT 1 FROM events INDEXED BY events_by_alarm"
 		"  WHERE json ->> 'boot' = alarm.json ->> 'boot' AND " BPV_SQL_ABOUT_ALARM

@@ -29,7 +29,7 @@ static json_t *ask_events(struct bpv_store *store, const char *sql, const struct
 static char *select_events(const char *columns, const struct bpv_filter *filter, const char *ending)
 {
 	/* A code is rarer than a device's or a gateway's events. The + rules out their indexes. */
-	const char *and = filter->code ? " AND +" : " AND ";
+	const char *and = filter->code || filter->changes_only ? " AND +" : " AND ";
 
 	return g_strconcat(
 		"SELECT ", columns, " FROM events WHERE seq > ?4 AND seq < ?5",
@@ -38,6 +38,7 @@ static char *select_events(const char *columns, const struct bpv_filter *filter,
 		filter->code ? " AND code = ?3" : "", filter->except_code ? " AND code != ?7" : "",
 		filter->since_us || filter->until_us ? " AND +" IN_PERIOD : "",
 		filter->anomalous_only ? " AND +code IN ('boot.anomalous', 'boot.rollback')" : "",
+		filter->changes_only ? " AND code IN ('operator.change', 'order.refused')" : "",
 		filter->boots_only ? " AND +final_of IS NOT NULL" : "", " ORDER BY seq", ending,
 		NULL);
 }

@@ -14,13 +14,14 @@ struct bpv_filter {
 	size_t limit;
 	int64_t skip;
 	/* For statuses only: */
-	const char *state;
+	const char *state, *type;
 	const char *search; /* words that are all in "GATEWAY/DEVICE", in either case */
 	/* For events only: */
 	const char *code, *except_code;
 	int64_t since_us, until_us; /* of a boot's start, or else of the event; until is left out */
 	bool boots_only; /* each boot's final event */
 	bool anomalous_only;
+	bool changes_only; /* the audit trail */
 	bool oldest_first;
 	int64_t after_seq, before_seq;
 };

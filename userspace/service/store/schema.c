@@ -57,6 +57,21 @@ static const char to_version_2[] =
 	"INSERT INTO sent SELECT gateway, 1 FROM events WHERE code = 'gateway.started'"
 	"  GROUP BY gateway;"
 
+	/* An order's bytes go once it has expired. */
+	"CREATE TABLE orders (id TEXT PRIMARY KEY, issued INTEGER NOT NULL,"
+	"  expires INTEGER NOT NULL, about TEXT NOT NULL, whole BLOB);"
+	"CREATE TABLE targets (id TEXT REFERENCES orders, gateway TEXT, device TEXT,"
+	"  answered INTEGER NOT NULL, refusal TEXT, PRIMARY KEY (id, gateway, device))"
+	"  WITHOUT ROWID;"
+	"CREATE INDEX targets_waiting ON targets (gateway) WHERE NOT answered;"
+	/* Only a hub has had any gateways. */
+	"CREATE TABLE held_alarms (gateway TEXT, device TEXT, boot TEXT, boot_time TEXT,"
+	"  reason TEXT, closed INTEGER NOT NULL, UNIQUE (gateway, device, boot));"
+	"CREATE INDEX held_alarms_open ON held_alarms (gateway) WHERE NOT closed;"
+	"INSERT INTO held_alarms SELECT gateway, device, json ->> 'last_boot',"
+	"  json ->> 'last_boot_time', 'it was anomalous before the upgrade', false FROM statuses"
+	"  WHERE json ->> 'state' = 'anomalous' AND json ->> 'last_verdict' = 'anomalous'"
+	"  AND gateway IN (SELECT name FROM gateways);"
 	/* A model holds for the events from since_seq on. The uplink remembers a rowid. */
 	"CREATE TABLE models_2 (gateway TEXT, device TEXT, number INTEGER, about TEXT NOT NULL,"
 	"  packed BLOB NOT NULL, since_seq INTEGER NOT NULL,"

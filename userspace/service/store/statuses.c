@@ -111,14 +111,15 @@ static bool select_statuses(struct bpv_store *store, const char *columns,
 	g_autofree char *sql = g_strconcat(
 		"SELECT ", columns, from, " WHERE true", filter->gateway ? " AND gateway = ?1" : "",
 		filter->device ? " AND device = ?2" : "", filter->state ? " AND rank = ?3" : "",
+		" AND (?7 IS NULL OR json ->> 'type' = ?7)",
 		filter->search ? " AND has_words(gateway || '/' || device, ?4)" : "", " ORDER BY ",
 		named ? "+" : "", "rank, gateway, device LIMIT ?5 OFFSET ?6", NULL);
 	enum bpv_device_state state;
 
 	bpv_device_state_parse(filter->state, &state);
-	return bpv_sql_each(store, error, read_row, result, sql, "ssisii", filter->gateway,
+	return bpv_sql_each(store, error, read_row, result, sql, "ssisiis", filter->gateway,
 			    filter->device, (int64_t)state, filter->search, bpv_sql_limit(filter),
-			    filter->skip);
+			    filter->skip, filter->type);
 }
 
 json_t *bpv_store_statuses(struct bpv_store *store, const struct bpv_filter *filter, GError **error)

@@ -12,6 +12,7 @@ enum situation {
 	INCONCLUSIVE = 1 << 3,
 	UPDATING = 1 << 4,
 	CANDIDATE = 1 << 5,
+	LATE = 1 << 6, /* it matches a type's model until the unit's own loads come on */
 };
 
 enum operand {
@@ -45,6 +46,9 @@ static const struct step {
 	{ INCONCLUSIVE, DEVICE,
 	  "This boot was not verified. Remove the cause given above, restart the device, and see that it is.",
 	  .command = "status" },
+	{ LATE, DEVICE | BOOT,
+	  "If this unit's ports or configuration explain that, adopt the boot.",
+	  .command = "accept" },
 	{ UPDATING, DEVICE,
 	  "If this is the planned update, confirm it once enough of its boots are learned.",
 	  .command = "confirm" },
@@ -70,7 +74,12 @@ static unsigned int situation_of(const json_t *event)
 		return UPDATING;
 	if (bpv_event_is(event, BPV_EVENT_BOOT_CANDIDATE))
 		return CANDIDATE;
-	return bpv_event_is(event, BPV_EVENT_BOOT_INCONCLUSIVE) ? INCONCLUSIVE : 0;
+	if (!bpv_event_is(event, BPV_EVENT_BOOT_INCONCLUSIVE))
+		return 0;
+	return g_str_equal(bpv_field(json_array_get(json_object_get(event, "findings"), 0), "kind"),
+			   "late") ?
+		       LATE :
+		       INCONCLUSIVE;
 }
 
 bool bpv_has_advice(const json_t *event)
