@@ -61,7 +61,7 @@ static double measure_noise(const struct bpv_boot *boot, size_t from)
 static size_t find_rise(const struct bpv_boot *boot, size_t from,
 			const struct bpv_extraction *extraction)
 {
-	double sign = extraction->inverted ? -1 : 1;
+	double sign = bpv_draw_sign(extraction);
 
 	while (from < boot->count && sign * boot->samples[from] <= sign * extraction->threshold)
 		from++;
@@ -79,7 +79,7 @@ static struct power_break find_break(const struct bpv_boot *boot, size_t from, s
 				     const struct bpv_extraction *extraction)
 {
 	size_t least = MAX(MIN_BREAK_S * boot->rate_hz, MIN_BREAK_SAMPLES);
-	double sign = extraction->inverted ? -1 : 1;
+	double sign = bpv_draw_sign(extraction);
 	double off = sign * extraction->rearm, on = sign * extraction->threshold;
 
 	for (size_t i = from; i < MIN(to, boot->count); i++) {

@@ -173,7 +173,7 @@ static unsigned int find_burst_level_hz(struct bpv_summary *const *summaries, si
 					const struct bpv_extraction *by_means)
 {
 	g_autoptr(GArray) pauses_s = g_array_new(FALSE, FALSE, sizeof(float));
-	double sign = by_means->inverted ? -1 : 1, pause_s;
+	double sign = bpv_draw_sign(by_means), pause_s;
 
 	for (size_t k = 0; k < count; k++) {
 		const struct bpv_summary_step *steps = steps_of(summaries[k]);
