@@ -1,6 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0 OR MIT
-# Three gateways that replay simulated boots, mosquitto and a hub, all on loopback.
+# One lab unit protects 200 simulated switches through a firmware update. The gateways, mosquitto
+# and the hub are real, and run on loopback.
+
 set -euo pipefail
 
 ROOT=$(cd "$(dirname "$0")/.." && pwd)
@@ -8,24 +10,34 @@ BUILD=${BUILD:-$ROOT/build}
 PATH=$BUILD:$PATH
 TOKEN=$(openssl rand -hex 16)
 PASSWORD=$(openssl rand -hex 16)
-GATEWAYS=(harbour mill quarry)
+GATEWAYS=10 DEVICES=20 ODD=137
+UNITS=$((GATEWAYS * DEVICES))
+NEW=boot:replaced,variant=1 OTHER=boot:replaced,variant=2
+export BPV_SOCKET=hub.socket
 
 # shellcheck source=tests/fleet/servers.bash
 source "$ROOT/tests/fleet/servers.bash"
-# shellcheck source=tests/outputs/gateway.bash
-source "$ROOT/tests/outputs/gateway.bash"
+# shellcheck source=tests/fleet/units.bash
+source "$ROOT/tests/fleet/units.bash"
 
 step() {
 	printf '\n== %s\n' "$*"
 }
 
+# Runs bpv, and leaves out the middle of a long list.
 show() {
 	echo "\$ bpv $*"
-	on hub "$@" || (($? != 2))
+	bpv "$@" | awk '{ line[NR] = $0 } END {
+		for (i = 1; i <= NR; i++)
+			if (NR < 12 || i < 4 || i > NR - 3) print line[i]; else if (i == 4) print "..." }'
 }
 
-hub_says() {
-	[ "$(on hub status --json --gateway "$1" | jq -r .state)" = "$2" ]
+# learn_in_lab FIRMWARE STEP
+learn_in_lab() {
+	mkdir -p "lab/$1"
+	bpv-sim -n 10 -o "lab/$1/boot.wav" "$2"
+	echo "\$ bpv train --type --type-name sw24 --firmware $1 -o sw24-$1.model lab/$1"
+	bpv train --type --type-name sw24 --firmware "$1" -o "sw24-$1.model" "lab/$1" | sed -n 1,2p
 }
 
 rm -rf "$BUILD/demo-fleet"
@@ -33,41 +45,35 @@ mkdir -p "$BUILD/demo-fleet"
 cd "$BUILD/demo-fleet"
 chmod 700 .
 trap stop_all EXIT
-make_recordings "$PWD"
 
-step "Starting mosquitto with TLS, a hub and three gateways"
-configure_mosquitto hub "${GATEWAYS[@]}"
-start_mosquitto
-start_hub hub hub 'silent_after = 10'
-for gateway in "${GATEWAYS[@]}"; do
-	configure_gateway "$gateway" pump < <(echo '[fleet]' && broker_settings "$gateway")
-	start_gateway "$gateway"
+step "Starting mosquitto, a hub, and $GATEWAYS gateways with $UNITS simulated switches"
+start_fleet mosquitto "$GATEWAYS" "$DEVICES"
+
+step "The spare unit in the lab boots ten times, and its model goes to every switch"
+learn_in_lab 7.1 boot
+show import --type sw24 --model sw24-7.1.model --key alice.key
+
+step "Firmware 7.2 comes out. The lab learns it, and one signed order plans the update"
+learn_in_lab 7.2 "$NEW"
+show update --type sw24 --model sw24-7.2.model --deadline 30d --key alice.key
+
+step "Each switch reboots once. One of them was given other firmware"
+for ((unit = 1; unit <= UNITS; unit++)); do
+	firmware=$NEW
+	((unit != ODD)) || firmware=$OTHER
+	bpv-sim --unit "$unit" --seed $((100 + unit)) -o boot.wav "$firmware"
+	mv boot.wav "units/$unit"
 done
+eventually hub_counts "$UNITS" events 'final_of NOT NULL'
+show rollout sw24
 
-step "Each gateway learns ten simulated boots of its device, and verifies the next"
-for gateway in "${GATEWAYS[@]}"; do
-	learn "$gateway"
-done
-for gateway in "${GATEWAYS[@]}"; do
-	eventually hub_says "$gateway" verified
-done
-show status
+step "Some match 7.2 until their ports come up, which the lab's unit could not show. Adopt those"
+show accept --type sw24 --key alice.key --yes
+show rollout sw24
 
-step "The broker goes down, and the mill's pump boots other firmware"
-stop mosquitto
-play mill replaced.wav
-eventually has_final_verdict mill anomalous
-echo "mill\$ bpv alert status"
-on mill alert status || true
-
-step "The broker comes back, and the quarry's gateway dies"
-start_mosquitto
-stop quarry KILL || true
-eventually has_final_verdict hub anomalous
-eventually hub_says quarry silent
-eventually hub_says harbour verified
-show status
-show history --gateway mill --limit 3 pump
+step "The unit that came up with other firmware"
+bpv status --json "sw$ODD" | jq -e '.state == "anomalous" and .firmware == "7.1"' >/dev/null
+show history "sw$ODD"
 
 if [ -t 0 ]; then
 	step "The fleet's page is at http://demo:$TOKEN@${WEB#http://}/"

@@ -5,6 +5,7 @@
 load ../cli/common
 load ../fleet/servers
 load ../fleet/load
+load ../fleet/units
 
 setup() {
 	cd "$BATS_TEST_TMPDIR" || return
@@ -77,4 +78,34 @@ report_cost() {
 	prepare nats
 	boot_all_killing "$(leading_node)"
 	hub_has_every_boot_once
+}
+
+# The gateways are real here. They share the machine's cores, and each would have its own.
+release_reaches_all() {
+	local firmware start
+
+	for firmware in 1 2; do
+		bpv-sim -p switch -n 10 -s "${firmware}00" -o "lab$firmware.wav"
+		bpv train --type --firmware "$firmware" -o "$firmware.model" "lab$firmware"-*.wav
+	done
+	start_fleet "$1" "$GATEWAYS" 16
+	export BPV_SOCKET=hub.socket
+	bpv import --type sw24 --model 1.model --key alice.key || (($? == 3))
+	PATIENCE=240 eventually hub_counts 3200 models
+	start=$EPOCHREALTIME
+	bpv update --type sw24 --model 2.model --key alice.key || (($? == 3))
+	PATIENCE=240 eventually hub_counts 3200 statuses "json ->> 'next_firmware' = '2'"
+	jq -n "{answers_s: ($EPOCHREALTIME - $start), model_bytes: $(wc -c <2.model)}" >release.json
+	PATIENCE=240 eventually hub_counts 6400 models
+	echo "# $(jq -c ".models_s = $EPOCHREALTIME - $start" release.json)" >&3
+	hub_counts 6400 targets 'answered AND refusal IS NULL'
+	jq -e '.answers_s < 30' release.json
+}
+
+@test "mosquitto: a release reaches 3,200 devices, and all answers are back in 30 s" {
+	release_reaches_all mosquitto
+}
+
+@test "NATS: a release reaches 3,200 devices, and all answers are back in 30 s" {
+	release_reaches_all nats
 }
