@@ -4,6 +4,7 @@
 
 load common
 load ../fleet/servers
+load ../fleet/units
 load ../outputs/gateway
 
 setup_file() {
@@ -16,6 +17,7 @@ setup_file() {
 	bpv-sim -s 41 -u 2 -o ports.wav
 	bpv train --type --type-name sw --firmware 1 -o 1.model good-*.wav
 	bpv train --type --type-name sw --firmware 2 -o 2.model new-*.wav
+	bpv train --type -o any.model good-*.wav
 	for name in alice mallory; do
 		make_key "$name"
 	done
@@ -224,6 +226,20 @@ resists_a_hostile_hub() {
 	run -2 order accept --gateway north pump "$boot" --force --yes
 	[[ $output == *harmless*"is not as the hub showed it"* ]]
 	holds north north '.alarms == 1'
+}
+
+@test "orders: a gateway stores and sends a release once, and each device has it" {
+	start_fleet mosquitto 1 3
+	order import --type sw24 --model any.model
+	eventually hub_counts 3 models
+	hub_counts 1 models 'length(packed) > 2000'
+	on hub export --model sw3 -o exported
+	cmp <(jq -S . exported) <(jq -S . any.model)
+	stop rack1
+	start_gateway rack1
+	cp "$RECORDINGS/good-01.wav" arriving
+	mv arriving units/3/boot.wav
+	eventually has_final_verdict hub nominal
 }
 
 @test "orders: mistakes are named before anything is signed" {

@@ -135,6 +135,7 @@ static void on_tick(evutil_socket_t fd, short what, void *data)
 	bpvd_orders_tick(daemon->orders);
 	if (bpvd_storage_recover(daemon) || g_get_monotonic_time() >= daemon->heartbeat_due_us)
 		beat(daemon);
+	g_clear_pointer(&daemon->last_model, json_decref);
 	if (daemon->worked) {
 		daemon->worked = false;
 		bpvd_storage_tend(daemon);
@@ -283,6 +284,7 @@ void bpvd_clear(struct bpvd *daemon)
 	bpv_store_close(daemon->store);
 	bpvd_settings_free(daemon->settings);
 	g_hash_table_destroy(daemon->sent_unstored);
+	json_decref(daemon->last_model);
 	g_clear_error(&daemon->fatal);
 	g_free(daemon->name);
 }

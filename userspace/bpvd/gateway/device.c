@@ -134,20 +134,45 @@ bool bpvd_save(const struct bpvd_device *device, GError **error)
 struct change {
 	const char *id;
 	GBytes *packed;
-	json_t *status, *events;
+	json_t *status, *events, *model;
 };
+
+/* An order gives many devices one model, which is then stored and sent to the hub once. */
+static json_t *model_record(const struct bpvd *daemon, const struct bpvd_model *model)
+{
+	json_t *record = model ? bpvd_model_to_json(model) : NULL;
+
+	if (json_equal(json_object_get(record, "model"),
+		       json_object_get(daemon->last_model, "model"))) {
+		json_object_del(record, "model");
+		json_object_set(record, "same_as", json_object_get(daemon->last_model, "place"));
+	}
+	return record;
+}
+
+static void remember_model(const struct bpvd_device *device, const json_t *record)
+{
+	struct bpvd *daemon = device->daemon;
+
+	if (!json_object_get(record, "model"))
+		return;
+	json_decref(daemon->last_model);
+	daemon->last_model =
+		json_pack("{sO s{ss sO}}", "model", json_object_get(record, "model"), "place",
+			  "device", device->name, "number", json_object_get(record, "number"));
+}
 
 static bool write_change(const struct bpvd_device *device, const struct change *change,
 			 GError **error)
 {
 	const struct bpvd_step *step = &device->step;
-	g_autoptr(json_t) model = step->new_model ? bpvd_model_to_json(step->new_model) : NULL;
 	struct bpv_store *store = device->daemon->store;
 	const char *gateway = device->daemon->name;
 
 	if ((change->packed && !bpv_store_put_boot(store, gateway, device->name, change->id,
 						   change->packed, error)) ||
-	    (model && !bpv_store_put_model(store, gateway, device->name, model, error)) ||
+	    (change->model &&
+	     !bpv_store_put_model(store, gateway, device->name, change->model, error)) ||
 	    !bpv_store_put_status(store, gateway, device->name, change->status, error))
 		return false;
 	for (size_t i = 0; i < json_array_size(change->events); i++)
@@ -215,6 +240,7 @@ static bool commit(struct bpvd_device *device, const char *id, GBytes *packed,
 	struct bpv_store *store = device->daemon->store;
 	g_autoptr(json_t) status = NULL;
 	g_autoptr(json_t) events = NULL;
+	g_autoptr(json_t) model = NULL;
 	struct change change;
 	GError *cause = NULL;
 
@@ -225,7 +251,8 @@ static bool commit(struct bpvd_device *device, const char *id, GBytes *packed,
 	}
 	status = bpvd_status(&device->step.state, bpv_store_is_behind(store));
 	events = complete_events(device, status);
-	change = (struct change){ id, packed, status, events };
+	model = model_record(device->daemon, device->step.new_model);
+	change = (struct change){ id, packed, status, events, model };
 	if (!bpv_store_begin(store, &cause) ||
 	    !bpv_store_end(store, write_change(device, &change, &cause), &cause)) {
 		drop_step(device);
@@ -235,6 +262,7 @@ static bool commit(struct bpvd_device *device, const char *id, GBytes *packed,
 	}
 	for (size_t i = 0; call && i < json_array_size(events); i++)
 		bpv_call_row(call, json_array_get(events, i));
+	remember_model(device, model);
 	apply_step(device);
 	return true;
 }

@@ -25,6 +25,7 @@ struct bpvd {
 	struct event *tick;
 	int64_t heartbeat_due_us; /* monotonic */
 	bool worked; /* since the last tick: there may be memory to give back */
+	json_t *last_model; /* the "model" last stored whole, and its "place"; until the next tick */
 	bool short_of_space;
 	int64_t store_failed_us, told_store_failed_us; /* monotonic: the last time, or 0 */
 	unsigned int store_failures; /* since it last worked for a while */

@@ -51,8 +51,8 @@ bool bpv_store_receive_model(struct bpv_store *store, const struct bpv_packed_mo
 	return *clashes || bpv_integer_at(newest, "same") || insert(store, model, since_seq, error);
 }
 
-json_t *bpv_store_model_record_at(struct bpv_store *store, const char *gateway, const char *device,
-				  int64_t number, int64_t seq, GError **error)
+static json_t *read_record(struct bpv_store *store, const char *gateway, const char *device,
+			   int64_t number, int64_t seq, GError **error)
 {
 	GError *cause = NULL;
 	g_autoptr(GBytes) packed = bpv_sql_bytes(
@@ -66,6 +66,21 @@ json_t *bpv_store_model_record_at(struct bpv_store *store, const char *gateway, 
 	else if (!packed)
 		bpv_store_missing(error, "%s has no model %" G_GINT64_FORMAT, device, number);
 	return packed ? bpv_json_unpack(packed, error) : NULL;
+}
+
+json_t *bpv_store_model_record_at(struct bpv_store *store, const char *gateway, const char *device,
+				  int64_t number, int64_t seq, GError **error)
+{
+	g_autoptr(json_t) record = read_record(store, gateway, device, number, seq, error);
+	const json_t *place = json_object_get(record, "same_as");
+	g_autoptr(json_t) first = NULL;
+
+	if (!place)
+		return g_steal_pointer(&record);
+	first = read_record(store, gateway, bpv_text_at(place, "device") ?: "",
+			    bpv_integer_at(place, "number"), seq, error);
+	json_object_set(record, "model", json_object_get(first, "model"));
+	return first ? g_steal_pointer(&record) : NULL;
 }
 
 json_t *bpv_store_model_about(struct bpv_store *store, const char *gateway, const char *device,

@@ -66,7 +66,8 @@ bool bpv_store_rename_gateway(struct bpv_store *store, const char *old, const ch
 
 /*
  * A model never changes once it has its number. @record has "number", "model" (from
- * bpv_model_to_json()) and "about" (time, firmware, by, boots, notes and so on).
+ * bpv_model_to_json()) and "about" (time, firmware, by, boots, notes and so on). In place of
+ * "model" it may have "same_as": the "device" and "number" of an earlier record that has one.
  */
 bool bpv_store_put_model(struct bpv_store *store, const char *gateway, const char *device,
 			 const json_t *record, GError **error);
