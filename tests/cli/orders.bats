@@ -180,6 +180,7 @@ resists_a_hostile_hub() {
 	[ "$(on hub history --changes --json | jq -s 'map(select(.order and .user == "alice")) |
 		length')" = 4 ]
 
+	run -0 order update --type sw --model 2.model --deadline 30d
 	run -2 order confirm --type sw --firmware 3
 	[[ $output == *"south/pump: refused: no update to firmware 3"* ]]
 	on hub history --changes | grep 'alice ordered .confirm., which was refused'
@@ -199,6 +200,25 @@ resists_a_hostile_hub() {
 	on hub history --changes | grep order.refused
 	run -2 on hub update pump --model 2.model
 	[[ $output == *"give --key"* ]]
+}
+
+@test "orders: none is taken from the future or from before the store, and refusals are limited" {
+	prepare mosquitto
+	first=$(sql hub 'SELECT id FROM orders')
+	run -2 faketime -f +1h bpv cancel --type sw --firmware 2 --key alice.key --socket hub.socket
+	[[ $output == *"from the future"* ]]
+
+	stop north
+	rm north.db*
+	start_gateway north
+	is_refused "$first" 'older than'
+	holds north north '.model == null'
+
+	for _ in {2..20}; do
+		KEY=mallory run -2 order cancel --type sw --firmware 2
+	done
+	KEY=mallory run -2 order cancel --type sw --firmware 2 --expires 1
+	[[ $output == *"expired without an answer"* ]]
 }
 
 @test "orders: ack and accept take only the boots that the operator was shown, as they were" {

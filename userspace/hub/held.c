@@ -79,9 +79,8 @@ static bool close_alarms(struct bpv_store *store, const json_t *request, const c
 
 	if (!json_array_size(boots) || json_array_size(json_object_get(request, "boots")))
 		return boots &&
-		       bpv_fail(
-			       error,
-			       "give --gateway, and --key unless the hub holds all of the device's alarms");
+		       bpv_fail(error,
+				"give --key, or --gateway alone for the alarms that the hub holds");
 	json_array_foreach(boots, i, boot) {
 		json_object_update(boot, fields);
 		if (!record(store,

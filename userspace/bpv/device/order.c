@@ -124,11 +124,12 @@ static void print_boots(const json_t *boots, bool json)
 	fflush(stdout);
 }
 
-static bool operator_agrees(const char *command)
+static bool operator_agrees(const char *command, size_t count)
 {
 	char answer[16];
 
-	fprintf(stderr, "Sign an order to %s these boots? [y/N] ", command);
+	fprintf(stderr, "Sign an order to %s %zu boot%s? [y/N] ", command, count,
+		count == 1 ? "" : "s");
 	return (fgets(answer, sizeof(answer), stdin) && g_ascii_tolower(*answer) == 'y') ||
 	       !bpv_complain("nothing was signed");
 }
@@ -144,7 +145,9 @@ static json_t *choose_boots(const struct bpv_remote *remote, const char *command
 	if (!json_array_size(boots))
 		return g_steal_pointer(&boots);
 	print_boots(boots, remote->json);
-	return remote->yes || operator_agrees(command) ? g_steal_pointer(&boots) : NULL;
+	return remote->yes || operator_agrees(command, json_array_size(boots)) ?
+		       g_steal_pointer(&boots) :
+		       NULL;
 }
 
 static int hand_in(const struct bpv_remote *remote, struct bpv_private_key *key, json_t *request,

@@ -157,36 +157,39 @@ static bool check_time(struct bpvd_orders *orders, GError **error)
 	       bpv_fail(error, "it is older than the gateway's record of orders");
 }
 
+static bool is_due(const struct bpvd_orders *orders, const struct bpvd_device *device)
+{
+	return bpvd_can_take_order(&device->state, orders->order->issued_us) &&
+	       bpv_order_names(orders->order, orders->gateway, device->name,
+			       device->state.settings->type);
+}
+
 void bpvd_orders_tick(struct bpvd_orders *orders)
 {
-	const struct bpv_order *order = orders->order;
 	const GPtrArray *devices = orders->daemon->devices;
 	g_autoptr(GError) error = NULL;
 	bool pending = false;
 
 	/* Also without an order: a time that is taken back must have been seen. */
 	now_us(orders);
-	if (!order)
+	if (!orders->order)
 		return;
-	if (!check_time(orders, &error)) {
-		finish(orders, error->message);
-		return;
-	}
+	check_time(orders, &error);
 	for (size_t i = 0; i < devices->len; i++) {
 		struct bpvd_device *device = devices->pdata[i];
 
-		if (!bpv_order_names(order, orders->gateway, device->name,
-				     device->state.settings->type))
-			continue;
-		if (!device->training && bpvd_can_take_order(&device->state, order->issued_us))
+		if (is_due(orders, device) && !error && !device->training)
 			carry_out(orders, device);
-		pending |= bpvd_can_take_order(&device->state, order->issued_us);
+		/* One that has begun to train for it goes on, even if the order expires. */
+		pending |= is_due(orders, device) && (!error || device->order.issued_us);
 	}
-	if (!pending)
-		finish(orders,
-		       orders->taken ?
-			       NULL :
-			       "it names no device here that has not taken it, or a later order, already");
+	if (pending)
+		return;
+	if (!error && !orders->taken)
+		g_set_error(
+			&error, BPV_ERROR, 0,
+			"it names no device here, or each has already taken it or a later order");
+	finish(orders, error ? error->message : NULL);
 }
 
 static const char *find_signer(const GArray *operators, GBytes *whole)

@@ -223,6 +223,13 @@ bool bpvd_on_plan_release(struct bpvd_step *step, struct bpv_model *trained, con
 		return false;
 	if (!trained->type || !trained->firmware)
 		return bpv_fail(error, "%s is not from `bpv train --type --firmware NAME`", file);
+	/* A release is sent to a whole type again, for the units that are late. */
+	if (!bpvd_is_updating(state) &&
+	    g_str_equal(model->firmware, old_firmware ?: state->firmware)) {
+		bpvd_audit(step, "planned no update, as the device has firmware %s",
+			   model->firmware);
+		return true;
+	}
 	if (!bpvd_plan(step, model->firmware, old_firmware, deadline_s, error) ||
 	    !repeat_rebase(state, model, error))
 		return false;
