@@ -13,7 +13,7 @@
 # make lab          which changes to real firmware bpv sees, with a modelled draw
 # make deb, install, uninstall
 #
-# Each file in mk/ adds its programs to `all` and its checks to `check`, `check-long`,
+# Each file in mk/ adds its programs to `all` and its checks to `check`, `check-long`, `check-aside`,
 # `check-lint` or `check-recordings`. Those assume that the packages are installed.
 
 VERSION := 0.2.0
@@ -22,7 +22,7 @@ JOBS ?= $(shell nproc)
 MAKEFLAGS += --no-print-directory
 
 .PHONY: all test test-long lint check-data clean
-.PHONY: check check-long check-lint check-recordings
+.PHONY: check check-long check-aside check-both-long check-lint check-recordings
 all:
 
 include mk/userspace.mk
@@ -39,7 +39,14 @@ test:
 	$(call set_up_and_run,guest test,check)
 
 test-long:
-	$(call set_up_and_run,guest test long,check-long)
+	$(call set_up_and_run,guest test long,check-both-long)
+
+# What has no limit on its time takes the second core, and gives way to what has.
+check-both-long: arm64-programs
+	@echo "Meanwhile, check-aside writes to $(BUILD)/aside.log"
+	@nice $(MAKE) -k check-aside >$(BUILD)/aside.log 2>&1 & \
+	$(MAKE) -k check-cli-long check-long; first=$$?; wait $$!; second=$$?; \
+	cat $(BUILD)/aside.log; exit $$((first || second))
 
 check-data:
 	@test -d "$(DATA)" || { echo "check-data: set DATA to the recordings' folder" >&2; exit 2; }

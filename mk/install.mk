@@ -91,6 +91,6 @@ deb:
 	cd $(DEB_TREE) && env -u BUILD -u MAKEFLAGS dpkg-buildpackage --build=binary --no-sign -J$(JOBS)
 	@ls $(BUILD)/deb/*.deb
 
-check-long: check-packages
+check-aside: check-packages
 check-packages: deb test-programs
 	$(BATS) tests/package

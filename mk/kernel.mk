@@ -67,7 +67,7 @@ kselftest-programs: $(KSELFTESTS)
 test-programs: kselftest-programs
 
 check: kselftest
-kselftest: modules $(if $(filter %-arm64,$(KERNEL)),arm64-guest-programs,all test-programs)
+kselftest: modules $(if $(filter %-arm64,$(KERNEL)),arm64-programs,all test-programs)
 	@$(RIG) KERNEL=$(KERNEL) scripts/kselftest.sh $(T)
 
 KERNEL_CODE := $(sort $(shell find kernel include tests/modules -name '*.[ch]' 2>/dev/null))

@@ -26,6 +26,6 @@ lab-record: $(LAB_PLUGIN)
 lab-score: $(BPV)
 	@$(LAB_PYTHON) tests/lab/score.py $(BPV)
 
-check-long: check-lab
+check-aside: check-lab
 check-lab: $(LAB_PLUGIN)
 	BUILD="$(abspath $(BUILD))" $(LAB_PYTHON) -m unittest discover -v tests/lab

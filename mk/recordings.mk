@@ -29,6 +29,6 @@ check: check-fuzz
 check-fuzz: fuzzers
 	tests/fuzz/run.sh $(FUZZ_BUILD) $(FUZZ_RUNS) $(FUZZ_SEED)
 
-check-long: check-fuzz-long
+check-aside: check-fuzz-long
 check-fuzz-long: fuzzers
 	tests/fuzz/run.sh $(FUZZ_BUILD) 20000 $(FUZZ_SEED)

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR MIT
 # Tests that run on the host: cmocka for libbpv, bats for the programs.
 
-.PHONY: test-programs check-unit check-cli check-cli-long check-cli-recordings
+.PHONY: test-programs unit-programs check-unit check-cli check-cli-long check-cli-recordings
 
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/test_*.c))
 SIM_OBJECTS := $(call objects,$(filter-out %/main.c,$(wildcard tests/sim/*.c)))
@@ -14,7 +14,8 @@ $(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.o $(SIM_OBJECTS) $(LIBBPV)
 	@mkdir -p $(@D)
 	$(call quiet,LD) $(LINK) -lcmocka
 
-test-programs: $(UNIT_TESTS)
+test-programs: unit-programs
+unit-programs: $(UNIT_TESTS)
 
 check: check-unit check-cli
 check-unit: $(filter-out $(SKIP:%=$(BUILD)/%),$(UNIT_TESTS))
