@@ -2,7 +2,7 @@
 #
 # make              build the programs in build/
 # make demo         install what is missing, then run the whole path in a QEMU guest
-# make demo-fleet   the same for a broker, a hub and simulated gateways
+# make demo-fleet   one lab unit protects 200 simulated devices, through a hub
 # make test         install what is missing, then run the tests
 # make test-long    the soak, kill, fleet, package and other kernels' tests in full
 # make test-debug   the kselftests under KASAN, UBSAN, lockdep and kmemleak

@@ -154,7 +154,7 @@ static bool is_hang(const struct bpv_model *model, const struct bpv_boot *boot,
 static char *find_objection(const struct bpvd_step *step, const struct bpvd_model *by,
 			    const struct bpv_boot *boot)
 {
-	const struct bpv_model *model = by ? by->trained : NULL;
+	const struct bpv_model *model;
 	g_autofree float *points = NULL;
 	struct bpvd_judgement judgement;
 
@@ -162,8 +162,10 @@ static char *find_objection(const struct bpvd_step *step, const struct bpvd_mode
 		return g_strdup_printf(
 			"matches retired firmware %s, which would then pass as the new",
 			judgement.rollback_to ?: judgement.firmware);
-	if (!bpvd_judge_by(by, "", boot, &judgement) || judgement.verdict.result == BPV_NOMINAL)
+	if (!by || !bpvd_judge_by(by, "", boot, &judgement) ||
+	    judgement.verdict.result == BPV_NOMINAL)
 		return NULL;
+	model = by->trained;
 	points = g_new(float, model->points);
 	bpv_points(model, boot, model->resolution_s, BPV_KEEP_IMPULSES, points, model->points);
 	if (coarse_deviation(points, model->points) <
