@@ -111,7 +111,6 @@ static struct bpv_boot *amplified_boot(double device_noise, double top_noise, do
 static void an_amplifiers_rail_is_clipping_under_the_adcs_noise(void **state)
 {
 	g_autoptr(bpv_boot) saturated = amplified_boot(0.03, 0.03, 1.8);
-	g_autoptr(bpv_boot) calm = amplified_boot(0.004, 0.004, 1.8);
 	g_autoptr(bpv_boot) whole = amplified_boot(0.03, 0.03, 3);
 	g_autoptr(bpv_boot) quiet = amplified_boot(0, 0, 3);
 	g_autoptr(bpv_boot) quiet_at_the_top = amplified_boot(0.03, 0, 3);
@@ -121,7 +120,6 @@ static void an_amplifiers_rail_is_clipping_under_the_adcs_noise(void **state)
 	assert_true(bpv_find_clipping(saturated, INFINITY, false, &fault, &limit));
 	assert_float_equal(limit, 1.8, 0.01);
 	assert_float_equal(fault.from_s, 1, 0.01);
-	assert_true(bpv_find_clipping(calm, INFINITY, false, &fault, &limit));
 	assert_false(bpv_find_clipping(whole, INFINITY, false, &fault, &limit));
 	assert_false(bpv_find_clipping(quiet, INFINITY, false, &fault, &limit));
 	steps_add(quiet_at_the_top, 0, 0.02, 1.5);

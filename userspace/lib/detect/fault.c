@@ -3,8 +3,6 @@
 
 #include <math.h>
 
-#include "core/stats.h"
-
 #define LANES 8
 
 /*
@@ -32,13 +30,6 @@
  * peak to peak it spans this many of its mean steps.
  */
 #define RAIL_NOISE_STEPS 6
-/*
- * That is a rail if the boot's quietest quarter elsewhere varies so many times as much. A few
- * blocks may all be of one busy stage, so the factor doubles for as few as those below.
- */
-#define RAIL_QUIETER 3
-#define QUIET_QUANTILE 0.25
-#define FEW_BLOCKS 20.0
 /* A slower meter averages the noise away, so that a steady load reads the same each time. */
 #define NOISY_RATE_HZ 20
 /* Samples that are longer than a point by more than this smear the inrush into the first stage. */
@@ -140,9 +131,9 @@ static uint32_t count_from(const float *samples, struct span span, float sign, f
 	return count;
 }
 
-/* Samples count as pinned from @level on. */
+/* Samples count as equal within @band, and as pinned from @level on. */
 struct ceiling {
-	float sign, level;
+	float sign, level, band;
 };
 
 /* The share of the samples below @top that repeat the one before. NaN if they are too few. */
@@ -154,7 +145,7 @@ static double repeat_share(const float *samples, struct span span, struct ceilin
 		bool other = top.sign * samples[i] < top.level;
 
 		others += other;
-		repeats += other & (samples[i] == samples[i - 1]);
+		repeats += other & (fabsf(samples[i] - samples[i - 1]) <= top.band);
 	}
 	return others < NOISE_SAMPLES ? NAN : (repeats + 1.0) / (others + 2.0);
 }
@@ -211,40 +202,15 @@ static bool find_stretch(const float *samples, struct span span, float sign, flo
 }
 
 static bool find_pinned(const struct bpv_boot *boot, struct span span, struct ceiling top,
-			bool chance_is_excluded, struct span *stretch)
+			bool is_known_limit, struct span *stretch)
 {
 	double least = MAX(CLIPPED_S * boot->rate_hz, CLIPPED_SAMPLES);
 
 	if (count_from(boot->samples, span, top.sign, top.level) < least)
 		return false;
-	if (!chance_is_excluded)
+	if (!is_known_limit)
 		least = fmax(least, unlikely_run(boot, span, top));
 	return find_stretch(boot->samples, span, top.sign, top.level, least, stretch);
-}
-
-/* Compares the range of blocks that are wholly at @top with that of blocks that are wholly below. */
-static bool is_quieter_at(const struct bpv_boot *boot, struct span span, struct ceiling top)
-{
-	size_t size = MAX(CLIPPED_S * boot->rate_hz, NOISE_SAMPLES), at = 0, below = 0;
-	size_t blocks = (span.to - span.from) / size;
-	g_autofree float *ranges_at = g_new(float, blocks), *ranges_below = g_new(float, blocks);
-	float range_at;
-
-	for (size_t from = span.from; from + size <= span.to; from += size) {
-		struct span block = { from, from + size };
-		float high = highest(boot->samples, block, top.sign);
-		float low = -highest(boot->samples, block, -top.sign);
-
-		if (low <= high && low >= top.level)
-			ranges_at[at++] = high - low;
-		else if (low <= high && high < top.level)
-			ranges_below[below++] = high - low;
-	}
-	if (!at || !below)
-		return false;
-	range_at = bpv_median(ranges_at, at);
-	return range_at > 0 && bpv_quantile(ranges_below, below, QUIET_QUANTILE) >
-				       RAIL_QUIETER * (1 + FEW_BLOCKS / below) * range_at;
 }
 
 /* A sensor or its amplifier can saturate anywhere below the ADC's limit. */
@@ -252,17 +218,15 @@ static bool find_saturation(const struct bpv_boot *boot, struct span span, struc
 			    struct span *stretch)
 {
 	struct span inrush = { MIN(boot->edge, span.from), span.from };
-	float noise;
 
 	top->level = highest(boot->samples, span, top->sign);
 	if (find_pinned(boot, span, *top, false, stretch))
 		return true;
 
 	/* Nothing gets past a rail, not even the inrush. */
-	noise = RAIL_NOISE_STEPS * mean_step_while_off(boot);
-	top->level = fmaxf(top->level, highest(boot->samples, inrush, top->sign)) - noise;
-	return noise > 0 && find_pinned(boot, span, *top, true, stretch) &&
-	       is_quieter_at(boot, span, *top);
+	top->band = RAIL_NOISE_STEPS * mean_step_while_off(boot);
+	top->level = fmaxf(top->level, highest(boot->samples, inrush, top->sign)) - top->band;
+	return top->band > 0 && find_pinned(boot, span, *top, false, stretch);
 }
 
 bool bpv_find_clipping(const struct bpv_boot *boot, double length_s, bool inverted,
