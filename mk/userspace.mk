@@ -43,7 +43,7 @@ service_SOURCES := $(filter-out $(foreach name,base input signature $(WITHOUT),$
 # $(call of_parts,PARTS,PACKAGES|LIBS|SOURCES)
 of_parts = $(foreach part,$(1),$($(part)_$(2)))
 PACKAGES := $(call of_parts,$(PARTS),PACKAGES)
-MISSING := $(shell $(PKG_CONFIG) --exists $(PACKAGES) || \
+MISSING := $(shell exec 2>/dev/null; $(PKG_CONFIG) --exists $(PACKAGES) || \
 	for package in $(PACKAGES); do $(PKG_CONFIG) --exists $$package || echo $$package; done)
 flags_for = $(shell $(PKG_CONFIG) $(1) $(filter-out $(MISSING),$(2)) 2>/dev/null)
 needs = $(addprefix missing/,$(filter $(MISSING),$(call of_parts,$(1),PACKAGES)))

@@ -65,6 +65,7 @@ unpack_image() {
 		mv "boot/vmlinuz-$release" vmlinuz
 		mv "boot/config-$release" config
 		[ ! -d "usr/lib/linux-image-$release" ] || mv "usr/lib/linux-image-$release" dtbs
+		[ -d lib ] || ln -s usr/lib lib
 		mv "lib/modules/$release" modules
 	else
 		for package in base binary modules; do
