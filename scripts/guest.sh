@@ -136,6 +136,8 @@ set_up_arm64() {
 add_board() {
 	local cores
 
+	[[ $(qemu-system-x86_64 --version) != *'version 10.'* ]] ||
+		die "QEMU 10 crashes on the device that links it to the board model: use Debian 12's"
 	mapfile -t cores < <(grep Cpus_allowed_list /proc/$$/status | grep -oE '[0-9]+')
 	wrapper=(taskset -c "${cores[$$ % ${#cores[@]}]}"
 		"$BUILD/bpv-board-model" --log "$out/board.log" --)
