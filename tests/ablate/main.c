@@ -7,6 +7,7 @@
  */
 #include <stdio.h>
 
+#include "ablate/warm.h"
 #include "extract/collect.h"
 #include "model/judge.h"
 #include "model/train.h"
@@ -180,5 +181,6 @@ int main(int argc, char **argv)
 	       "doubled");
 #define ABLATE(name, value, meaning) ablate(trials, &usual, #name, &bpv_tuning.name, meaning);
 	BPV_TUNING(ABLATE)
+	ablate_warm(seeds);
 	return 0;
 }

@@ -143,6 +143,9 @@ judged_rightly() {
 	bpv-sim -s 11 -o dip.csv boot idle:3 off:0.04 idle:5
 	bpv verify -m model --early --json dip.csv 2>warnings | jq -es 'map(.verdict) == ["nominal"]'
 	grep -E 'dip.csv at .* s: the draw stopped for [34][0-9] ms' warnings
+	bpv-sim -s 11 -o only.csv idle:3 off:0.04 idle:5
+	run -3 bpv verify -m model only.csv
+	[[ $output == *"only.csv: inconclusive: no boot: the device ran on through each dip"* ]]
 	bpv-sim -s 11 -o cut.csv boot idle:3 off:0.04 boot:replaced
 	bpv verify -m model --json cut.csv | jq -es 'map(.verdict) == ["nominal", "anomalous"]'
 }

@@ -21,10 +21,10 @@ fields() {
 }
 
 @test "train says how much of the boot a match needs, and whether the ROM may be shorter" {
-	grep 'only partly distinct: warm reboots will be found by .* s. .* may be missed' training
-	bpv-sim -d 2 -n 10 -o simple.csv
-	run -0 bpv train -o simple simple-*.csv
-	[[ $output == *"The opening is distinct: warm reboots will be found by the boot's first"* ]]
+	grep "The opening is distinct: warm reboots will be found by the boot's first" training
+	bpv-sim -d 5 -n 10 -o plain.csv
+	bpv train -o plain plain-*.csv |
+		grep 'only partly distinct: warm reboots will be found by .* s. .* may be missed'
 }
 
 @test "verify judges warm reboots by a model of cold boots" {

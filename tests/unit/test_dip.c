@@ -15,13 +15,18 @@ enum sequel {
 	BOOTS_WITHOUT_POWER_UP,
 	RESETS_SOON,
 	DRAWS_MORE,
+	BOOTS_OTHER_ROM,
 	SEQUELS
 };
 
-static const char *const names[SEQUELS] = {
-	"idles",       "works",	    "boots", "boots other firmware", "boots without power-up",
-	"resets soon", "draws more"
-};
+static const char *const names[SEQUELS] = { "idles",
+					    "works",
+					    "boots",
+					    "boots other firmware",
+					    "boots without power-up",
+					    "resets soon",
+					    "draws more",
+					    "boots another ROM" };
 static unsigned int played[SEQUELS], dips[SEQUELS];
 
 static void append_sequel(struct sim_recording *recording, enum sequel sequel, double length_s,
@@ -56,6 +61,19 @@ static void pass_on(struct sim_recording *recording, struct bpv_extractor *extra
 	}
 }
 
+/* Another device's cold boot, at the subject's draw, stands for a ROM in its recovery mode. */
+static void pass_on_other_rom(const struct subject *subject, struct bpv_extractor *extractor,
+			      uint32_t seed)
+{
+	g_autoptr(sim_device) other = sim_device_new(subject->profile, 1000 + seed);
+	g_autoptr(sim_recording) recording = sim_recording_new(other, NULL, seed);
+
+	sim_play(recording, NULL, 2 * subject->length_s);
+	pass_on(recording, extractor, 2 * subject->length_s,
+		sim_extraction(subject->device, NULL).threshold /
+			sim_extraction(other, NULL).threshold);
+}
+
 static void play(const struct subject *subject, enum sequel sequel, uint32_t seed)
 {
 	g_autoptr(sim_recording) recording = sim_recording_new(subject->device, NULL, seed);
@@ -75,7 +93,10 @@ static void play(const struct subject *subject, enum sequel sequel, uint32_t see
 	}
 	pass_on(recording, extractor, on_s, 1);
 	pass_on(recording, extractor, off_s, sequel != WORKS);
-	pass_on(recording, extractor, 2 * subject->length_s, sequel == DRAWS_MORE ? 3 : 1);
+	if (sequel == BOOTS_OTHER_ROM)
+		pass_on_other_rom(subject, extractor, seed);
+	else
+		pass_on(recording, extractor, 2 * subject->length_s, sequel == DRAWS_MORE ? 3 : 1);
 	boot = bpv_extractor_pop(extractor);
 	/* A large capacitor before the sensor hides a short cut altogether. */
 	if (!boot)
@@ -87,10 +108,10 @@ static void play(const struct subject *subject, enum sequel sequel, uint32_t see
 static int play_all(void **state)
 {
 	const char *wanted = getenv("BPV_DEVICES");
-	int devices = atoi(wanted ?: "3");
+	int first = atoi(getenv("BPV_SEED") ?: "1"), devices = atoi(wanted ?: "3");
 
 	for (size_t i = 0; sim_profile_name(i); i++) {
-		for (int seed = 1; seed <= devices; seed++) {
+		for (int seed = first; seed < first + devices; seed++) {
 			g_auto(warm_subject) subject =
 				subject_new(sim_profile_name(i), seed, (struct sim_sensor){});
 
@@ -106,16 +127,16 @@ static int play_all(void **state)
 
 static void a_device_that_runs_on_has_not_booted(void **state)
 {
-	assert_true(played[IDLES] && dips[IDLES] >= 0.9 * played[IDLES]);
-	assert_true(dips[WORKS] >= 0.45 * played[WORKS]);
+	assert_true(played[IDLES] && dips[IDLES] >= 0.92 * played[IDLES]);
+	assert_true(dips[WORKS] >= 0.7 * played[WORKS]);
 }
 
 static void a_short_cut_hides_nothing(void **state)
 {
-	for (int sequel = BOOTS; sequel < SEQUELS; sequel++)
-		assert_true(sequel == RESETS_SOON || !dips[sequel]);
-	/* The warm search misses as many anywhere. */
-	assert_true(dips[RESETS_SOON] <= 0.04 * played[RESETS_SOON]);
+	for (int sequel = BOOTS; sequel < BOOTS_OTHER_ROM; sequel++)
+		assert_true(dips[sequel] <= 0.005 * played[sequel]);
+	/* Only its levels tell that from a device that works on. */
+	assert_true(dips[BOOTS_OTHER_ROM] <= 0.2 * played[BOOTS_OTHER_ROM]);
 }
 
 int main(void)

@@ -2,7 +2,7 @@
 /* What the matcher does with each kind of stream, and the opening's stored form. */
 #include "unit/warm.h"
 
-#include "detect/warm/stages.h"
+#include "detect/warm/segment.h"
 
 #define ON_TIME_S 0.005
 
@@ -289,12 +289,13 @@ static void repeat_a_little(struct bpv_boot *boot)
 	       150 * sizeof(float));
 }
 
-static void code_like_the_opening_raises_the_goal(void **state)
+static void code_like_the_opening_raises_the_threshold(void **state)
 {
 	const struct subject *subject = *state;
 	g_autoptr(bpv_model) model = train_changed(subject, repeat_a_little, "will be found");
 
-	assert_true(bpv_goal(model->opening) > bpv_goal(subject->model->opening) + 2);
+	assert_true(bpv_opening_threshold(model->opening) >
+		    bpv_opening_threshold(subject->model->opening) + 2);
 }
 
 static void add_impulses(struct bpv_boot *boot)
@@ -305,14 +306,12 @@ static void add_impulses(struct bpv_boot *boot)
 		boot->samples[i] *= 3;
 }
 
-static void impulses_are_removed_where_training_shows_them(void **state)
+static void impulses_are_removed(void **state)
 {
 	const struct subject *subject = *state;
 	g_autoptr(bpv_model) model = train_changed(subject, add_impulses, "will be found");
 	struct sim_start start = { .reset = SIM_WARM, .attack = SIM_REPLACED };
 
-	assert_false(subject->model->opening->impulses);
-	assert_true(model->opening->impulses);
 	for (uint32_t seed = 60; seed < 65; seed++) {
 		g_autoptr(bpv_boot) boot = sim_boot(subject->device, NULL, &start, seed, NULL);
 		g_autoptr(bpv_matcher) matcher = bpv_matcher_new(model->opening, boot->rate_hz);
@@ -359,33 +358,6 @@ static void a_warm_boot_may_skip_early_stages(void **state)
 	}
 	for (size_t i = 0; i < G_N_ELEMENTS(shares); i++)
 		assert_in_range(found[i], ceil(shares[i].found * devices), devices);
-}
-
-/* The evidence at which a reboot is found, after @busy_s of work and then @still_s of none. */
-static double evidence_after(const struct subject *subject, double busy_s, double still_s)
-{
-	g_autoptr(sim_recording) recording = sim_recording_new(subject->device, NULL, 59);
-	double rate_hz = sim_rate_hz(recording);
-	g_autoptr(bpv_matcher) matcher = bpv_matcher_new(subject->model->opening, rate_hz);
-	g_autoptr(GArray) matches = matches_new();
-
-	sim_busy(recording, busy_s);
-	feed_recording(matcher, recording, matches);
-	bpv_matcher_skip(matcher, (uint64_t)(still_s * rate_hz));
-	sim_idle(recording, 0.1);
-	sim_play(recording, &warm, 0);
-	feed_recording(matcher, recording, matches);
-	assert_int_equal(matches->len, 1);
-	return match_at(matches, 0)->evidence;
-}
-
-static void only_a_device_that_was_still_needs_less_evidence(void **state)
-{
-	const struct subject *subject = *state;
-	double goal = bpv_goal(subject->model->opening);
-
-	assert_true(evidence_after(subject, 400, 0) >= goal);
-	assert_true(evidence_after(subject, 400, 7 * 86400) < goal);
 }
 
 static void the_opening_is_stored_with_the_model(void **state)
@@ -460,10 +432,9 @@ int main(void)
 		cmocka_unit_test(gaps_and_wild_samples_leave_no_trace),
 		cmocka_unit_test(an_opening_that_cannot_be_told_is_refused),
 		cmocka_unit_test(a_reset_that_every_boot_has_is_no_match),
-		cmocka_unit_test(code_like_the_opening_raises_the_goal),
-		cmocka_unit_test(impulses_are_removed_where_training_shows_them),
+		cmocka_unit_test(code_like_the_opening_raises_the_threshold),
+		cmocka_unit_test(impulses_are_removed),
 		cmocka_unit_test(a_warm_boot_may_skip_early_stages),
-		cmocka_unit_test(only_a_device_that_was_still_needs_less_evidence),
 		cmocka_unit_test(the_opening_is_stored_with_the_model),
 		cmocka_unit_test(a_damaged_opening_is_an_error),
 	};

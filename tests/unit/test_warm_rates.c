@@ -10,24 +10,21 @@
 #include "unit/warm.h"
 
 #include "model/judge.h"
-#include "detect/warm/stages.h"
+#include "detect/warm/segment.h"
 
 #define REBOOTS 10
 #define ROUND_LENGTHS 10
-/* So much busy running uses up what a new matcher has saved. */
-#define SPENDING_ROUNDS 10
 /* The tail is extrapolated from the last depth with this many matches. */
 #define LEAST_TAIL_MATCHES 30
 /* The share found differs by this much between devices, so a sample of them may fall short. */
 #define DEVICE_DEVIATION 0.13
 
-/* The goal is lowered by so many nats, to see how false matches thin out towards it. */
+/* The threshold is lowered by so many nats, to see how false matches thin out towards it. */
 static const int depths[] = { 0, 6, 9 };
 #define DEPTHS G_N_ELEMENTS(depths)
 
 struct reboots {
 	unsigned int played, found, nominal;
-	unsigned int found_anew; /* by a matcher that has only just started */
 };
 
 struct tally {
@@ -94,15 +91,6 @@ static bool is_on_time(const struct subject *subject, const struct bpv_boot *boo
 	return fabs(edge_s - boot->start_s) < subject->length_s / 100;
 }
 
-static bool find_anew(const struct subject *subject, const struct bpv_boot *boot)
-{
-	g_autoptr(bpv_matcher) matcher = bpv_matcher_new(subject->model->opening, boot->rate_hz);
-	struct bpv_match match;
-
-	bpv_matcher_feed(matcher, boot->samples, boot->count, &match);
-	return match.found && is_on_time(subject, boot, match.edge_s);
-}
-
 /* Dates a warm @boot by the matcher instead of the truth. */
 static bool find(const struct subject *subject, struct watcher *watcher, struct bpv_boot *boot)
 {
@@ -131,11 +119,8 @@ static void play(const struct subject *subject, struct watcher *watcher, struct 
 	start.variant = seed;
 	sim_sensor_age(&sensor, subject->device, seed);
 	boot = sim_boot(subject->device, &sensor, &start, seed, NULL);
-	if (start.reset != SIM_COLD) {
-		reboots->found_anew += find_anew(subject, boot);
-		if (!find(subject, watcher, boot))
-			return;
-	}
+	if (start.reset != SIM_COLD && !find(subject, watcher, boot))
+		return;
 	reboots->found++;
 	bpv_judge(subject->model, boot, &verdict);
 	reboots->nominal += verdict.result == BPV_NOMINAL;
@@ -145,7 +130,6 @@ static void add_reboots(struct reboots *sum, const struct reboots *some)
 {
 	sum->played += REBOOTS;
 	sum->found += some->found;
-	sum->found_anew += some->found_anew;
 	sum->nominal += some->nominal;
 }
 
@@ -181,7 +165,6 @@ static void try_device(const struct subject *subject, struct tally *device)
 		watchers[i].matcher = bpv_matcher_new(&watchers[i].opening, sim_rate_hz(recording));
 		watchers[i].matches = matches_new();
 	}
-	watch_running(subject, watchers, count, recording, SPENDING_ROUNDS);
 	watch_running(subject, watchers, count, recording, rounds);
 	tally_running(watchers, count, rounds * ROUND_LENGTHS * subject->length_s / BPV_YEAR_S);
 	for (uint32_t i = 100; i < 100 + REBOOTS; i++) {
@@ -227,10 +210,8 @@ static void check_found(const char *name, const struct tally *tally)
 	double percent = 100.0 / tally->good.played;
 	double chance = 2 * DEVICE_DEVIATION / sqrt(tally->devices);
 
-	print_message("%s, %u devices: found %.1f%%, with replaced firmware %.1f%%, "
-		      "or %.1f%% by a new matcher\n",
-		      name, tally->devices, percent * tally->good.found,
-		      percent * tally->replaced.found, percent * tally->replaced.found_anew);
+	print_message("%s, %u devices: found %.1f%%, with replaced firmware %.1f%%\n", name,
+		      tally->devices, percent * tally->good.found, percent * tally->replaced.found);
 	if (setting("WARM_RATE_PERCENT", 0))
 		return;
 	assert_true(tally->good.found >= 0.98 * tally->good.played);
@@ -262,12 +243,13 @@ static void running_devices_raise_under_one_alert_a_year(void **state)
 
 	print_message("%u devices, %.3f device-years of busy running\n", tail.devices, tail.years);
 	for (size_t i = setting("WARM_TAIL", 1) ? DEPTHS : 1; i--;) {
-		double at_goal = tail.yearly[i] / tail.devices * exp(-depths[i]);
+		double at_threshold = tail.yearly[i] / tail.devices * exp(-depths[i]);
 
-		print_message("goal less %d: %5u matches, for %.2f a device-year at the goal\n",
-			      depths[i], tail.matches[i], at_goal);
+		print_message(
+			"threshold less %d: %5u matches, for %.2f a device-year at the threshold\n",
+			depths[i], tail.matches[i], at_threshold);
 		if (tail.matches[i] >= LEAST_TAIL_MATCHES)
-			yearly = at_goal;
+			yearly = at_threshold;
 	}
 	assert_true(yearly <= 1);
 	/* Three deviations above what one alert a year would give. */

@@ -21,6 +21,7 @@
 #define WARM_BLOCK 4096
 
 struct subject {
+	const char *profile;
 	struct sim_device *device;
 	struct sim_sensor sensor;
 	struct bpv_model *model;
@@ -31,7 +32,9 @@ struct subject {
 static inline struct subject subject_new(const char *profile, uint32_t seed,
 					 struct sim_sensor sensor)
 {
-	struct subject subject = { .device = sim_device_new(profile, seed), .sensor = sensor };
+	struct subject subject = { .profile = profile,
+				   .device = sim_device_new(profile, seed),
+				   .sensor = sensor };
 	struct bpv_train_options options = { .extraction =
 						     sim_extraction(subject.device, &sensor) };
 	struct bpv_example examples[WARM_TRAINING_BOOTS] = {};

@@ -59,6 +59,7 @@ struct message {
 	struct bpv_verdict verdict;
 	double start_s, decided_s;
 	enum bpv_trigger trigger;
+	bool dipped; /* a file without a boot has edges all the same */
 	struct bpv_boot *boot; /* only for a report */
 };
 
@@ -146,7 +147,7 @@ static bool judge_recording(const struct job *job, const struct bpv_model *model
 	g_autoptr(bpv_extractor) extractor = NULL;
 	g_autofree char *warning = NULL;
 	const struct bpv_signal *signal;
-	bool alarmed = false, any = false;
+	bool alarmed = false, any = false, dipped = false;
 	struct bpv_boot *boot;
 
 	if (!recording)
@@ -163,12 +164,14 @@ static bool judge_recording(const struct job *job, const struct bpv_model *model
 		bpv_extractor_show_open(extractor, bpv_early_interval_s(model));
 	while (bpv_extractor_next(extractor, &boot, error)) {
 		if (!boot) {
-			if (!any && !judge_faint_boots(job, model))
+			if (!any && (dipped || !judge_faint_boots(job, model)))
 				post(job, (struct message){ .kind = NO_BOOT,
+							    .dipped = dipped,
 							    .text = g_strdup(job->names[0]) });
 			return true;
 		}
 		if (!alarmed && bpv_is_dip(model, boot)) {
+			dipped = true;
 			warn_of_dip(job, boot);
 			continue;
 		}
@@ -263,10 +266,14 @@ static enum bpv_exit show(const struct bpv_model *model, struct message *message
 		return message->kind == FAILURE ? BPV_EXIT_ERROR : BPV_EXIT_OK;
 	}
 	if (message->kind == NO_BOOT) {
-		bpv_verdict_add(&message->verdict, "no-boot", 0, 0, 0,
-				"no boot: the level never passes from off through %.4g%s%s",
-				model->extraction.threshold, model->unit ? " " : "",
-				bpv_unit_name(model->unit));
+		if (message->dipped)
+			bpv_verdict_add(&message->verdict, "no-boot", 0, 0, 0,
+					"no boot: the device ran on through each dip");
+		else
+			bpv_verdict_add(&message->verdict, "no-boot", 0, 0, 0,
+					"no boot: the level never passes from off through %.4g%s%s",
+					model->extraction.threshold, model->unit ? " " : "",
+					bpv_unit_name(model->unit));
 		if (page)
 			bpv_verdicts_page_add_problem(page, "not judged", message->text,
 						      message->verdict.findings[0].text);

@@ -9,6 +9,8 @@
 /* An opening is twice as long as it takes for the mean to vary by this share of its band. */
 #define DISTINCT_SHARE 0.5
 #define MIN_OPENING_POINTS 32
+/* It may be this factor above or below the mean. */
+#define MAX_GAIN 1.35
 /* The mean explains this much of the variance in a boot's opening. */
 #define MIN_EXPLAINED 0.6
 
@@ -17,7 +19,8 @@
 /* A band of 4 standard deviations, in interquartile ranges. */
 #define BAND_RANGES 3
 
-size_t bpv_distinct_points(const float *mean, const float *band, size_t count)
+/* How many of the @count points it takes to tell a boot from a flat line; 0 if all do not. */
+static size_t distinct_points(const float *mean, const float *band, size_t count)
 {
 	double sum = 0, squares = 0, bands = 0;
 
@@ -35,7 +38,7 @@ size_t bpv_distinct_points(const float *mean, const float *band, size_t count)
 static bool opens_like(const struct bpv_model *model, const struct bpv_mode *mode,
 		       const struct bpv_boot *boot)
 {
-	size_t count = bpv_distinct_points(mode->mean, mode->band, model->points), seen = 0;
+	size_t count = distinct_points(mode->mean, mode->band, model->points), seen = 0;
 	g_autofree float *points = g_new(float, count);
 	double sum = 0, squares = 0, products = 0, mean_squares = 0, gain;
 
@@ -50,7 +53,7 @@ static bool opens_like(const struct bpv_model *model, const struct bpv_mode *mod
 		mean_squares += (double)mode->mean[i] * mode->mean[i];
 	}
 	gain = products / mean_squares;
-	return seen > count / 2 && gain > 1 / BPV_MAX_OPENING_GAIN && gain < BPV_MAX_OPENING_GAIN &&
+	return seen > count / 2 && gain > 1 / MAX_GAIN && gain < MAX_GAIN &&
 	       squares - gain * products < (1 - MIN_EXPLAINED) * (squares - sum * sum / seen);
 }
 

@@ -11,13 +11,7 @@
 /* Fewer cannot show that they are alike. */
 #define BPV_MIN_ONSETS 3
 
-/* An opening may be this factor above or below the mean. */
-#define BPV_MAX_OPENING_GAIN 1.35
-
 struct bpv_model;
-
-/* How many of the @count points it takes to tell a boot from a flat line; 0 if all do not. */
-size_t bpv_distinct_points(const float *mean, const float *band, size_t count);
 
 /* Whether @onset opens as the boots of a @model's mode do. It is of bpv_onset_test's type. */
 bool bpv_onset_fits_model(const struct bpv_boot *onset, void *model);

@@ -3,7 +3,7 @@
 
 #include "core/error.h"
 #include "detect/staged/staged.h"
-#include "detect/warm/stages.h"
+#include "detect/warm/segment.h"
 #include "model/judge.h"
 
 bool bpv_can_adapt(const struct bpv_model *model)

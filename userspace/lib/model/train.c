@@ -253,6 +253,33 @@ static void place_threshold(const struct job *job, struct bpv_model *model)
 	}
 }
 
+/* The opening is read from stages. Another detector has none, so they are learned for it. */
+static struct bpv_opening *learn_opening(const struct job *job, const struct bpv_model *model)
+{
+	struct bpv_train_options options = {
+		.extraction = job->options->extraction,
+		.length_s = bpv_model_length_s(model),
+		.dated_modes = true,
+		.coarse = true,
+	};
+	g_auto(bpv_training) training = { 0 };
+	g_autoptr(bpv_model) staged = NULL;
+	struct job stages = *job;
+
+	if (job->detector != &bpv_staged_detector) {
+		stages.detector = &bpv_staged_detector;
+		stages.options = &options;
+		stages.training = &training;
+		model = staged = train_usable(&stages, NULL);
+	}
+	if (model)
+		return bpv_opening_learn(model, job->examples, job->count,
+					 stages.training->outcomes, job->training);
+	bpv_training_note(job->training,
+			  "Warm reboots will not be found: the boots show no stages.");
+	return NULL;
+}
+
 struct bpv_model *bpv_train(const struct bpv_example *examples, size_t count,
 			    const struct bpv_train_options *options, struct bpv_training *training,
 			    GError **error)
@@ -284,7 +311,7 @@ struct bpv_model *bpv_train(const struct bpv_example *examples, size_t count,
 				  "Check that every mode's boots are good.",
 				  model->mode_count);
 	place_threshold(&job, model);
-	model->opening = bpv_opening_learn(model, examples, count, training);
+	model->opening = learn_opening(&job, model);
 	if (!bpv_learn_places(model, examples, options, training, error))
 		g_clear_pointer(&model, bpv_model_free);
 	return model;

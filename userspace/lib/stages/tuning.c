@@ -3,4 +3,4 @@
 
 #define DEFAULT(name, value, meaning) .name = (value),
 
-struct bpv_tuning bpv_tuning = { BPV_TUNING(DEFAULT) };
+struct bpv_tuning bpv_tuning = { BPV_TUNING(DEFAULT) BPV_WARM_TUNING(DEFAULT) };

@@ -103,11 +103,28 @@
 	X(mode_share,        0.3,   "the share of the boots that a mode needs") \
 	X(borrow_below,      10,    "a mode of fewer boots borrows from another") \
 	X(skip_share,        0.015, "a warm mode that is this much shorter leaves out a stage")
+
+/* Warm reboots and dips. Evidence is in nats. */
+#define BPV_WARM_TUNING(X) \
+	X(rom_share,         0.1,   "how much of the window a boot ROM is trusted to take") \
+	X(rom_cost,          8,     "the evidence that a match loses if it lacks all of that") \
+	X(warm_step,         0.02,  "the smallest step") \
+	X(step_deviations,   3.5,   "and in deviations of the noise") \
+	X(warm_shared_by,    0.8,   "the share of the boots that must show it, or a plateau") \
+	X(warm_drift,        0.04,  "the deviation of the gain and of the offset") \
+	X(warm_outlier,      3,     "the most evidence that one level costs") \
+	X(warm_scales,       5,     "the e-folds over which a running device's changes spread") \
+	X(warm_jump,         1.5,   "and the range of its levels") \
+	X(warm_margin,       2.7,   "the evidence that it gives by chance in a boot's length") \
+	X(dip_evidence,      4,     "the evidence for an opening that rules out a dip") \
+	X(plateau_level,     0.5,   "the highest plateau, over the draw after it") \
+	X(plateau_factor,    1.3,   "how far off its length and its level may be")
 /* clang-format on */
 
 struct bpv_tuning {
 #define BPV_TUNING_FIELD(name, value, meaning) float name;
 	BPV_TUNING(BPV_TUNING_FIELD)
+	BPV_WARM_TUNING(BPV_TUNING_FIELD)
 #undef BPV_TUNING_FIELD
 };
 

@@ -1,221 +1,232 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
+/*
+ * Evidence is the logarithm of a likelihood ratio: a boot against a running device. That either
+ * goes on as its recent past predicts, or changes at random, on any scale of time and of level.
+ */
 #include "detect/warm/chain.h"
 
-#include <math.h>
+#define SQRT_2_PI 2.5066282746310002
+/* How far off a step is looked for, and how near a loop's turns are to each other. */
+#define DEVIATIONS 4
+/* The most segments, or levels, in a loop's turn. */
+#define TURN 4
+/* So much of a boot ROM may be a cold boot's wait for supplies and clocks. */
+#define COLD_SHARE 0.25
+/* A first step may be off by this share of its height. It only saves time. */
+#define HEIGHT_SHARE 0.25
 
-/* A step is known about this many widths after it. */
-#define STEP_WIDTHS 3
-
-/* The evidence lost to an error of @spreads. The tails are longer than a Gaussian's. */
-static double misfit(double spreads)
+/* The evidence lost to an @error. The tails are longer than a Gaussian's (Huber's loss). */
+static double misfit(double error, double spread)
 {
-	spreads = fabs(spreads);
-	return spreads < 2 ? spreads * spreads / 2 : 2 * spreads - 2;
+	double deviations = fabs(error / spread);
+
+	return deviations < 2 ? deviations * deviations / 2 : 2 * deviations - 2;
 }
 
-static double square(double value)
+/* What an exact fit shows, if a random change would put the value anywhere in @range. */
+static double rarity(double range, double spread)
 {
-	return value * value;
+	return log(range / (spread * SQRT_2_PI));
 }
 
-/* How far @part is from its level, in a stage that lasts @seconds from @at_s. */
-static double offset_of(const struct bpv_steps *steps, const struct bpv_part *part, double at_s,
-			double seconds)
+/*
+ * Most false matches are brief, or begin in code that the running device runs too. One such piece
+ * of code can give any evidence, so a match must also last as long as what it skipped.
+ */
+static void add(struct bpv_chain *chain, double evidence)
 {
-	return bpv_steps_mean(steps, at_s + part->from * seconds, at_s + part->to * seconds) -
-	       part->level;
+	double rom_s = bpv_opening_rom_s(chain->opening);
+	double skipped = chain->joined_s / rom_s, unseen = MAX(1 - chain->reached_s / rom_s, 0);
+	double cost = bpv_tuning.rom_cost * (unseen + skipped + skipped * skipped);
+
+	evidence = MAX(evidence, -bpv_tuning.warm_outlier);
+	chain->evidence += chain->segment->repeats ? MIN(evidence, 0) : evidence;
+	chain->peak = MAX(chain->peak, chain->evidence);
+	if (chain->reached_s >= 2 * chain->joined_s)
+		chain->score = MAX(chain->score, chain->evidence - cost);
 }
 
-/* The first part settles the offset, and leaves the gain open. */
-static double weigh_first_part(struct bpv_fit *fit, const struct bpv_part *part, double offset)
+/* The time from the edge at that @share of @segment. */
+static double time_at(const struct bpv_segment *segment, double share)
 {
-	double gain_variance = square(bpv_warm.gain_spread);
-	double lost = misfit(offset / (bpv_warm.usual_offset + part->spread));
-
-	*fit = (struct bpv_fit){
-		.offset = offset,
-		.offset_variance = square(part->spread) + square(part->level) * gain_variance,
-		.covariance = -part->level * gain_variance,
-		.gain_variance = gain_variance,
-	};
-	return MAX(bpv_warm.usual_offset_evidence - lost, bpv_warm.rare_offset_evidence);
+	return segment->start_s + share * segment->seconds;
 }
 
-static double weigh_part(struct bpv_fit *fit, const struct bpv_part *part, double offset)
+/* Weighs a @part of the next segment, if that ends at @end_s. False if it is an outlier. */
+static bool add_level(struct bpv_chain *chain, const struct bpv_part *part,
+		      const struct bpv_bins *bins, double end_s)
 {
-	double error = offset - fit->offset - fit->gain * part->level;
+	struct bpv_fit *fit = &chain->fit;
+	double seconds = end_s - chain->at_s, range = bpv_tuning.warm_jump, predicted = INFINITY;
+	double level = bpv_bins_mean(bins, chain->at_s + part->from * seconds,
+				     chain->at_s + part->to * seconds) -
+		       fit->offset - fit->gain * part->level;
 	double with_offset = fit->offset_variance + fit->covariance * part->level;
 	double with_gain = fit->covariance + fit->gain_variance * part->level;
-	double variance = with_offset + with_gain * part->level + square(part->spread);
-	double spread = sqrt(variance);
-	double against_jump = MAX(log(part->jump_range / (spread * BPV_SQRT_2_PI)), 0);
-	double against_holding = misfit((part->level + error - part[-1].level) / spread);
-	double evidence = MIN(against_jump, against_holding) - misfit(error / spread);
+	double variance = with_offset + with_gain * part->level + part->spread * part->spread;
+	double error = level - part->level, spread = sqrt(variance), evidence;
 
-	if (!(evidence > bpv_warm.spoilt_part_evidence))
-		return bpv_warm.spoilt_part_evidence;
+	/* It may be up or down from the last level, unless it is the chain's first. */
+	if (chain->reached_s) {
+		range = fmin(range, 2 * bpv_tuning.warm_scales *
+					    (fabs(level - part[-1].level) + part->spread));
+		predicted = part->predicted;
+	}
+	evidence = fmin(rarity(range, spread), misfit(level - predicted, spread)) -
+		   misfit(error, spread);
+	chain->reached_s = time_at(chain->segment, part->to);
+	add(chain, evidence);
+	if (!(evidence > -bpv_tuning.warm_outlier))
+		return false;
 	fit->offset += with_offset / variance * error;
 	fit->gain += with_gain / variance * error;
-	fit->offset_variance +=
-		square(bpv_warm.offset_wander) - with_offset * with_offset / variance;
+	fit->offset_variance -= with_offset * with_offset / variance;
 	fit->covariance -= with_offset * with_gain / variance;
 	fit->gain_variance -= with_gain * with_gain / variance;
-	return MIN(evidence, part->most_evidence);
+	return true;
 }
 
-static double weigh_seconds(const struct bpv_stage *stage, double seconds, double spread)
+/* A time that is rounded to a bin has a variance of a twelfth of that squared. */
+static double length_variance(const struct bpv_segment *segment, const struct bpv_bins *bins)
 {
-	double evidence =
-		bpv_seconds_evidence(stage, spread) - misfit((seconds - stage->seconds) / spread);
-
-	return MAX(MIN(evidence, stage->most_seconds_evidence), bpv_warm.missed_step_evidence);
+	return segment->spread * segment->spread + bins->bin_s * bins->bin_s / 12;
 }
 
-static enum bpv_chain_state add(struct bpv_chain *chain, double evidence, double reached_s)
+/* How far off either end of the next segment is looked for. */
+static double range_s(const struct bpv_chain *chain)
 {
-	chain->evidence += evidence;
-	chain->peak = MAX(chain->peak, chain->evidence);
-	chain->reached_s = reached_s;
-	if (chain->evidence < MAX(chain->peak - bpv_warm.give_up_evidence, bpv_warm.least_evidence))
-		return BPV_CHAIN_BROKEN;
-	if (chain->evidence < MAX(chain->goal + chain->handicap, chain->peak) ||
-	    reached_s < chain->goal_s)
-		return BPV_CHAIN_WAITING;
-	return BPV_CHAIN_MATCHED;
+	return fmin(DEVIATIONS * sqrt(chain->at_variance), chain->segment->seconds / 2);
 }
 
-/* Weighs the next stage's parts from @first on, if it lasts @seconds. */
-static enum bpv_chain_state add_parts(struct bpv_chain *chain, const struct bpv_steps *steps,
-				      size_t first, double seconds)
+/*
+ * Looks for the step at one end of the next segment, which is due at *@at_s, and moves that there.
+ * Any height will do: other code comes before the boot ROM, and other firmware may follow it.
+ * Returns the evidence of the length. Noise may hide a step, so that costs none.
+ */
+static double time_step(const struct bpv_chain *chain, const struct bpv_bins *bins, double *at_s)
 {
-	const struct bpv_stage *stage = &steps->opening->stages[chain->stage];
-	enum bpv_chain_state state = BPV_CHAIN_WAITING;
+	struct bpv_step step = bpv_bins_find_step(bins, *at_s, range_s(chain));
+	double spread = sqrt(chain->at_variance);
+	double evidence = rarity(bpv_tuning.warm_scales * chain->segment->seconds, spread) -
+			  misfit(step.at_s - *at_s, spread);
 
-	for (size_t i = first; i < stage->end_part && state == BPV_CHAIN_WAITING; i++) {
-		const struct bpv_part *part = &steps->opening->parts[i];
-		double offset = offset_of(steps, part, chain->at_s, seconds);
+	if (!step.height || !(evidence > 0) ||
+	    fabs(step.at_s - *at_s) > chain->segment->seconds / 2)
+		return 0;
+	*at_s = step.at_s;
+	return evidence;
+}
 
-		state = add(chain, weigh_part(&chain->fit, part, offset),
-			    bpv_stage_at_s(stage, part->to));
+/* Goes on to the next segment, which starts at @at_s, unless the chain has lost too much. */
+static void move_on(struct bpv_chain *chain, const struct bpv_bins *bins, double at_s)
+{
+	const struct bpv_segment *segment = ++chain->segment;
+
+	if (segment == chain->opening->segments + chain->opening->count ||
+	    chain->evidence < chain->peak - 2 * bpv_tuning.warm_outlier) {
+		chain->segment = NULL;
+		return;
 	}
-	return state;
-}
-
-static double timing_spread(const struct bpv_chain *chain, const struct bpv_stage *stage)
-{
-	return sqrt(chain->at_variance + square(stage->seconds_spread));
-}
-
-static double timing_error_s(const struct bpv_stage *stage, double spread)
-{
-	return MIN(bpv_warm.most_timing_spreads * spread, stage->seconds / 2);
-}
-
-/* Goes on to the next stage, which starts at @at_s. */
-static enum bpv_chain_state move_on(struct bpv_chain *chain, const struct bpv_steps *steps,
-				    double at_s)
-{
-	const struct bpv_opening *opening = steps->opening;
-	const struct bpv_stage *stage = &opening->stages[++chain->stage];
-
-	if (chain->stage == opening->count)
-		return BPV_CHAIN_BROKEN;
 	chain->at_s = at_s;
-	chain->due_s = at_s + stage->seconds + timing_error_s(stage, timing_spread(chain, stage)) +
-		       STEP_WIDTHS * opening->step_width_s;
-	return BPV_CHAIN_WAITING;
+	chain->at_variance += length_variance(segment, bins);
+	chain->due_s = at_s + segment->seconds + range_s(chain) + bpv_bins_delay_s(bins);
 }
 
-static enum bpv_chain_state follow_stage(struct bpv_chain *chain, const struct bpv_steps *steps)
+void bpv_chain_follow(struct bpv_chain *chain, const struct bpv_bins *bins)
 {
-	const struct bpv_stage *stage = &steps->opening->stages[chain->stage];
-	double spread = timing_spread(chain, stage), error_s = timing_error_s(stage, spread);
-	double due_s = chain->at_s + stage->seconds, evidence = bpv_warm.missed_step_evidence;
-	const struct bpv_step *end = NULL;
-	enum bpv_chain_state state;
+	const struct bpv_segment *segment = chain->segment;
+	double end_s = chain->at_s + segment->seconds, timing = time_step(chain, bins, &end_s);
 
-	/* The boot ROM's last stage ends on time, but in a step to whatever the firmware draws. */
-	if (stage->height)
-		end = bpv_steps_find(steps, stage->height, due_s, error_s) ?:
-			      bpv_steps_find(steps, 0, due_s, error_s);
-	if (end)
-		evidence = weigh_seconds(stage, end->at_s - chain->at_s, spread);
-	chain->at_variance = square(spread);
-	if (end && evidence > bpv_warm.missed_step_evidence) {
-		due_s = end->at_s;
+	for (size_t i = segment->first_part; i < segment->end_part; i++)
+		add_level(chain, &chain->opening->parts[i], bins, end_s);
+	add(chain, timing);
+	if (timing)
 		chain->at_variance = 0;
-	}
-	state = add_parts(chain, steps, stage->first_part, due_s - chain->at_s);
-	if (state == BPV_CHAIN_WAITING)
-		state = add(chain, evidence, bpv_stage_end_s(stage));
-	return state == BPV_CHAIN_WAITING ? move_on(chain, steps, due_s) : state;
+	move_on(chain, bins, end_s);
 }
 
-enum bpv_chain_state bpv_chain_follow(struct bpv_chain *chain, const struct bpv_steps *steps)
+/* Begins the chain with the part @first of @segment. False if one from there on does not fit. */
+static bool join(struct bpv_chain *chain, const struct bpv_opening *opening,
+		 const struct bpv_segment *segment, size_t first, const struct bpv_bins *bins,
+		 double end_s)
 {
-	enum bpv_chain_state state = BPV_CHAIN_WAITING;
-
-	while (state == BPV_CHAIN_WAITING && chain->due_s <= bpv_steps_now_s(steps))
-		state = follow_stage(chain, steps);
-	return state;
-}
-
-/* The first part from which @stage holds to its end, and its @offset. A reset may cut a stage. */
-static size_t find_join(const struct bpv_steps *steps, const struct bpv_stage *stage, double at_s,
-			double seconds, double *offset)
-{
-	size_t first = stage->end_part - 1;
-
-	*offset = offset_of(steps, &steps->opening->parts[first], at_s, seconds);
-	for (; first > stage->first_part && fabs(*offset) < bpv_warm.most_offset; first--) {
-		const struct bpv_part *later = &steps->opening->parts[first], *part = later - 1;
-		double earlier = offset_of(steps, part, at_s, seconds);
-		double variance = square(part->spread) + square(later->spread) +
-				  square(bpv_warm.gain_spread * (part->level - later->level));
-
-		if (square(earlier - *offset) > square(bpv_warm.join_spreads) * variance)
-			break;
-		*offset = earlier;
-	}
-	return first;
-}
-
-enum bpv_chain_state bpv_chain_start(struct bpv_chain *chain, const struct bpv_steps *steps,
-				     size_t index, double at_s, double goal)
-{
-	const struct bpv_opening *opening = steps->opening;
-	const struct bpv_stage *stage = &opening->stages[index];
-	const struct bpv_step *start = bpv_steps_find(steps, 0, at_s - stage->seconds,
-						      timing_error_s(stage, stage->seconds_spread));
-	double seconds = start ? at_s - start->at_s : stage->seconds, offset, lateness, evidence;
-	size_t first = find_join(steps, stage, at_s - seconds, seconds, &offset);
-	const struct bpv_part *part = &opening->parts[first];
-	enum bpv_chain_state state;
+	double drift = bpv_tuning.warm_drift * bpv_tuning.warm_drift;
 
 	*chain = (struct bpv_chain){
-		.edge_s = at_s - stage->seconds - stage->start_s,
-		.joined_s = bpv_stage_at_s(stage, part->from),
-		.stage = index,
-		.at_s = at_s - seconds,
+		.opening = opening,
+		.edge_s = end_s - segment->seconds - segment->start_s,
+		.joined_s = time_at(segment, opening->parts[first].from),
+		.score = -INFINITY,
+		.segment = segment,
+		.at_s = end_s - segment->seconds,
+		.at_variance = length_variance(segment, bins),
+		.fit = { .offset_variance = drift, .gain_variance = drift },
 	};
-	if (chain->joined_s > bpv_warm.latest_join * opening->length_s ||
-	    !(fabs(offset) < bpv_warm.most_offset))
-		return BPV_CHAIN_BROKEN;
-	lateness = (chain->joined_s / opening->length_s - bpv_warm.usual_join) /
-		   (bpv_warm.late_join - bpv_warm.usual_join);
-	chain->handicap = bpv_warm.late_join_evidence * square(CLAMP(lateness, 0, 1));
-	chain->goal = goal;
-	/* The first part may match by chance, and a reset only resembles a cold boot's start. */
-	chain->sure_s = MAX(bpv_stage_at_s(stage, part->to),
-			    MIN(bpv_stage_end_s(stage), bpv_warm.usual_join * opening->length_s));
-	chain->goal_s = chain->joined_s + MIN(bpv_warm.late_join_lengths * chain->joined_s,
-					      bpv_warm.late_join_share * opening->length_s);
-	evidence = weigh_first_part(&chain->fit, part, offset);
-	/* No step need begin the first stage: the device may have drawn as much before. */
-	if (start && first == stage->first_part)
-		evidence += MAX(weigh_seconds(stage, seconds, stage->seconds_spread), 0);
-	state = add(chain, evidence, bpv_stage_at_s(stage, part->to));
-	if (state == BPV_CHAIN_WAITING)
-		state = add_parts(chain, steps, first + 1, seconds);
-	return state == BPV_CHAIN_WAITING ? move_on(chain, steps, at_s) : state;
+	for (size_t i = first; i < segment->end_part; i++) {
+		if (!add_level(chain, &opening->parts[i], bins, end_s))
+			return false;
+	}
+	/* The first part may fit by chance, and a reset only resembles a cold boot's start. */
+	chain->sure_s = MAX(time_at(segment, opening->parts[first].to),
+			    MIN(chain->reached_s, bpv_opening_rom_s(opening) * COLD_SHARE));
+	return true;
+}
+
+bool bpv_chain_start(struct bpv_chain *chain, const struct bpv_opening *opening,
+		     const struct bpv_segment *segment, const struct bpv_bins *bins,
+		     const struct bpv_step *step)
+{
+	size_t first = segment->first_part;
+
+	if (!(fabs(step->height - segment->height) <
+	      opening->least_step + HEIGHT_SHARE * fabs(segment->height)))
+		return false;
+	/* A reset may cut a segment short. */
+	while (!join(chain, opening, segment, first, bins, step->at_s)) {
+		if (++first == segment->end_part)
+			return false;
+	}
+	if (first == segment->first_part)
+		add(chain, time_step(chain, bins, &chain->at_s));
+	chain->at_variance = 0;
+	move_on(chain, bins, step->at_s);
+	return true;
+}
+
+static bool is_alike(const struct bpv_opening *opening, const struct bpv_segment *segment,
+		     const struct bpv_segment *other)
+{
+	const struct bpv_part *part = &opening->parts[segment->end_part - 1];
+
+	return fabs(other->seconds - segment->seconds) <
+		       DEVIATIONS * segment->spread + opening->period_s &&
+	       fabs(opening->parts[other->end_part - 1].level - part->level) <
+		       DEVIATIONS * part->spread;
+}
+
+/* A running device holds its level, returns to a recent one, or goes on with a ramp. */
+static double predict(const struct bpv_part *part, size_t earlier)
+{
+	double nearest = earlier > 1 ? 2 * part[-1].level - part[-2].level : INFINITY;
+
+	for (const struct bpv_part *other = part - MIN(earlier, TURN); other < part; other++) {
+		if (fabs(other->level - part->level) < fabs(nearest - part->level))
+			nearest = other->level;
+	}
+	return nearest;
+}
+
+void bpv_opening_derive(struct bpv_opening *opening)
+{
+	opening->span_s = 0;
+	for (size_t i = 0; i < opening->count; i++) {
+		struct bpv_segment *segment = &opening->segments[i];
+
+		segment->start_s = opening->span_s;
+		opening->span_s += segment->seconds;
+		for (size_t back = 1; back <= MIN(i, TURN); back++)
+			segment->repeats |= is_alike(opening, segment, segment - back);
+	}
+	for (size_t i = 1; i < opening->part_count; i++)
+		opening->parts[i].predicted = predict(&opening->parts[i], i);
 }

@@ -1,169 +1,210 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
+/*
+ * The stages align the good boots and give their gains. The mean of those is cut at every step,
+ * since a boot ROM has too few landmarks: none at the start, in a loop or close to another.
+ */
 #include "detect/warm/describe.h"
 
-#include <math.h>
+#include "core/stats.h"
+#include "detect/points.h"
+#include "detect/warm/bins.h"
 
-#include "detect/warm/parts.h"
+/* The most of the window that an opening takes. */
+#define OPENING_SHARE 0.5
+/* A step lies between two means of this many bins: few show short segments, more beat noise. */
+#define LEAST_WIDTH 2
+#define MOST_WIDTH 8
+#define MOST_PARTS 8
+/* Even a noiseless level may be off by this share of the smallest step. */
+#define LEVEL_FLOOR 0.1
+#define MEDIAN_TO_DEVIATION 1.48
 
-/* Whether @step is clear of the noise, and could not be taken for another within @error_s. */
-static bool stands_alone(const struct bpv_steps *steps, const struct bpv_step *step, double error_s)
+/* A good boot as the search would see it. */
+struct aligned {
+	struct bpv_bins bins;
+	float lags_s[BPV_MAX_OPENING_BINS]; /* behind the mean, at each of its bins */
+	double from_s, to_s; /* the present segment */
+};
+
+struct describer {
+	struct bpv_opening *opening;
+	int count, length; /* of the boots, and of the opening in bins */
+	double noise; /* of one bin */
+	struct aligned boots[BPV_OPENING_BOOTS];
+};
+
+/* From the differences between neighbouring bins. */
+static double measure_noise(const struct describer *describer, const struct bpv_model *model,
+			    const struct bpv_boot *boot)
 {
-	double apart_s = error_s + steps->bin_s / 2;
+	float levels[BPV_MAX_OPENING_BINS];
 
-	return fabs(step->height) > bpv_warm.clear_step * steps->opening->least_step &&
-	       !bpv_steps_find(steps, step->height, step->at_s - apart_s, error_s) &&
-	       !bpv_steps_find(steps, step->height, step->at_s + apart_s, error_s);
+	bpv_points(model, boot, describer->opening->period_s, BPV_KEEP_IMPULSES, levels,
+		   describer->length + 1);
+	for (int i = 0; i < describer->length; i++)
+		levels[i] = fabsf(levels[i + 1] - levels[i]);
+	return MEDIAN_TO_DEVIATION * bpv_quantile_in_place(levels, describer->length, 0.5) /
+	       (G_SQRT2 * fabs(describer->opening->usual_draw));
 }
 
-/* Looks for the first boot's @step in every boot. Says whether it is shared. */
-static bool share_step(const struct bpv_boots *boots, const struct bpv_step *step, double error_s,
-		       const struct bpv_per_boot *lags, struct bpv_per_boot *times,
-		       struct bpv_per_boot *heights)
+static void fill(struct bpv_bins *bins, const float *samples, size_t count, uint64_t most)
 {
-	struct bpv_per_boot errors;
-	size_t shared = 0;
-
-	for (size_t boot = 0; boot < boots->count; boot++) {
-		double due_s = step->at_s + lags->of[boot];
-		const struct bpv_step *found =
-			bpv_steps_find(&boots->steps[boot], step->height, due_s, error_s);
-
-		times->of[boot] = found ? (float)found->at_s : NAN;
-		heights->of[boot] = found ? (float)found->height : NAN;
-		if (times->of[boot] <= times[-1].of[boot])
-			times->of[boot] = NAN;
-		errors.of[boot] = times->of[boot] - (float)due_s;
-		shared += !isnan(times->of[boot]);
-	}
-	return (double)shared >= bpv_warm.shared_by * (double)boots->count &&
-	       (bpv_deviation(errors.of, boots->count) < bpv_warm.most_scatter * error_s ||
-		stands_alone(&boots->steps[0], step, error_s));
+	for (size_t taken = 0; taken < count && bins->count < most;)
+		taken += bpv_bins_feed(bins, samples + taken, count - taken, most,
+				       &(struct bpv_step){ 0 });
 }
 
-/*
- * How often the device does the like anyway, in a loop, with a lamp or at a timer's ticks: the
- * share of its steps of this size that come as long after another. One such is chance.
- */
-static double commonness(const struct bpv_steps *steps, const struct bpv_stage *stage)
+static void align(const struct describer *describer, const struct bpv_model *model,
+		  const struct bpv_stages *stages, const struct bpv_boot *boot,
+		  struct aligned *aligned)
 {
-	double as_high = 0, alike = 0;
+	const struct bpv_opening *opening = describer->opening;
+	double block_s = bpv_block_s(&stages->scale);
+	g_auto(bpv_observation) seen;
+	g_auto(bpv_trace) trace;
 
-	for (size_t i = 1; i < steps->count; i++) {
-		const struct bpv_step *step = bpv_step(steps, i);
-		double ratio = fabs(step->height / stage->height);
-
-		if (step->at_s < bpv_warm.own_share * steps->opening->length_s ||
-		    ratio < 1 / bpv_warm.alike_factor || ratio > bpv_warm.alike_factor)
-			continue;
-		as_high++;
-		alike += fabs(step->at_s - step[-1].at_s - stage->seconds) <
-			 bpv_warm.alike_spreads * stage->seconds_spread;
-	}
-	return alike > 1 ? (alike - 1) / as_high : 0;
+	bpv_boot_trace(model, &stages->scale, boot, &trace);
+	bpv_stages_align(stages, &trace, &seen);
+	bpv_stages_warp(stages, &seen, opening->period_s / block_s, aligned->lags_s,
+			describer->length);
+	for (int i = 0; i < describer->length; i++)
+		aligned->lags_s[i] = aligned->lags_s[i] * block_s - (i + 0.5) * opening->period_s;
+	bpv_bins_init(&aligned->bins, opening, boot->rate_hz, opening->length_s);
+	bpv_bins_calibrate(&aligned->bins,
+			   bpv_off_level(model, boot) + seen.offset * opening->usual_draw,
+			   seen.gain * opening->usual_draw);
+	fill(&aligned->bins, boot->samples + boot->edge, boot->count - boot->edge,
+	     opening->length_s / aligned->bins.bin_s);
 }
 
-static struct bpv_per_boot difference(const struct bpv_boots *boots,
-				      const struct bpv_per_boot *from,
-				      const struct bpv_per_boot *to)
+static void average(const struct describer *describer, struct bpv_bins *mean)
 {
-	struct bpv_per_boot result = {};
+	double period_s = describer->opening->period_s;
+	float levels[BPV_MAX_OPENING_BINS] = { 0 };
 
-	for (size_t boot = 0; boot < boots->count; boot++)
-		result.of[boot] = to->of[boot] - from->of[boot];
-	return result;
-}
+	/* The median in the bins makes them one late. */
+	for (int i = 1; i < describer->length; i++) {
+		for (int b = 0; b < describer->count; b++) {
+			double from_s = MAX(i * period_s + describer->boots[b].lags_s[i], 0);
 
-/* Appends the stage between two @times, which ends in a step of @heights unless that is NULL. */
-static bool add_stage(struct bpv_boots *boots, const struct bpv_per_boot times[2],
-		      const struct bpv_per_boot *heights, struct bpv_opening *opening)
-{
-	struct bpv_stage *stage = &opening->stages[opening->count];
-	struct bpv_per_boot seconds = difference(boots, &times[0], &times[1]);
-
-	*stage = (struct bpv_stage){ .seconds = bpv_mean(seconds.of, boots->count) };
-	stage->seconds_spread = hypot(bpv_column_spread(boots, &seconds),
-				      hypot(bpv_warm.clock_spread * stage->seconds,
-					    bpv_warm.timing_floor_bins * opening->period_s));
-	if (heights) {
-		stage->height = bpv_mean(heights->of, boots->count);
-		stage->height_spread = hypot(bpv_column_spread(boots, heights),
-					     bpv_warm.gain_spread * stage->height);
-		stage->commonness = commonness(&boots->steps[0], stage);
-	}
-	if (!(stage->seconds_spread > 0) || !bpv_add_parts(boots, times, opening))
-		return false;
-	opening->count++;
-	return true;
-}
-
-static double spread_between(const struct bpv_boots *boots, const struct bpv_per_boot *from,
-			     const struct bpv_per_boot *to)
-{
-	struct bpv_per_boot seconds = difference(boots, from, to);
-
-	return bpv_column_spread(boots, &seconds);
-}
-
-/* A step on a ramp, or a faint one, is hard to place. It must not spoil its neighbours' timing. */
-static bool is_blurred(const struct bpv_boots *boots, const struct bpv_per_boot *times,
-		       double period_s)
-{
-	return fmin(spread_between(boots, &times[-1], times),
-		    spread_between(boots, times, &times[1])) >
-	       bpv_warm.blurred_factor *
-		       hypot(spread_between(boots, &times[-1], &times[1]), period_s / 2);
-}
-
-/* Fills @times and @heights with the edge and the steps that the boots share. Returns how many. */
-static size_t share_steps(const struct bpv_boots *boots, const struct bpv_opening *opening,
-			  struct bpv_per_boot *times, struct bpv_per_boot *heights)
-{
-	const struct bpv_steps *first = &boots->steps[0];
-	struct bpv_per_boot lags = {};
-	size_t count = 1;
-
-	times[0] = (struct bpv_per_boot){};
-	for (size_t i = 0; i < first->count && count < BPV_MAX_STAGES; i++) {
-		const struct bpv_step *step = bpv_step(first, i);
-		double since_s = step->at_s - times[count - 1].of[0];
-		double error_s =
-			bpv_warm.timing_share * since_s + opening->step_width_s + opening->period_s;
-
-		if (step->at_s > boots->span_s)
-			break;
-		/* Supplies and crystals do not always take as long to start. */
-		if (count == 1)
-			error_s += bpv_warm.cold_share * opening->length_s;
-		if (!share_step(boots, step, error_s, &lags, &times[count], &heights[count]))
-			continue;
-		for (size_t boot = 0; boot < boots->count; boot++) {
-			if (!isnan(times[count].of[boot]))
-				lags.of[boot] = times[count].of[boot] - (float)step->at_s;
-		}
-		if (count > 1 && is_blurred(boots, &times[count - 1], opening->period_s)) {
-			times[count - 1] = times[count];
-			heights[count - 1] = heights[count];
-		} else {
-			count++;
+			levels[i - 1] +=
+				bpv_bins_mean(&describer->boots[b].bins, from_s, from_s + period_s);
 		}
 	}
-	return count;
+	bpv_bins_init(mean, describer->opening, 1 / period_s, describer->opening->length_s);
+	bpv_bins_calibrate(mean, 0, describer->count);
+	fill(mean, levels, describer->length - 1, UINT64_MAX);
 }
 
-void bpv_describe_stages(struct bpv_boots *boots, struct bpv_opening *opening)
+static void add_part(const struct describer *describer, double from, double to, double noise)
 {
-	struct bpv_per_boot times[BPV_MAX_STAGES + 1], heights[BPV_MAX_STAGES];
-	size_t count = share_steps(boots, opening, times, heights);
-	double left_s = boots->span_s - bpv_quantile(times[count - 1].of, boots->count, 1);
+	struct bpv_opening *opening = describer->opening;
+	float levels[BPV_OPENING_BOOTS];
 
-	/* What follows the last step has no end of its own. */
-	for (size_t boot = 0; boot < boots->count; boot++)
-		times[count].of[boot] = times[count - 1].of[boot] + (float)left_s;
-	opening->count = opening->part_count = 0;
-	for (size_t i = 1; i < count + (left_s > opening->step_width_s); i++) {
-		if (!add_stage(boots, &times[i - 1], i < count ? &heights[i] : NULL, opening))
-			break;
+	for (int b = 0; b < describer->count; b++) {
+		const struct aligned *boot = &describer->boots[b];
+		double seconds = boot->to_s - boot->from_s;
+
+		levels[b] = bpv_bins_mean(&boot->bins, boot->from_s + from * seconds,
+					  boot->from_s + to * seconds);
 	}
-	bpv_spread_parts(boots, opening);
-	bpv_opening_weigh(opening);
+	opening->parts[opening->part_count++] = (struct bpv_part){
+		from, to, bpv_mean(levels, describer->count),
+		.spread = hypot(fmax(bpv_deviation(levels, describer->count), noise),
+				LEVEL_FLOOR * bpv_tuning.warm_step)
+	};
+}
+
+/* Its parts last for both of a step's means or longer, and leave out what the steps blur. */
+static void add_segment(struct describer *describer, double height)
+{
+	struct bpv_opening *opening = describer->opening;
+	struct bpv_segment *segment = &opening->segments[opening->count++];
+	float lengths[BPV_OPENING_BOOTS];
+	double widths, margin, share;
+	int parts;
+
+	for (int b = 0; b < describer->count; b++)
+		lengths[b] = describer->boots[b].to_s - describer->boots[b].from_s;
+	*segment = (struct bpv_segment){ bpv_mean(lengths, describer->count), .height = height,
+					 .first_part = opening->part_count };
+	segment->spread = hypot(bpv_deviation(lengths, describer->count),
+				bpv_tuning.clock_deviation * segment->seconds);
+	widths = segment->seconds / opening->step_width_s;
+	margin = fmin(0.5 / widths, 0.25);
+	parts = CLAMP(widths / 2, 1, MOST_PARTS);
+	share = (1 - 2 * margin) / parts;
+	for (int i = 0; i < parts; i++)
+		add_part(describer, margin + i * share, margin + (i + 1) * share,
+			 describer->noise /
+				 sqrt(fmax(share * segment->seconds / opening->period_s, 1)));
+	segment->end_part = opening->part_count;
+	for (int b = 0; b < describer->count; b++)
+		describer->boots[b].from_s = describer->boots[b].to_s;
+}
+
+/* Ends the present segment at the mean's @step. Returns its height, or 0 if few boots show it. */
+static double end_at(struct describer *describer, int bin, struct bpv_step step)
+{
+	const struct bpv_opening *opening = describer->opening;
+	double height = 0;
+	int shown = 0;
+
+	for (int b = 0; b < describer->count; b++) {
+		struct aligned *boot = &describer->boots[b];
+		double due_s = step.at_s + boot->lags_s[bin];
+		struct bpv_step own = bpv_bins_find_step(&boot->bins, due_s, opening->step_width_s);
+		bool alike = own.height * step.height > 0;
+
+		boot->to_s = alike ? own.at_s : due_s;
+		if (boot->to_s < boot->from_s + opening->step_width_s / 2)
+			return 0;
+		height += alike ? own.height : 0;
+		shown += alike;
+	}
+	return shown >= bpv_tuning.warm_shared_by * describer->count ? height / shown : 0;
+}
+
+static void cut_at_steps(struct describer *describer, const struct bpv_bins *mean)
+{
+	const struct bpv_opening *opening = describer->opening;
+
+	for (int i = 0; i < describer->length && opening->count < BPV_MAX_SEGMENTS &&
+			opening->part_count + MOST_PARTS <= BPV_MAX_PARTS;
+	     i++) {
+		struct bpv_step step = bpv_bins_find_step(mean, i * mean->bin_s, 0);
+		double height = step.height ? end_at(describer, i, step) : 0;
+
+		if (height)
+			add_segment(describer, height);
+	}
+}
+
+void bpv_describe_opening(struct bpv_opening *opening, const struct bpv_model *model,
+			  const struct bpv_stages *stages, const struct bpv_boot *const *boots,
+			  int count)
+{
+	g_autofree struct describer *describer = g_new0(struct describer, 1);
+	struct bpv_bins mean;
+	double width;
+
+	describer->opening = opening;
+	describer->count = count;
+	describer->length = OPENING_SHARE * opening->length_s / opening->period_s;
+	if (describer->length < 2 * LEAST_WIDTH)
+		return;
+	describer->noise = measure_noise(describer, model, boots[0]);
+	width = ceil(pow(2 * describer->noise / bpv_tuning.warm_step, 2));
+	width = fmin(fmax(width, LEAST_WIDTH), MOST_WIDTH);
+	opening->step_width_s = width * opening->period_s;
+	opening->least_step = fmax(bpv_tuning.warm_step,
+				   bpv_tuning.step_deviations * describer->noise * sqrt(2 / width));
+	for (int b = 0; b < count; b++)
+		align(describer, model, stages, boots[b], &describer->boots[b]);
+	average(describer, &mean);
+	cut_at_steps(describer, &mean);
+	bpv_opening_derive(opening);
+	for (int b = 0; b < count; b++)
+		bpv_bins_clear(&describer->boots[b].bins);
+	bpv_bins_clear(&mean);
 }

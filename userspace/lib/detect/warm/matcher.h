@@ -14,6 +14,7 @@ struct bpv_match {
 	bool found;
 	double edge_s; /* the boot's edge, from the first sample that was fed; never negative */
 	double skipped_s; /* see struct bpv_boot; all of it, if nothing tells what booted */
+	double reached_s; /* from the edge to where it was recognised */
 	double evidence; /* the logarithm of how much likelier a boot is than a running device */
 };
 
@@ -36,6 +37,13 @@ void bpv_matcher_edge(struct bpv_matcher *matcher, double edge_s);
 
 /* As feeding @count NaNs, at no cost. */
 void bpv_matcher_skip(struct bpv_matcher *matcher, uint64_t count);
+
+/*
+ * What is most like @opening in @boot, with its edge later than @from_s after the boot's. It is
+ * found, and the search ends, once it has @enough evidence. That is NaN if @boot is too slow.
+ */
+struct bpv_match bpv_best_match(const struct bpv_opening *opening, const struct bpv_boot *boot,
+				double from_s, double enough);
 
 typedef struct bpv_matcher bpv_matcher;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(bpv_matcher, bpv_matcher_free)

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
-/* An opening's stored form. */
+/* An opening's stored form. Its "stages" are the segments. */
 #include "core/error.h"
-#include "detect/warm/stages.h"
+#include "detect/warm/segment.h"
 
-/* A match may be this much longer than the stages' mean lengths, and ends a few widths late. */
+/* A match may be this much longer than the segments' mean lengths, and ends a few widths late. */
 #define MOST_STRETCH 1.25
 #define LATE_WIDTHS 4
-#define MOST_WIDTH_PERIODS 16
+#define MOST_WIDTH_BINS 16
 
 void bpv_opening_free(struct bpv_opening *opening)
 {
@@ -32,24 +32,23 @@ double bpv_opening_delay_s(const struct bpv_opening *opening)
 	return MAX(own_delay_s(opening), opening->other ? own_delay_s(opening->other) : 0);
 }
 
-static json_t *stage_to_json(const struct bpv_opening *opening, const struct bpv_stage *stage)
+static json_t *segment_to_json(const struct bpv_opening *opening, const struct bpv_segment *segment)
 {
 	json_t *parts = json_array();
 
-	for (size_t i = stage->first_part; i < stage->end_part; i++) {
+	for (size_t i = segment->first_part; i < segment->end_part; i++) {
 		const struct bpv_part *part = &opening->parts[i];
 
 		json_array_append_new(parts, json_pack("[ffff]", part->from, part->to, part->level,
 						       part->spread));
 	}
-	return json_pack("{sf sf sf sf sf so}", "seconds", stage->seconds, "seconds_spread",
-			 stage->seconds_spread, "height", stage->height, "height_spread",
-			 stage->height_spread, "commonness", stage->commonness, "parts", parts);
+	return json_pack("{sf sf sf so}", "seconds", segment->seconds, "seconds_spread",
+			 segment->spread, "height", segment->height, "parts", parts);
 }
 
 static json_t *own_json(const struct bpv_opening *opening)
 {
-	json_t *stages;
+	json_t *segments;
 
 	if (!opening->count)
 		return json_pack("{sf sf sf sf sf s{sf sf}}", "off_level", opening->off_level,
@@ -57,15 +56,14 @@ static json_t *own_json(const struct bpv_opening *opening)
 				 "length_s", opening->length_s, "period_s", opening->period_s,
 				 "plateau", "seconds", opening->plateau.seconds, "level",
 				 opening->plateau.level);
-	stages = json_array();
+	segments = json_array();
 	for (size_t i = 0; i < opening->count; i++)
-		json_array_append_new(stages, stage_to_json(opening, &opening->stages[i]));
-	return json_pack("{sf sf sf sf sf sf sf sf sf sb so}", "off_level", opening->off_level,
+		json_array_append_new(segments, segment_to_json(opening, &opening->segments[i]));
+	return json_pack("{sf sf sf sf sf sf sf sf sf so}", "off_level", opening->off_level,
 			 "usual_draw", opening->usual_draw, "rearm", opening->rearm, "length_s",
 			 opening->length_s, "period_s", opening->period_s, "step_width_s",
 			 opening->step_width_s, "least_step", opening->least_step, "quiet_s",
-			 opening->quiet_s, "likeness", opening->likeness, "impulses",
-			 opening->impulses, "stages", stages);
+			 opening->quiet_s, "likeness", opening->likeness, "stages", segments);
 }
 
 json_t *bpv_opening_to_json(const struct bpv_opening *opening)
@@ -83,47 +81,42 @@ static bool read_part(json_t *json, struct bpv_part *part)
 	       part->from >= 0 && part->from < part->to && part->to <= 1 && part->spread > 0;
 }
 
-static bool read_stage(json_t *json, struct bpv_opening *opening, struct bpv_stage *stage)
+static bool read_segment(json_t *json, struct bpv_opening *opening, struct bpv_segment *segment)
 {
 	json_t *parts;
 
-	if (json_unpack(json, "{sF sF sF sF sF so}", "seconds", &stage->seconds, "seconds_spread",
-			&stage->seconds_spread, "height", &stage->height, "height_spread",
-			&stage->height_spread, "commonness", &stage->commonness, "parts", &parts))
+	if (json_unpack(json, "{sF sF sF so}", "seconds", &segment->seconds, "seconds_spread",
+			&segment->spread, "height", &segment->height, "parts", &parts))
 		return false;
-	stage->first_part = opening->part_count;
+	segment->first_part = opening->part_count;
 	for (size_t i = 0; i < json_array_size(parts); i++) {
 		if (opening->part_count == BPV_MAX_PARTS ||
 		    !read_part(json_array_get(parts, i), &opening->parts[opening->part_count++]))
 			return false;
-		opening->parts[opening->part_count - 1].stage = stage - opening->stages;
 	}
-	stage->end_part = opening->part_count;
-	return stage->end_part > stage->first_part && stage->seconds > 0 &&
-	       stage->seconds_spread > 0 && stage->height_spread >= 0 && stage->commonness >= 0 &&
-	       stage->commonness <= 1;
+	segment->end_part = opening->part_count;
+	return segment->end_part > segment->first_part && segment->seconds > 0 &&
+	       segment->spread > 0;
 }
 
-static bool read_stages(json_t *json, struct bpv_opening *opening)
+static bool read_segments(json_t *json, struct bpv_opening *opening)
 {
-	json_t *stages;
-	int impulses;
+	json_t *segments;
 
-	if (json_unpack(json, "{sF sF sF sF sb so}", "step_width_s", &opening->step_width_s,
+	if (json_unpack(json, "{sF sF sF sF so}", "step_width_s", &opening->step_width_s,
 			"least_step", &opening->least_step, "quiet_s", &opening->quiet_s,
-			"likeness", &opening->likeness, "impulses", &impulses, "stages", &stages))
+			"likeness", &opening->likeness, "stages", &segments))
 		return false;
-	opening->impulses = impulses;
-	opening->count = json_array_size(stages);
-	if (!opening->count || opening->count > BPV_MAX_STAGES)
+	opening->count = json_array_size(segments);
+	if (!opening->count || opening->count > BPV_MAX_SEGMENTS)
 		return false;
 	for (size_t i = 0; i < opening->count; i++) {
-		if (!read_stage(json_array_get(stages, i), opening, &opening->stages[i]))
+		if (!read_segment(json_array_get(segments, i), opening, &opening->segments[i]))
 			return false;
 	}
-	bpv_opening_weigh(opening);
+	bpv_opening_derive(opening);
 	return opening->least_step > 0 && opening->step_width_s > 0 &&
-	       opening->step_width_s <= MOST_WIDTH_PERIODS * opening->period_s &&
+	       opening->step_width_s <= MOST_WIDTH_BINS * opening->period_s &&
 	       opening->likeness >= 0 && opening->quiet_s > 0 &&
 	       opening->quiet_s <= opening->length_s;
 }
@@ -146,7 +139,7 @@ static bool read_opening(json_t *json, struct bpv_opening *opening)
 			    "usual_draw", &opening->usual_draw, "rearm", &opening->rearm,
 			    "length_s", &opening->length_s, "period_s", &opening->period_s,
 			    "plateau", &plateau) &&
-	       (plateau ? read_plateau(plateau, opening) : read_stages(json, opening)) &&
+	       (plateau ? read_plateau(plateau, opening) : read_segments(json, opening)) &&
 	       opening->usual_draw && opening->period_s >= BPV_LEAST_PERIOD_S &&
 	       opening->period_s < opening->span_s && opening->span_s < opening->length_s &&
 	       opening->length_s < BPV_YEAR_S &&

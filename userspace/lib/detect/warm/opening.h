@@ -8,11 +8,12 @@
 struct bpv_opening;
 
 /*
- * Learns from the examples that @training kept for the otherwise complete @model, and adds a note
- * to it. NULL if no early part of the boot is distinct enough to find.
+ * Reads it from the stages of a staged @model, tries it on the @examples that their @outcomes put
+ * in a mode, and adds a note to @training. NULL if no early part of the boot is distinct enough.
  */
 struct bpv_opening *bpv_opening_learn(const struct bpv_model *model,
 				      const struct bpv_example *examples, size_t count,
+				      const struct bpv_outcome *outcomes,
 				      struct bpv_training *training);
 void bpv_opening_free(struct bpv_opening *opening);
 

@@ -5,15 +5,17 @@
 
 #include "core/stats.h"
 #include "detect/points.h"
-#include "detect/warm/stages.h"
+#include "detect/warm/segment.h"
 
+#define LEAST_POINTS 4
 #define BINS 16
 /* So many bins must be high again. */
 #define BINS_AFTER 2
 
 static bool is_near(double value, double usual)
 {
-	return value < usual * bpv_warm.plateau_factor && value > usual / bpv_warm.plateau_factor;
+	return value < usual * bpv_tuning.plateau_factor &&
+	       value > usual / bpv_tuning.plateau_factor;
 }
 
 /* The lengths and levels of the boots' plateaus, and the draws after them. */
@@ -33,12 +35,12 @@ static void measure(const struct bpv_model *model, const struct bpv_boot *boot, 
 	/* The power may be going. */
 	count -= MIN(count, BINS_AFTER);
 	draw = bpv_median(points + count / 2, count - count / 2);
-	for (end = count; end && !(points[end - 1] < bpv_warm.plateau_level * draw); end--)
+	for (end = count; end && !(points[end - 1] < bpv_tuning.plateau_level * draw); end--)
 		;
 	samples->seconds[index] = end * model->resolution_s;
 	samples->draws[index] = draw;
 	samples->levels[index] = bpv_mean(points, end) / draw;
-	if (bpv_quantile(points, end, bpv_warm.plateau_shared_by) > bpv_warm.plateau_level * draw)
+	if (bpv_quantile(points, end, bpv_tuning.warm_shared_by) > bpv_tuning.plateau_level * draw)
 		samples->levels[index] = NAN;
 }
 
@@ -56,10 +58,10 @@ bool bpv_plateau_learn(struct bpv_opening *opening, const struct bpv_model *mode
 	for (size_t i = 0; i < count; i++)
 		shared += is_near(samples.seconds[i], plateau.seconds) &&
 			  is_near(samples.levels[i], plateau.level);
-	if (!shared || shared < bpv_warm.plateau_shared_by * count ||
+	if (!shared || shared < bpv_tuning.warm_shared_by * count ||
 	    plateau.seconds >= opening->length_s ||
-	    plateau.seconds < fmax(bpv_warm.plateau_points * model->resolution_s,
-				   bpv_warm.plateau_share * opening->length_s))
+	    plateau.seconds <
+		    fmax(LEAST_POINTS * model->resolution_s, bpv_opening_rom_s(opening) / 2))
 		return false;
 	opening->plateau = plateau;
 	opening->count = opening->part_count = 0;
@@ -103,9 +105,9 @@ static void add_bin(struct bpv_plateau_search *search, double level, struct bpv_
 	search->bins++;
 	if (level < opening->rearm) {
 		start_over(search, 0);
-	} else if (level < bpv_warm.plateau_level) {
+	} else if (level < bpv_tuning.plateau_level) {
 		search->low += search->after + 1;
-		search->low_sum += level + search->after * bpv_warm.plateau_level;
+		search->low_sum += level + search->after * bpv_tuning.plateau_level;
 		search->after = 0;
 	} else if (!search->low) {
 		search->high++;
@@ -116,6 +118,7 @@ static void add_bin(struct bpv_plateau_search *search, double level, struct bpv_
 				.edge_s = (search->bins - search->after - search->low) *
 					  search->bin_s,
 				.skipped_s = opening->length_s,
+				.evidence = INFINITY,
 			};
 		start_over(search, search->after);
 	}

@@ -10,7 +10,7 @@
 
 /* Levels are shares of the opening's usual draw, which is here the draw after the plateau. */
 struct bpv_plateau {
-	double seconds, level; /* 0 seconds if the opening has stages instead */
+	double seconds, level; /* 0 seconds if the opening has segments instead */
 };
 
 /* Sets the plateau of @opening, its usual draw and its period. False if the @boots share none. */
