@@ -69,7 +69,8 @@ threshold replaces it, and what the old threshold caught is not learned.
 
 The first boot also shows whether the signal is mains current, or comes in bursts. If
 so, bpvd works on its levels from then on, and a *threshold* is one of those: for mains,
-the RMS of a half cycle. Until there is a model, that choice too is given up for a rise
+the RMS of a half cycle. Mains below a thousandth of the ADC's range is taken for hum,
+unless it passes a given *threshold*. Until there is a model, that choice too is given up for a rise
 twenty times as large, as when hum was taken for mains. Contact bounce or a PoE pulse is
 part of the boot that follows.
 

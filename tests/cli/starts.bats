@@ -130,6 +130,20 @@ judged_rightly() {
 	events sensor.threshold | jq -es 'map([.mains == true, .replaced]) == [[false, false], [true, true]]'
 }
 
+@test "bpvd finds a boot however soon it follows the small step that set the threshold" {
+	for delay in 0.38 0.41 0.44 0.47 0.5; do
+		awk -v delay=$delay 'BEGIN { print "time_s,current_A"; for (i = 0; i < 6000; i++) {
+			t = i / 1000 - 2 - delay
+			draw = t < -delay ? 0 : t < 0 ? 0.0002 : t < 0.4 ? 0.051 : t < 1.2 ? 0.033 : 0.043
+			printf "%.3f,%.6f\n", i / 1000, draw + 2e-5 * rand() } }' >in/1.csv
+		rm -f store.db*
+		bpvd -c conf --once 2>log
+		grep sensor.threshold log | tail -n 1 | grep 'set the threshold to 0.0[12]'
+		[[ $(grep -c ' boot\.' log) == 1 ]]
+		grep boot.training log
+	done
+}
+
 @test "bpvd replays the column that is named as the channel" {
 	configure 'channel = board_A'
 	bpv-sim | awk -F, -v OFS=, '{ print $1, NR == 1 ? "fan_A" : 0.2, NR == 1 ? "board_A" : $2 }' >in/1.csv

@@ -21,7 +21,7 @@ tape warm 3 boot busy:2 warm idle:1 warm:replaced
 perl -e 'print pack("l*", (56) x 60, (3000) x 60) x 300' >300-blips
 perl -e 'print pack("l*", (56) x 1500, (3000) x 70, (56) x 200, (3000) x 40, (56) x 15)' >false-start
 perl -e 'print pack("l*", (7000) x 500, (8500) x 300, (7500) x 400)' >load
-perl -e 'print pack("l", 56 + 60 * sin($_ * 0.31416)) for 1 .. 3000' >hum
+perl -e 'print pack("l", 56 + 120 * sin($_ * 0.31416)) for 1 .. 3000' >hum
 # A converter in burst mode draws in 2 ms of every 7.
 for name in cycle{1..4} good replaced; do
 	perl -0777 -pe '$_ = pack("l*", map { $n++ % 7 < 2 ? 3.5 * $_ : 0 } unpack("l*"))' "$name" \

@@ -27,7 +27,7 @@ modprobe bpv
 add_adc pair channels=2
 play pair 0 level56
 configure '[device hums]' 'adc = pair' 'channel = current0' "${FOUR_BOOTS[@]}" \
-	'[device bursts]' 'adc = pair' 'channel = current1' "${FOUR_BOOTS[@]}"
+	'[device bursts]' 'adc = pair' 'channel = current1' 'coarse = yes' "${FOUR_BOOTS[@]}"
 start
 pause 2
 play pair 0 level56 hum cycle{1..4} good replaced

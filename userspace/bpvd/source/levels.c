@@ -11,6 +11,7 @@
 #define SETTLED_LEVELS 6
 /* The rise that shows a reduction must lie within the samples that bpv.ko can still reduce. */
 #define SUMMARY_LEVELS 60
+#define HUM_SHARE 0.001 /* of the sensor's range */
 #define TRUE_OFF_LEVELS 3
 #define OFF_SETTLING_S 1 /* capacitors take their time to empty */
 
@@ -123,14 +124,16 @@ static bool is_start(const struct bpv_power_levels *found)
 	return fabs(found->on) > fabs(found->off) / 2;
 }
 
-/* Any rise does, if @threshold is NaN. */
-static bool passes(const struct bpv_power_levels *found, double threshold)
+/* A rise that is surely no boot need not cost an inconclusive one before it is given up. */
+static bool is_too_small(const struct bpv_power_levels *found, double threshold, double range)
 {
-	return isnan(threshold) || (found->off < threshold) == (threshold < found->on);
+	if (!isnan(threshold))
+		return (found->off < threshold) != (threshold < found->on);
+	return fabs(found->on - found->off) < HUM_SHARE * range;
 }
 
 int bpvd_follow_samples(struct bpvd_follower *follower, struct bpvd_device *device,
-			const struct bpv_block *block, double rate_hz)
+			const struct bpv_block *block, double rate_hz, double range)
 {
 	double chosen = device->state.settings->threshold;
 	struct bpv_extraction extraction = { 0 };
@@ -145,7 +148,7 @@ int bpvd_follow_samples(struct bpvd_follower *follower, struct bpvd_device *devi
 	bpv_summary_keep_last(follower->summary, SUMMARY_LEVELS);
 	bpv_summary_add(follower->summary, block);
 	if (!bpv_summary_find(&follower->summary, 1, NAN, false, &extraction, &found, NULL) ||
-	    !is_start(&found) || !passes(&found, chosen) ||
+	    !is_start(&found) || is_too_small(&found, chosen, range) ||
 	    !bpvd_wants_reduction(&device->state, &extraction, found.off))
 		return 0;
 	if (!isnan(chosen))
@@ -169,7 +172,6 @@ static ssize_t seek_threshold(struct bpvd_follower *follower, struct bpvd_device
 		return 0;
 	if (!bpvd_tell(device, bpvd_on_threshold, &extraction, found.off))
 		return -1;
-	keep_recent(follower, 0);
 	return (ssize_t)recent.count - rise;
 }
 

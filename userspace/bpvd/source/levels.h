@@ -41,10 +41,10 @@ bool bpvd_wants_levels(const struct bpvd_state *state);
 /*
  * Looks in the next unreduced samples for a boot that needs another reduction, or none, if
  * bpvd_seeks_reduction(). Call it before their levels are followed. It returns 1 if it has set a
- * threshold with that, or else 0; or -1 if the store failed.
+ * threshold with that, or else 0; or -1 if the store failed. The sensor's @range may be NaN.
  */
 int bpvd_follow_samples(struct bpvd_follower *follower, struct bpvd_device *device,
-			const struct bpv_block *block, double rate_hz);
+			const struct bpv_block *block, double rate_hz, double range);
 
 /*
  * Takes the next @count levels, which are NaN in a gap. If it has set a threshold, it returns how

@@ -278,7 +278,7 @@ static bool follow(struct bpvd_stream *stream, const struct chunk *chunk)
 		bpv_reduced_feed(stream->reduced, &chunk->block, &block);
 	if (is_taken(stream, chunk->start / stream->signal.rate_hz))
 		return true;
-	rise = bpvd_follow_samples(stream->follower, stream->device, &chunk->block, stream->signal.rate_hz) ?:
+	rise = bpvd_follow_samples(stream->follower, stream->device, &chunk->block, stream->signal.rate_hz, stream->signal.clip_high - stream->signal.clip_low) ?:
 		       follow_levels(stream, &block);
 	/* What the old threshold is cutting was no boot. */
 	if (rise > 0)

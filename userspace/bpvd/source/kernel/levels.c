@@ -173,8 +173,9 @@ static bool seek_reduction(struct kernel *kernel, struct watch *watch)
 		return false;
 	block.samples = (float *)samples->values->data;
 	block.count = samples->values->len;
-	if (bpvd_follow_samples(&watch->follower, watch->device, &block,
-				1e6 / samples->period_us) <= 0)
+	if (bpvd_follow_samples(&watch->follower, watch->device, &block, 1e6 / samples->period_us,
+				samples->calibration.clip_high - samples->calibration.clip_low) <=
+	    0)
 		return false;
 	open_first(kernel, watch, 0, 0);
 	return true;
