@@ -17,7 +17,8 @@ static void expect_whole_boot(struct __test_metadata *_metadata, const char *nam
 {
 	g_autoptr(bpv_window) window = scene_take_window(name);
 	g_autoptr(bpv_boot) boot = bpv_window_to_boot(window);
-	bool timed = scene_status(name).feed == BPV_FEED_TIMER;
+	enum bpv_feed feed = scene_status(name).feed;
+	bool timed = feed == BPV_FEED_TIMER || feed == BPV_FEED_POLL;
 
 	EXPECT_EQ(BPV_BOOT_FULL, boot->end);
 	/* The first sample that a watch gets follows a gap. */
