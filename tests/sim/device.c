@@ -206,6 +206,7 @@ static void apply_mode(const struct sim_device *device, int mode, struct sim_fir
 
 		insert(firmware, at + 1, new_stage(rand, SIM_PART_FIRMWARE, seconds, jitter));
 		firmware->stages[at + 1].texture = SIM_BURSTS;
+		firmware->stages[at + 1].optional = true;
 		return;
 	}
 	at = first_of(firmware, SIM_PART_FIRMWARE);
@@ -285,6 +286,9 @@ static void apply_attack(const struct sim_device *device, const struct sim_start
 		add_code(device, rand, firmware, at + 1, 0.01, 0.06);
 		break;
 	case SIM_SKIPPED:
+		/* Without the stage that its mode adds, it would be a good boot of the usual mode. */
+		while (firmware->stages[at].optional)
+			at = pick_stage(firmware, rand, start->anywhere);
 		drop(firmware, at);
 		firmware->stages[at].differs = true;
 		break;

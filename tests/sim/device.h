@@ -48,6 +48,7 @@ struct sim_stage {
 	double load; /* a peripheral that stays on from here */
 	int bursts;
 	double poll_s; /* a wait ends only on a multiple of this */
+	bool optional; /* only one mode has it */
 	bool late; /* a service, or the last stage if there are none: ports come up with it */
 	bool differs; /* an attack shows from this stage's start */
 	double differs_after_s; /* or this much later */
