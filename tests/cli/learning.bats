@@ -9,7 +9,7 @@ setup() { daemon_setup; }
 teardown() { daemon_teardown; }
 
 @test "learning: a coarse model is refused until its setting is given, and then says so" {
-	configure 'resolution = 0.2' 'length = 2' 'provisional = no'
+	configure 'resolution = 0.125' 'length = 1' 'provisional = no'
 	start
 	play 10 1
 	eventually expect model.failed '.message | contains("coarse = yes") and (contains("--") | not)'

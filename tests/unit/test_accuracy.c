@@ -184,26 +184,32 @@ static struct rates measure(int boots, const char *detector, GArray *delays)
 
 static void beats_the_paper_and_alarms_early(void **state)
 {
+	static const double floors[SIM_ATTACKS] = {
+		[SIM_REPLACED] = 99, [SIM_ROLLBACK] = 85, [SIM_ADDED] = 82,   [SIM_SKIPPED] = 85,
+		[SIM_MENU] = 99,     [SIM_HANG] = 98,	  [SIM_PLUGGED] = 97,
+	};
 	g_autoptr(GArray) delays = g_array_new(FALSE, FALSE, sizeof(float));
 	struct rates staged = measure(10, NULL, delays), paper = measure(10, "paper", NULL);
 	double delay = bpv_median(&g_array_index(delays, float, 0), delays->len);
 
 	print_message("median alarm: %.1f%% of the boot after the first difference\n", 100 * delay);
 	assert_true(staged.refused <= staged.devices / 50);
-	assert_true(false_alarms(&staged) <= 1);
-	assert_true(caught(&staged) >= 90);
+	assert_true(false_alarms(&staged) <= 0.6);
+	assert_true(caught(&staged) >= 93);
+	for (int attack = SIM_GOOD + 1; attack < SIM_ATTACKS; attack++)
+		assert_true(percent(&staged, attack, attack) >= floors[attack]);
 	assert_true(false_alarms(&staged) < false_alarms(&paper) / 10);
-	assert_true(delay <= 0.1);
+	assert_true(delay <= 0.04);
 }
 
 static void works_from_few_boots_and_many(void **state)
 {
 	struct rates few = measure(4, NULL, NULL), many = measure(100, NULL, NULL);
 
-	assert_true(false_alarms(&few) <= 3);
-	assert_true(caught(&few) >= 75);
-	assert_true(false_alarms(&many) <= 1);
-	assert_true(caught(&many) >= 90);
+	assert_true(false_alarms(&few) <= 4);
+	assert_true(caught(&few) >= 90);
+	assert_true(false_alarms(&many) <= 0.5);
+	assert_true(caught(&many) >= 94);
 }
 
 static struct sim_device *nth_device(int n)

@@ -10,7 +10,7 @@
 #include "model/places.h"
 
 /* An early alarm comes at most this share of the boot after its evidence. */
-#define EARLY_LOOKS 40
+#define EARLY_LOOKS 80
 #define MIN_EARLY_INTERVAL_S 0.02
 /* A good boot may draw this much more than the model's band, through drift in gain. */
 #define GAIN_HEADROOM 1.1

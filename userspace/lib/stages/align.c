@@ -33,6 +33,18 @@ static float rough_gain(const struct bpv_stages *stages, const struct bpv_trace 
 	return gain > FLT_EPSILON ? gain : 1;
 }
 
+/*
+ * What a sensor that has become noisier adds to the variance of a block. It is bounded, so that noise
+ * cannot make anything match.
+ */
+static float added_noise(const struct bpv_stages *stages, const struct bpv_trace *trace, float gain)
+{
+	float added = bpv_noise_variance(trace->means, trace->blocks) / bpv_square(gain) -
+		      bpv_noise_variance(stages->boots->levels, stages->boots->blocks);
+
+	return fminf(fmaxf(added, 0), bpv_square(bpv_tuning.level_floor));
+}
+
 /* Appends the deepest local minima of the mismatch, and returns how many. */
 static int seed(const struct bpv_stages *stages, int index, const struct bpv_means *means,
 		struct candidate *found)
@@ -42,7 +54,7 @@ static int seed(const struct bpv_stages *stages, int index, const struct bpv_mea
 	int range = bpv_tuning.search_share * MIN(scale->blocks, 2 * landmark->at) +
 		    2 * bpv_reach(scale);
 	float contrast = bpv_contrast(scale, landmark), most = bpv_tuning.search_ratio * contrast;
-	float weight = MIN(sqrtf(contrast) / bpv_tuning.full_contrast, 1);
+	float weight = MIN(sqrtf(contrast) / bpv_tuning.full_contrast, bpv_tuning.most_worth);
 	float mismatches[2 * BPV_MAX_BLOCKS];
 	int first, count = 0;
 	int places = bpv_mismatches(scale, landmark, means, landmark->at, range,
@@ -64,12 +76,8 @@ static int seed(const struct bpv_stages *stages, int index, const struct bpv_mea
 	return count;
 }
 
-/*
- * In an open boot, a chain that runs ahead has more landmarks to match by chance, so that costs
- * more there.
- */
 static float link_cost(const struct bpv_stages *stages, const struct candidate *from,
-		       const struct candidate *to, bool open)
+		       const struct candidate *to)
 {
 	float usual = stages->landmarks[to->landmark].at - stages->landmarks[from->landmark].at;
 	float found = to->block - from->block, change = MAX(fabsf(found - usual) - 1, 0), cost;
@@ -78,15 +86,12 @@ static float link_cost(const struct bpv_stages *stages, const struct candidate *
 		return INFINITY;
 	cost = bpv_tuning.lag_cost * change / (change + bpv_tuning.lag_scale * usual + 1);
 	if (found < usual)
-		cost = (cost +
-			bpv_tuning.shrink_cost * change / (found + bpv_reach(&stages->scale))) *
-		       (open ? bpv_tuning.open_cost : 1);
+		cost += bpv_tuning.shrink_cost * change / (found + bpv_reach(&stages->scale));
 	return cost;
 }
 
 /* Sets the block of each landmark in the best chain, and leaves the others alone. */
-static void chain(const struct bpv_stages *stages, const struct bpv_means *means, bool open,
-		  int *places)
+static void chain(const struct bpv_stages *stages, const struct bpv_means *means, int *places)
 {
 	g_autofree struct candidate *all = g_new0(struct candidate, stages->count * CANDIDATES + 1);
 	int count = 1, best = 0;
@@ -95,14 +100,14 @@ static void chain(const struct bpv_stages *stages, const struct bpv_means *means
 		int end = count + seed(stages, k, means, all + count), before = best;
 
 		for (int c = count; c < end; c++) {
-			float most = -link_cost(stages, all, &all[c], open);
+			float most = -link_cost(stages, all, &all[c]);
 
 			for (int i = MAX(count - LOOK_BACK, 0); i <= count; i++) {
 				int from = i < count ? i : before;
 				float worth = all[from].worth;
 
 				if (worth > most)
-					worth -= link_cost(stages, &all[from], &all[c], open);
+					worth -= link_cost(stages, &all[from], &all[c]);
 				if (worth > most) {
 					most = worth;
 					all[c].previous = from;
@@ -174,6 +179,7 @@ void bpv_stages_align(const struct bpv_stages *stages, const struct bpv_trace *t
 	float contexts[BPV_MAX_LANDMARKS][BPV_MAX_CONTEXT] = { 0 };
 	int places[BPV_MAX_LANDMARKS] = { 0 };
 	struct bpv_means means;
+	float noise;
 
 	*seen = (struct bpv_observation){
 		.times = g_new(float, stages->count),
@@ -183,7 +189,7 @@ void bpv_stages_align(const struct bpv_stages *stages, const struct bpv_trace *t
 		.gain = rough_gain(stages, trace),
 	};
 	bpv_means_init(&means, trace, seen->gain, 0);
-	chain(stages, &means, trace->open, places);
+	chain(stages, &means, places);
 
 	seen->times[0] = 0;
 	for (int k = 1; k < stages->count; k++) {
@@ -201,6 +207,7 @@ void bpv_stages_align(const struct bpv_stages *stages, const struct bpv_trace *t
 				    contexts[k]);
 	}
 	fit_gain(stages, contexts, seen);
+	noise = added_noise(stages, trace, seen->gain);
 	for (int k = 1; k < stages->count; k++) {
 		const struct bpv_landmark *landmark = &stages->landmarks[k];
 
@@ -209,7 +216,8 @@ void bpv_stages_align(const struct bpv_stages *stages, const struct bpv_trace *t
 		for (int i = 0; i <= 2 * bpv_reach(scale); i++)
 			contexts[k][i] = (contexts[k][i] - seen->offset) / seen->gain;
 		if (!(bpv_mismatch(scale, landmark, contexts[k], bpv_tuning.search_level) <=
-		      landmark->tolerance))
+		      landmark->tolerance +
+			      bpv_tuning.match_ratio * noise / (2 * landmark->stride)))
 			seen->times[k] = NAN;
 	}
 	for (int k = 1; k < stages->count; k++)
@@ -217,47 +225,6 @@ void bpv_stages_align(const struct bpv_stages *stages, const struct bpv_trace *t
 	for (int j = 0; j < trace->blocks; j++)
 		seen->levels[j] = (trace->means[j] - seen->offset) / seen->gain;
 	bpv_observation_smooth(seen, stages);
-}
-
-float bpv_final_level(const struct bpv_observation *seen, const struct bpv_scale *scale)
-{
-	int end = MIN(seen->blocks, scale->blocks * (1 + bpv_tuning.tail_share));
-	int count = MIN(ceilf(bpv_tuning.tail_share * scale->blocks), end);
-
-	return bpv_median(seen->levels + end - count, count);
-}
-
-int bpv_still_from(const struct bpv_observation *seen, const struct bpv_scale *scale, float within)
-{
-	int from = MIN(scale->blocks, seen->blocks), burst = bpv_tuning.burst_share * scale->blocks;
-	int last = MIN(2 * burst + 1, from);
-	float level = bpv_median(seen->levels + from - last, last);
-
-	for (int j = from - 1; j >= 0 && from - j <= burst / 2 + 1; j--) {
-		if (fabsf(seen->smooth[j] - level) <= within)
-			from = j;
-	}
-	return from;
-}
-
-void bpv_observation_smooth(struct bpv_observation *seen, const struct bpv_stages *stages)
-{
-	int width = MAX(lroundf(bpv_tuning.median_share * stages->scale.blocks), 3) | 1;
-
-	seen->smooth = g_renew(float, seen->smooth, seen->blocks);
-	bpv_running_median(seen->levels, seen->blocks, width, seen->smooth);
-	seen->bins = g_renew(guint16, seen->bins, seen->blocks);
-	for (int j = 0; j < seen->blocks; j++)
-		seen->bins[j] =
-			MIN(BPV_BINS_PER_LOG * logf(1 + fmaxf(seen->smooth[j], 0)), BPV_BINS - 1);
-}
-
-void bpv_observation_clear(struct bpv_observation *seen)
-{
-	g_clear_pointer(&seen->times, g_free);
-	g_clear_pointer(&seen->levels, g_free);
-	g_clear_pointer(&seen->smooth, g_free);
-	g_clear_pointer(&seen->bins, g_free);
 }
 
 void bpv_stages_warp(const struct bpv_stages *stages, const struct bpv_observation *seen,

@@ -6,8 +6,8 @@
 #include "core/stats.h"
 #include "stages/stages.h"
 
-/* One or two boots cannot show by themselves that a step comes each time. */
-#define LEAST_WITNESSES 3
+/* Fewer boots cannot show by themselves that a step comes each time. */
+#define LEAST_WITNESSES 5
 
 struct learner {
 	struct bpv_stages *stages;
@@ -15,13 +15,6 @@ struct learner {
 	int count;
 	struct bpv_observation *seen; /* of each trace */
 	struct bpv_means *means;
-};
-
-/* How a landmark's mismatches are spread over the boots. */
-struct agreement {
-	float usual;
-	float worst; /* but for a boot in which a burst has hit it */
-	float rival; /* that of the best look-alike */
 };
 
 static float nearest_rival(const struct bpv_scale *scale, const struct bpv_landmark *landmark,
@@ -153,35 +146,43 @@ static float jitter_of(const struct learner *learner, int k)
 	return fmax(bpv_deviation(durations, learner->stages->own), 0);
 }
 
-static struct agreement agreement_on(const struct learner *learner, int k, float jitter)
+/* Fills @mismatches for each boot; NaN where it does not show the landmark. */
+static void measure_mismatches(const struct learner *learner, int k, float *mismatches)
 {
 	const struct bpv_scale *scale = &learner->stages->scale;
 	const struct bpv_landmark *landmark = &learner->stages->landmarks[k];
-	struct agreement agreement = { .rival = bpv_contrast(scale, landmark) };
-	g_autofree float *mismatches = g_new(float, learner->count);
-	g_autofree float *rivals = g_new(float, learner->count);
-	int shown = 0;
 
 	for (int b = 0; b < learner->count; b++) {
 		const struct bpv_observation *seen = &learner->seen[b];
 		const float *tile = tile_of(learner, b, k);
-		float context[BPV_MAX_CONTEXT], mismatch;
+		float context[BPV_MAX_CONTEXT];
 
+		mismatches[b] = NAN;
 		if (!tile)
 			continue;
 		bpv_context(scale, landmark->stride, tile, context);
 		for (int i = 0; i <= 2 * bpv_reach(scale); i++)
 			context[i] = (context[i] - seen->offset) / seen->gain;
-		mismatch = bpv_mismatch(scale, landmark, context, bpv_tuning.level_floor);
-		agreement.usual += mismatch;
-		mismatches[shown] = mismatch;
-		rivals[shown++] = nearest_rival(scale, landmark, &learner->means[b],
-						lroundf(seen->times[k]), jitter);
+		mismatches[b] = bpv_mismatch(scale, landmark, context, bpv_tuning.level_floor);
 	}
-	agreement.rival = fminf(agreement.rival, bpv_quantile_in_place(rivals, shown, 0.5));
-	agreement.usual /= shown;
-	agreement.worst = bpv_quantile_in_place(mismatches, shown, bpv_tuning.mismatch_quantile);
-	return agreement;
+}
+
+/* The mismatch of the best look-alike in a usual boot. */
+static float usual_rival(const struct learner *learner, int k)
+{
+	g_autofree float *rivals = g_new(float, learner->count);
+	float jitter = jitter_of(learner, k);
+	int shown = 0;
+
+	for (int b = 0; b < learner->count; b++) {
+		float at = learner->seen[b].times[k];
+
+		if (!isnan(at))
+			rivals[shown++] = nearest_rival(&learner->stages->scale,
+							&learner->stages->landmarks[k],
+							&learner->means[b], lroundf(at), jitter);
+	}
+	return bpv_quantile_in_place(rivals, shown, 0.5);
 }
 
 /* Another mode's boots must all show it too, unless it is this mode's alone. */
@@ -239,24 +240,30 @@ static void remove_landmark(struct learner *learner, int k)
 static void prune(struct learner *learner)
 {
 	struct bpv_stages *stages = learner->stages;
-	float mismatches[BPV_MAX_LANDMARKS], noise;
+	g_autofree float *mismatches = g_new(float, learner->count);
+	float usual[BPV_MAX_LANDMARKS], noise;
 
 	for (int k = stages->count - 1; k > 0; k--) {
 		if (!always_shown(learner, k))
 			remove_landmark(learner, k);
 	}
-	for (int k = 1; k < stages->count; k++)
-		mismatches[k] = agreement_on(learner, k, 0).usual;
-	noise = bpv_tuning.noise_ratio * bpv_median(mismatches + 1, stages->count - 1);
 	for (int k = 1; k < stages->count; k++) {
-		struct agreement agreement = agreement_on(learner, k, jitter_of(learner, k));
+		measure_mismatches(learner, k, mismatches);
+		usual[k] = bpv_mean(mismatches, learner->count);
+	}
+	noise = bpv_tuning.noise_ratio * bpv_median(usual + 1, stages->count - 1);
+	for (int k = 1; k < stages->count; k++) {
 		struct bpv_landmark *landmark = &stages->landmarks[k];
-		float worst = agreement.worst, contrast = bpv_contrast(&stages->scale, landmark);
+		float worst, contrast = bpv_contrast(&stages->scale, landmark);
 
-		if (!(worst + bpv_tuning.rival_floor * contrast <
-		      bpv_tuning.rival_ratio * agreement.rival) ||
-		    worst > bpv_tuning.clear_ratio * contrast ||
-		    worst > bpv_tuning.repeat_ratio * contrast + noise)
+		/* The worst but for a boot in which a burst has hit it. */
+		measure_mismatches(learner, k, mismatches);
+		worst = bpv_quantile_in_place(mismatches, learner->count,
+					      bpv_tuning.mismatch_quantile);
+		if (worst > bpv_tuning.clear_ratio * contrast ||
+		    worst > bpv_tuning.repeat_ratio * contrast + noise ||
+		    !(worst + bpv_tuning.rival_floor * contrast <
+		      bpv_tuning.rival_ratio * fminf(usual_rival(learner, k), contrast)))
 			remove_landmark(learner, k--);
 		else
 			landmark->tolerance = MAX(bpv_tuning.match_ratio * worst,
@@ -280,42 +287,12 @@ static void place_landmarks(struct learner *learner)
 	}
 }
 
-/* Whether any boot shows the stage after landmark @k in another order than the first boot. */
-static bool is_unordered(const struct learner *learner, int k)
+static void prune_racing(struct learner *learner)
 {
-	const struct bpv_stages *stages = learner->stages;
-	const struct bpv_observation *first = learner->seen;
-	for (int b = 1; b < learner->count; b++) {
-		const struct bpv_observation *other = &learner->seen[b];
-		int from = k, apart = 0;
-		float length, stretch;
+	int ordered = bpv_ordered_landmarks(learner->stages, learner->seen, learner->count);
 
-		while (isnan(first->times[from] - other->times[from]))
-			from--;
-		length = first->times[k + 1] - first->times[from];
-		stretch = (other->times[k + 1] - other->times[from]) / length;
-		for (int j = 0; j < length && !isnan(stretch); j++)
-			apart += fabsf(bpv_block_at(first, first->smooth, first->times[from] + j) -
-				       bpv_block_at(other, other->smooth,
-						    other->times[from] + j * stretch)) >
-				 bpv_tuning.race_level;
-		if (apart > bpv_tuning.race_share * stages->scale.blocks)
-			return true;
-	}
-	return false;
-}
-
-/* The last few landmarks after services that race may only have come last by chance. */
-static void prune_after_races(struct learner *learner)
-{
-	struct bpv_stages *stages = learner->stages;
-
-	for (int k = stages->count - 2; k >= 0 && k >= stages->count - bpv_tuning.witnesses; k--) {
-		if (!is_unordered(learner, k))
-			continue;
-		while (stages->count > k + 1)
-			remove_landmark(learner, k + 1);
-	}
+	while (learner->stages->count > ordered)
+		remove_landmark(learner, ordered);
 }
 
 /* What an idle device does on a timer is no part of its boot. */
@@ -359,7 +336,9 @@ void bpv_stages_learn(struct bpv_stages *stages, const struct bpv_scale *scale,
 		      const struct bpv_trace *const *traces, int own, int count)
 {
 	/* Until there are observations, alignment takes its rough gain from the first trace. */
-	struct bpv_observation first = { .blocks = traces[0]->blocks, .smooth = traces[0]->means };
+	struct bpv_observation first = { .blocks = traces[0]->blocks,
+					 .levels = traces[0]->means,
+					 .smooth = traces[0]->means };
 	g_autofree float *dissents = g_new0(float, own);
 	g_autofree struct bpv_means *means = g_new(struct bpv_means, count);
 	struct learner learner = { stages, traces, count, g_new0(struct bpv_observation, count),
@@ -382,7 +361,7 @@ void bpv_stages_learn(struct bpv_stages *stages, const struct bpv_scale *scale,
 		place_landmarks(&learner);
 	}
 	prune_idle(&learner);
-	prune_after_races(&learner);
+	prune_racing(&learner);
 	align_all(&learner);
 
 	stages->landmarks = g_renew(struct bpv_landmark, stages->landmarks, stages->count);

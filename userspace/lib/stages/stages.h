@@ -7,9 +7,9 @@
 
 #define BPV_MAX_LANDMARKS 255
 
-/* A bin is 1% of the usual draw wide at that draw, and the last is at twelve times it. */
-#define BPV_BINS 512
-#define BPV_BINS_PER_LOG 200
+/* A bin is 0.5% of the usual draw wide at that draw, and the last is at twelve times it. */
+#define BPV_BINS 1024
+#define BPV_BINS_PER_LOG 400
 
 /* What one boot showed. Times are in blocks. */
 struct bpv_observation {
@@ -20,6 +20,7 @@ struct bpv_observation {
 	float *smooth; /* their running median */
 	guint16 *bins; /* and its place on a logarithmic scale */
 	float dissent; /* in training: its lost_score if the landmarks of most boots had been kept */
+	int settles; /* the end of the last lasting stretch that is away from the final level */
 	float rise; /* see bpv_trace_rise() */
 	float gain, offset;
 	guint8 lost[BPV_MAX_LANDMARKS + 1]; /* how many before each it lacks where they were due */
@@ -51,6 +52,10 @@ void bpv_stages_align(const struct bpv_stages *stages, const struct bpv_trace *t
 /* Whether @trace lacks that landmark. One in a hole, or not yet due, is not lost. */
 bool bpv_stages_lost(const struct bpv_stages *stages, const struct bpv_trace *trace,
 		     const float *times, int index);
+
+/* How many of the landmarks come before the services that race in these @count @boots. */
+int bpv_ordered_landmarks(const struct bpv_stages *stages, const struct bpv_observation *boots,
+			  int count);
 
 /* Sets what is derived from the levels. */
 void bpv_observation_smooth(struct bpv_observation *seen, const struct bpv_stages *stages);

@@ -5,6 +5,8 @@
 #include "stages/hum.h"
 
 #define FILLED_POINTS 2
+#define NOISE_SAMPLE 256
+#define MEDIAN_TO_DEVIATION 1.48f
 
 static void fill_short_holes(float *points, int count)
 {
@@ -57,6 +59,20 @@ float bpv_trace_rise(const struct bpv_trace *trace, const struct bpv_scale *scal
 	while (rise && trace->points[rise - 1] >= bpv_tuning.rise_level * level)
 		rise--;
 	return (float)rise / scale->per_block;
+}
+
+float bpv_noise_variance(const float *levels, int count)
+{
+	float differences[NOISE_SAMPLE];
+
+	for (int i = 0; i < NOISE_SAMPLE; i++) {
+		int j = i * (count - 1) / NOISE_SAMPLE;
+
+		differences[i] = count > 1 ? fabsf(levels[j + 1] - levels[j]) : NAN;
+	}
+	return bpv_square(MEDIAN_TO_DEVIATION *
+			  bpv_quantile_in_place(differences, NOISE_SAMPLE, 0.5)) /
+	       2;
 }
 
 void bpv_running_median(const float *values, int count, int width, float *smooth)

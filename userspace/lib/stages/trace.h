@@ -53,6 +53,9 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(bpv_trace, bpv_trace_clear)
 /* How long the supply takes to come up, in blocks. */
 float bpv_trace_rise(const struct bpv_trace *trace, const struct bpv_scale *scale);
 
+/* The variance of the noise in @count @levels, from the differences between neighbours. */
+float bpv_noise_variance(const float *levels, int count);
+
 /* Fills @smooth with the running median of @count @values, over an odd @width. It bridges short holes. */
 void bpv_running_median(const float *values, int count, int width, float *smooth);
 

@@ -30,16 +30,16 @@
 	X(rival_floor,       0.05,  "what is added to that mismatch, so that a ramp is no landmark") \
 	X(race_level,        0.07,  "boots this far apart are in another order") \
 	X(race_share,        0.008, "if that lasts so long") \
-	X(witnesses,         3,     "the landmarks that must follow such a stage") \
+	X(race_reach,        0.1,   "how far before the last landmark such a stage ends them") \
 	/* Finding them */ \
 	X(search_share,      0.35,  "how early or late a landmark is looked for") \
 	X(search_level,      0.06,  "how far its level may be off") \
 	X(search_ratio,      0.6,   "a candidate's largest mismatch, over that of a flat line") \
-	X(full_contrast,     0.03,  "a fainter landmark is worth less to a chain") \
+	X(full_contrast,     0.03,  "the contrast of a landmark that is worth one match to a chain") \
+	X(most_worth,        3,     "the most that a clearer one is worth") \
 	X(lag_cost,          1.2,   "what a large change of lag costs a chain, in perfect matches") \
 	X(lag_scale,         0.1,   "a change by this share of the stage costs half of that") \
 	X(shrink_cost,       0.3,   "what a stage that shrinks to half costs besides") \
-	X(open_cost,         2.5,   "the factor on both for a shorter stage in an open boot") \
 	X(match_ratio,       4,     "a landmark's largest mismatch, over that in training") \
 	X(match_floor,       0.08,  "or over that of a flat line") \
 	X(timing_confidence, 30,    "a place fits about as well within so many noise variances") \
@@ -49,16 +49,18 @@
 	/* Limits */ \
 	X(false_alarms,      0.001, "the chance that a good boot fails any test") \
 	X(prior_freedom,     4,     "the boots that the neighbouring stages count as") \
-	X(prior_runs,        4,     "how many on each side those are") \
+	X(run_prior,         0.8,   "the prior for a run, over the deviation that its stages add up to") \
+	X(free_share,        0.18,  "the part of an allowance in which a deviation is no evidence") \
 	X(borrow_duration,   0.2,   "another mode has the same stage if it is this near in length") \
 	X(borrow_level,      0.03,  "and in level") \
 	X(timing_floor,      2,     "the least limit on a duration, in points") \
-	X(level_floor,       0.018, "the least limit on a level, and margin around a band") \
-	X(band_deviations,   4,     "that margin, in deviations of a stage's level") \
+	X(level_floor,       0.014, "the least limit on a level, and margin around a band") \
+	X(band_deviations,   2.5,   "that margin, in deviations of a stage's level") \
 	X(occupancy_floor,   5.5,   "the least limit on the time in a band, in blocks") \
+	X(band_stage,        0.05,  "a longer stage's bands give more evidence") \
+	X(band_exponent,     0.2,   "by this power of its length") \
 	X(log_floor,         10,    "the blocks that are added before a duration's logarithm") \
 	X(joint_cost,        1.5,   "the evidence that a level needs to add to a duration's") \
-	X(run_cost,          0.5,   "and a further run, beyond what chance gives") \
 	X(run_apart,         0.04,  "runs this far apart are independent") \
 	X(lost_evidence,     1.5,   "what each of the first few landmarks that a stage lacks adds") \
 	X(lost_share,        0.3,   "the share of the landmarks that a good boot may lack") \
@@ -66,7 +68,8 @@
 	X(hang_level,        0.05,  "a boot that stays this near to its final level has hung") \
 	X(hang_share,        0.25,  "if it does so for this much longer than any good one") \
 	X(early_margin,      1.3,   "the score that a boot needs before it is whole") \
-	X(open_reach,        0.25,  "how far ahead it may be, over the time to its last landmark") \
+	X(open_level,        0.04,  "its least limit on a level") \
+	X(open_reach,        0.3,   "how far ahead it may be by the window's end") \
 	X(gain_notice,       0.06,  "the change in the supply that is reported") \
 	X(gain_limit,        0.25,  "the change in gain that is anomalous") \
 	X(offset_limit,      0.15,  "and in offset") \
@@ -76,30 +79,34 @@
 	X(wait_jitter,       0.0014, "and the jitter that must have built up by then") \
 	X(wait_share,        0.08,  "the longest that a wait runs over") \
 	X(wait_least_share,  0.012, "the shortest wait") \
-	X(wait_majority,     0.3,   "the share of a busy stage that its wait takes at least") \
+	X(wait_level,        1.3,   "the most that a wait draws, over the idle device") \
 	X(wait_margin,       1.7,   "the allowance, over the time gained at the wait's level") \
 	X(rest_level,        0.95,  "a wait below this level may end a poll early") \
 	X(rest_saving,       0.35,  "and save this share of its time") \
 	X(idle_level,        0.75,  "one below this needs no jitter before it") \
 	X(stall_growth,      12,    "a stall in any stage, over the jitter that has built up") \
 	X(stall_share,       0.004, "and at most") \
+	X(stall_s,           0.1,   "the longest stall that is seen at the idle level") \
+	X(work_variance,     0.25,  "work is tested below this share of the duration's variance") \
+	X(hardware_jitter,   0.0007, "the jitter from which a stage may be off by that much either way") \
+	X(moved_margin,      1.35,  "the allowance on a level, over what a change of length explains") \
 	X(burst_level,       0.02,  "an idle device's burst is this high at least") \
 	X(burst_share,       0.025, "and this long at most") \
 	X(end_burst_share,   0.007, "one this long can pass for the boot's end") \
 	/* Types */ \
-	X(rail_level,        0.035, "how far another unit's rails move a stage's level") \
+	X(rail_level,        0.04,  "how far another unit's rails move a stage's level") \
 	X(rail_supply,       1.5,   "the factor on its limits for the gain and the offset") \
-	X(late_share,        0.05,  "the end of a boot, in which units differ") \
-	X(loaded_share,      0.2,   "the same if its late loads differ, and training has not shown such") \
-	X(late_longest,      0.22,  "and at most, where it has no landmarks") \
+	X(late_share,        0.03,  "the end of a boot, in which units differ") \
+	X(late_longest,      0.13,  "and at most, where it has no landmarks") \
+	X(late_saving,       0.025, "a unit ends at most this much sooner, besides half of that end") \
 	X(late_load,         0.2,   "the most that their loads differ there") \
 	X(least_load,        0.015, "and the least that counts as a load") \
 	X(late_stretch,      1.2,   "the share by which their configuration changes a stage's length") \
 	X(shown_share,       0.5,   "what is left of those levels if the boots are of several units") \
 	X(early_load,        0.045, "the least limit on a load that comes on before that end") \
 	/* Modes */ \
-	X(split_score,       1.3,   "training boots that score more are tried as another group") \
-	X(group_score,       2,     "one or two of them stay in the group up to this score") \
+	X(group_latitude,    6,     "a boot joins n others up to a score of 1, and this over n") \
+	X(lot_score,         1.3,   "the same score for the units of a lot") \
 	X(mode_share,        0.3,   "the share of the boots that a mode needs") \
 	X(borrow_below,      10,    "a mode of fewer boots borrows from another") \
 	X(skip_share,        0.015, "a warm mode that is this much shorter leaves out a stage")

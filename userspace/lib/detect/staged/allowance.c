@@ -27,11 +27,15 @@ static inline int blocks_near(const struct bpv_stage_table *table, const struct 
 	return count;
 }
 
-/* A wait keeps its level: the most time that the boot gains at a level where good boots dwell. */
+/*
+ * A wait keeps its level, and draws little more than idling: the most time that the boot gains at
+ * such a level, where good boots dwell.
+ */
 static float time_waited(const struct bpv_stage_table *table, const struct bpv_stage_row *row)
 {
 	int judged = table->good->count, own = table->good->own, from = 0, to = 0;
 	float least = bpv_tuning.wait_least_share * table->good->stages->scale.blocks;
+	float highest = fmaxf(bpv_tuning.rest_level, bpv_tuning.wait_level * table->idle);
 	bool ends_idle = row == &table->rows[table->count - 1] && !table->open;
 	float most = 0, tried = NAN, margin = bpv_level_margin(table);
 
@@ -46,15 +50,13 @@ static float time_waited(const struct bpv_stage_table *table, const struct bpv_s
 			peak = sum / found;
 		}
 		if (found < MAX(most, least) || fabsf(peak - tried) < margin / 4 ||
-		    (ends_idle && fabsf(peak - table->idle) < margin))
+		    peak > highest || (ends_idle && fabsf(peak - table->idle) < margin))
 			continue;
 		tried = peak;
 		for (int b = 0; b < own; b++)
 			usual += (float)blocks_near(table, row, b, peak, NULL) / own;
-		if (found - usual > most && 4 * usual >= least &&
-		    (peak < bpv_tuning.rest_level ||
-		     usual >= bpv_tuning.wait_majority * row->usual))
-			most = found - usual;
+		if (usual >= MIN(least, row->usual / 2))
+			most = MAX(most, found - usual);
 	}
 	return most;
 }
@@ -118,9 +120,14 @@ static void allow(const struct bpv_stage_table *table, struct bpv_stage_row *row
 	float late = place * place * place, wait = tuning->wait_share * blocks * late;
 	float stall =
 		MIN(tuning->stall_growth * jitter * late * late, tuning->stall_share * blocks);
-	float usual = row->level[0], waited = 0, change, moved;
+	/* Jitter of a block or so comes from hardware, and has long tails. */
+	float outlier = tuning->stall_share * blocks *
+			bpv_square(MIN(row->prior / (tuning->hardware_jitter * blocks), 1));
+	float usual = row->level[0], change, moved;
 
-	if (blocks * bpv_block_s(&stages->scale) < tuning->wait_window_s)
+	/* One that is seen needs no jitter before it. */
+	row->stalled *= tuning->wait_margin * late;
+	if (!bpv_may_wait(&stages->scale))
 		wait = 0;
 	else if (blocks_below(table, row, tuning->idle_level) < tuning->wait_least_share * blocks)
 		wait *= bpv_square(MIN(jitter / (tuning->wait_jitter * blocks), 1));
@@ -128,10 +135,11 @@ static void allow(const struct bpv_stage_table *table, struct bpv_stage_row *row
 	if (wait > stall &&
 	    (last || (row[1].landmark == row->landmark + 1 &&
 		      row->to[judged] - row->from[judged] > row->usual + stall / 2)))
-		waited = MIN(tuning->wait_margin * time_waited(table, row), wait);
-	row->longer = MAX(stall, waited);
-	row->shorter = MIN(MAX(wait, stall),
-			   tuning->rest_saving * blocks_below(table, row, tuning->rest_level));
+		row->waited = MIN(tuning->wait_margin * time_waited(table, row), wait);
+	row->longer = MAX(MAX(stall, row->stalled), MAX(row->waited, outlier));
+	row->shorter = MAX(MIN(MAX(wait, stall),
+			       tuning->rest_saving * blocks_below(table, row, tuning->rest_level)),
+			   outlier);
 	row->skips = table->good->may_skip && !last && row[1].landmark > row->landmark + 1 &&
 		     row->to[judged] - row->from[judged] < row->usual - tuning->skip_share * blocks;
 	if (row->skips)
@@ -140,10 +148,12 @@ static void allow(const struct bpv_stage_table *table, struct bpv_stage_row *row
 		row->longer = MAX(row->longer, tuning->end_burst_share * blocks);
 
 	/* Time that a stage of several levels gains or loses moves its mean. A stall is at idle. */
-	change = MAX(fabsf(row->to[judged] - row->from[judged] - row->usual), waited);
+	change = MAX(fabsf(row->to[judged] - row->from[judged] - row->usual), row->waited) + 1;
+	stall = MAX(stall, row->stalled);
 	moved = half_range(table, row) * change / (row->usual + change) +
 		fmaxf(usual - table->idle, 0) * stall / (row->usual + stall);
-	row->level_allowance = hypotf(stages->level_floor * fmaxf(usual, 1), fmaxf(moved, 0));
+	row->level_allowance = hypotf(table->level_floor * fmaxf(usual, 1),
+				      fmaxf(tuning->moved_margin * moved, 0));
 }
 
 void bpv_set_allowances(struct bpv_stage_table *table)

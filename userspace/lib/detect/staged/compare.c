@@ -37,6 +37,13 @@ struct bpv_difference bpv_run_test(const struct bpv_stage_table *table, enum bpv
 					.to = table->rows[last].to[judged] };
 }
 
+float bpv_timing_error(const struct bpv_stage_table *table, int first, int last)
+{
+	return sqrtf(bpv_square(table->timing_allowance) +
+		     bpv_square(table->seen->errors[table->rows[first].landmark]) +
+		     bpv_square(table->seen->errors[table->rows[last + 1].landmark]));
+}
+
 static struct bpv_difference test_duration(const struct bpv_stage_table *table, int first, int last)
 {
 	struct bpv_difference test = bpv_run_test(table, BPV_TEST_DURATION, first, last);
@@ -44,7 +51,7 @@ static struct bpv_difference test_duration(const struct bpv_stage_table *table, 
 	struct bpv_prediction good;
 	float allowance = 0, stretch = 0;
 
-	if (last == table->count - 1)
+	if (last == table->count - 1 || table->open)
 		return test;
 	good = bpv_predict_duration(table, first, last, bpv_duration_prior(table, first, last));
 	test.usual = good.mean * table->clock;
@@ -53,9 +60,7 @@ static struct bpv_difference test_duration(const struct bpv_stage_table *table, 
 		allowance = MAX(allowance, test.found > test.usual ? row->longer : row->shorter);
 		stretch += row->stretch;
 	}
-	allowance = sqrtf(bpv_square(allowance) + bpv_square(table->timing_allowance) +
-			  bpv_square(table->seen->errors[from->landmark]) +
-			  bpv_square(table->seen->errors[end->landmark])) +
+	allowance = hypotf(allowance, bpv_timing_error(table, first, last)) +
 		    (first ? 0 : bpv_edge_allowance(table));
 	test.evidence = bpv_evidence(
 		&table->rule, &good,
@@ -121,7 +126,7 @@ static int lost_in(const struct bpv_stage_table *table, int row)
 	int end =
 		row + 1 < table->count ? table->rows[row + 1].landmark : table->good->stages->count;
 
-	if (bpv_is_unknown_late(&table->rows[row]))
+	if (bpv_is_unknown_late(&table->rows[row]) || (table->open && row + 1 == table->count))
 		return 0;
 	return table->seen->lost[end] - table->seen->lost[table->rows[row].landmark];
 }
@@ -133,14 +138,14 @@ static struct run test_run(const struct bpv_stage_table *table, const struct sum
 	const struct bpv_stage_row *rows = table->rows;
 	float apart = bpv_tuning.run_apart * table->good->stages->scale.blocks, one, other;
 	struct run run = { .first = last + 1 - MAX(length, 1) };
+	struct bpv_difference work = bpv_test_work(table, run.first, last);
 	int judged = table->good->count;
 
-	if (length) {
-		run.differences[1] = test_level(table, sums, run.first, last);
-	} else {
-		run.differences[1] = bpv_test_occupancy(table, last);
-	}
 	run.differences[0] = test_duration(table, run.first, last);
+	if (work.evidence > run.differences[0].evidence)
+		run.differences[0] = work;
+	run.differences[1] =
+		length ? test_level(table, sums, run.first, last) : bpv_test_occupancy(table, last);
 	one = run.differences[0].evidence;
 	other = run.differences[1].evidence;
 	run.total = MAX(one, other);
@@ -202,7 +207,7 @@ void bpv_compare(const struct bpv_reference *good, const struct bpv_observation 
 	int lost = 0;
 
 	bpv_stage_table_init(&table, good, seen, open, slack);
-	chance = table.rule.chance + bpv_tuning.run_cost;
+	chance = table.rule.chance;
 	sums = sum_rows(&table);
 	runs = g_new0(struct run, table.count + 1);
 	for (int last = 0; last < table.count; last++) {

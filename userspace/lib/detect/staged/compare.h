@@ -9,6 +9,7 @@
 
 enum bpv_test {
 	BPV_TEST_DURATION,
+	BPV_TEST_WORK, /* the duration, less the time at the idle level */
 	BPV_TEST_LEVEL,
 	BPV_TEST_OCCUPANCY, /* the time that a stage spends in a band of levels */
 };
@@ -37,6 +38,11 @@ void bpv_compare(const struct bpv_reference *good, const struct bpv_observation 
 /* A test of the rows from @first to @last, with no result yet. */
 struct bpv_difference bpv_run_test(const struct bpv_stage_table *table, enum bpv_test test,
 				   int first, int last);
+
+/* How far the measured time from the start of row @first to the end of @last may be off. */
+float bpv_timing_error(const struct bpv_stage_table *table, int first, int last);
+
+struct bpv_difference bpv_test_work(const struct bpv_stage_table *table, int first, int last);
 
 /* The band in which row @index differs most. */
 struct bpv_difference bpv_test_occupancy(const struct bpv_stage_table *table, int index);

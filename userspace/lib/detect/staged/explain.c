@@ -38,12 +38,14 @@ static void lay_over(struct explainer *explainer)
 static void add_duration(const struct explainer *explainer, const struct bpv_difference *test,
 			 float score)
 {
+	static const char *const words[][2] = { { "shorter", "longer" },
+						{ "less work", "more work" } };
 	double change_s = (test->found - test->usual) * explainer->block_s;
 	int decimals = fabs(change_s) < 0.1 ? 3 : fabs(change_s) < 10 ? 2 : 0;
 
 	bpv_verdict_add(explainer->verdict, "timing", test->from * explainer->block_s,
 			test->to * explainer->block_s, score, "%.*f s %s", decimals, fabs(change_s),
-			change_s > 0 ? "longer" : "shorter");
+			words[test->test == BPV_TEST_WORK][change_s > 0]);
 }
 
 static void add_level(const struct explainer *explainer, const struct bpv_difference *test,
@@ -160,7 +162,10 @@ void bpv_explain(const struct bpv_trial *trial, const struct bpv_stages *stages,
 		const struct bpv_difference *test = &comparison->differences[i];
 		float own = MIN(test->evidence / comparison->bar / margin, score);
 
-		if (test->test == BPV_TEST_DURATION)
+		/* A stage may be listed only for the landmarks that it lacks. */
+		if (test->evidence < 1 && verdict->finding_count)
+			continue;
+		if (test->test == BPV_TEST_DURATION || test->test == BPV_TEST_WORK)
 			add_duration(&explainer, test, own);
 		else if (test->test == BPV_TEST_LEVEL)
 			add_level(&explainer, test, own);

@@ -160,6 +160,15 @@ static int core_size(const struct bpv_stages *stages)
 	return lenders < CORE_BOOTS && stages->own > CORE_BOOTS ? CORE_BOOTS : 1;
 }
 
+/*
+ * The score up to which a boot joins so many @alike ones. One that just fails the limits of a few
+ * is more likely a rare good boot than a changed one.
+ */
+static float latitude(int alike)
+{
+	return 1 + bpv_tuning.group_latitude / MAX(alike, CORE_BOOTS);
+}
+
 /* Returns how many of the stages' own boots are alike. They come first in @order. */
 static int search_forward(const struct bpv_stages *stages, struct ranked *order)
 {
@@ -168,6 +177,7 @@ static int search_forward(const struct bpv_stages *stages, struct ranked *order)
 	rank_from_centre(stages, order);
 	while (joined < own) {
 		int most = MIN(joined + MAX(joined / 2, 1), own), before = joined;
+		float bar = stages->type ? bpv_tuning.lot_score : latitude(joined);
 		struct bpv_reference good;
 
 		bpv_reference_init(&good, stages, -1);
@@ -186,9 +196,7 @@ static int search_forward(const struct bpv_stages *stages, struct ranked *order)
 				order[b].value = INFINITY;
 		}
 		qsort(order + joined, own - joined, sizeof(*order), by_value);
-		while (joined < most &&
-		       order[joined].value <= (before < CORE_BOOTS ? bpv_tuning.group_score :
-								     bpv_tuning.split_score))
+		while (joined < most && order[joined].value <= bar)
 			joined++;
 		if (joined == before)
 			break;
@@ -201,15 +209,10 @@ static void add_member(struct bpv_group *group, int boot)
 	g_array_append_val(group->members, boot);
 }
 
-/*
- * Returns those of @boots that fit no group. One that just fails is more likely a rare good boot
-* than a changed one. Limits that are not learned get no such latitude, nor do the units of a lot,
- * which are being inspected.
- */
+/* Returns those of @boots that fit no group. The units of a lot are being inspected, and must pass. */
 static struct bpv_group *join_groups(struct bpv_groups *groups, struct bpv_group *boots)
 {
 	struct bpv_group *left = bpv_group_new(boots->warm);
-	float latitude = groups->type ? 1 : bpv_tuning.group_score;
 
 	for (guint b = 0; b < boots->members->len; b++) {
 		struct bpv_group *closest;
@@ -219,8 +222,9 @@ static struct bpv_group *join_groups(struct bpv_groups *groups, struct bpv_group
 		closest = bpv_closest_group(groups, bpv_member(boots, b), boots->warm, CORE_BOOTS,
 					    &trial, &score);
 		bpv_observation_clear(&trial.seen);
-		if (!closest || score > latitude || trial.supply_score > 1 ||
-		    trial.comparison.gross_score > 1 || closest->warm != boots->warm)
+		if (!closest || score > (groups->type ? 1 : latitude(closest->stages.own)) ||
+		    trial.supply_score > 1 || trial.comparison.gross_score > 1 ||
+		    closest->warm != boots->warm)
 			closest = left;
 		else if (closest->members->len >= BPV_MAX_OWN_BOOTS)
 			groups->scores[bpv_member(boots, b)] = score;

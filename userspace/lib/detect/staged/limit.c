@@ -71,9 +71,10 @@ float bpv_evidence(const struct bpv_rule *rule, const struct bpv_prediction *goo
 		   float allowance)
 {
 	float freedom = good->freedom + bpv_tuning.prior_freedom;
-	float share = deviation / bpv_limit(rule, good, allowance);
+	float free = bpv_tuning.free_share * allowance;
+	float share = MAX(fabsf(deviation) - free, 0) / bpv_limit(rule, good, allowance - free);
 
-	if (isnan(share))
+	if (isnan(share + deviation))
 		return 0;
 	return freedom / 2 * log1pf(share * share * rule->t_squared[good->freedom] / freedom);
 }

@@ -4,7 +4,8 @@
  *
  * A test's evidence is -ln of the chance of so large a deviation in a good boot. It fails at
  * ln(tests / false_alarms), so that by Bonferroni's bound a good boot fails any with at most that
- * chance. An allowance, for what the boots cannot have shown, widens the limit in quadrature.
+ * chance. An allowance, for what the boots cannot have shown, widens the limit in quadrature, and a
+ * deviation within a part of it is no evidence at all.
  */
 #ifndef BPV_STAGED_LIMIT_H
 #define BPV_STAGED_LIMIT_H

@@ -8,6 +8,8 @@
 
 /* Even with few blocks, the one at each end of a stage may be at any level. */
 #define BOUNDARY_BLOCKS 2
+/* A change below this share of the floor may be a short burst that the running median has kept. */
+#define LEAST_SHARE 0.75f
 /* One or two boots cannot show how a stage's random bursts vary. */
 #define LEAST_BOOTS 3
 
@@ -18,9 +20,10 @@ struct histograms {
 	int from[BPV_MAX_BOOTS + 1], to[BPV_MAX_BOOTS + 1];
 	int low, high; /* the bins that are used */
 	float floor; /* the least limit, in blocks */
-	int margin; /* in bins, for a level that has drifted */
+	float margin; /* in bins, for a level that has drifted */
 	int missing[BPV_MAX_BOOTS + 1]; /* blocks that may be at any level; -1 if none is seen */
-	guint16 (*below)[BPV_BINS + 1]; /* the blocks in lower bins */
+	/* The blocks in lower bins: without the bursts of an idle device, and with them. */
+	guint16 (*below)[2][BPV_BINS + 1];
 };
 
 static float level_of(float bin)
@@ -35,18 +38,9 @@ static int idles_after(const struct histograms *counts)
 	int lasting = bpv_tuning.wait_least_share * table->good->stages->scale.blocks;
 	int soonest = G_MAXINT;
 
-	for (int b = 0; b < table->good->own; b++) {
-		const float *smooth = table->good->boots[b]->smooth;
-		int end = 0;
-
-		for (int j = counts->from[b], run = 0; j < counts->to[b]; j++) {
-			run = fabsf(smooth[j] - table->idle) > bpv_tuning.settled_level ? run + 1 :
-											  0;
-			end = run > lasting ? j - counts->from[b] : end;
-		}
-		soonest = MIN(soonest, end - lasting / 4);
-	}
-	return soonest;
+	for (int b = 0; b < table->good->own; b++)
+		soonest = MIN(soonest, table->good->boots[b]->settles - counts->from[b]);
+	return soonest - lasting / 4;
 }
 
 /* The length of a short rise from the idle level that starts at block @from, or 0. */
@@ -84,43 +78,57 @@ static void find_range(struct histograms *counts)
 	counts->high = high + 1;
 }
 
-/* What may be a burst of the idle device is no evidence either way. */
+/* What may be a burst of the idle device counts at its own level or as idling, as suits the boot. */
 static void count_blocks(struct histograms *counts)
 {
 	const struct bpv_stage_table *table = counts->table;
 	int idle = counts->last && table->good->stages->restless ? idles_after(counts) : G_MAXINT;
+	int idle_bin = CLAMP(BPV_BINS_PER_LOG * logf(1 + fmaxf(table->idle, 0)), counts->low,
+			     counts->high - 1);
 
 	for (int b = 0; b <= table->good->count; b++) {
 		const struct bpv_observation *boot = bpv_column_boot(table, b);
-		guint16 *below = counts->below[b];
+		guint16 *least = counts->below[b][0], *most = counts->below[b][1];
 
-		for (int j = counts->from[b]; j < counts->to[b]; j++) {
-			int burst = j - counts->from[b] >= idle ? burst_at(table, boot, j) : 0;
-
-			if (burst) {
-				counts->missing[b] += boot == table->seen ? burst : 0;
-				j += burst - 1;
-			} else if (isnan(boot->smooth[j])) {
+		for (int j = counts->from[b], burst = 0; j < counts->to[b]; j++) {
+			if (!burst && j - counts->from[b] >= idle)
+				burst = burst_at(table, boot, j);
+			if (isnan(boot->smooth[j])) {
 				counts->missing[b]++;
-			} else {
-				below[boot->bins[j] + 1]++;
+				continue;
 			}
+			most[boot->bins[j] + 1]++;
+			(burst ? most : least)[(burst ? idle_bin : boot->bins[j]) + 1]++;
+			burst -= burst > 0;
 		}
-		for (int bin = counts->low; bin < counts->high; bin++)
-			below[bin + 1] += below[bin];
+		for (int bin = counts->low; bin < counts->high; bin++) {
+			least[bin + 1] += least[bin];
+			most[bin + 1] += most[bin];
+		}
 	}
+}
+
+/* The blocks below a @bin that need not be whole. */
+static float count_below(const struct histograms *counts, const guint16 *below, float bin)
+{
+	int whole;
+
+	bin = CLAMP(bin, counts->low, counts->high);
+	whole = MIN((int)bin, counts->high - 1);
+	return below[whole] + (bin - whole) * (below[whole + 1] - below[whole]);
 }
 
 /* The least or the @most that a boot may have spent from the bin @low to @high. */
 static float time_in(const struct histograms *counts, int column, int low, int high, bool most)
 {
-	const guint16 *below = counts->below[column];
-	int margin = most ? counts->margin : 0;
+	const guint16 *below = counts->below[column][most];
 
 	if (counts->missing[column] < 0)
 		return NAN;
-	return below[MIN(high + margin, counts->high)] - below[MAX(low - margin, counts->low)] +
-	       (most ? counts->missing[column] : 0);
+	if (!most)
+		return below[MIN(high, counts->high)] - below[low];
+	return count_below(counts, below, high + counts->margin) -
+	       count_below(counts, below, low - counts->margin) + counts->missing[column];
 }
 
 static float allowance_for(const struct histograms *counts, const struct bpv_difference *test)
@@ -143,7 +151,7 @@ static float allowance_for(const struct histograms *counts, const struct bpv_dif
 	if (counts->last && more && table->good->stages->restless && test->band[1] > table->idle)
 		allowance = hypotf(allowance,
 				   bpv_tuning.end_burst_share * table->good->stages->scale.blocks);
-	return hypotf(allowance, counts->floor) +
+	return hypotf(allowance, counts->floor) + (more && test->band[0] < 1 ? row->stalled : 0) +
 	       (row == table->rows ? bpv_edge_allowance(table) : 0);
 }
 
@@ -154,7 +162,7 @@ static void test_band(const struct histograms *counts, int low, int high, bool m
 	const struct bpv_reference *reference = counts->table->good;
 	const struct bpv_stage_row *row = counts->row;
 	int boots = row->shared ? reference->count : reference->own, shown = 0;
-	float times[BPV_MAX_BOOTS], least = counts->floor / 2, sum = 0, share, variance;
+	float times[BPV_MAX_BOOTS], least = counts->floor * LEAST_SHARE, sum = 0, share, variance;
 	struct bpv_difference test = *worst;
 	struct bpv_prediction good;
 
@@ -189,7 +197,9 @@ static void test_band(const struct histograms *counts, int low, int high, bool m
 struct bpv_difference bpv_test_occupancy(const struct bpv_stage_table *table, int index)
 {
 	struct bpv_difference worst = bpv_run_test(table, BPV_TEST_OCCUPANCY, index, index);
-	g_autofree void *below = g_new0(guint16, (table->good->count + 1) * (BPV_BINS + 1));
+	g_autofree void *below = g_new0(guint16, (table->good->count + 1) * 2 * (BPV_BINS + 1));
+	int own = table->good->own;
+	float margin;
 	struct histograms counts = {
 		.table = table,
 		.row = &table->rows[index],
@@ -197,10 +207,9 @@ struct bpv_difference bpv_test_occupancy(const struct bpv_stage_table *table, in
 		.below = below,
 	};
 
-	counts.margin = CLAMP(
-		lroundf(BPV_BINS_PER_LOG / 2.0f *
-			MIN(bpv_level_margin(table) + counts.row->rails + counts.row->load, 1)),
-		1, BPV_BINS);
+	/* Few boots have not shown how far a level strays. */
+	margin = (1 + 1.0f / own) * bpv_level_margin(table) + counts.row->rails + counts.row->load;
+	counts.margin = CLAMP(BPV_BINS_PER_LOG / 2.0f * MIN(margin, 1), 1, BPV_BINS);
 	counts.floor =
 		MIN(bpv_tuning.occupancy_floor,
 		    BOUNDARY_BLOCKS + bpv_tuning.occupancy_floor *
@@ -215,5 +224,9 @@ struct bpv_difference bpv_test_occupancy(const struct bpv_stage_table *table, in
 				test_band(&counts, low, low + width, false, &worst);
 		}
 	}
+	/* A long stage holds more code, and its counts owe less to its ends. */
+	worst.evidence *=
+		powf(counts.row->usual / table->good->stages->scale.blocks / bpv_tuning.band_stage,
+		     bpv_tuning.band_exponent * MIN(own / bpv_tuning.borrow_below, 1));
 	return worst;
 }

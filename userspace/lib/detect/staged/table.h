@@ -26,8 +26,12 @@ struct bpv_stage_row {
 	bool shared; /* the lending boots have this stage too */
 	float usual; /* its duration */
 	float prior; /* the deviation that its neighbours suggest for that */
+	float variance, covariance; /* of that duration, and between it and the next row's */
 	float longer, shorter; /* allowances for stalls and waits */
 	float level_allowance;
+	float waited; /* the part of @longer that is for a wait */
+	float rest[BPV_MAX_BOOTS + 1], rest_error; /* the time at the idle level */
+	float stalled; /* the rest that the judged boot has gained, as far as a stall explains it */
 	/* What another unit of a type may differ by, without that being any evidence: */
 	float rails, load; /* in level */
 	float stretch; /* in length */
@@ -40,9 +44,10 @@ struct bpv_stage_table {
 	int count;
 	struct bpv_stage_row *rows;
 	struct bpv_rule rule;
-	float *jitters; /* of each run, by its first and its last row; negative until it is needed */
+	float level_floor; /* the least limit on a level */
 	float level_prior; /* the usual deviation of a stage's level */
 	float idle; /* the good boots' final level */
+	bool shows_rest; /* that is far enough below the usual draw */
 	float timing_allowance;
 	float late_from; /* where the units of a type begin to differ */
 	float clock; /* the boot's durations over the good ones' */
@@ -66,15 +71,31 @@ static inline const struct bpv_observation *bpv_column_boot(const struct bpv_sta
 /* How far a steady level may lie from where the good boots have it. */
 static inline float bpv_level_margin(const struct bpv_stage_table *table)
 {
-	return MAX(table->good->stages->level_floor,
-		   bpv_tuning.band_deviations * table->level_prior);
+	return MAX(table->level_floor, bpv_tuning.band_deviations * table->level_prior);
+}
+
+static inline bool bpv_may_wait(const struct bpv_scale *scale)
+{
+	return scale->blocks * bpv_block_s(scale) >= bpv_tuning.wait_window_s;
 }
 
 /* The whole blocks of @row in that @column, less @trim at each end. False if it is not seen. */
 bool bpv_row_blocks(const struct bpv_stage_table *table, const struct bpv_stage_row *row,
 		    int column, int trim, int *from, int *to);
 
+/* Whether the change of lag from landmark @before to @k is undone by what follows. */
+bool bpv_is_stray(const struct bpv_stage_table *table, int before, int k);
+
+/*
+ * Whether there is no such change. An open boot has no end to bear one out, and its last landmarks
+ * may be look-alikes of later ones, so it is followed only that far.
+ */
+bool bpv_keeps_pace(const struct bpv_stage_table *table, int before, int k);
+
+void bpv_set_priors(struct bpv_stage_table *table);
+void bpv_measure_rest(struct bpv_stage_table *table);
 void bpv_set_allowances(struct bpv_stage_table *table);
+void bpv_fit_clock(struct bpv_stage_table *table);
 
 /* How many of the good boots have all the stages from row @first to @last. */
 int bpv_run_boots(const struct bpv_stage_table *table, int first, int last);
@@ -83,7 +104,7 @@ int bpv_run_boots(const struct bpv_stage_table *table, int first, int last);
 struct bpv_prediction bpv_predict_duration(const struct bpv_stage_table *table, int first, int last,
 					   float prior);
 
-/* The deviation that its neighbours of as many stages suggest for that time. */
+/* The deviation that its stages, and their neighbours, suggest for that time. */
 float bpv_duration_prior(const struct bpv_stage_table *table, int first, int last);
 
 #endif

@@ -8,30 +8,46 @@
 #define LEAST_PLACES 8
 /* Over so many, the errors of the stages' rails have cancelled. */
 #define MANY_PLACES 25
-
-/* The block after the last lasting stretch that is away from the boot's final level. */
-static int settles_at(const struct bpv_observation *boot, const struct bpv_scale *scale)
-{
-	int lasting = bpv_tuning.wait_least_share * scale->blocks, end = 0;
-	float idle = bpv_final_level(boot, scale);
-
-	for (int j = 0, run = 0; j < MIN(boot->blocks, scale->blocks); j++) {
-		run = fabsf(boot->smooth[j] - idle) > bpv_tuning.settled_level ? run + 1 : 0;
-		end = run > lasting ? j + 1 : end;
-	}
-	return end;
-}
+/* Stretches are alike if they differ by less than one part in so many. */
+#define ALIKE_STRETCH 4
+/* No texture lasts longer than this share of the window. */
+#define LONGEST_TEXTURE 0.2f
 
 /* Services that start in any order leave no landmarks, so the last long stage has them all. */
-static float late_start(const struct bpv_stages *stages, float load)
+static float late_start(const struct bpv_stages *stages)
 {
-	float share =
-		load > bpv_tuning.least_load ? bpv_tuning.loaded_share : bpv_tuning.late_share;
-	int end = settles_at(stages->boots, &stages->scale), k = stages->count - 1;
+	int end = stages->boots->settles, k = stages->count - 1;
 
-	while (k && stages->landmarks[k].at > (1 - share) * end)
+	while (k && stages->landmarks[k].at > (1 - bpv_tuning.late_share) * end)
 		k--;
 	return MAX(stages->landmarks[k].at, (1 - bpv_tuning.late_longest) * end);
+}
+
+static float stretch_of(const struct bpv_stage_table *table, int row)
+{
+	int judged = table->good->count;
+
+	return (table->rows[row].to[judged] - table->rows[row].from[judged]) /
+		       table->rows[row].usual -
+	       1;
+}
+
+/* A last stage with a texture has many landmarks, which its configuration stretches all alike. */
+static float stretched_from(const struct bpv_stage_table *table, float late_from)
+{
+	const struct bpv_landmark *landmarks = table->good->stages->landmarks;
+	int row = table->count - 2;
+	float stretch;
+
+	while (row > 0 && landmarks[table->rows[row].landmark].at > late_from)
+		row--;
+	if (row < 0 || landmarks[table->rows[row + 1].landmark].at <= late_from)
+		return late_from;
+	stretch = stretch_of(table, row);
+	while (row && fabsf(stretch_of(table, row - 1) - stretch) < fabsf(stretch) / ALIKE_STRETCH)
+		row--;
+	return MAX(MIN(landmarks[table->rows[row].landmark].at, late_from),
+		   late_from - LONGEST_TEXTURE * table->good->stages->scale.blocks);
 }
 
 struct loads {
@@ -68,6 +84,22 @@ static bool strays_early(const struct bpv_stage_table *table, const struct bpv_s
 	return !table->open && k < stages->count && stages->landmarks[k].at < table->late_from;
 }
 
+/* A boot that stops before its late part, or soon into it, has no late load. */
+static bool has_late_part(const struct bpv_stage_table *table)
+{
+	const struct bpv_reference *good = table->good;
+	const struct bpv_stage_row *row = &table->rows[table->count - 1];
+	float least = INFINITY;
+
+	while (row > table->rows && good->stages->landmarks[row->landmark].at > table->late_from)
+		row--;
+	for (int b = 0; b < good->own; b++)
+		least = fminf(least, good->boots[b]->settles - row->from[b]);
+	return table->seen->settles - row->from[good->count] >=
+	       least - bpv_tuning.late_saving * good->stages->scale.blocks -
+		       MAX(good->stages->boots->settles - table->late_from, 0) / 2;
+}
+
 void bpv_allow_for_units(struct bpv_stage_table *table)
 {
 	const struct bpv_stages *stages = table->good->stages;
@@ -80,11 +112,9 @@ void bpv_allow_for_units(struct bpv_stage_table *table)
 	loads = measure_loads(table->good, table->seen);
 	load = fminf(table->open ? NAN : loads.apart, bpv_tuning.late_load);
 	share = shows_units(&loads) ? bpv_tuning.shown_share : 1;
-	table->late_from = late_start(stages, shows_units(&loads) ? 0 : load);
+	table->late_from = stretched_from(table, late_start(stages));
 	/* A boot that has stopped before the late part has no late load. */
-	allowed = !table->good->same_unit &&
-		  (table->open || settles_at(table->seen, &stages->scale) >
-					  (1 - bpv_tuning.late_share) * table->late_from);
+	allowed = !table->good->same_unit && (table->open || has_late_part(table));
 	for (struct bpv_stage_row *row = table->rows; row < table->rows + table->count; row++) {
 		float from = stages->landmarks[row->landmark].at;
 		float late = from + row->usual - MAX(from, table->late_from);
@@ -93,7 +123,7 @@ void bpv_allow_for_units(struct bpv_stage_table *table)
 		if (!allowed || strays_early(table, row) ||
 		    (late < 1 && row < &table->rows[table->count - 1]))
 			continue;
-		row->load = table->open ? load : share * load;
+		row->load = load;
 		row->stretch = shows_units(&loads) ? 0 : bpv_tuning.late_stretch * MAX(late, 0);
 	}
 }
@@ -136,7 +166,8 @@ static int read_excess(const struct bpv_stage_table *table, float *places, float
 		good = bpv_predict(column, own, own, 0);
 		places[count] = places[i];
 		excess[count] = excess[i] - good.mean;
-		count += !isnan(excess[count]) && good.variance < bpv_square(bpv_tuning.rail_level);
+		count += !isnan(excess[count]) &&
+			 good.variance < bpv_square(bpv_tuning.early_load / 2);
 	}
 	return count;
 }
@@ -196,7 +227,6 @@ void bpv_explain_new_unit(const struct bpv_stages *stages, struct bpv_verdict *v
 	double block_s = bpv_block_s(&stages->scale);
 
 	bpv_verdict_add(
-		verdict, "late", late_start(stages, bpv_tuning.late_load) * block_s,
-		stages->scale.blocks * block_s, 0,
+		verdict, "late", late_start(stages) * block_s, stages->scale.blocks * block_s, 0,
 		"like its type until late loads, such as ports, switch on; accept it if good");
 }
