@@ -123,6 +123,7 @@ size_t bpv_bins_feed(struct bpv_bins *bins, const float *samples, size_t count, 
 		if (own.count > 2 * own.width + 4 && is_step(&own, own.count - own.width - 1, step))
 			break;
 	}
+	own.steps += step->height != 0;
 	*bins = own;
 	return taken;
 }
@@ -152,6 +153,16 @@ struct bpv_step bpv_bins_find_step(const struct bpv_bins *bins, double due_s, do
 			best = step;
 	}
 	return best;
+}
+
+int64_t bpv_bins_steps_since(const struct bpv_bins *bins, double from_s)
+{
+	int64_t steps = 0;
+
+	for (uint64_t bin = MAX(from_s / bins->bin_s, bins->width + 1);
+	     bin + bins->width < bins->count; bin++)
+		steps += is_step(bins, bin, &(struct bpv_step){ 0 });
+	return steps;
 }
 
 double bpv_bins_mean(const struct bpv_bins *bins, double from_s, double to_s)

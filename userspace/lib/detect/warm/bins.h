@@ -18,6 +18,7 @@ struct bpv_step {
 struct bpv_bins {
 	double bin_s;
 	uint64_t count;
+	int64_t steps;
 	uint64_t on_since; /* the bin in which the device last left the off level, or 0 */
 	size_t mask; /* the ring holds @mask + 1 sums */
 	uint64_t *sums; /* of the levels before each bin; they wrap */
@@ -59,6 +60,9 @@ static inline double bpv_bins_delay_s(const struct bpv_bins *bins)
 
 /* The nearest step within @range_s of @due_s. Its height is 0 if there is none. */
 struct bpv_step bpv_bins_find_step(const struct bpv_bins *bins, double due_s, double range_s);
+
+/* How many steps the stream has had since @from_s, which is remembered. */
+int64_t bpv_bins_steps_since(const struct bpv_bins *bins, double from_s);
 
 /* The mean level between two times that are remembered. */
 double bpv_bins_mean(const struct bpv_bins *bins, double from_s, double to_s);

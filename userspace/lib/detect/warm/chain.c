@@ -10,6 +10,8 @@
 #define DEVIATIONS 4
 /* The most segments, or levels, in a loop's turn. */
 #define TURN 4
+/* The one at its end, and one for noise or a ramp. */
+#define STEPS_PER_SEGMENT 2
 /* So much of a boot ROM may be a cold boot's wait for supplies and clocks. */
 #define COLD_SHARE 0.25
 /* A first step may be off by this share of its height. It only saves time. */
@@ -98,6 +100,17 @@ static double range_s(const struct bpv_chain *chain)
 	return fmin(DEVIATIONS * sqrt(chain->at_variance), chain->segment->seconds / 2);
 }
 
+/* How far apart a running device would have its steps. Hum or a loop puts one near any time. */
+static double chance_spacing_s(const struct bpv_chain *chain, const struct bpv_bins *bins)
+{
+	double rate = 1 / (bpv_tuning.warm_scales * chain->segment->seconds);
+
+	if (bins->steps > chain->steps)
+		rate += (double)(bins->steps - chain->steps) /
+			(bpv_bins_now_s(bins) - chain->started_s);
+	return 1 / rate;
+}
+
 /*
  * Looks for the step at one end of the next segment, which is due at *@at_s, and moves that there.
  * Any height will do: other code comes before the boot ROM, and other firmware may follow it.
@@ -107,8 +120,8 @@ static double time_step(const struct bpv_chain *chain, const struct bpv_bins *bi
 {
 	struct bpv_step step = bpv_bins_find_step(bins, *at_s, range_s(chain));
 	double spread = sqrt(chain->at_variance);
-	double evidence = rarity(bpv_tuning.warm_scales * chain->segment->seconds, spread) -
-			  misfit(step.at_s - *at_s, spread);
+	double evidence =
+		rarity(chance_spacing_s(chain, bins), spread) - misfit(step.at_s - *at_s, spread);
 
 	if (!step.height || !(evidence > 0) ||
 	    fabs(step.at_s - *at_s) > chain->segment->seconds / 2)
@@ -127,6 +140,7 @@ static void move_on(struct bpv_chain *chain, const struct bpv_bins *bins, double
 		chain->segment = NULL;
 		return;
 	}
+	chain->steps += STEPS_PER_SEGMENT;
 	chain->at_s = at_s;
 	chain->at_variance += length_variance(segment, bins);
 	chain->due_s = at_s + segment->seconds + range_s(chain) + bpv_bins_delay_s(bins);
@@ -160,6 +174,8 @@ static bool join(struct bpv_chain *chain, const struct bpv_opening *opening,
 		.segment = segment,
 		.at_s = end_s - segment->seconds,
 		.at_variance = length_variance(segment, bins),
+		.started_s = end_s,
+		.steps = bins->steps,
 		.fit = { .offset_variance = drift, .gain_variance = drift },
 	};
 	for (size_t i = first; i < segment->end_part; i++) {
@@ -186,8 +202,11 @@ bool bpv_chain_start(struct bpv_chain *chain, const struct bpv_opening *opening,
 		if (++first == segment->end_part)
 			return false;
 	}
-	if (first == segment->first_part)
+	if (first == segment->first_part) {
+		chain->started_s = chain->at_s;
+		chain->steps += STEPS_PER_SEGMENT - bpv_bins_steps_since(bins, chain->at_s);
 		add(chain, time_step(chain, bins, &chain->at_s));
+	}
 	chain->at_variance = 0;
 	move_on(chain, bins, step->at_s);
 	return true;

@@ -22,6 +22,8 @@ struct bpv_chain {
 	const struct bpv_segment *segment; /* the next one; NULL once the chain has ended */
 	double at_s, at_variance; /* its start in the stream, unsure after a step that was missed */
 	double due_s; /* when the stream will have shown all of it */
+	double started_s; /* in the stream */
+	int64_t steps; /* the stream's count of steps, as far as the opening explains it */
 	struct bpv_fit fit;
 };
 

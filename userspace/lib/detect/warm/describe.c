@@ -17,7 +17,6 @@
 #define MOST_PARTS 8
 /* Even a noiseless level may be off by this share of the smallest step. */
 #define LEVEL_FLOOR 0.1
-#define MEDIAN_TO_DEVIATION 1.48
 
 /* A good boot as the search would see it. */
 struct aligned {
@@ -41,10 +40,8 @@ static double measure_noise(const struct describer *describer, const struct bpv_
 
 	bpv_points(model, boot, describer->opening->period_s, BPV_KEEP_IMPULSES, levels,
 		   describer->length + 1);
-	for (int i = 0; i < describer->length; i++)
-		levels[i] = fabsf(levels[i + 1] - levels[i]);
-	return MEDIAN_TO_DEVIATION * bpv_quantile_in_place(levels, describer->length, 0.5) /
-	       (G_SQRT2 * fabs(describer->opening->usual_draw));
+	return sqrt(bpv_noise_variance(levels, describer->length + 1)) /
+	       fabs(describer->opening->usual_draw);
 }
 
 static void fill(struct bpv_bins *bins, const float *samples, size_t count, uint64_t most)

@@ -1,0 +1,155 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+/*
+ * A board like the lab's: its processor draws much the same whatever it runs, with a few pulses, and
+ * half of that while it waits for its disk.
+ */
+#include <math.h>
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+
+#include "detect/warm/matcher.h"
+#include "model/judge.h"
+#include "model/train.h"
+
+#define RATE_HZ 1000
+#define LEAD_S 1
+#define WINDOW_S 18
+#define IDLE_LEVEL 0.5
+#define NOISE 0.012
+#define TRAINING_BOOTS 10
+#define TRIED_BOOTS 10
+#define HOUR_S 3600
+
+struct stage {
+	double seconds, level;
+};
+
+enum {
+	DISK = 14,
+	SERVICE = 15,
+	STAGES = 21
+};
+
+static const struct stage usual[STAGES + 1] = {
+	{ 0.28, 1 },	{ 0.015, 1.05 }, { 0.04, 1 },  { 0.03, 1.08 }, { 0.49, 1 },
+	{ 0.015, 1.3 }, { 3, 1 },	 { 0.5, 1.1 }, { 2, 1 },       { 0.3, 1.2 },
+	{ 3, 1 },	{ 0.4, 1.15 },	 { 0.5, 1 },   { 0.2, 1.1 },   { 0.02, IDLE_LEVEL },
+	{ 0.3, 1.1 },	{ 0.3, 1.3 },	 { 0.4, 1 },   { 0.3, 1.2 },   { 1, 1 },
+	{ 0.3, 1.1 },
+};
+
+/* The disk takes up to twice as long as @stages say, unless that is @exact. */
+static struct bpv_boot *play(const struct stage *stages, bool exact, uint32_t seed)
+{
+	struct bpv_boot *boot = bpv_boot_new("board", (LEAD_S + WINDOW_S) * RATE_HZ, RATE_HZ);
+	g_autoptr(GRand) random = g_rand_new_with_seed(seed);
+	double end_s = LEAD_S, level = 0;
+
+	boot->edge = LEAD_S * RATE_HZ;
+	for (size_t i = 0; i < boot->count; i++) {
+		if (i >= end_s * RATE_HZ) {
+			level = stages->seconds ? stages->level : IDLE_LEVEL;
+			end_s += stages->seconds *
+				 (level > IDLE_LEVEL || exact ?
+					  g_rand_double_range(random, 0.999, 1.001) :
+					  g_rand_double_range(random, 0, 2));
+			stages += stages->seconds > 0;
+		}
+		boot->samples[i] = level + g_rand_double_range(random, -NOISE, NOISE);
+	}
+	return boot;
+}
+
+static int train(void **state)
+{
+	struct bpv_train_options options = { .extraction = { 0.25, 0.15, .window_s = WINDOW_S } };
+	struct bpv_example examples[TRAINING_BOOTS] = { 0 };
+	g_auto(bpv_training) training = { 0 };
+
+	for (int b = 0; b < TRAINING_BOOTS; b++)
+		examples[b].boot = play(usual, false, b);
+	*state = bpv_train(examples, TRAINING_BOOTS, &options, &training, NULL);
+	for (int b = 0; b < TRAINING_BOOTS; b++)
+		bpv_boot_free((struct bpv_boot *)examples[b].boot);
+	return !*state;
+}
+
+static int forget(void **state)
+{
+	bpv_model_free(*state);
+	return 0;
+}
+
+/* With that @stage changed. The boots are anomalous for that @reason, or nominal if it is NULL. */
+static void expect(const struct bpv_model *model, int stage, double seconds, const char *reason)
+{
+	struct stage stages[STAGES + 1];
+
+	memcpy(stages, usual, sizeof(usual));
+	stages[stage].seconds += seconds;
+	for (int b = 0; b < TRIED_BOOTS; b++) {
+		g_autoptr(bpv_boot) boot = play(stages, stage == DISK, TRAINING_BOOTS + b);
+		g_autofree char *found = NULL;
+		struct bpv_verdict verdict;
+
+		bpv_judge(model, boot, &verdict);
+		found = bpv_verdict_reason(&verdict);
+		if (verdict.result != (reason ? BPV_ANOMALOUS : BPV_NOMINAL) ||
+		    !strstr(found, reason ?: ""))
+			fail_msg("score %.2f: %s", verdict.score, found);
+	}
+}
+
+static void passes_a_stall_of_the_disk(void **state)
+{
+	expect(*state, DISK, 0.1, NULL);
+}
+
+static void catches_a_sleep_that_is_no_stall(void **state)
+{
+	expect(*state, DISK, 0.4, "longer");
+}
+
+static void catches_work_within_the_disks_jitter(void **state)
+{
+	expect(*state, SERVICE, 0.03, "more work");
+	expect(*state, SERVICE, -0.03, "less work");
+}
+
+static void takes_no_hum_for_the_pulses_of_a_reboot(void **state)
+{
+	const struct bpv_model *model = *state;
+	g_autofree float *samples = g_new(float, HOUR_S *RATE_HZ);
+	g_autoptr(GRand) random = g_rand_new_with_seed(1);
+	g_autoptr(bpv_boot) reboot = play(usual, false, TRAINING_BOOTS);
+
+	for (int hz = 50; hz <= 60; hz += 10) {
+		g_autoptr(bpv_matcher) matcher = bpv_matcher_new(model->opening, RATE_HZ);
+		struct bpv_match match;
+
+		for (int i = 0; i < HOUR_S * RATE_HZ; i++)
+			samples[i] = 1 + 0.05 * sin(2 * G_PI * (hz + 0.03) * i / RATE_HZ) +
+				     g_rand_double_range(random, -NOISE, NOISE);
+		bpv_matcher_feed(matcher, samples, HOUR_S * RATE_HZ, &match);
+		assert_false(match.found);
+		bpv_matcher_feed(matcher, reboot->samples + reboot->edge,
+				 reboot->count - reboot->edge, &match);
+		assert_true(match.found);
+	}
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(passes_a_stall_of_the_disk),
+		cmocka_unit_test(catches_a_sleep_that_is_no_stall),
+		cmocka_unit_test(catches_work_within_the_disks_jitter),
+		cmocka_unit_test(takes_no_hum_for_the_pulses_of_a_reboot),
+	};
+
+	return cmocka_run_group_tests(tests, train, forget);
+}
