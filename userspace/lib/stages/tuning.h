@@ -105,7 +105,7 @@
 	X(shown_share,       0.5,   "what is left of those levels if the boots are of several units") \
 	X(early_load,        0.045, "the least limit on a load that comes on before that end") \
 	/* Modes */ \
-	X(group_latitude,    6,     "a boot joins n others up to a score of 1, and this over n") \
+	X(group_latitude,    6,     "a boot joins n others up to a score of 1 + this / n, or of 2") \
 	X(lot_score,         1.3,   "the same score for the units of a lot") \
 	X(mode_share,        0.3,   "the share of the boots that a mode needs") \
 	X(borrow_below,      10,    "a mode of fewer boots borrows from another") \

@@ -166,7 +166,7 @@ static int core_size(const struct bpv_stages *stages)
  */
 static float latitude(int alike)
 {
-	return 1 + bpv_tuning.group_latitude / MAX(alike, CORE_BOOTS);
+	return 1 + MIN(bpv_tuning.group_latitude / alike, 1);
 }
 
 /* Returns how many of the stages' own boots are alike. They come first in @order. */
