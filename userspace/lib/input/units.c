@@ -114,6 +114,11 @@ struct bpv_measure bpv_parse_unit(const char *text)
 	return look_up(simple, !g_ascii_isalpha(*text) || g_ascii_isalpha(text[1]));
 }
 
+struct bpv_measure bpv_parse_header_unit(const char *text)
+{
+	return g_ascii_strcasecmp(text, "adc") ? bpv_parse_unit(text) : BPV_NO_MEASURE;
+}
+
 /* Splits at punctuation, and where a capital starts a word: "shuntVoltage_mV" has three. */
 static char **split_words(const char *name)
 {
@@ -155,6 +160,8 @@ enum bpv_dimension bpv_quantity_in_name(const char *name)
 	if (has_word(words, "current curr strom courant corriente corrente stroom") ||
 	    (words[0] && bpv_is_one_of(words[0], "i i1 i2 i3 i4 idd icc iin iout ibus ibat")))
 		return BPV_CURRENT;
+	if (has_word(words, "factor"))
+		return BPV_NO_QUANTITY;
 	if (has_word(words, "power pwr leistung puissance potencia potenza vermogen") ||
 	    (words[0] && bpv_is_one_of(words[0], "p")))
 		return BPV_POWER;
@@ -169,8 +176,12 @@ static bool stands_as_unit(const char *name, char **words, size_t place, struct 
 
 	if (measure.quantity == BPV_TIME && (measure.scale > 1 || !word[1]) && (place || !last))
 		return last && bpv_quantity_in_name(name) == BPV_TIME;
+	/* "current_mA_5V" names the rail. */
+	if (measure.quantity == BPV_VOLTAGE && place && g_ascii_isdigit(*words[place - 1]) &&
+	    bpv_quantity_in_name(name))
+		return false;
 	if (word[1])
-		return !bpv_is_one_of(word, "adc");
+		return true;
 	if (!last || measure.quantity != BPV_CURRENT || !place)
 		return last;
 	if (bpv_is_one_of(words[place - 1], "channel chan ch kanal canal phase input port probe"))
@@ -227,7 +238,7 @@ struct bpv_measure bpv_unit_in_name(const char *given)
 			return measure;
 	}
 	for (size_t i = g_strv_length(words); i--;) {
-		struct bpv_measure measure = bpv_parse_unit(words[i]);
+		struct bpv_measure measure = bpv_parse_header_unit(words[i]);
 
 		if (!measure.quantity)
 			continue;

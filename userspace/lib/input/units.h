@@ -31,6 +31,9 @@ static inline enum bpv_unit bpv_measure_unit(struct bpv_measure measure)
 /* For text that is only a unit: "mA", "(ms)", "Amp DC", "kSa/s". */
 struct bpv_measure bpv_parse_unit(const char *text);
 
+/* The same for text that may be a name. There, "ADC" is a converter and not amperes DC. */
+struct bpv_measure bpv_parse_header_unit(const char *text);
+
 /* For a column's name: "Current (mA)", "time_s", but not "Channel A". */
 struct bpv_measure bpv_unit_in_name(const char *name);
 

@@ -52,7 +52,7 @@ static struct bpv_measure find_unit(const struct bpv_table *table, struct bpv_co
 		column->unit_column = place + 1;
 		return (struct bpv_measure){ measure.quantity, 1 };
 	}
-	measure = bpv_parse_unit(unit);
+	measure = bpv_parse_header_unit(unit);
 	column->unit_unknown = *unit && !measure.quantity && table->units != table->names;
 	return measure.quantity ? measure : bpv_unit_in_name(column->name);
 }
@@ -177,25 +177,43 @@ bool bpv_column_find(const GPtrArray *columns, const char *wanted, const char *o
 	return matches == 1 || list_choices(columns, problem, option, error);
 }
 
-static bool find_only(const GPtrArray *values, enum bpv_dimension quantity, size_t *chosen)
+/* The place of the only one of the @values that has that @quantity, or BPV_NO_COLUMN. */
+static size_t find_only(const GPtrArray *values, enum bpv_dimension quantity)
 {
-	size_t matches = 0;
+	size_t place = 0, matches = 0;
 
 	for (size_t i = 0; i < values->len; i++) {
 		if (((struct bpv_column *)values->pdata[i])->quantity == quantity) {
-			*chosen = i;
+			place = i;
 			matches++;
 		}
 	}
-	return matches == 1;
+	return matches == 1 ? place : BPV_NO_COLUMN;
+}
+
+static bool has_unit(const GPtrArray *values, size_t place)
+{
+	return place < values->len &&
+	       ((struct bpv_column *)values->pdata[place])->field.measure.quantity;
+}
+
+static size_t find_meant(const GPtrArray *values)
+{
+	size_t current = find_only(values, BPV_CURRENT), power = find_only(values, BPV_POWER);
+
+	if (values->len == 1)
+		return 0;
+	if (current == BPV_NO_COLUMN)
+		return power;
+	/* Where the power has a unit and the current none, that may be a "current state". */
+	return has_unit(values, power) && !has_unit(values, current) ? BPV_NO_COLUMN : current;
 }
 
 bool bpv_column_choose(const GPtrArray *values, const char *wanted, size_t *chosen, GError **error)
 {
-	*chosen = 0;
 	if (wanted)
 		return bpv_column_find(values, wanted, "--channel", chosen, error);
-	return values->len == 1 || find_only(values, BPV_CURRENT, chosen) ||
-	       find_only(values, BPV_POWER, chosen) ||
+	*chosen = find_meant(values);
+	return *chosen != BPV_NO_COLUMN ||
 	       list_choices(values, "it has several value columns", "--channel", error);
 }

@@ -88,6 +88,8 @@ static bool check_cells(const struct csv *csv, GError **error)
 	const struct bpv_layout *layout = &csv->layout;
 	const char *tag = bpv_row_cell(&csv->row, layout->tag_column);
 
+	if (csv->row.open_quote)
+		return bpv_fail(error, BPV_OPEN_QUOTE_FAULT);
 	if (layout->tag_is_sensor && strcmp(tag, layout->tag) != 0)
 		return bpv_fail(error, "'%.60s' follows '%.60s'; export one sensor to a file", tag,
 				layout->tag);

@@ -14,16 +14,22 @@ static void append_cell(void *cell, size_t length, void *text)
 	g_string_append_c(text, '\0');
 }
 
-/* Both of these leave the cells in @text, each with a NUL after it. */
-static void cut_quoted(GString *text, const char *line, size_t length, char separator)
+/* Both of these leave the cells in @text, each with a NUL after it. False if a quote stays open. */
+static bool cut_quoted(GString *text, const char *line, size_t length, char separator)
 {
 	struct csv_parser parser;
+	bool closed;
 
 	csv_init(&parser, 0);
 	csv_set_delim(&parser, separator);
 	csv_parse(&parser, line, length, append_cell, NULL, text);
-	csv_fini(&parser, append_cell, NULL, text);
+	csv_set_opts(&parser, CSV_STRICT | CSV_STRICT_FINI);
+	closed = !csv_fini(&parser, append_cell, NULL, text);
+	csv_set_opts(&parser, 0);
+	if (!closed)
+		csv_fini(&parser, append_cell, NULL, text);
 	csv_free(&parser);
+	return closed;
 }
 
 static void cut_plain(GString *text, const char *line, size_t length, struct bpv_dialect dialect)
@@ -71,8 +77,9 @@ void bpv_row_split(struct bpv_row *row, struct bpv_line line, struct bpv_dialect
 		line.length = strlen(narrow);
 	}
 	row->text = row->text ? g_string_truncate(row->text, 0) : g_string_new(NULL);
+	row->open_quote = false;
 	if (memchr(line.text, '"', line.length))
-		cut_quoted(row->text, line.text, line.length, dialect.separator);
+		row->open_quote = !cut_quoted(row->text, line.text, line.length, dialect.separator);
 	else
 		cut_plain(row->text, line.text, line.length, dialect);
 

@@ -6,6 +6,7 @@
 #include "input/csv/lines.h"
 
 #define BPV_MAX_COLUMNS 256
+#define BPV_OPEN_QUOTE_FAULT "a quoted cell does not end in this line; remove its line break"
 
 struct bpv_dialect {
 	char separator; /* a space stands for any run of blanks */
@@ -17,6 +18,7 @@ struct bpv_row {
 	GString *text;
 	const char *cells[BPV_MAX_COLUMNS]; /* without quotes or blanks around them */
 	size_t count; /* up to the last that is not empty; BPV_MAX_COLUMNS means too many */
+	bool open_quote; /* the last cell goes on in the next line */
 };
 
 void bpv_row_split(struct bpv_row *row, struct bpv_line line, struct bpv_dialect dialect);

@@ -223,7 +223,7 @@ static bool holds_units(const struct bpv_table *table, const struct bpv_row *row
 
 		if (table->shape[i] != BPV_CELL_NUMBER || is_filler(cell))
 			continue;
-		if (bpv_parse_unit(cell).quantity || bpv_is_one_of(cell, "sequence"))
+		if (bpv_parse_header_unit(cell).quantity || bpv_is_one_of(cell, "sequence"))
 			units++;
 		else if (!bpv_is_one_of(cell, "value"))
 			others++;
@@ -278,6 +278,17 @@ static void find_header(struct bpv_table *table)
 		row = row_above(table, row - table->rows);
 	}
 	table->names = row && holds_names(table, row) ? row : table->units;
+}
+
+/* Of a header with a line break in a name, only the last line would be read. */
+static bool check_header_whole(const struct bpv_table *table, GError **error)
+{
+	const struct bpv_row *header = row_above(table, table->first);
+	size_t place = header ? header - table->rows : 0;
+
+	return !place || !header[-1].open_quote ||
+	       !memchr(table->lines[place].text, '"', table->lines[place].length) ||
+	       bpv_fail(error, "line %zu: " BPV_OPEN_QUOTE_FAULT, place);
 }
 
 static bool all_whole(const struct bpv_table *table)
@@ -338,7 +349,7 @@ bool bpv_table_find(struct bpv_table *table, const struct bpv_line *lines, size_
 	if (table->width >= BPV_MAX_COLUMNS)
 		return bpv_fail(error, "line %zu: more than %d columns; each sample needs a line",
 				table->first + 1, BPV_MAX_COLUMNS - 1);
-	if (!pair_cells(table, error))
+	if (!check_header_whole(table, error) || !pair_cells(table, error))
 		return false;
 	find_header(table);
 	return true;
