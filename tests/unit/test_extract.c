@@ -203,6 +203,18 @@ static void standby_is_off_and_a_low_first_stage_or_idle_is_on(void **state)
 	assert_boot(&radio, 0, 1, 6.1, BPV_BOOT_POWER_LOST);
 }
 
+static void a_strong_burst_does_not_make_a_boot_standby(void **state)
+{
+	g_auto(cut) modem = cut_stages(
+		STAGES({ 0, 1 }, { 0.2, 3 }, { 2, 0.2 }, { 0.2, 3 }, { 0, 1 }, { 0.2, 6 }), NAN, 5);
+	g_auto(cut) bounce = cut_stages(
+		STAGES({ 0, 1 }, { 0.08, 5 }, { 1, 0.15 }, { 0.08, 0.25 }, { 1, 3 }), NAN, 2);
+
+	assert_boot(&modem, 0, 1, 5, BPV_BOOT_FULL);
+	assert_boot(&modem, 1, 8.2, 5, BPV_BOOT_FULL);
+	assert_boot(&bounce, 0, 6.4, 2, BPV_BOOT_FULL);
+}
+
 static void a_sensor_with_an_offset_works_both_ways_round(void **state)
 {
 	for (int sign = -1; sign <= 1; sign += 2) {
@@ -426,6 +438,7 @@ int main(void)
 		cmocka_unit_test(a_gap_is_neither_closed_nor_off_nor_a_hiding_place),
 		cmocka_unit_test(a_short_gap_near_the_edge_loses_neither_boot_nor_lead),
 		cmocka_unit_test(standby_is_off_and_a_low_first_stage_or_idle_is_on),
+		cmocka_unit_test(a_strong_burst_does_not_make_a_boot_standby),
 		cmocka_unit_test(a_sensor_with_an_offset_works_both_ways_round),
 		cmocka_unit_test(recordings_may_differ_in_their_offset),
 		cmocka_unit_test(what_holds_no_boot_is_refused_with_the_cause),

@@ -22,6 +22,7 @@
 #define NEAR_ZERO_SHARE 0.12
 
 #define STANDBY_S 2.0
+#define BURST_S 0.5 /* a start from standby lasts longer */
 #define LONGEST_BOOT_S 600
 #define OFF_DEVIATIONS 4 /* of the noise: this near to the floor is off */
 #define CLEAR_DEVIATIONS 7 /* between off and on, so that noise reaches no threshold */
@@ -140,6 +141,17 @@ static double median_up_to(const struct series *series, double limit)
 	return bpv_quantile_in_place(low, count, 0.5);
 }
 
+/* Whether the rise at @place is soon back at the @level that it came from, as a radio's is. */
+static bool is_burst(const struct series *series, size_t place, double level)
+{
+	const float *values = series->values;
+
+	for (size_t i = place; i < place + BURST_S * series->rate_hz && !isnan(values[i]); i++)
+		if (values[i] <= level + margin(series))
+			return true;
+	return false;
+}
+
 /*
  * The highest low level from which the device starts, such as standby after being plugged in. An
  * idle level follows a boot, so it is never taken.
@@ -148,15 +160,19 @@ static double find_standby(const struct series *series, double off)
 {
 	const float *values = series->values;
 	double low = off + STANDBY_SHARE * series->range, cut = off + margin(series), standby = off;
-	size_t start = 0;
+	size_t least = MAX(ceil(STANDBY_S * series->rate_hz), 3), start = 0;
 	bool resting = false;
 
 	for (size_t i = 0; i < series->count; i++) {
 		if (isnan(values[i]) || values[i] <= cut) {
 			resting = !isnan(values[i]);
 			start = i + 1;
-		} else if (values[i] > low) {
-			if (resting && i - start >= MAX(STANDBY_S * series->rate_hz, 3))
+		} else if (resting && values[i] > low) {
+			bool lasted = i - start >= least;
+
+			if (lasted && is_burst(series, i, bpv_median(values + i - least, least)))
+				continue;
+			if (lasted)
 				standby = MAX(standby, bpv_median(values + start, i - start));
 			resting = false;
 		}
