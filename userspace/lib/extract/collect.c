@@ -13,8 +13,8 @@
 struct collector {
 	struct bpv_collection *collection;
 	const struct bpv_read_options *read;
-	GHashTable
-		*pipes; /* surveyed recordings that cannot be opened again, by their first name */
+	/* Surveyed recordings that cannot be opened again, by their first name. */
+	GHashTable *pipes;
 	const struct bpv_opening *opening;
 	bool from_reset;
 	const char *first_name;

@@ -25,7 +25,7 @@
 struct bpv_break bpv_find_break(const float *samples, size_t count,
 				const struct bpv_extraction *extraction)
 {
-	double sign = extraction->inverted ? -1 : 1;
+	double sign = bpv_draw_sign(extraction);
 	size_t on = 0;
 
 	for (size_t i = 0; i < count; i++)

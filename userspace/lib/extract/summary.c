@@ -148,21 +148,18 @@ static bool find_threshold(struct bpv_summary *const *summaries, size_t count,
 
 	for (size_t k = 0; k < count; k++) {
 		const struct bpv_summary *summary = summaries[k];
-		size_t length = summary->steps->len, assumed;
-		float *room = g_new(float, ASSUMED_OFF_STEPS + length),
-		      *levels = room + ASSUMED_OFF_STEPS;
-		float off = NAN;
+		size_t length = summary->steps->len, assumed = from_zero ? ASSUMED_OFF_STEPS : 0;
+		float *room = g_new(float, ASSUMED_OFF_STEPS + length), *levels = room + assumed,
+		      off = 0;
 
 		g_ptr_array_add(owned, room);
 		for (size_t i = 0; i < length; i++)
 			levels[i] = steps_of(summary)[i].figures[figure];
-		if (from_zero)
-			off = figure == BPV_STEP_MEDIAN ? find_pretrigger(summary, levels, length) :
-							  0;
-		assumed = isnan(off) ? 0 : ASSUMED_OFF_STEPS;
+		if (from_zero && figure == BPV_STEP_MEDIAN)
+			off = find_pretrigger(summary, levels, length);
 		for (size_t i = 0; i < assumed; i++)
 			room[i] = off;
-		stretches[k] = (struct bpv_stretch){ levels - assumed, length + assumed,
+		stretches[k] = (struct bpv_stretch){ room, assumed + length,
 						     summary->rate_hz / summary->per_step };
 	}
 	return bpv_find_threshold(stretches, count, threshold, extraction, found, error);

@@ -41,8 +41,8 @@ struct series {
 	double noise;
 };
 
-/* One reading of the series, with the sign that was tried. */
-struct reading {
+/* What the series shows with the sign that was tried. */
+struct trial {
 	double off, on; /* @on is NaN if nothing rises */
 	double usual, stages; /* a boot's median level, and the span of its levels */
 	size_t rises;
@@ -222,12 +222,12 @@ static GArray *find_power_ons(const struct series *series, double cut, double of
 	return ons;
 }
 
-static void measure_boots(const struct series *series, double cut, struct reading *reading)
+static void measure_boots(const struct series *series, double cut, struct trial *trial)
 {
 	g_autoptr(GArray) lows = g_array_new(FALSE, FALSE, sizeof(float));
 	g_autoptr(GArray) usuals = g_array_new(FALSE, FALSE, sizeof(float));
 	g_autoptr(GArray) stages = g_array_new(FALSE, FALSE, sizeof(float));
-	g_autoptr(GArray) ons = find_power_ons(series, cut, reading->off);
+	g_autoptr(GArray) ons = find_power_ons(series, cut, trial->off);
 
 	for (size_t i = 0; i < ons->len; i++) {
 		const struct bpv_power_on *on = &g_array_index(ons, struct bpv_power_on, i);
@@ -237,16 +237,16 @@ static void measure_boots(const struct series *series, double cut, struct readin
 
 		if (bpv_classify_start(on, ons->len - i, INFINITY) == BPV_START_FALSE)
 			continue;
-		low = lowest_steady(values, count, reading->off);
+		low = lowest_steady(values, count, trial->off);
 		g_array_append_val(lows, low);
 		g_array_append_val(usuals, (float){ bpv_median(values, count) });
 		g_array_append_val(stages, (float){ bpv_quantile(values, count, 0.98) - low });
 	}
-	reading->rises = lows->len;
+	trial->rises = lows->len;
 	/* One odd boot does not decide, and a mode with a lower stage does. */
-	reading->on = quantile(lows, 0.25);
-	reading->usual = quantile(usuals, 0.5);
-	reading->stages = quantile(stages, 0.25);
+	trial->on = quantile(lows, 0.25);
+	trial->usual = quantile(usuals, 0.5);
+	trial->stages = quantile(stages, 0.25);
 }
 
 static size_t count_within(const struct series *series, double above, double up_to)
@@ -262,75 +262,74 @@ static size_t count_within(const struct series *series, double above, double up_
  * On top of a large level, such as a second machine's, a start is told from a running device's
  * work only by its form: a rest, one clear step, and then stages that all stay well up.
  */
-static bool is_load_step(const struct series *series, const struct reading *reading, double cut)
+static bool is_load_step(const struct series *series, const struct trial *trial, double cut)
 {
-	double step = reading->on - reading->off;
+	double step = trial->on - trial->off;
 	size_t resting = count_within(series, -INFINITY, cut);
-	size_t between = count_within(series, cut, reading->off + 0.6 * step);
+	size_t between = count_within(series, cut, trial->off + 0.6 * step);
 
-	if (fabs(reading->off) < step / 2)
+	if (fabs(trial->off) < step / 2)
 		return false;
-	return step < 0.4 * (reading->usual - reading->off) ||
-	       reading->stages < MAX(0.15 * step, OFF_DEVIATIONS * series->noise) ||
-	       between > PASSING_LEVELS * reading->rises + resting / 50 ||
-	       resting < MAX(PASSING_LEVELS, REST_S * series->rate_hz) * reading->rises;
+	return step < 0.4 * (trial->usual - trial->off) ||
+	       trial->stages < MAX(0.15 * step, OFF_DEVIATIONS * series->noise) ||
+	       between > PASSING_LEVELS * trial->rises + resting / 50 ||
+	       resting < MAX(PASSING_LEVELS, REST_S * series->rate_hz) * trial->rises;
 }
 
-static void read_series(struct series *series, const struct bpv_stretch *stretches, size_t count,
-			float sign, struct reading *reading)
+static void try_sign(struct series *series, const struct bpv_stretch *stretches, size_t count,
+		     float sign, struct trial *trial)
 {
 	const float *values = series->values;
 	double cut;
 
 	join(series, stretches, count, sign);
-	*reading = (struct reading){ .drift = level_floors(series, stretches, count) };
-	reading->noise = series->noise = measure_noise(series, stretches, count, QUIET_SHARE);
-	reading->off =
+	*trial = (struct trial){ .drift = level_floors(series, stretches, count) };
+	trial->noise = series->noise = measure_noise(series, stretches, count, QUIET_SHARE);
+	trial->off =
 		find_standby(series, median_up_to(series, series->floor + 1.5 * margin(series)));
-	cut = reading->off + margin(series);
-	measure_boots(series, cut, reading);
-	reading->clear = reading->rises &&
-			 reading->on - reading->off > CLEAR_DEVIATIONS * series->noise &&
-			 !is_load_step(series, reading, cut);
+	cut = trial->off + margin(series);
+	measure_boots(series, cut, trial);
+	trial->clear = trial->rises && trial->on - trial->off > CLEAR_DEVIATIONS * series->noise &&
+		       !is_load_step(series, trial, cut);
 	for (size_t i = 0, run = 0; i < series->count; i++) {
 		run = values[i] <= cut ? run + 1 : 0;
-		reading->longest_rest = MAX(reading->longest_rest, run);
+		trial->longest_rest = MAX(trial->longest_rest, run);
 	}
 	for (size_t i = 0; i < count; values += stretches[i++].count + 1)
-		reading->starts += values[0] <= cut;
-	reading->off += reading->drift / 2;
-	reading->on += reading->drift / 2;
+		trial->starts += values[0] <= cut;
+	trial->off += trial->drift / 2;
+	trial->on += trial->drift / 2;
 }
 
 /* Off is near zero, gives clear boots, comes first, lasts, is quiet and lies far from the rest. */
-static double likeness(const struct reading *reading, const struct reading *other, double range,
+static double likeness(const struct trial *trial, const struct trial *other, double range,
 		       size_t stretches)
 {
-	double near_zero = MAX(0, 1 - fabs(reading->off) / (NEAR_ZERO_SHARE * range));
-	double quiet = other->noise > 1.5 * reading->noise;
-	double lasts = reading->longest_rest > 2 * other->longest_rest;
-	double apart = reading->rises ? (reading->on - reading->off) / range : 0;
+	double near_zero = MAX(0, 1 - fabs(trial->off) / (NEAR_ZERO_SHARE * range));
+	double quiet = other->noise > 1.5 * trial->noise;
+	double lasts = trial->longest_rest > 2 * other->longest_rest;
+	double apart = trial->rises ? (trial->on - trial->off) / range : 0;
 	/* One recording may start anywhere by chance. Several do not. */
-	double first = (double)reading->starts / stretches * (stretches > 2 ? 2.5 : 0.75);
+	double first = (double)trial->starts / stretches * (stretches > 2 ? 2.5 : 0.75);
 
-	return 3 * near_zero + 1.5 * reading->clear + first + 0.5 * (lasts + quiet) + 2 * apart;
+	return 3 * near_zero + 1.5 * trial->clear + first + 0.5 * (lasts + quiet) + 2 * apart;
 }
 
-static bool explain(const struct series *series, const struct reading *reading, double noise,
+static bool explain(const struct series *series, const struct trial *trial, double noise,
 		    float sign, GError **error)
 {
 	if (!(series->range > FLAT_DEVIATIONS * noise))
 		return bpv_fail(
 			error,
 			"the signal is a flat line at %.4g; check the sensor and the channel",
-			sign * reading->off);
-	if (!reading->rises)
+			sign * trial->off);
+	if (!trial->rises)
 		return bpv_fail(error, "the level never rises from off; start recording before the "
 				       "device is switched on");
 	return bpv_fail(error,
 			"the step from %.4g to %.4g looks like a running device's load, not a "
 			"start from off; if it is one, give --threshold",
-			sign * reading->off, sign * reading->on);
+			sign * trial->off, sign * trial->on);
 }
 
 bool bpv_find_threshold(const struct bpv_stretch *stretches, size_t count, double threshold,
@@ -338,7 +337,7 @@ bool bpv_find_threshold(const struct bpv_stretch *stretches, size_t count, doubl
 			GError **error)
 {
 	struct series series = { .count = count };
-	struct reading plain, reversed, *reading;
+	struct trial plain, reversed, *trial;
 	g_autofree float *values = NULL;
 	double highest_off;
 	float sign;
@@ -348,8 +347,8 @@ bool bpv_find_threshold(const struct bpv_stretch *stretches, size_t count, doubl
 		series.rate_hz += stretches[i].rate_hz / count;
 	}
 	series.values = values = g_new0(float, series.count);
-	read_series(&series, stretches, count, 1, &plain);
-	read_series(&series, stretches, count, -1, &reversed);
+	try_sign(&series, stretches, count, 1, &plain);
+	try_sign(&series, stretches, count, -1, &reversed);
 	sign = likeness(&reversed, &plain, series.range, count) >
 			       likeness(&plain, &reversed, series.range, count) ?
 		       -1 :
@@ -357,23 +356,22 @@ bool bpv_find_threshold(const struct bpv_stretch *stretches, size_t count, doubl
 	/* A threshold that the levels never cross leaves nothing to choose. */
 	if (!isnan(threshold) && !(plain.off <= threshold && threshold <= -reversed.off))
 		sign = threshold < 0 ? -1 : 1;
-	reading = sign < 0 ? &reversed : &plain;
+	trial = sign < 0 ? &reversed : &plain;
 
 	if (isnan(threshold)) {
 		if (series.count < count + BPV_EDGE_MIN_SPAN)
 			return bpv_fail(error, "the recording is too short to hold a boot");
-		if (!reading->clear)
-			return explain(&series, reading,
+		if (!trial->clear)
+			return explain(&series, trial,
 				       measure_noise(&series, stretches, count, INFINITY), sign,
 				       error);
-		threshold = sign * (reading->off + reading->on) / 2;
+		threshold = sign * (trial->off + trial->on) / 2;
 	}
-	*found = (struct bpv_power_levels){ sign * reading->off, sign * reading->on,
-					    reading->rises };
+	*found = (struct bpv_power_levels){ sign * trial->off, sign * trial->on, trial->rises };
 	extraction->inverted = sign < 0;
 	extraction->threshold = threshold;
 	extraction->rearm = threshold;
-	highest_off = reading->off + reading->drift / 2;
+	highest_off = trial->off + trial->drift / 2;
 	if (highest_off < sign * threshold)
 		extraction->rearm =
 			sign * highest_off + REARM_SHARE * (threshold - sign * highest_off);
