@@ -87,3 +87,10 @@ report() {
 	[ "$(report pump | jq -r '.unclosed_alarms, .boots[].boot' | xargs)" = "1 good open" ]
 	[ "$(FIRST=01 report pump | jq -r '.alarms[:2][].review.user' | xargs)" = "null ann" ]
 }
+
+@test "report: for one device, only its own and the gateway's events are sent" {
+	perl -MIO::Socket::UNIX -e '$s = IO::Socket::UNIX->new("gw.socket"); print $s "@ARGV\n"; print <$s>' \
+		'{"command": "events", "gateway": "past", "concerning": "fan"}' >sent
+	[ "$(jq -r '.. | .code? // empty' sent | xargs)" = \
+		"device.added gateway.stopped gateway.started device.removed" ]
+}

@@ -144,7 +144,8 @@ static json_t *gather(const struct bpv_remote *remote, const struct bpv_period *
 	const char *nominal = bpv_event_code_name(BPV_EVENT_BOOT_NOMINAL);
 	struct bpv_audit *audit = bpv_audit_new(period->since_us, period->until_us, device);
 	bool ok = bpv_read_events(remote,
-				  json_pack("{ss sb}", "except_code", nominal, "reviews", true),
+				  json_pack("{ss ss* sb}", "except_code", nominal, "concerning",
+					    device, "reviews", true),
 				  NULL, bpv_audit_take, audit) &&
 		  bpv_read_events(remote, json_pack("{ss ss*}", "code", nominal, "device", device),
 				  period, bpv_audit_take, audit);

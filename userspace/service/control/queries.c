@@ -167,6 +167,7 @@ static struct bpv_filter filter_of(const json_t *request)
 		.type = bpv_text_at(request, "type"),
 		.code = bpv_text_at(request, "code"),
 		.except_code = bpv_text_at(request, "except_code"),
+		.concerning = bpv_text_at(request, "concerning"),
 		.boots_only = bpv_flag_at(request, "boots_only"),
 		.changes_only = bpv_flag_at(request, "changes_only"),
 		.since_us = MAX(bpv_integer_at(request, "since_us"), 0),

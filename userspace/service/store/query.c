@@ -18,11 +18,12 @@ static json_t *ask_events(struct bpv_store *store, const char *sql, const struct
 {
 	g_autofree char *first = time_text(filter->since_us, "");
 	g_autofree char *last = time_text(filter->until_us - 1, "Z");
-	g_autofree char *whole = g_strconcat(sql, " LIMIT ?10 OFFSET ?6", NULL);
+	g_autofree char *whole = g_strconcat(sql, " LIMIT ?11 OFFSET ?6", NULL);
 
-	return bpv_sql_rows(store, error, whole, "sssiiisssi", filter->gateway, filter->device,
+	return bpv_sql_rows(store, error, whole, "sssiiissssi", filter->gateway, filter->device,
 			    filter->code, filter->after_seq, filter->before_seq ?: INT64_MAX,
-			    filter->skip, filter->except_code, first, last, bpv_sql_limit(filter));
+			    filter->skip, filter->except_code, first, last, filter->concerning,
+			    bpv_sql_limit(filter));
 }
 
 /* Only the conditions that apply are in the text, so that SQLite can choose an index. */
@@ -36,6 +37,7 @@ static char *select_events(const char *columns, const struct bpv_filter *filter,
 		filter->gateway ? and : "", filter->gateway ? "gateway = ?1" : "",
 		filter->device ? and : "", filter->device ? "device = ?2" : "",
 		filter->code ? " AND code = ?3" : "", filter->except_code ? " AND code != ?7" : "",
+		filter->concerning ? " AND coalesce(device, ?10) = ?10" : "",
 		filter->since_us || filter->until_us ? " AND +" IN_PERIOD : "",
 		filter->anomalous_only ? " AND +code IN ('boot.anomalous', 'boot.rollback')" : "",
 		filter->changes_only ? " AND code IN ('operator.change', 'order.refused')" : "",

@@ -18,6 +18,7 @@ struct bpv_filter {
 	const char *search; /* words that are all in "GATEWAY/DEVICE", in either case */
 	/* For events only: */
 	const char *code, *except_code;
+	const char *concerning; /* a device: its events, and those of no device */
 	int64_t since_us, until_us; /* of a boot's start, or else of the event; until is left out */
 	bool boots_only; /* each boot's final event */
 	bool anomalous_only;
