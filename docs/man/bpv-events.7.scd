@@ -71,6 +71,7 @@ An event is a JSON object, the same on every output.
 
 *device.added* (info), *device.removed* (warning)
 	The configuration or the device tree has changed, also while *bpvd* was down.
+	Where there is a device tree, *bpvd* first gives its sensors a minute to probe.
 	A removal is critical if the device has open alarms. They return with the device,
 	and only then can they be closed.
 

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <signal.h>
 #include <sys/prctl.h>
+#include <sys/wait.h>
 
 #include "core/json.h"
 #include "mock.h"
@@ -22,6 +23,8 @@
 static json_t *events;
 static struct bpv_listener *listener;
 static size_t rounds;
+static char *config;
+static GPid bpvd;
 
 static void keep_event(const struct bpv_alert *alert, void *context)
 {
@@ -41,24 +44,40 @@ static void end_with_parent(void *unused)
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
 }
 
+static void spawn_bpvd(void)
+{
+	char *argv[] = { "bpvd", "--config", config, NULL };
+	g_autoptr(GError) error = NULL;
+
+	if (!g_spawn_async(NULL, argv, NULL, G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD,
+			   end_with_parent, NULL, &bpvd, &error))
+		give_up("%s", error->message);
+}
+
 void enrolment_start_bpvd(const char *sections)
 {
 	static const struct bpv_listener_ops ops = { .alert = keep_event };
 	g_autofree char *folder = g_dir_make_tmp(NULL, NULL);
-	g_autofree char *path = g_build_filename(folder, "bpvd.conf", NULL);
 	g_autofree char *text = g_strdup_printf(
 		"[gateway]\nstore = %s/store.db\nsocket = %s/socket\n%s", folder, folder, sections);
-	char *argv[] = { "bpvd", "--config", path, NULL };
 	g_autoptr(GError) error = NULL;
 
 	load_module("bpv");
+	config = g_build_filename(folder, "bpvd.conf", NULL);
 	events = json_array();
 	listener = bpv_listener_open(&ops, NULL, false, &error);
-	if (!listener || !g_file_set_contents(path, text, -1, &error) ||
-	    !g_spawn_async(NULL, argv, NULL, G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD,
-			   end_with_parent, NULL, NULL, &error))
+	if (!listener || !g_file_set_contents(config, text, -1, &error))
 		give_up("%s", error->message);
+	spawn_bpvd();
 	receive_events();
+}
+
+void enrolment_restart_bpvd(void (*meanwhile)(void))
+{
+	kill(bpvd, SIGTERM);
+	waitpid(bpvd, NULL, 0);
+	meanwhile();
+	spawn_bpvd();
 }
 
 static const char *text_of(const json_t *event, const char *key)

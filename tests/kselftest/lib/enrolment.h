@@ -17,6 +17,7 @@ struct wiring {
 
 /* Starts bpvd with these [device] sections and an empty store. It ends with the test. */
 void enrolment_start_bpvd(const char *sections);
+void enrolment_restart_bpvd(void (*meanwhile)(void));
 
 /* Waits for an event, and returns its message, or NULL if none came. */
 const char *enrolment_await_event(const char *device, const char *code);

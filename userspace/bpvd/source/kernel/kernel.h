@@ -22,6 +22,8 @@ struct kernel {
 	bool changed; /* the kernel has news, or a device has */
 	bool told_blind;
 	bool swept; /* of the watches that no device has */
+	bool settled; /* the devices that left while bpvd was stopped have been told of */
+	int64_t probed_ns; /* by then the device tree's sensors are all listed */
 	int64_t review_due_ns, check_due_ns;
 };
 

@@ -14,6 +14,8 @@
 #define ADC_CHECK_S 2
 #define MATCH_S 0.25 /* warm reboots are found this much later, at most */
 #define BUSY_S 0.1 /* while a boot is under way, or the first is awaited */
+#define PROBE_S 60 /* drivers may be loaded this long after bpvd has started */
+#define DEVICE_TREE "/sys/firmware/devicetree/base/compatible"
 
 static void disconnect(struct kernel *kernel)
 {
@@ -28,13 +30,23 @@ static void disconnect(struct kernel *kernel)
 	}
 }
 
+/* A sensor of the device tree is listed only once its ADC has a driver. It is late, not removed. */
+static void settle_departed(struct kernel *kernel)
+{
+	if (kernel->settled || bpv_boottime_ns() < kernel->probed_ns)
+		return;
+	bpvd_settle_departed(kernel->source.daemon);
+	kernel->settled = true;
+}
+
 static void go_blind(struct kernel *kernel, const GError *cause)
 {
 	disconnect(kernel);
 	if (!kernel_is_needed(kernel)) {
-		bpvd_settle_departed(kernel->source.daemon);
+		settle_departed(kernel);
 		/* The listener tells when it is loaded. */
-		kernel->review_due_ns = kernel->listener ? INT64_MAX : kernel->review_due_ns;
+		if (kernel->listener && kernel->settled)
+			kernel->review_due_ns = INT64_MAX;
 		return;
 	}
 	if (!kernel->told_blind)
@@ -98,7 +110,7 @@ static bool connect_module(struct kernel *kernel, GError **error)
 	if (kernel->netlink)
 		return true;
 	kernel->netlink = bpv_netlink_open(error);
-	kernel->swept = false;
+	kernel->swept = kernel->settled = false;
 	if (!kernel->netlink || !bpv_netlink_claim(kernel->netlink, error))
 		return false;
 	if (kernel->outbox)
@@ -162,8 +174,7 @@ static bool read_statuses(struct kernel *kernel, GError **error)
 			sweep(kernel, status);
 		}
 	}
-	if (!kernel->swept)
-		bpvd_settle_departed(daemon);
+	settle_departed(kernel);
 	kernel->swept = true;
 	return true;
 }
@@ -320,7 +331,7 @@ static void tick(struct bpvd_source *source)
 	on_poll(-1, 0, source);
 }
 
-/* No more than a review, because the adc_reset.could leave watches stopped. */
+/* No more than a review, because checking the ADCs could leave watches stopped. */
 static void finish(struct bpvd_source *source)
 {
 	struct kernel *kernel = (struct kernel *)source;
@@ -388,6 +399,8 @@ static struct bpvd_source *open_kernel(struct bpvd *daemon)
 	kernel->watches = g_ptr_array_new_with_free_func(free_watch);
 	kernel->adcs = kernel_adcs_new();
 	kernel->poll = evtimer_new(daemon->base, on_poll, kernel);
+	if (g_file_test(DEVICE_TREE, G_FILE_TEST_EXISTS))
+		kernel->probed_ns = bpv_boottime_ns() + PROBE_S * NS_PER_S;
 	/* Before the first event is published. The first review tells of a failure. */
 	if (!connect_module(kernel, NULL))
 		disconnect(kernel);
