@@ -142,7 +142,8 @@ a restart and a new model leave it open. *accept* and *rebase* close that of the
 *bpv import* _DEVICE_ [*--log* _FILE_ [*--log-edge* _TIME_]] _RECORDING_...
 	Replace the model with one from *bpv train*, or with one trained on recordings,
 	which are read with the options of *bpv*(1). Another unit than the sensor's is refused,
-	and so are recordings of retired firmware.
+	and so are recordings of retired firmware. Once the device has retired one, so is
+	a model that names no firmware.
 	A model's file holds no boots, so *split* and *retrain* need recordings. *accept*
 	and *rebase* do only if its detector is not _staged_.
 

@@ -158,6 +158,9 @@ boots_are() {
 	done
 	run -2 bpv import router in/001-*.wav
 	[[ $output == *"001-01.wav matches retired firmware v1"* ]]
+	bpv train -o old.model in/001-*.wav
+	run -2 bpv import router --model old.model
+	[[ $output == *"names no firmware"*"retired firmware v1"* ]]
 	expect status '.model == 2 and .alarms == 3'
 	run -0 bpv accept router "$(last_boot)" --force
 	[[ $output == *"accepted by force"* ]]

@@ -171,6 +171,24 @@ static bool take_model(const struct bpvd_state *state, struct bpvd_model *draft,
 	       (!trained->firmware || bpv_name_check(trained->firmware, error));
 }
 
+/* A model's file has no boots to judge, so only its name can show that it is not a rollback. */
+static bool check_name_not_retired(const struct bpvd_state *state, const char *firmware,
+				   const char *file, GError **error)
+{
+	if (!firmware && state->retired->model)
+		return bpv_fail(error,
+				"%s names no firmware, so it may be of retired firmware %s; "
+				"import its recordings, or train it with --type --firmware NAME",
+				file, state->retired->firmware);
+	for (size_t i = 0; i < BPVD_MAX_RETIRED && state->retired[i].model; i++)
+		if (g_str_equal(state->retired[i].firmware, firmware))
+			return bpv_fail(
+				error,
+				"firmware %s is retired here; to go back to it, use `bpv update --model`",
+				firmware);
+	return true;
+}
+
 bool bpvd_on_import_model(struct bpvd_step *step, struct bpv_model *trained, const char *file,
 			  GError **error)
 {
@@ -179,14 +197,9 @@ bool bpvd_on_import_model(struct bpvd_step *step, struct bpv_model *trained, con
 	struct bpvd_state *state = &step->state;
 
 	if (!take_model(state, model, trained, file, error) ||
-	    !bpvd_check_not_updating(state, error))
+	    !bpvd_check_not_updating(state, error) ||
+	    !check_name_not_retired(state, trained->firmware, file, error))
 		return false;
-	for (size_t i = 0; i < BPVD_MAX_RETIRED && state->retired[i].model; i++)
-		if (g_str_equal(state->retired[i].firmware, model->firmware))
-			return bpv_fail(
-				error,
-				"firmware %s is retired here; to go back to it, use `bpv update --model`",
-				model->firmware);
 	state->import_scale = state->scale;
 	bpvd_audit_model(step, model);
 	bpvd_add_model(step, model);
