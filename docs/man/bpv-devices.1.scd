@@ -46,7 +46,9 @@ or enough of its start to be unique. A _TIME_ is seconds, or ends in *min*, *h* 
 	that the model sees only gross changes.
 
 	If the line adds "sampled too slowly for warm reboots", the device may have
-	rebooted unseen; see *sensor.slow* in *bpv-events*(7).
+	rebooted unseen; see *sensor.slow* in *bpv-events*(7). "only power cycles are
+	checked" means that the model cannot find warm reboots at all; the notes of its
+	training say why.
 
 *bpv history* [_DEVICE_] [*--events* | *--changes*] [*--limit* _N_] [*--since* _WHEN_] [*--until* _WHEN_]
 	The newest 20 boots, or events of every kind, or operators' changes and refused

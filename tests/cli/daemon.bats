@@ -191,6 +191,18 @@ teardown() { daemon_teardown; }
 	expect status '.too_slow == false and .summary == "verified"'
 }
 
+@test "the status says so if the model cannot find warm reboots" {
+	bpv-sim -n 10 -o lab.wav
+	run -0 bpv train --coarse --length 0.05 -o cold.model lab-*.wav
+	[[ $output == *"Warm reboots will not be found"* ]]
+	start
+	bpv import router --model cold.model
+	expect status '.summary | contains("only power cycles are checked")'
+	echo 'warm_reboots = no' >>conf
+	bpv reload
+	expect status '.summary | contains("power cycles") | not'
+}
+
 @test "an accepted warm boot that skips a stage becomes a mode" {
 	enrolled
 	play 1 20 busy:1 warm:fast

@@ -24,6 +24,15 @@ static bool is_coarse(const struct bpvd_state *state)
 	return bpvd_model_in_use(state) && bpvd_model_in_use(state)->coarse;
 }
 
+/* An operator who has turned the search off needs no reminder. */
+static bool misses_warm_reboots(const struct bpvd_state *state)
+{
+	const struct bpv_model *model = bpvd_model_in_use(state);
+
+	return model && !model->opening && state->settings->warm_reboots &&
+	       !bpvd_is_provisional(state);
+}
+
 static bool training_has_failed(const struct bpvd_state *state)
 {
 	return bpvd_is_collecting(state) && bpvd_learned(state) >= state->settings->boots &&
@@ -61,7 +70,9 @@ static json_t *summary_of(const struct bpvd_state *state, enum bpv_device_state 
 				       bpvd_learned(state), needed);
 	if (state->off_since_us && name != BPV_DEVICE_OFF && !bpvd_is_silent(state))
 		g_string_append(text, ", off");
-	if (state->too_slow)
+	if (misses_warm_reboots(state))
+		g_string_append(text, ", only power cycles are checked");
+	else if (state->too_slow)
 		g_string_append(text, ", sampled too slowly for warm reboots");
 	if (is_coarse(state))
 		g_string_append(text, ", coarse model");
