@@ -36,22 +36,26 @@ static float covariance(const struct bpv_reference *good, const float *one, cons
 	return MIN(sum / MAX(taken - 1 - (taken > good->own), 1), 0);
 }
 
-/* As in a random walk, a stage's variance is taken to grow with its length. */
+float bpv_usual_jitter(const struct bpv_stage_table *table, const float *jitters, int row)
+{
+	int first = MAX(row - NEIGHBOURS, 0), end = MIN(row + NEIGHBOURS + 1, table->count - 1);
+
+	return fmax(bpv_median(jitters + first, end - first), 0);
+}
+
 static void set_duration_priors(struct bpv_stage_table *table)
 {
 	float jitters[BPV_MAX_LANDMARKS], residuals[2][BPV_MAX_BOOTS];
-	int timed = table->count - 1;
 
-	for (int r = 0; r < timed; r++) {
+	for (int r = 0; r < table->count - 1; r++) {
 		struct bpv_prediction good = bpv_predict_duration(table, r, r, 0);
 
 		jitters[r] = good.freedom ? sqrtf(good.variance / good.mean) : NAN;
 	}
 	for (int r = 0; r < table->count; r++) {
-		int first = MAX(r - NEIGHBOURS, 0), near = MIN(r + NEIGHBOURS + 1, timed) - first;
 		struct bpv_stage_row *row = &table->rows[r];
 
-		row->prior = fmax(bpv_median(jitters + first, near) * sqrtf(row->usual), 0);
+		row->prior = bpv_usual_jitter(table, jitters, r) * sqrtf(MAX(row->usual, 0));
 		row->variance = bpv_predict_duration(table, r, r, row->prior).variance /
 				(1 + 1.0f / table->good->own);
 		centre(table->good, row, residuals[r % 2]);

@@ -42,13 +42,32 @@ static float rest_error(const struct bpv_stage_table *table, const struct bpv_st
 	return between * (table->level_floor + row->rails + row->load) / (1 - table->idle) + holes;
 }
 
+static void set_work_priors(struct bpv_stage_table *table)
+{
+	float jitters[BPV_MAX_LANDMARKS], roots[BPV_MAX_LANDMARKS], work[BPV_MAX_OWN_BOOTS];
+	int own = table->good->own;
+
+	for (int r = 0; r < table->count - 1; r++) {
+		const struct bpv_stage_row *row = &table->rows[r];
+
+		for (int b = 0; b < own; b++)
+			work[b] = row->to[b] - row->from[b] - row->rest[b];
+		roots[r] = sqrt(fmax(bpv_mean(work, own), 1));
+		jitters[r] = bpv_deviation(work, own) / roots[r];
+	}
+	for (int r = 0; r < table->count - 1; r++)
+		table->rows[r].work_prior = bpv_usual_jitter(table, jitters, r) * roots[r];
+}
+
 void bpv_measure_rest(struct bpv_stage_table *table)
 {
 	const struct bpv_scale *scale = &table->good->stages->scale;
 	int judged = table->good->count;
 
 	table->shows_rest = table->idle < bpv_tuning.idle_level && bpv_may_wait(scale);
-	for (int r = 0; r < table->count && table->shows_rest; r++) {
+	if (!table->shows_rest)
+		return;
+	for (int r = 0; r < table->count; r++) {
 		struct bpv_stage_row *row = &table->rows[r];
 
 		for (int b = 0; b <= judged; b++)
@@ -58,13 +77,14 @@ void bpv_measure_rest(struct bpv_stage_table *table)
 			fminf(fmaxf(row->rest[judged] - bpv_mean(row->rest, table->good->own), 0),
 			      bpv_tuning.stall_s / bpv_block_s(scale));
 	}
+	set_work_priors(table);
 }
 
 struct bpv_difference bpv_test_work(const struct bpv_stage_table *table, int first, int last)
 {
 	struct bpv_difference test = bpv_run_test(table, BPV_TEST_WORK, first, last);
 	const struct bpv_stage_row *from = &table->rows[first], *end = &table->rows[last + 1];
-	float work[BPV_MAX_BOOTS + 1], error = 0, waited = 0;
+	float work[BPV_MAX_BOOTS + 1], error = 0, waited = 0, prior = 0;
 	int judged = table->good->count;
 	struct bpv_prediction good;
 
@@ -80,8 +100,9 @@ struct bpv_difference bpv_test_work(const struct bpv_stage_table *table, int fir
 			work[b] -= row->rest[b];
 		error += row->rest_error;
 		waited = MAX(waited, row->waited);
+		prior += bpv_square(row->work_prior);
 	}
-	good = bpv_predict(work, table->good->own, bpv_run_boots(table, first, last), 0);
+	good = bpv_predict(work, table->good->own, bpv_run_boots(table, first, last), sqrtf(prior));
 	/* Unless the good boots show that their jitter is rest, the duration says it all. */
 	if (good.freedom < bpv_tuning.prior_freedom ||
 	    !(good.variance <

@@ -31,6 +31,7 @@ struct bpv_stage_row {
 	float level_allowance;
 	float waited; /* the part of @longer that is for a wait */
 	float rest[BPV_MAX_BOOTS + 1], rest_error; /* the time at the idle level */
+	float work_prior; /* as @prior, for the duration without it */
 	float stalled; /* the rest that the judged boot has gained, as far as a stall explains it */
 	/* What another unit of a type may differ by, without that being any evidence: */
 	float rails, load; /* in level */
@@ -91,6 +92,12 @@ bool bpv_is_stray(const struct bpv_stage_table *table, int before, int k);
  * may be look-alikes of later ones, so it is followed only that far.
  */
 bool bpv_keeps_pace(const struct bpv_stage_table *table, int before, int k);
+
+/*
+ * The median of the rows' @jitters around @row. As in a random walk, a jitter is a deviation over the
+ * root of the length.
+ */
+float bpv_usual_jitter(const struct bpv_stage_table *table, const float *jitters, int row);
 
 void bpv_set_priors(struct bpv_stage_table *table);
 void bpv_measure_rest(struct bpv_stage_table *table);
