@@ -58,7 +58,7 @@
 	X(band_deviations,   2.5,   "that margin, in deviations of a stage's level") \
 	X(occupancy_floor,   5.5,   "the least limit on the time in a band, in blocks") \
 	X(band_stage,        0.05,  "a longer stage's bands give more evidence") \
-	X(band_exponent,     0.2,   "by this power of its length") \
+	X(band_exponent,     0.3,   "by this power of its length") \
 	X(log_floor,         10,    "the blocks that are added before a duration's logarithm") \
 	X(joint_cost,        1.5,   "the evidence that a level needs to add to a duration's") \
 	X(run_apart,         0.04,  "runs this far apart are independent") \
