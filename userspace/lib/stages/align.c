@@ -91,12 +91,13 @@ static float link_cost(const struct bpv_stages *stages, const struct candidate *
 }
 
 /* Sets the block of each landmark in the best chain, and leaves the others alone. */
-static void chain(const struct bpv_stages *stages, const struct bpv_means *means, int *places)
+static void chain(const struct bpv_stages *stages, const struct bpv_means *means, float reach,
+		  int *places)
 {
 	g_autofree struct candidate *all = g_new0(struct candidate, stages->count * CANDIDATES + 1);
 	int count = 1, best = 0;
 
-	for (int k = 1; k < stages->count; k++) {
+	for (int k = 1; k < stages->count && stages->landmarks[k].at < reach; k++) {
 		int end = count + seed(stages, k, means, all + count), before = best;
 
 		for (int c = count; c < end; c++) {
@@ -189,7 +190,9 @@ void bpv_stages_align(const struct bpv_stages *stages, const struct bpv_trace *t
 		.gain = rough_gain(stages, trace),
 	};
 	bpv_means_init(&means, trace, seen->gain, 0);
-	chain(stages, &means, places);
+	/* A look-alike of a landmark that is still to come would spoil the fit of the gain. */
+	chain(stages, &means,
+	      trace->open ? trace->blocks + bpv_open_lead(scale, trace->blocks) : INFINITY, places);
 
 	seen->times[0] = 0;
 	for (int k = 1; k < stages->count; k++) {

@@ -49,6 +49,12 @@ void bpv_stages_clear(struct bpv_stages *stages);
 void bpv_stages_align(const struct bpv_stages *stages, const struct bpv_trace *trace,
 		      struct bpv_observation *seen);
 
+/* How far ahead of the good boots an open one may be after so many @blocks, by waits that end sooner. */
+static inline float bpv_open_lead(const struct bpv_scale *scale, float blocks)
+{
+	return bpv_tuning.open_reach * bpv_square(blocks) / scale->blocks;
+}
+
 /* Whether @trace lacks that landmark. One in a hole, or not yet due, is not lost. */
 bool bpv_stages_lost(const struct bpv_stages *stages, const struct bpv_trace *trace,
 		     const float *times, int index);

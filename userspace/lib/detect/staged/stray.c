@@ -35,7 +35,13 @@ static float excess(const struct bpv_stage_table *table, int from, int to, float
 bool bpv_keeps_pace(const struct bpv_stage_table *table, int before, int k)
 {
 	float deviations, more = excess(table, before, k, &deviations);
+	int later = 0;
 
+	for (int after = k + 1; after < table->good->stages->count; after++)
+		later += !isnan(table->seen->times[after]);
+	/* A boot that has fallen behind shows the landmarks that it seems to have left out. */
+	if (k > before + 1 && later < WITNESSES - 1)
+		return false;
 	return deviations < PACE_DEVIATIONS || fabsf(more) < PACE_BLOCKS;
 }
 

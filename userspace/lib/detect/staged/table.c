@@ -55,8 +55,7 @@ static void end_last_row(struct bpv_stage_table *table, struct bpv_stage_row *ro
 	float length = MIN(blocks - start, table->seen->blocks - row->from[judged]);
 
 	if (table->open)
-		ahead = bpv_tuning.open_reach * bpv_square(start + length) / blocks +
-			OPEN_HASTE * length;
+		ahead = bpv_open_lead(&stages->scale, start + length) + OPEN_HASTE * length;
 	for (int b = 0; b < table->good->own && !table->open; b++)
 		length = fminf(length, table->good->boots[b]->blocks - row->from[b]);
 	for (int b = 0; b <= judged; b++)
@@ -76,7 +75,9 @@ static float mean_level(const struct bpv_stage_table *table, const struct bpv_st
 
 	if (isnan(from + to))
 		return NAN;
-	from = MAX(from, bpv_start_blocks(&table->good->stages->scale));
+	/* The first stage's delay is taken to be the supply's. */
+	from = MAX(from, bpv_start_blocks(&table->good->stages->scale) +
+				 (row->landmark ? 0 : MAX(row->to[column] - row->usual, 0)));
 	to = MIN(to, boot->blocks);
 	for (int j = from; j < to; j++) {
 		bool plain = boot->levels[j] < boot->smooth[j] + IMPULSE_LEVEL;
