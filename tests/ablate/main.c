@@ -2,8 +2,8 @@
 /*
  * Usage: bpv-ablate SEEDS [TRIAL]...
  * Halves and doubles each tuning constant in turn, and prints how the errors change on SEEDS
- * simulated devices of each profile, and on the TRIALs. Each of those is a folder of recordings
- * with one boot each: train-*, nominal-*, and changed ones under any other name.
+ * simulated devices and types of each profile, and on the TRIALs. Each of those is a folder of
+ * recordings with one boot each: train-*, nominal-*, and changed ones under any other name.
  */
 #include <stdio.h>
 
@@ -18,6 +18,8 @@
 #define GOOD_BOOTS 30
 #define VARIANTS 3
 #define UNSEEN 1000
+/* So many good boots are also judged as they grow, which takes long. */
+#define EARLY_BOOTS 2
 
 enum role {
 	TRAINING,
@@ -28,6 +30,7 @@ enum role {
 
 struct trial {
 	struct bpv_extraction extraction;
+	bool type;
 	GPtrArray *boots[ROLES];
 };
 
@@ -36,27 +39,31 @@ struct errors {
 	double scores; /* their sum, to tell whether a constant had any effect */
 };
 
-static struct trial simulate(const char *profile, uint32_t seed)
+/* With @lab_units, a type is trained on so many, and each other boot is on a new unit. */
+static struct trial simulate(const char *profile, uint32_t seed, int lab_units)
 {
 	g_autoptr(sim_device) device = sim_device_new(profile, seed);
-	struct trial trial = { .extraction = sim_extraction(device, NULL) };
+	struct trial trial = { .extraction = sim_extraction(device, NULL), .type = lab_units };
 
 	for (int role = 0; role < ROLES; role++)
 		trial.boots[role] = g_ptr_array_new();
 	for (int b = 0; b < TRAINING_BOOTS + GOOD_BOOTS + VARIANTS * (SIM_ATTACKS - 1); b++) {
 		int changed = b - TRAINING_BOOTS - GOOD_BOOTS;
 		enum role role = b < TRAINING_BOOTS ? TRAINING : changed < 0 ? GOOD : CHANGED;
-		struct sim_start start = { .mode = seed % 3 == 0 && b % 5 % 2 ? 1 + seed % 2 : 0 };
+		bool other_mode = !lab_units && seed % 3 == 0 && b % 5 % 2;
+		struct sim_start start = { .mode = other_mode ? 1 + seed % 2 : 0 };
+		g_autoptr(sim_device) unit = sim_unit_new(
+			profile, seed, !lab_units ? 0 : 1 + (role == TRAINING ? b % lab_units : b));
 		struct sim_sensor sensor = { 0 };
 
 		if (role == CHANGED) {
 			start.attack = 1 + changed / VARIANTS;
 			start.variant = changed;
-			start.anywhere = true;
+			start.anywhere = !lab_units;
 		}
 		if (role != TRAINING)
 			sim_sensor_age(&sensor, device, UNSEEN + b);
-		g_ptr_array_add(trial.boots[role], sim_boot(device, &sensor, &start, b, NULL));
+		g_ptr_array_add(trial.boots[role], sim_boot(unit, &sensor, &start, b, NULL));
 	}
 	return trial;
 }
@@ -100,7 +107,9 @@ static void run_trial(const struct trial *trial, struct errors *errors)
 	const GPtrArray *boots = trial->boots[TRAINING];
 	g_autofree struct bpv_example *examples = g_new0(struct bpv_example, boots->len);
 	/* The order of a folder's files is no date. */
-	struct bpv_train_options options = { .extraction = trial->extraction, .dated_modes = true };
+	struct bpv_train_options options = { .extraction = trial->extraction,
+					     .dated_modes = true,
+					     .type = trial->type };
 	g_auto(bpv_training) training = { 0 };
 	g_autoptr(bpv_model) model = NULL;
 
@@ -109,11 +118,16 @@ static void run_trial(const struct trial *trial, struct errors *errors)
 	model = bpv_train(examples, boots->len, &options, &training, NULL);
 	for (int role = GOOD; role < ROLES; role++) {
 		for (guint b = 0; b < trial->boots[role]->len; b++) {
+			const struct bpv_boot *boot = trial->boots[role]->pdata[b];
 			struct bpv_verdict verdict = { 0 };
+			bool passes;
 
 			if (model)
-				bpv_judge(model, trial->boots[role]->pdata[b], &verdict);
-			errors->false_alarms += role == GOOD && verdict.result != BPV_NOMINAL;
+				bpv_judge(model, boot, &verdict);
+			passes = verdict.result == BPV_NOMINAL || verdict.unlearned;
+			if (passes && role == GOOD && b < EARLY_BOOTS)
+				passes = bpv_decided_s(model, boot) >= bpv_model_length_s(model);
+			errors->false_alarms += role == GOOD && !passes;
 			errors->missed += role == CHANGED && verdict.result != BPV_ANOMALOUS;
 			errors->scores += verdict.result == BPV_INCONCLUSIVE ? 0 : verdict.score;
 		}
@@ -164,10 +178,13 @@ int main(int argc, char **argv)
 
 	for (int seed = 1; seed <= seeds; seed++) {
 		for (size_t p = 0; sim_profile_name(p); p++) {
-			trial = simulate(sim_profile_name(p), seed);
+			trial = simulate(sim_profile_name(p), seed, 0);
+			g_array_append_val(trials, trial);
+			trial = simulate(sim_profile_name(p), seed, seed % 2 ? 1 : TRAINING_BOOTS);
 			g_array_append_val(trials, trial);
 		}
 	}
+	trial.type = false;
 	for (int i = 2; i < argc; i++) {
 		if (!read_trial(argv[i], &trial, &error)) {
 			fprintf(stderr, "bpv-ablate: %s\n", error->message);
