@@ -63,6 +63,10 @@ struct iio_channel *kernel_find_channel(const struct iio_context *context,
 	}
 	if (!name)
 		return find_on_any_adc(context, wiring->channel, error);
+	if (!*name) {
+		g_set_error(error, BPV_ERROR, 0, "no driver is bound to its sensor's ADC");
+		return NULL;
+	}
 	adc = bpv_adc_find(context, name, error);
 	return adc ? bpv_adc_find_channel(adc, wiring->channel ?: sensor->channel, error) : NULL;
 }
