@@ -54,7 +54,7 @@ static int seed(const struct bpv_stages *stages, int index, const struct bpv_mea
 	int range = bpv_tuning.search_share * MIN(scale->blocks, 2 * landmark->at) +
 		    2 * bpv_reach(scale);
 	float contrast = bpv_contrast(scale, landmark), most = bpv_tuning.search_ratio * contrast;
-	float weight = MIN(sqrtf(contrast) / bpv_tuning.full_contrast, bpv_tuning.most_worth);
+	float weight = sqrtf(contrast) / bpv_tuning.full_contrast;
 	float mismatches[2 * BPV_MAX_BLOCKS];
 	int first, count = 0;
 	int places = bpv_mismatches(scale, landmark, means, landmark->at, range,

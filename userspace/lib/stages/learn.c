@@ -260,8 +260,7 @@ static void prune(struct learner *learner)
 		measure_mismatches(learner, k, mismatches);
 		worst = bpv_quantile_in_place(mismatches, learner->count,
 					      bpv_tuning.mismatch_quantile);
-		if (worst > bpv_tuning.clear_ratio * contrast ||
-		    worst > bpv_tuning.repeat_ratio * contrast + noise ||
+		if (worst > bpv_tuning.repeat_ratio * contrast + noise ||
 		    !(worst + bpv_tuning.rival_floor * contrast <
 		      bpv_tuning.rival_ratio * fminf(usual_rival(learner, k), contrast)))
 			remove_landmark(learner, k--);

@@ -21,8 +21,7 @@
 	X(context_share,     0.005, "how far a landmark's context reaches to each side") \
 	X(least_step,        0.012, "the smallest step that is tried") \
 	X(mismatch_quantile, 0.9,   "the boot whose mismatch counts") \
-	X(clear_ratio,       0.3,   "the largest mismatch, over that of a flat line") \
-	X(repeat_ratio,      0.06,  "the same, where noise does not explain it") \
+	X(repeat_ratio,      0.06,  "the largest mismatch beyond noise, over that of a flat line") \
 	X(noise_ratio,       4,     "what noise explains, over the usual mismatch") \
 	X(rival_share,       0.02,  "how near a look-alike is a rival") \
 	X(rival_jitters,     5,     "and further, in deviations of the landmark's time") \
@@ -36,7 +35,6 @@
 	X(search_level,      0.06,  "how far its level may be off") \
 	X(search_ratio,      0.6,   "a candidate's largest mismatch, over that of a flat line") \
 	X(full_contrast,     0.03,  "the contrast of a landmark that is worth one match to a chain") \
-	X(most_worth,        3,     "the most that a clearer one is worth") \
 	X(lag_cost,          1.2,   "what a large change of lag costs a chain, in perfect matches") \
 	X(lag_scale,         0.1,   "a change by this share of the stage costs half of that") \
 	X(shrink_cost,       0.3,   "what a stage that shrinks to half costs besides") \
@@ -90,8 +88,7 @@
 	X(work_variance,     0.25,  "work is tested below this share of the duration's variance") \
 	X(hardware_jitter,   0.0007, "the jitter from which a stage may be off by that much either way") \
 	X(moved_margin,      1.35,  "the allowance on a level, over what a change of length explains") \
-	X(burst_level,       0.02,  "an idle device's burst is this high at least") \
-	X(burst_share,       0.025, "and this long at most") \
+	X(burst_share,       0.025, "the longest burst of an idle device") \
 	X(end_burst_share,   0.007, "one this long can pass for the boot's end") \
 	/* Types */ \
 	X(rail_level,        0.04,  "how far another unit's rails move a stage's level") \

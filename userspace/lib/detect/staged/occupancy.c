@@ -48,7 +48,7 @@ static int burst_at(const struct bpv_stage_table *table, const struct bpv_observ
 		    int from)
 {
 	int longest = bpv_tuning.burst_share * table->good->stages->scale.blocks, to = from;
-	float least = table->idle + bpv_tuning.burst_level;
+	float least = table->idle + bpv_tuning.settled_level;
 
 	if (boot->smooth[from - 1] > least)
 		return 0;
