@@ -223,7 +223,7 @@ static struct sim_device *nth_device(int n)
 
 static int accepting_devices(void)
 {
-	return setting("BPV_DEVICES", 4);
+	return setting("BPV_DEVICES", 21);
 }
 
 static struct bpv_model *learn_accepted(const struct sim_device *device,
@@ -277,6 +277,7 @@ static void accepted_boots_become_modes(void **state)
 		{ "file system check", { .mode = 1 } },
 		{ "other firmware", { .attack = SIM_REPLACED, .variant = OTHER_FIRMWARE } },
 	};
+	double alarms[2] = { 0 };
 
 	for (size_t k = 0; k < G_N_ELEMENTS(kinds); k++) {
 		struct rates one = measure_accepted(&kinds[k].like, 1);
@@ -286,9 +287,12 @@ static void accepted_boots_become_modes(void **state)
 			      "%.1f%%, %.1f%% from three\n",
 			      kinds[k].name, false_alarms(&one), caught(&one), false_alarms(&three),
 			      caught(&three));
-		assert_true(false_alarms(&one) <= 35 && caught(&one) >= 70);
-		assert_true(false_alarms(&three) <= 15 && caught(&three) >= 75);
+		assert_true(caught(&one) >= 82 && caught(&three) >= 89);
+		alarms[0] += false_alarms(&one) / G_N_ELEMENTS(kinds);
+		alarms[1] += false_alarms(&three) / G_N_ELEMENTS(kinds);
 	}
+	/* They cluster on a few devices, so one kind alone says little. */
+	assert_true(alarms[0] <= 4 && alarms[1] <= 3.5);
 }
 
 /* The simulator's cold boots skip nothing, so one that does goes on as a warm one. */
@@ -340,9 +344,9 @@ static double measure_cold(const char *name, struct sim_start like)
 static void accepted_reboots_tell_a_release_from_a_skip(void **state)
 {
 	assert_true(measure_cold("of a new release",
-				 (struct sim_start){ SIM_ROLLBACK, 1, .reset = SIM_WARM }) <= 40);
+				 (struct sim_start){ SIM_ROLLBACK, 1, .reset = SIM_WARM }) <= 10);
 	assert_true(measure_cold("without the self-test",
-				 (struct sim_start){ .reset = SIM_WARM_FAST }) >= 60);
+				 (struct sim_start){ .reset = SIM_WARM_FAST }) >= 80);
 }
 
 int main(int argc, char **argv)

@@ -464,6 +464,28 @@ static void judges_a_prefix(void **state)
 	}
 }
 
+/* The first has an early step like a later landmark, and the second such a step after a wait. */
+static void takes_no_look_alike_for_a_landmark_to_come(void **state)
+{
+	static const struct {
+		const char *profile;
+		uint32_t seed;
+	} devices[] = { { "pc", 61051 }, { "server", 61027 } };
+
+	for (size_t d = 0; d < G_N_ELEMENTS(devices); d++) {
+		struct bench *bench = renew(state, devices[d].profile, devices[d].seed);
+
+		offer(bench, "0000000000");
+		assert_true(train(bench));
+		for (int b = 0; b < 10; b++) {
+			g_autoptr(bpv_boot) boot = boot_of(bench, 0, SIM_GOOD, UNSEEN + b);
+
+			assert_true(bpv_decided_s(bench->model, boot) >=
+				    0.999 * bpv_model_length_s(bench->model));
+		}
+	}
+}
+
 static void refuses_a_flat_line(void **state)
 {
 	struct bench *bench = *state;
@@ -660,6 +682,7 @@ int main(void)
 		TEST(passes_no_more_gain_for_boots_that_differ_in_it),
 		TEST(judges_the_firmware_whatever_the_supply),
 		TEST(keeps_a_slow_meters_model_only_as_coarse),
+		TEST(takes_no_look_alike_for_a_landmark_to_come),
 		TEST(refuses_a_flat_line),
 		TEST(refuses_boots_that_share_nothing),
 	};

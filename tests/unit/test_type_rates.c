@@ -150,7 +150,7 @@ static void one_boot_each_of_ten_units_protects_the_rest(void **state)
 		try_type(&type, LAB_BOOTS, &tally);
 	print_tally("from ten units", &tally);
 	assert_true(percent(tally.results[0], BPV_NOMINAL) >= 99);
-	assert_true(percent(tally.results[1], BPV_ANOMALOUS) >= 87);
+	assert_true(percent(tally.results[1], BPV_ANOMALOUS) >= 89);
 	assert_true(tally.refused <= 2);
 }
 
@@ -164,7 +164,7 @@ static void what_one_unit_cannot_show_is_no_alarm(void **state)
 	print_tally("from one unit", &tally);
 	assert_true(percent(tally.results[0], BPV_ANOMALOUS) <= 1.5);
 	assert_true(percent(tally.results[0], BPV_NOMINAL) >= 50);
-	assert_true(percent(tally.results[1], BPV_ANOMALOUS) >= 81);
+	assert_true(percent(tally.results[1], BPV_ANOMALOUS) >= 87);
 	assert_true(tally.refused <= 2);
 }
 
@@ -199,7 +199,7 @@ static void a_lot_names_units_that_were_changed_alike(void **state)
 		inspect(&type, 1 + i % (SIM_ATTACKS - 1), &tally);
 	print_tally("lots", &tally);
 	assert_true(percent(tally.results[0], BPV_ANOMALOUS) <= 1);
-	assert_true(percent(tally.results[1], BPV_ANOMALOUS) >= 80);
+	assert_true(percent(tally.results[1], BPV_ANOMALOUS) >= 87);
 	assert_true(tally.refused <= 1);
 }
 
@@ -228,8 +228,8 @@ static void a_unit_is_adopted_and_then_tightened(void **state)
 	}
 	print_tally("adopted", &adopted);
 	print_tally("tightened", &tightened);
-	assert_true(percent(adopted.results[0], BPV_NOMINAL) >= 85);
-	assert_true(percent(tightened.results[0], BPV_NOMINAL) >= 95);
+	assert_true(percent(adopted.results[0], BPV_NOMINAL) >= 94);
+	assert_true(percent(tightened.results[0], BPV_NOMINAL) >= 97);
 	assert_true(percent(tightened.results[0], BPV_ANOMALOUS) <= 1.5);
 	assert_true(percent(tightened.results[1], BPV_ANOMALOUS) >=
 		    percent(adopted.results[1], BPV_ANOMALOUS) + 3);
