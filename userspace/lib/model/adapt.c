@@ -75,7 +75,8 @@ bool bpv_tighten(struct bpv_model *model, const struct bpv_example *examples, si
 {
 	struct bpv_train_options options = {
 		.extraction = model->extraction,
-		.length_s = bpv_model_length_s(model),
+		/* Among services, the order in which ports come up shifts every level. */
+		.length_s = bpv_staged_ordered_s(model),
 		.dated_modes = true, /* the type's model has passed them all */
 		.coarse = true, /* and it still sees what it saw */
 	};

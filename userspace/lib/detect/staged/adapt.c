@@ -58,6 +58,15 @@ bool bpv_staged_adopt(struct bpv_model *model, int like, const struct bpv_boot *
 	return true;
 }
 
+double bpv_staged_ordered_s(const struct bpv_model *model)
+{
+	const struct bpv_stages *stages = &((struct bpv_staged *)model->state)->modes->stages;
+	float at = stages->landmarks[stages->count - 1].at;
+
+	return CLAMP(at, stages->scale.blocks / 2, stages->scale.blocks) *
+	       bpv_block_s(&stages->scale);
+}
+
 void bpv_staged_rescale(struct bpv_model *model, double gain)
 {
 	struct bpv_staged *staged = model->state;

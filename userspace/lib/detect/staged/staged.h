@@ -76,4 +76,7 @@ json_t *bpv_staged_save(const struct bpv_model *model);
 bool bpv_staged_convert(struct bpv_model *model, const json_t *json, GError **error);
 bool bpv_staged_load(struct bpv_model *model, const json_t *json, GError **error);
 
+/* The time of the first mode's last landmark, or half of the window if that is more. */
+double bpv_staged_ordered_s(const struct bpv_model *model);
+
 #endif
