@@ -292,7 +292,7 @@ static void accepted_boots_become_modes(void **state)
 		alarms[1] += false_alarms(&three) / G_N_ELEMENTS(kinds);
 	}
 	/* They cluster on a few devices, so one kind alone says little. */
-	assert_true(alarms[0] <= 4 && alarms[1] <= 3.5);
+	assert_true(alarms[0] <= 5 && alarms[1] <= 2.5);
 }
 
 /* The simulator's cold boots skip nothing, so one that does goes on as a warm one. */

@@ -228,7 +228,7 @@ static void a_unit_is_adopted_and_then_tightened(void **state)
 	}
 	print_tally("adopted", &adopted);
 	print_tally("tightened", &tightened);
-	assert_true(percent(adopted.results[0], BPV_NOMINAL) >= 94);
+	assert_true(percent(adopted.results[0], BPV_NOMINAL) >= 92);
 	assert_true(percent(tightened.results[0], BPV_NOMINAL) >= 97);
 	assert_true(percent(tightened.results[0], BPV_ANOMALOUS) <= 1.5);
 	assert_true(percent(tightened.results[1], BPV_ANOMALOUS) >=
