@@ -153,7 +153,7 @@ static void allow(const struct bpv_stage_table *table, struct bpv_stage_row *row
 	moved = half_range(table, row) * change / (row->usual + change) +
 		fmaxf(usual - table->idle, 0) * stall / (row->usual + stall);
 	row->level_allowance = hypotf(table->level_floor * fmaxf(usual, 1),
-				      fmaxf(tuning->moved_margin * moved, 0));
+				      fmaxf(tuning->moved_margin * moved, row->impulses));
 }
 
 void bpv_set_allowances(struct bpv_stage_table *table)

@@ -65,10 +65,11 @@ static void end_last_row(struct bpv_stage_table *table, struct bpv_stage_row *ro
 
 /*
  * Blocks at the ends count in part, so that the mean does not jump as a landmark crosses into the
- * next. NaN if there is a hole that the running median does not bridge.
+ * next. NaN if there is a hole that the running median does not bridge. What impulses would have
+ * added goes to @impulses.
  */
 static float mean_level(const struct bpv_stage_table *table, const struct bpv_stage_row *row,
-			int column)
+			int column, float *impulses)
 {
 	const struct bpv_observation *boot = bpv_column_boot(table, column);
 	float from = row->from[column] + STEP_BLOCKS, to = row->to[column] - STEP_BLOCKS, sum = 0;
@@ -79,12 +80,16 @@ static float mean_level(const struct bpv_stage_table *table, const struct bpv_st
 	from = MAX(from, bpv_start_blocks(&table->good->stages->scale) +
 				 (row->landmark ? 0 : MAX(row->to[column] - row->usual, 0)));
 	to = MIN(to, boot->blocks);
+	if (to - from < 1)
+		return NAN;
 	for (int j = from; j < to; j++) {
+		float weight = (MIN(j + 1, to) - MAX(j, from)) / (to - from);
 		bool plain = boot->levels[j] < boot->smooth[j] + IMPULSE_LEVEL;
 
-		sum += (plain ? boot->levels : boot->smooth)[j] * (MIN(j + 1, to) - MAX(j, from));
+		sum += (plain ? boot->levels : boot->smooth)[j] * weight;
+		*impulses += plain ? 0 : fmaxf(boot->levels[j] - boot->smooth[j], 0) * weight;
 	}
-	return to - from >= 1 ? sum / (to - from) : NAN;
+	return sum;
 }
 
 static void fill_rows(struct bpv_stage_table *table)
@@ -113,8 +118,12 @@ static void fill_rows(struct bpv_stage_table *table)
 	end_last_row(table, &table->rows[table->count - 1]);
 
 	for (struct bpv_stage_row *row = table->rows; row < table->rows + table->count; row++) {
+		float impulses[BPV_MAX_BOOTS + 1] = { 0 };
+
 		for (int b = 0; b <= good->count; b++)
-			row->level[b] = mean_level(table, row, b);
+			row->level[b] = mean_level(table, row, b, &impulses[b]);
+		/* The firmware's own is no impulse in a boot that has it across two blocks. */
+		row->impulses = fabs(impulses[good->count] - bpv_median(impulses, good->own));
 		row->shared = isnan(row->level[0]) || bpv_agree(row->level, good->own, good->count,
 								bpv_tuning.borrow_level);
 		for (int b = 0; b < good->count; b++)

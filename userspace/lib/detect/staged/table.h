@@ -28,6 +28,7 @@ struct bpv_stage_row {
 	float prior; /* the deviation that its neighbours suggest for that */
 	float variance, covariance; /* of that duration, and between it and the next row's */
 	float longer, shorter; /* allowances for stalls and waits */
+	float impulses; /* how far taking those out may have moved the judged level */
 	float level_allowance;
 	float waited; /* the part of @longer that is for a wait */
 	float rest[BPV_MAX_BOOTS + 1], rest_error; /* the time at the idle level */
