@@ -18,9 +18,9 @@ static float rest_in(const struct bpv_stage_table *table, const struct bpv_stage
 		     int column)
 {
 	const struct bpv_observation *boot = bpv_column_boot(table, column);
-	float from = row->from[column], to = MIN(row->to[column], boot->blocks), sum = 0;
+	float from = MAX(row->from[column], 0), to = MIN(row->to[column], boot->blocks), sum = 0;
 
-	if (isnan(from + row->to[column]))
+	if (isnan(row->from[column] + row->to[column]))
 		return NAN;
 	for (int j = from; j < to; j++)
 		sum += rest_share(table, boot->levels[j]) * (MIN(j + 1, to) - MAX(j, from));
