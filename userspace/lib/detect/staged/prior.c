@@ -11,14 +11,14 @@
 static void centre(const struct bpv_reference *good, const struct bpv_stage_row *row,
 		   float *residuals)
 {
+	float means[2];
+
 	for (int b = 0; b < good->count; b++)
 		residuals[b] = b < good->own || row->shared ? row->to[b] - row->from[b] : NAN;
-	for (int from = 0, to = good->own; from < good->count; from = to, to = good->count) {
-		float mean = bpv_mean(residuals + from, to - from);
-
-		for (int b = from; b < to; b++)
-			residuals[b] -= mean;
-	}
+	means[0] = bpv_mean(residuals, good->own);
+	means[1] = bpv_mean(residuals + good->own, good->count - good->own);
+	for (int b = 0; b < good->count; b++)
+		residuals[b] -= means[b >= good->own];
 }
 
 /* The error in timing a landmark lengthens one of its two stages and shortens the other. */

@@ -40,7 +40,7 @@ static double measure_noise(const struct describer *describer, const struct bpv_
 
 	bpv_points(model, boot, describer->opening->period_s, BPV_KEEP_IMPULSES, levels,
 		   describer->length + 1);
-	return sqrt(bpv_noise_variance(levels, describer->length + 1)) /
+	return sqrtf(bpv_noise_variance(levels, describer->length + 1)) /
 	       fabs(describer->opening->usual_draw);
 }
 
