@@ -63,7 +63,7 @@ double bpv_staged_ordered_s(const struct bpv_model *model)
 	const struct bpv_stages *stages = &((struct bpv_staged *)model->state)->modes->stages;
 	float at = stages->landmarks[stages->count - 1].at;
 
-	return CLAMP(at, stages->scale.blocks / 2, stages->scale.blocks) *
+	return CLAMP(at, stages->scale.blocks / 2.0f, stages->scale.blocks) *
 	       bpv_block_s(&stages->scale);
 }
 
