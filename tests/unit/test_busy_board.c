@@ -13,20 +13,12 @@
 
 #include "detect/warm/matcher.h"
 #include "model/judge.h"
-#include "model/train.h"
+#include "stairs.h"
 
 #define RATE_HZ 1000
-#define LEAD_S 1
-#define WINDOW_S 18
 #define IDLE_LEVEL 0.5
 #define NOISE 0.012
-#define TRAINING_BOOTS 10
-#define TRIED_BOOTS 10
 #define HOUR_S 3600
-
-struct stage {
-	double seconds, level;
-};
 
 enum {
 	DISK = 14,
@@ -42,57 +34,30 @@ static const struct stage usual[STAGES + 1] = {
 	{ 0.3, 1.1 },
 };
 
-/* The disk takes up to twice as long as @stages say, unless that is @exact. */
-static struct bpv_boot *play(const struct stage *stages, bool exact, uint32_t seed)
-{
-	struct bpv_boot *boot = bpv_boot_new("board", (LEAD_S + WINDOW_S) * RATE_HZ, RATE_HZ);
-	g_autoptr(GRand) random = g_rand_new_with_seed(seed);
-	double end_s = LEAD_S, level = 0;
-
-	boot->edge = LEAD_S * RATE_HZ;
-	for (size_t i = 0; i < boot->count; i++) {
-		if (i >= end_s * RATE_HZ) {
-			level = stages->seconds ? stages->level : IDLE_LEVEL;
-			end_s += stages->seconds *
-				 (level > IDLE_LEVEL || exact ?
-					  g_rand_double_range(random, 0.999, 1.001) :
-					  g_rand_double_range(random, 0, 2));
-			stages += stages->seconds > 0;
-		}
-		boot->samples[i] = level + g_rand_double_range(random, -NOISE, NOISE);
-	}
-	return boot;
-}
+/* The disk takes up to twice as long as its stage says. */
+static const struct board board = {
+	RATE_HZ,	 IDLE_LEVEL,	   NOISE,
+	.jitter = 0.001, .rest_jitter = 1, .extraction = { 0.25, 0.15, .window_s = 18 },
+};
 
 static int train(void **state)
 {
-	struct bpv_train_options options = { .extraction = { 0.25, 0.15, .window_s = WINDOW_S } };
-	struct bpv_example examples[TRAINING_BOOTS] = { 0 };
-	g_auto(bpv_training) training = { 0 };
-
-	for (int b = 0; b < TRAINING_BOOTS; b++)
-		examples[b].boot = play(usual, false, b);
-	*state = bpv_train(examples, TRAINING_BOOTS, &options, &training, NULL);
-	for (int b = 0; b < TRAINING_BOOTS; b++)
-		bpv_boot_free((struct bpv_boot *)examples[b].boot);
+	*state = learn(&board, usual);
 	return !*state;
-}
-
-static int forget(void **state)
-{
-	bpv_model_free(*state);
-	return 0;
 }
 
 /* With that @stage changed. The boots are anomalous for that @reason, or nominal if it is NULL. */
 static void expect(const struct bpv_model *model, int stage, double seconds, const char *reason)
 {
 	struct stage stages[STAGES + 1];
+	struct board tried = board;
 
+	if (stage == DISK)
+		tried.rest_jitter = board.jitter;
 	memcpy(stages, usual, sizeof(usual));
 	stages[stage].seconds += seconds;
 	for (int b = 0; b < TRIED_BOOTS; b++) {
-		g_autoptr(bpv_boot) boot = play(stages, stage == DISK, TRAINING_BOOTS + b);
+		g_autoptr(bpv_boot) boot = play(&tried, stages, TRAINING_BOOTS + b);
 		g_autofree char *found = NULL;
 		struct bpv_verdict verdict;
 
@@ -125,7 +90,7 @@ static void takes_no_hum_for_the_pulses_of_a_reboot(void **state)
 	const struct bpv_model *model = *state;
 	g_autofree float *samples = g_new(float, HOUR_S *RATE_HZ);
 	g_autoptr(GRand) random = g_rand_new_with_seed(1);
-	g_autoptr(bpv_boot) reboot = play(usual, false, TRAINING_BOOTS);
+	g_autoptr(bpv_boot) reboot = play(&board, usual, TRAINING_BOOTS);
 
 	for (int hz = 50; hz <= 60; hz += 10) {
 		g_autoptr(bpv_matcher) matcher = bpv_matcher_new(model->opening, RATE_HZ);

@@ -8,19 +8,10 @@
 
 #include <cmocka.h>
 
-#include "model/train.h"
 #include "model/judge.h"
+#include "stairs.h"
 
 #define RATE_HZ 200
-#define LEAD_S 1
-#define WINDOW_S 40
-#define IDLE_LEVEL 0.75
-#define TRAINING_BOOTS 10
-#define TRIED_BOOTS 10
-
-struct stage {
-	double seconds, level;
-};
 
 enum {
 	WAIT = 7,
@@ -34,44 +25,15 @@ static const struct stage usual[STAGES + 1] = {
 	{ 1, 1.35 },  { 1.4, 1 },  { 0.8, 1.15 },
 };
 
-/* @stages ends with one of no length. */
-static struct bpv_boot *play(const struct stage *stages, uint32_t seed)
-{
-	struct bpv_boot *boot = bpv_boot_new("stairs", (LEAD_S + WINDOW_S) * RATE_HZ, RATE_HZ);
-	g_autoptr(GRand) random = g_rand_new_with_seed(seed);
-	double end_s = LEAD_S, level = 0;
-
-	boot->edge = LEAD_S * RATE_HZ;
-	for (size_t i = 0; i < boot->count; i++) {
-		if (i >= end_s * RATE_HZ) {
-			level = stages->seconds ? stages->level : IDLE_LEVEL;
-			end_s += stages->seconds * g_rand_double_range(random, 0.99, 1.01);
-			stages += stages->seconds > 0;
-		}
-		boot->samples[i] = level + g_rand_double_range(random, -0.02, 0.02);
-	}
-	return boot;
-}
+static const struct board board = {
+	RATE_HZ,	.idle_level = 0.75,  .noise = 0.02,
+	.jitter = 0.01, .rest_jitter = 0.01, .extraction = { 0.3, 0.2, .window_s = 40 },
+};
 
 static int train(void **state)
 {
-	struct bpv_train_options options = { .extraction = { 0.3, 0.2, .window_s = WINDOW_S } };
-	struct bpv_example examples[TRAINING_BOOTS] = { 0 };
-	struct bpv_training training;
-
-	for (int b = 0; b < TRAINING_BOOTS; b++)
-		examples[b].boot = play(usual, b);
-	*state = bpv_train(examples, TRAINING_BOOTS, &options, &training, NULL);
-	bpv_training_clear(&training);
-	for (int b = 0; b < TRAINING_BOOTS; b++)
-		bpv_boot_free((struct bpv_boot *)examples[b].boot);
+	*state = learn(&board, usual);
 	return !*state;
-}
-
-static int forget(void **state)
-{
-	bpv_model_free(*state);
-	return 0;
 }
 
 /* A good boot must raise no early alarm either. */
@@ -79,7 +41,7 @@ static void expect(const struct bpv_model *model, const struct stage *stages,
 		   enum bpv_result result)
 {
 	for (int b = 0; b < TRIED_BOOTS; b++) {
-		g_autoptr(bpv_boot) boot = play(stages, TRAINING_BOOTS + b);
+		g_autoptr(bpv_boot) boot = play(&board, stages, TRAINING_BOOTS + b);
 		struct bpv_verdict verdict;
 
 		bpv_judge(model, boot, &verdict);
