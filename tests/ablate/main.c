@@ -74,6 +74,7 @@ static bool read_trial(const char *folder, struct trial *trial, GError **error)
 	struct bpv_extract_options extract = BPV_EXTRACT_DEFAULTS;
 	struct bpv_read_options read = { 0 };
 
+	*trial = (struct trial){ 0 };
 	for (int role = 0; dir && role < ROLES; role++) {
 		g_autoptr(GPtrArray) names = g_ptr_array_new_null_terminated(0, g_free, true);
 		g_auto(bpv_collection) found = { 0 };
@@ -184,7 +185,6 @@ int main(int argc, char **argv)
 			g_array_append_val(trials, trial);
 		}
 	}
-	trial.type = false;
 	for (int i = 2; i < argc; i++) {
 		if (!read_trial(argv[i], &trial, &error)) {
 			fprintf(stderr, "bpv-ablate: %s\n", error->message);
