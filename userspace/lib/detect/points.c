@@ -93,7 +93,7 @@ size_t bpv_points(const struct bpv_model *model, const struct bpv_boot *boot, do
 		  enum bpv_impulses impulses, float *points, size_t count)
 {
 	double step = resolution_s * boot->rate_hz, end = boot->count;
-	double off = bpv_off_level(model, boot), sign = model->extraction.inverted ? -1 : 1;
+	double off = bpv_off_level(model, boot), sign = bpv_draw_sign(&model->extraction);
 	/* A window's length is rounded to samples, so its last point may lack part of one. */
 	double whole = (end - boot->edge + MIN(1, step / 2)) / step;
 	size_t seen = boot->count > boot->edge ? MIN(whole, count) : 0;

@@ -44,8 +44,7 @@ void bpv_observation_smooth(struct bpv_observation *seen, const struct bpv_stage
 	bpv_running_median(seen->levels, seen->blocks, width, seen->smooth);
 	seen->bins = g_renew(guint16, seen->bins, seen->blocks);
 	for (int j = 0; j < seen->blocks; j++)
-		seen->bins[j] =
-			MIN(BPV_BINS_PER_LOG * logf(1 + fmaxf(seen->smooth[j], 0)), BPV_BINS - 1);
+		seen->bins[j] = bpv_bin_of(seen->smooth[j]);
 	seen->settles = settles_at(seen, &stages->scale);
 }
 

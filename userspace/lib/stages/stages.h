@@ -11,6 +11,11 @@
 #define BPV_BINS 1024
 #define BPV_BINS_PER_LOG 400
 
+static inline int bpv_bin_of(float level)
+{
+	return MIN(BPV_BINS_PER_LOG * logf(1 + fmaxf(level, 0)), BPV_BINS - 1);
+}
+
 /* What one boot showed. Times are in blocks. */
 struct bpv_observation {
 	float *times; /* of each landmark; NaN if it was not found */

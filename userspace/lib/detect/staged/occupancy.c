@@ -83,8 +83,7 @@ static void count_blocks(struct histograms *counts)
 {
 	const struct bpv_stage_table *table = counts->table;
 	int idle = counts->last && table->good->stages->restless ? idles_after(counts) : G_MAXINT;
-	int idle_bin = CLAMP(BPV_BINS_PER_LOG * logf(1 + fmaxf(table->idle, 0)), counts->low,
-			     counts->high - 1);
+	int idle_bin = CLAMP(bpv_bin_of(table->idle), counts->low, counts->high - 1);
 
 	for (int b = 0; b <= table->good->count; b++) {
 		const struct bpv_observation *boot = bpv_column_boot(table, b);

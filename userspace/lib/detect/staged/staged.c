@@ -122,9 +122,8 @@ static void score(const struct bpv_model *model, const struct bpv_boot *boot,
 			bpv_explain_supply(&trial, stages, verdict);
 		verdict->score = least / margin;
 		verdict->gain = trial.gain;
-		verdict->offset =
-			bpv_off_level(model, boot) - trial.gain * model->off_level +
-			(model->extraction.inverted ? -1 : 1) * trial.offset * scale->level;
+		verdict->offset = bpv_off_level(model, boot) - trial.gain * model->off_level +
+				  bpv_draw_sign(&model->extraction) * trial.offset * scale->level;
 	}
 	bpv_observation_clear(&trial.seen);
 }

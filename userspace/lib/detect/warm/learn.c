@@ -98,7 +98,7 @@ static const char *learn(struct learner *learner, const struct bpv_model *model,
 
 	if (learner->count < BPV_LEAST_OPENING_BOOTS)
 		return "there are too few boots of one mode";
-	opening->usual_draw = (model->extraction.inverted ? -1 : 1) * stages->scale.level;
+	opening->usual_draw = bpv_draw_sign(&model->extraction) * stages->scale.level;
 	opening->rearm = (model->extraction.rearm - model->off_level) / opening->usual_draw;
 	bpv_describe_opening(opening, model, stages, learner->boots, learner->count);
 	if (!opening->count)

@@ -65,8 +65,7 @@ bool bpv_plateau_learn(struct bpv_opening *opening, const struct bpv_model *mode
 		return false;
 	opening->plateau = plateau;
 	opening->count = opening->part_count = 0;
-	opening->usual_draw =
-		(model->extraction.inverted ? -1 : 1) * bpv_median(samples.draws, count);
+	opening->usual_draw = bpv_draw_sign(&model->extraction) * bpv_median(samples.draws, count);
 	opening->rearm = (model->extraction.rearm - opening->off_level) / opening->usual_draw;
 	opening->period_s = fmax(opening->period_s, plateau.seconds / BINS);
 	return true;
