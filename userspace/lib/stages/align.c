@@ -91,15 +91,22 @@ static float link_cost(const struct bpv_stages *stages, const struct candidate *
 }
 
 /* Sets the block of each landmark in the best chain, and leaves the others alone. */
-static void chain(const struct bpv_stages *stages, const struct bpv_means *means, float reach,
+static void chain(const struct bpv_stages *stages, const struct bpv_means *means, bool open,
 		  int *places)
 {
 	g_autofree struct candidate *all = g_new0(struct candidate, stages->count * CANDIDATES + 1);
 	int count = 1, best = 0;
 
-	for (int k = 1; k < stages->count && stages->landmarks[k].at < reach; k++) {
-		int end = count + seed(stages, k, means, all + count), before = best;
+	for (int k = 1; k < stages->count; k++) {
+		const struct bpv_landmark *landmark = &stages->landmarks[k];
+		float lag = all[best].block - stages->landmarks[all[best].landmark].at;
+		int before = best, end;
 
+		/* Until a landmark is due, only its look-alikes can be found. */
+		if (open && landmark->at + lag + bpv_tile_blocks(&stages->scale, landmark->stride) >
+				    means->count)
+			break;
+		end = count + seed(stages, k, means, all + count);
 		for (int c = count; c < end; c++) {
 			float most = -link_cost(stages, all, &all[c]);
 
@@ -190,9 +197,7 @@ void bpv_stages_align(const struct bpv_stages *stages, const struct bpv_trace *t
 		.gain = rough_gain(stages, trace),
 	};
 	bpv_means_init(&means, trace, seen->gain, 0);
-	/* A look-alike of a landmark that is still to come would spoil the fit of the gain. */
-	chain(stages, &means,
-	      trace->open ? trace->blocks + bpv_open_lead(scale, trace->blocks) : INFINITY, places);
+	chain(stages, &means, trace->open, places);
 
 	seen->times[0] = 0;
 	for (int k = 1; k < stages->count; k++) {
