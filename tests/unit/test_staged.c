@@ -555,7 +555,7 @@ static void refuses_boots_that_stop_before_they_settle(void **state)
 		refused += !train(bench) && strstr(bench->error->message, "not seen to settle");
 	}
 	print_message("%d%% of the cut recordings are refused\n", 100 * refused / devices);
-	assert_in_range(100 * refused / devices, 65, 100);
+	assert_in_range(100 * refused / devices, 78, 100);
 }
 
 static void ends_the_window_before_busy_use(void **state)

@@ -15,9 +15,12 @@
 #define LASTING_SHARE 0.015
 /* A smaller step may be a lamp's. */
 #define LEAST_STEP 0.08
-/* A burst stands out by so many medians of the noise. */
-#define BURST_MEDIANS 4
-/* A boot spends less than this share of its time below its lowest level, as in powering up. */
+/* An idle device bursts for at least this share of the time. */
+#define BURST_SHARE 0.007
+/* The range of the middle half of the noise is at least this, and leaves this share in a median. */
+#define LEAST_NOISE 0.005
+#define MEDIAN_NOISE 0.4
+/* A boot spends less than this share of its time at its lowest level, as in powering up. */
 #define LOWEST_SHARE 0.08
 /* No window is shorter than this, if the boots are as long. */
 #define LEAST_SAMPLES 16
@@ -164,12 +167,15 @@ static int last_step(const struct view *view)
 	return 0;
 }
 
-/* Whether boots rise on their own after the block @end, as an idle device does. */
-static bool has_bursts(const struct view *view, int end)
+struct tail {
+	bool bursts; /* each boot rises on its own now and then, as an idle device does */
+	bool flat; /* the boots share no texture, as they would in code of the boot */
+};
+
+static struct tail describe_tail(const struct view *view, int end)
 {
-	float column[VIEW_BOOTS], rises[VIEW_BOOTS * VIEW_BLOCKS], highest[VIEW_BOOTS] = { 0 },
-								   least;
-	int taken = 0, bursting = 0;
+	float column[VIEW_BOOTS], own[VIEW_BOOTS * VIEW_BLOCKS], texture = 0, noise, skew;
+	int taken = 0;
 
 	for (int j = end; j < view->scale.blocks; j++) {
 		float shared;
@@ -177,24 +183,24 @@ static bool has_bursts(const struct view *view, int end)
 		for (int b = 0; b < view->count; b++)
 			column[b] = view->traces[b].means[j] - view->finals[b];
 		shared = bpv_median(column, view->count);
-		for (int b = 0; b < view->count; b++) {
-			rises[taken++] = fabsf(column[b] - shared);
-			highest[b] = fmaxf(highest[b], column[b] - shared);
-		}
+		texture += fmaxf(fabsf(shared), 0) / (view->scale.blocks - end);
+		for (int b = 0; b < view->count; b++)
+			own[taken++] = column[b] - shared;
 	}
-	least = bpv_tuning.settled_level + BURST_MEDIANS * bpv_quantile_in_place(rises, taken, 0.5);
-	for (int b = 0; b < view->count; b++)
-		bursting += highest[b] > least;
-	return bursting >= 2;
+	noise = fmax(bpv_quantile(own, taken, 0.75) - bpv_quantile(own, taken, 0.25), LEAST_NOISE);
+	skew = bpv_quantile(own, taken, 1 - BURST_SHARE) + bpv_quantile(own, taken, BURST_SHARE);
+	return (struct tail){ skew > noise, texture < MEDIAN_NOISE * noise };
 }
 
 /*
  * A recording may stop within a long stage. What follows the block @end is taken for idling only if
- * it outlasts every stage, or is the boot's lowest level, or has bursts.
+ * it has bursts, is well below all of the boot, or outlasts every stage (twice, unless it is flat).
  */
 static bool ends_idle(const struct view *view, int end)
 {
 	float column[VIEW_BOOTS], shared[VIEW_BLOCKS];
+	/* A boot or two may end later than the rest. */
+	struct tail tail = describe_tail(view, end + (view->scale.blocks - end) / 3);
 	int longest = 0;
 
 	for (int j = 0, start = 0; j < end; j++) {
@@ -204,8 +210,8 @@ static bool ends_idle(const struct view *view, int end)
 			start = j;
 		longest = MAX(longest, j + 1 - start);
 	}
-	return view->scale.blocks - end >= longest || has_bursts(view, end) ||
-	       bpv_quantile_in_place(shared, end, LOWEST_SHARE) > -bpv_tuning.settled_level;
+	return tail.bursts || bpv_quantile_in_place(shared, end, LOWEST_SHARE) > LEAST_STEP ||
+	       view->scale.blocks - end >= (tail.flat ? 1 : 2) * longest;
 }
 
 static double last_change_s(const struct bpv_model *model, const struct bpv_example *examples,
