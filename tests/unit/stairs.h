@@ -17,6 +17,7 @@ struct board {
 	double rate_hz, idle_level, noise;
 	double jitter, rest_jitter; /* shares of a stage's length; the second at the idle level */
 	struct bpv_extraction extraction;
+	bool type; /* its model is for every unit */
 };
 
 /* @stages ends with one of no length. */
@@ -42,19 +43,26 @@ static inline struct bpv_boot *play(const struct board *board, const struct stag
 	return boot;
 }
 
-static inline struct bpv_model *learn(const struct board *board, const struct stage *stages)
+/* Every third boot has the @other stages. */
+static inline struct bpv_model *learn_modes(const struct board *board, const struct stage *stages,
+					    const struct stage *other)
 {
-	struct bpv_train_options options = { .extraction = board->extraction };
+	struct bpv_train_options options = { .extraction = board->extraction, .type = board->type };
 	struct bpv_example examples[TRAINING_BOOTS] = { 0 };
 	g_auto(bpv_training) training = { 0 };
 	struct bpv_model *model;
 
 	for (int b = 0; b < TRAINING_BOOTS; b++)
-		examples[b].boot = play(board, stages, b);
+		examples[b].boot = play(board, b % 3 ? stages : other, b);
 	model = bpv_train(examples, TRAINING_BOOTS, &options, &training, NULL);
 	for (int b = 0; b < TRAINING_BOOTS; b++)
 		bpv_boot_free((struct bpv_boot *)examples[b].boot);
 	return model;
+}
+
+static inline struct bpv_model *learn(const struct board *board, const struct stage *stages)
+{
+	return learn_modes(board, stages, stages);
 }
 
 static inline int forget(void **state)

@@ -195,7 +195,7 @@ static void beats_the_paper_and_alarms_early(void **state)
 	print_message("median alarm: %.1f%% of the boot after the first difference\n", 100 * delay);
 	assert_true(staged.refused <= staged.devices / 50);
 	assert_true(false_alarms(&staged) <= 0.6);
-	assert_true(caught(&staged) >= 93);
+	assert_true(caught(&staged) >= 94);
 	for (int attack = SIM_GOOD + 1; attack < SIM_ATTACKS; attack++)
 		assert_true(percent(&staged, attack, attack) >= floors[attack]);
 	assert_true(false_alarms(&staged) < false_alarms(&paper) / 10);

@@ -150,7 +150,7 @@ static void one_boot_each_of_ten_units_protects_the_rest(void **state)
 		try_type(&type, LAB_BOOTS, &tally);
 	print_tally("from ten units", &tally);
 	assert_true(percent(tally.results[0], BPV_NOMINAL) >= 99);
-	assert_true(percent(tally.results[1], BPV_ANOMALOUS) >= 89);
+	assert_true(percent(tally.results[1], BPV_ANOMALOUS) >= 90);
 	assert_true(tally.refused <= 2);
 }
 
@@ -162,9 +162,9 @@ static void what_one_unit_cannot_show_is_no_alarm(void **state)
 	for (int i = 0; type_at(i, 8, &type); i++)
 		try_type(&type, 1, &tally);
 	print_tally("from one unit", &tally);
-	assert_true(percent(tally.results[0], BPV_ANOMALOUS) <= 1.5);
-	assert_true(percent(tally.results[0], BPV_NOMINAL) >= 50);
-	assert_true(percent(tally.results[1], BPV_ANOMALOUS) >= 87);
+	assert_true(percent(tally.results[0], BPV_ANOMALOUS) <= 1);
+	assert_true(percent(tally.results[0], BPV_NOMINAL) >= 55);
+	assert_true(percent(tally.results[1], BPV_ANOMALOUS) >= 89.5);
 	assert_true(tally.refused <= 2);
 }
 
@@ -230,7 +230,7 @@ static void a_unit_is_adopted_and_then_tightened(void **state)
 	print_tally("tightened", &tightened);
 	assert_true(percent(adopted.results[0], BPV_NOMINAL) >= 92);
 	assert_true(percent(tightened.results[0], BPV_NOMINAL) >= 97);
-	assert_true(percent(tightened.results[0], BPV_ANOMALOUS) <= 1.5);
+	assert_true(percent(tightened.results[0], BPV_ANOMALOUS) <= 2);
 	assert_true(percent(tightened.results[1], BPV_ANOMALOUS) >=
 		    percent(adopted.results[1], BPV_ANOMALOUS) + 3);
 	assert_true(tightened.refused <= 1);

@@ -9,6 +9,8 @@
 #define CANDIDATES 8
 #define LOOK_BACK 64
 #define FIT_ROUNDS 5
+/* The shortest start that gives a rough gain is over one part in so many of the longest. */
+#define GAIN_STARTS 5
 /* The weight of the off level, which keeps the fit defined if all contexts are at one level. */
 #define OFFSET_PRIOR 0.1
 
@@ -18,19 +20,33 @@ struct candidate {
 	int previous;
 };
 
-/* From the early levels, where a boot has had no time to fall behind. */
+/*
+ * From the early levels, where a boot has had no time to fall behind. Another mode may part from
+ * these boots soon, so it is the median of whichever start those levels bear out, the earliest most.
+ */
 static float rough_gain(const struct bpv_stages *stages, const struct bpv_trace *trace)
 {
 	const struct bpv_observation *good = stages->boots;
 	int count = MIN(trace->blocks, good->blocks), taken = 0;
-	float ratios[BPV_MAX_BLOCKS], gain;
+	float ratios[BPV_MAX_BLOCKS], gain = 1, most = 0;
 
 	for (int j = 0; j < count && taken <= stages->scale.blocks / 4; j++) {
 		ratios[taken] = trace->means[j] / good->smooth[j];
 		taken += isfinite(ratios[taken]);
 	}
-	gain = bpv_quantile_in_place(ratios, taken, 0.5);
-	return gain > FLT_EPSILON ? gain : 1;
+	for (int start = taken; start > taken / GAIN_STARTS; start /= 2) {
+		float median = bpv_median(ratios, start), near = 0;
+
+		for (int j = 0; j < taken; j++) {
+			if (fabsf(ratios[j] - median) < bpv_tuning.settled_level * median)
+				near += 1.0f / (j + 1 + taken / (2 * GAIN_STARTS));
+		}
+		if (near > most && median > FLT_EPSILON) {
+			most = near;
+			gain = median;
+		}
+	}
+	return gain;
 }
 
 /*
@@ -54,7 +70,6 @@ static int seed(const struct bpv_stages *stages, int index, const struct bpv_mea
 	int range = bpv_tuning.search_share * MIN(scale->blocks, 2 * landmark->at) +
 		    2 * bpv_reach(scale);
 	float contrast = bpv_contrast(scale, landmark), most = bpv_tuning.search_ratio * contrast;
-	float weight = sqrtf(contrast) / bpv_tuning.full_contrast;
 	float mismatches[2 * BPV_MAX_BLOCKS];
 	int first, count = 0;
 	int places = bpv_mismatches(scale, landmark, means, landmark->at, range,
@@ -67,7 +82,7 @@ static int seed(const struct bpv_stages *stages, int index, const struct bpv_mea
 		if (!(mismatches[j] < most) || (j && mismatches[j - 1] <= mismatches[j]) ||
 		    (j + 1 < places && mismatches[j + 1] < mismatches[j]))
 			continue;
-		worth = (1 - mismatches[j] / most) * weight;
+		worth = (1 - mismatches[j] / most) * sqrtf(contrast);
 		for (at = count; at && found[at - 1].worth < worth; at--)
 			found[at] = found[at - 1];
 		found[at] = (struct candidate){ index, first + j, .worth = worth };
@@ -137,7 +152,7 @@ static void fit_gain(const struct bpv_stages *stages, float (*contexts)[BPV_MAX_
 	int width = 2 * bpv_reach(&stages->scale) + 1;
 
 	for (int round = 0; round < FIT_ROUNDS; round++) {
-		float per_scale = 1 / (bpv_tuning.fit_scale * seen->gain);
+		float per_scale = 1 / (bpv_tuning.level_floor * seen->gain);
 		double n = OFFSET_PRIOR, x = 0, y = 0, xx = 0, xy = 0;
 
 		for (int k = 1; k < stages->count; k++) {
@@ -187,7 +202,8 @@ void bpv_stages_align(const struct bpv_stages *stages, const struct bpv_trace *t
 	float contexts[BPV_MAX_LANDMARKS][BPV_MAX_CONTEXT] = { 0 };
 	int places[BPV_MAX_LANDMARKS] = { 0 };
 	struct bpv_means means;
-	float noise;
+	/* Another unit's rails change the height of a step. */
+	float rails = stages->type ? bpv_square(bpv_tuning.rail_level / 2) : 0, noise;
 
 	*seen = (struct bpv_observation){
 		.times = g_new(float, stages->count),
@@ -224,7 +240,7 @@ void bpv_stages_align(const struct bpv_stages *stages, const struct bpv_trace *t
 		for (int i = 0; i <= 2 * bpv_reach(scale); i++)
 			contexts[k][i] = (contexts[k][i] - seen->offset) / seen->gain;
 		if (!(bpv_mismatch(scale, landmark, contexts[k], bpv_tuning.search_level) <=
-		      landmark->tolerance +
+		      landmark->tolerance + rails +
 			      bpv_tuning.match_ratio * noise / (2 * landmark->stride)))
 			seen->times[k] = NAN;
 	}

@@ -251,7 +251,7 @@ static void prune(struct learner *learner)
 		measure_mismatches(learner, k, mismatches);
 		usual[k] = bpv_mean(mismatches, learner->count);
 	}
-	noise = bpv_tuning.noise_ratio * bpv_median(usual + 1, stages->count - 1);
+	noise = bpv_tuning.match_ratio * bpv_median(usual + 1, stages->count - 1);
 	for (int k = 1; k < stages->count; k++) {
 		struct bpv_landmark *landmark = &stages->landmarks[k];
 		float worst, contrast = bpv_contrast(&stages->scale, landmark);
@@ -299,14 +299,13 @@ static void prune_idle(struct learner *learner)
 {
 	struct bpv_stages *stages = learner->stages;
 	const struct bpv_observation *first = learner->seen;
-	float idle = bpv_final_level(first, &stages->scale);
 
 	for (int k = stages->count - 1; k > 0 && first->times[k] > first->times[k - 1]; k--) {
 		int from = first->times[k - 1], away = 0,
 		    to = MIN(first->times[k] + bpv_reach(&stages->scale), first->blocks);
 
 		for (int j = from; j < to; j++)
-			away += fabsf(first->smooth[j] - idle) > bpv_tuning.level_floor;
+			away += fabsf(first->smooth[j] - first->idle) > bpv_tuning.level_floor;
 		if (away > bpv_reach(&stages->scale) / 2)
 			break;
 		remove_landmark(learner, k);
@@ -320,11 +319,9 @@ static bool is_restless(const struct learner *learner)
 
 	for (const struct bpv_observation *seen = learner->seen;
 	     seen < learner->seen + learner->count; seen++) {
-		float idle = bpv_final_level(seen, scale);
-
 		for (int j = (1 - bpv_tuning.tail_share) * scale->blocks;
 		     j < MIN(end, seen->blocks); j++) {
-			if (seen->levels[j] > idle + bpv_tuning.settled_level)
+			if (seen->levels[j] > seen->idle + bpv_tuning.settled_level)
 				return true;
 		}
 	}

@@ -3,24 +3,33 @@
 #include "core/stats.h"
 #include "stages/stages.h"
 
-float bpv_final_level(const struct bpv_observation *seen, const struct bpv_scale *scale)
+/* A boot that runs late has landmarks past the window's end. */
+static int window_end(const struct bpv_observation *seen, const struct bpv_stages *stages)
 {
-	int end = MIN(seen->blocks, scale->blocks * (1 + bpv_tuning.tail_share));
-	int count = MIN(ceilf(bpv_tuning.tail_share * scale->blocks), end);
+	float end = stages->scale.blocks;
 
-	return bpv_median(seen->levels + end - count, count);
+	for (int k = 0; k < stages->count; k++)
+		end = fmaxf(end, seen->times[k]);
+	return end;
 }
 
-static int settles_at(const struct bpv_observation *seen, const struct bpv_scale *scale)
+static float final_level(const struct bpv_observation *seen, const struct bpv_scale *scale, int end)
 {
-	int lasting = bpv_tuning.wait_least_share * scale->blocks, end = 0;
-	float idle = bpv_final_level(seen, scale);
+	int count = ceilf(bpv_tuning.tail_share * scale->blocks);
 
-	for (int j = 0, run = 0; j < MIN(seen->blocks, scale->blocks); j++) {
-		run = fabsf(seen->smooth[j] - idle) > bpv_tuning.settled_level ? run + 1 : 0;
-		end = run > lasting ? j + 1 : end;
+	end = MIN(seen->blocks, end + bpv_tuning.tail_share * scale->blocks);
+	return bpv_median(seen->levels + MAX(end - count, 0), MIN(count, end));
+}
+
+static int settles_at(const struct bpv_observation *seen, const struct bpv_scale *scale, int end)
+{
+	int lasting = bpv_tuning.least_stage * scale->blocks, settles = 0;
+
+	for (int j = 0, run = 0; j < MIN(seen->blocks, end); j++) {
+		run = fabsf(seen->smooth[j] - seen->idle) > bpv_tuning.settled_level ? run + 1 : 0;
+		settles = run > lasting ? j + 1 : settles;
 	}
-	return end;
+	return settles;
 }
 
 int bpv_still_from(const struct bpv_observation *seen, const struct bpv_scale *scale, float within)
@@ -39,13 +48,15 @@ int bpv_still_from(const struct bpv_observation *seen, const struct bpv_scale *s
 void bpv_observation_smooth(struct bpv_observation *seen, const struct bpv_stages *stages)
 {
 	int width = MAX(lroundf(bpv_tuning.median_share * stages->scale.blocks), 3) | 1;
+	int end = window_end(seen, stages);
 
 	seen->smooth = g_renew(float, seen->smooth, seen->blocks);
 	bpv_running_median(seen->levels, seen->blocks, width, seen->smooth);
 	seen->bins = g_renew(guint16, seen->bins, seen->blocks);
 	for (int j = 0; j < seen->blocks; j++)
 		seen->bins[j] = bpv_bin_of(seen->smooth[j]);
-	seen->settles = settles_at(seen, &stages->scale);
+	seen->idle = final_level(seen, &stages->scale, end);
+	seen->settles = settles_at(seen, &stages->scale, end);
 }
 
 void bpv_observation_clear(struct bpv_observation *seen)

@@ -25,7 +25,8 @@ struct bpv_observation {
 	float *smooth; /* their running median */
 	guint16 *bins; /* and its place on a logarithmic scale */
 	float dissent; /* in training: its lost_score if the landmarks of most boots had been kept */
-	int settles; /* the end of the last lasting stretch that is away from the final level */
+	float idle; /* the level after the window */
+	int settles; /* the end of the last lasting stretch that is away from that */
 	float rise; /* see bpv_trace_rise() */
 	float gain, offset;
 	guint8 lost[BPV_MAX_LANDMARKS + 1]; /* how many before each it lacks where they were due */
@@ -54,6 +55,13 @@ void bpv_stages_clear(struct bpv_stages *stages);
 void bpv_stages_align(const struct bpv_stages *stages, const struct bpv_trace *trace,
 		      struct bpv_observation *seen);
 
+/* When @boot shows landmark @k. After the last comes the end of the boot. */
+static inline float bpv_time_of(const struct bpv_stages *stages, const struct bpv_observation *boot,
+				int k)
+{
+	return k < stages->count ? boot->times[k] : boot->settles;
+}
+
 /* How far ahead of the good boots an open one may be after so many @blocks, by waits that end sooner. */
 static inline float bpv_open_lead(const struct bpv_scale *scale, float blocks)
 {
@@ -80,8 +88,6 @@ static inline float bpv_lost_score(int lost, int count)
 /* The block from which @seen stays @within so much of the level at which it ends the window. */
 int bpv_still_from(const struct bpv_observation *seen, const struct bpv_scale *scale, float within);
 
-/* The level at which @seen ends the window. */
-float bpv_final_level(const struct bpv_observation *seen, const struct bpv_scale *scale);
 void bpv_observation_clear(struct bpv_observation *seen);
 
 typedef struct bpv_stages bpv_stages;

@@ -10,7 +10,7 @@
 /* clang-format off */
 #define BPV_TUNING(X) \
 	/* The window */ \
-	X(settled_level,     0.03,  "a boot has settled this near to its final level") \
+	X(settled_level,     0.03,  "this near is settled, or the same stage as another mode's") \
 	X(settled_share,     0.1,   "and must be seen so for this share of its length") \
 	X(tail_share,        0.08,  "what the window keeps of that") \
 	X(start_share,       0.015, "the start, where the supply decides the draw") \
@@ -22,27 +22,24 @@
 	X(least_step,        0.012, "the smallest step that is tried") \
 	X(mismatch_quantile, 0.9,   "the boot whose mismatch counts") \
 	X(repeat_ratio,      0.06,  "the largest mismatch beyond noise, over that of a flat line") \
-	X(noise_ratio,       4,     "what noise explains, over the usual mismatch") \
 	X(rival_share,       0.02,  "how near a look-alike is a rival") \
 	X(rival_jitters,     5,     "and further, in deviations of the landmark's time") \
 	X(rival_ratio,       0.7,   "the largest mismatch, over the rival's") \
 	X(rival_floor,       0.05,  "what is added to that mismatch, so that a ramp is no landmark") \
 	X(race_level,        0.07,  "boots this far apart are in another order") \
 	X(race_share,        0.008, "if that lasts so long") \
-	X(race_reach,        0.1,   "how far before the last landmark such a stage ends them") \
+	X(services_share,    0.16,  "the end of a boot, which then has no landmarks") \
 	/* Finding them */ \
 	X(search_share,      0.35,  "how early or late a landmark is looked for") \
 	X(search_level,      0.06,  "how far its level may be off") \
 	X(search_ratio,      0.6,   "a candidate's largest mismatch, over that of a flat line") \
-	X(full_contrast,     0.03,  "the contrast of a landmark that is worth one match to a chain") \
-	X(lag_cost,          1.2,   "what a large change of lag costs a chain, in perfect matches") \
+	X(lag_cost,          0.036, "a large change of lag costs a chain a match of this contrast") \
 	X(lag_scale,         0.1,   "a change by this share of the stage costs half of that") \
-	X(shrink_cost,       0.3,   "what a stage that shrinks to half costs besides") \
-	X(match_ratio,       4,     "a landmark's largest mismatch, over that in training") \
-	X(match_floor,       0.08,  "or over that of a flat line") \
+	X(shrink_cost,       0.009, "what a stage that shrinks to half costs besides") \
+	X(match_ratio,       4,     "the largest mismatch that noise explains, over the usual one") \
+	X(match_floor,       0.08,  "the least limit on a mismatch, over that of a flat line") \
 	X(timing_confidence, 30,    "a place fits about as well within so many noise variances") \
 	X(stray_share,       0.3,   "a landmark is astray if the next leaves this share of its lag") \
-	X(fit_scale,         0.015, "the residual that has half its weight in the fit of the gain") \
 	X(clock_deviation,   0.002, "of a clock's rate from that in training") \
 	/* Limits */ \
 	X(false_alarms,      0.001, "the chance that a good boot fails any test") \
@@ -50,10 +47,9 @@
 	X(run_prior,         0.8,   "the prior for a run, over the deviation that its stages add up to") \
 	X(free_share,        0.18,  "the part of an allowance in which a deviation is no evidence") \
 	X(borrow_duration,   0.2,   "another mode has the same stage if it is this near in length") \
-	X(borrow_level,      0.03,  "and in level") \
 	X(timing_floor,      2,     "the least limit on a duration, in points") \
-	X(level_floor,       0.014, "the least limit on a level, and margin around a band") \
-	X(band_deviations,   2.5,   "that margin, in deviations of a stage's level") \
+	X(level_floor,       0.014, "levels this near are alike: in limits, bands, loads and the gain") \
+	X(band_deviations,   2.5,   "the margin around a band, in deviations of a stage's level") \
 	X(occupancy_floor,   5.5,   "the least limit on the time in a band, in blocks") \
 	X(band_stage,        0.05,  "a longer stage's bands give more evidence") \
 	X(band_exponent,     0.3,   "by this power of its length") \
@@ -65,8 +61,8 @@
 	X(lost_floor,        3,     "and how many more") \
 	X(hang_level,        0.05,  "a boot that stays this near to its final level has hung") \
 	X(hang_share,        0.25,  "if it does so for this much longer than any good one") \
-	X(early_margin,      1.3,   "the score that a boot needs before it is whole") \
-	X(open_level,        0.04,  "its least limit on a level") \
+	X(early_margin,      1.15,  "the score that a boot needs before it is whole") \
+	X(open_level,        0.028, "its least limit on a level") \
 	X(open_reach,        0.3,   "how far ahead it may be by the window's end") \
 	X(gain_notice,       0.06,  "the change in the supply that is reported") \
 	X(gain_limit,        0.25,  "the change in gain that is anomalous") \
@@ -76,7 +72,7 @@
 	X(wait_from,         0.45,  "the place from which it may do so in full") \
 	X(wait_jitter,       0.0014, "and the jitter that must have built up by then") \
 	X(wait_share,        0.08,  "the longest that a wait runs over") \
-	X(wait_least_share,  0.012, "the shortest wait") \
+	X(least_stage,       0.012, "the shortest wait, or stage that a warm boot leaves out") \
 	X(wait_level,        1.3,   "the most that a wait draws, over the idle device") \
 	X(wait_margin,       1.7,   "the allowance, over the time gained at the wait's level") \
 	X(rest_level,        0.95,  "a wait below this level may end a poll early") \
@@ -91,22 +87,21 @@
 	X(burst_share,       0.025, "the longest burst of an idle device") \
 	X(end_burst_share,   0.007, "one this long can pass for the boot's end") \
 	/* Types */ \
-	X(rail_level,        0.04,  "how far another unit's rails move a stage's level") \
+	X(rail_level,        0.04,  "the most that another unit's rails move most stages' levels") \
+	X(rail_margin,       2.5,   "the allowance, over how far they do") \
 	X(rail_supply,       1.5,   "the factor on its limits for the gain and the offset") \
 	X(late_share,        0.03,  "the end of a boot, in which units differ") \
-	X(late_longest,      0.13,  "and at most, where it has no landmarks") \
-	X(late_saving,       0.025, "a unit ends at most this much sooner, besides half of that end") \
+	X(late_services,     0.11,  "and at most, where it has no landmarks") \
+	X(late_longest,      0.3,   "or where it is one stage") \
+	X(late_saving,       0.015, "a unit ends at most this much sooner, besides half of that end") \
 	X(late_load,         0.2,   "the most that their loads differ there") \
-	X(least_load,        0.015, "and the least that counts as a load") \
 	X(late_stretch,      1.2,   "the share by which their configuration changes a stage's length") \
-	X(shown_share,       0.5,   "what is left of those levels if the boots are of several units") \
-	X(early_load,        0.045, "the least limit on a load that comes on before that end") \
+	X(early_load,        0.028, "the least limit on a load that comes on before that end") \
 	/* Modes */ \
 	X(group_latitude,    6,     "a boot joins n others up to a score of 1 + this / n, or of 2") \
 	X(lot_score,         1.3,   "the same score for the units of a lot") \
 	X(mode_share,        0.3,   "the share of the boots that a mode needs") \
-	X(borrow_below,      10,    "a mode of fewer boots borrows from another") \
-	X(skip_share,        0.015, "a warm mode that is this much shorter leaves out a stage")
+	X(borrow_below,      10,    "a mode of fewer boots borrows from another")
 
 /* Warm reboots and dips. Evidence is in nats. */
 #define BPV_WARM_TUNING(X) \

@@ -34,7 +34,7 @@ static inline int blocks_near(const struct bpv_stage_table *table, const struct 
 static float time_waited(const struct bpv_stage_table *table, const struct bpv_stage_row *row)
 {
 	int judged = table->good->count, own = table->good->own, from = 0, to = 0;
-	float least = bpv_tuning.wait_least_share * table->good->stages->scale.blocks;
+	float least = bpv_tuning.least_stage * table->good->stages->scale.blocks;
 	float highest = fmaxf(bpv_tuning.rest_level, bpv_tuning.wait_level * table->idle);
 	bool ends_idle = row == &table->rows[table->count - 1] && !table->open;
 	float most = 0, tried = NAN, margin = bpv_level_margin(table);
@@ -57,6 +57,20 @@ static float time_waited(const struct bpv_stage_table *table, const struct bpv_s
 			usual += (float)blocks_near(table, row, b, peak, NULL) / own;
 		if (usual >= MIN(least, row->usual / 2))
 			most = MAX(most, found - usual);
+	}
+	return most;
+}
+
+/* The most time that a good boot spends at one level below the usual draw, as a wait does. */
+static int longest_rest(const struct bpv_stage_table *table, const struct bpv_stage_row *row)
+{
+	const float *smooth = table->good->boots[0]->smooth;
+	int from = 0, to = 0, most = 0;
+
+	bpv_row_blocks(table, row, 0, 0, &from, &to);
+	for (int j = from; j < to; j += MAX((to - from) / LEVEL_TRIES, 2)) {
+		if (smooth[j] < bpv_tuning.rest_level)
+			most = fmax(most, blocks_near(table, row, 0, smooth[j], NULL));
 	}
 	return most;
 }
@@ -123,32 +137,39 @@ static void allow(const struct bpv_stage_table *table, struct bpv_stage_row *row
 	/* Jitter of a block or so comes from hardware, and has long tails. */
 	float outlier = tuning->stall_share * blocks *
 			bpv_square(MIN(row->prior / (tuning->hardware_jitter * blocks), 1));
+	float gained = row->to[judged] - row->from[judged] - row->usual;
 	float usual = row->level[0], change, moved;
 
 	/* One that is seen needs no jitter before it. */
 	row->stalled *= tuning->wait_margin * late;
 	if (!bpv_may_wait(&stages->scale))
 		wait = 0;
-	else if (blocks_below(table, row, tuning->idle_level) < tuning->wait_least_share * blocks)
+	else if (blocks_below(table, row, tuning->idle_level) < tuning->least_stage * blocks)
 		wait *= bpv_square(MIN(jitter / (tuning->wait_jitter * blocks), 1));
+	/* A burst straight after the boot's end cannot be told from it. */
+	if (row - table->rows >= table->count - 2 && stages->restless)
+		row->burst = tuning->end_burst_share * blocks;
+	row->shorter = outlier;
 	/* A wait leaves the landmarks around it as they are. */
-	if (wait > stall &&
-	    (last || (row[1].landmark == row->landmark + 1 &&
-		      row->to[judged] - row->from[judged] > row->usual + stall / 2)))
-		row->waited = MIN(tuning->wait_margin * time_waited(table, row), wait);
-	row->longer = MAX(MAX(stall, row->stalled), MAX(row->waited, outlier));
-	row->shorter = MAX(MIN(MAX(wait, stall),
-			       tuning->rest_saving * blocks_below(table, row, tuning->rest_level)),
-			   outlier);
-	row->skips = table->good->may_skip && !last && row[1].landmark > row->landmark + 1 &&
-		     row->to[judged] - row->from[judged] < row->usual - tuning->skip_share * blocks;
-	if (row->skips)
+	if (last || row[1].landmark == row->landmark + 1) {
+		if (wait > stall && (last || gained > stall / 2))
+			row->waited = MIN(tuning->wait_margin * time_waited(table, row), wait);
+		row->shorter =
+			fmaxf(outlier, fminf(MAX(wait, stall),
+					     tuning->rest_saving * longest_rest(table, row)));
+	} else if (table->good->may_skip && -gained > tuning->least_stage * blocks) {
+		row->skips = true;
 		row->shorter = INFINITY;
-	if (row - table->rows == table->count - 2 && stages->restless)
-		row->longer = MAX(row->longer, tuning->end_burst_share * blocks);
+	}
+	row->longer = MAX(MAX(stall, row->stalled), MAX(row->waited, outlier));
+	if (!last)
+		row->longer = MAX(row->longer, row->burst);
+	/* Few boots have not shown how far a level strays. */
+	row->margin =
+		(1 + 1.0f / table->good->own) * bpv_level_margin(table) + row->rails + row->load;
 
 	/* Time that a stage of several levels gains or loses moves its mean. A stall is at idle. */
-	change = MAX(fabsf(row->to[judged] - row->from[judged] - row->usual), row->waited) + 1;
+	change = MAX(fabsf(gained), row->waited) + 1;
 	stall = MAX(stall, row->stalled);
 	moved = half_range(table, row) * change / (row->usual + change) +
 		fmaxf(usual - table->idle, 0) * stall / (row->usual + stall);

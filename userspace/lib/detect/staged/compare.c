@@ -131,30 +131,51 @@ static int lost_in(const struct bpv_stage_table *table, int row)
 	return table->seen->lost[end] - table->seen->lost[table->rows[row].landmark];
 }
 
-/* A @length of 0 tests the occupancy of the row @last. The total is the run's own evidence. */
-static struct run test_run(const struct bpv_stage_table *table, const struct sums *sums, int last,
-			   int length)
+static struct bpv_difference stronger(struct bpv_difference one, struct bpv_difference other)
+{
+	return other.evidence > one.evidence ? other : one;
+}
+
+/* A duration and a level are measured apart, so their evidence adds. */
+static float joint_evidence(const struct bpv_difference *tests)
+{
+	return MAX(tests[0].evidence, tests[1].evidence) +
+	       MAX(MIN(tests[0].evidence, tests[1].evidence) - bpv_tuning.joint_cost, 0);
+}
+
+/* What only a single stage is tested for. Its time in a band is no evidence beside its duration. */
+static void test_stage(const struct bpv_stage_table *table, int index, struct run *run)
+{
+	struct bpv_difference occupancy = bpv_test_occupancy(table, index);
+	int lost = lost_in(table, index);
+
+	run->differences[1] = stronger(run->differences[1], bpv_test_novelty(table, index));
+	run->total = joint_evidence(run->differences);
+	if (occupancy.evidence > run->total) {
+		run->differences[1] = occupancy;
+		run->total = occupancy.evidence;
+	}
+	/* A stage that is stretched may lose all of its landmarks, but then a later one is found. */
+	run->total += bpv_tuning.lost_evidence *
+		      (index < table->count - 1 ? MIN(lost, bpv_tuning.lost_floor) : lost);
+}
+
+/* The total is the run's own evidence. */
+static struct run test_run(const struct bpv_stage_table *table, const struct sums *sums, int first,
+			   int last)
 {
 	const struct bpv_stage_row *rows = table->rows;
-	float apart = bpv_tuning.run_apart * table->good->stages->scale.blocks, one, other;
-	struct run run = { .first = last + 1 - MAX(length, 1) };
-	struct bpv_difference work = bpv_test_work(table, run.first, last);
+	float apart = bpv_tuning.run_apart * table->good->stages->scale.blocks;
+	struct run run = { .first = first };
 	int judged = table->good->count;
 
-	run.differences[0] = test_duration(table, run.first, last);
-	if (work.evidence > run.differences[0].evidence)
-		run.differences[0] = work;
-	run.differences[1] =
-		length ? test_level(table, sums, run.first, last) : bpv_test_occupancy(table, last);
-	one = run.differences[0].evidence;
-	other = run.differences[1].evidence;
-	run.total = MAX(one, other);
-	/* A duration and a level are measured apart, so their evidence adds. */
-	if (length)
-		run.total += MAX(MIN(one, other) - bpv_tuning.joint_cost, 0);
-	if (length <= 1)
-		run.total +=
-			bpv_tuning.lost_evidence * MIN(lost_in(table, last), bpv_tuning.lost_floor);
+	run.differences[0] =
+		stronger(test_duration(table, first, last), bpv_test_work(table, first, last));
+	run.differences[1] = test_level(table, sums, first, last);
+	if (first == last)
+		test_stage(table, last, &run);
+	else
+		run.total = joint_evidence(run.differences);
 	run.before = run.first;
 	while (run.before && rows[run.first].from[judged] - rows[run.before].from[judged] < apart)
 		run.before--;
@@ -207,7 +228,7 @@ void bpv_compare(const struct bpv_reference *good, const struct bpv_observation 
 	int lost = 0;
 
 	bpv_stage_table_init(&table, good, seen, open, slack);
-	chance = table.rule.chance;
+	chance = logf(good->stages->count); /* what the best of so many stages shows by chance */
 	sums = sum_rows(&table);
 	runs = g_new0(struct run, table.count + 1);
 	for (int last = 0; last < table.count; last++) {
@@ -215,9 +236,9 @@ void bpv_compare(const struct bpv_reference *good, const struct bpv_observation 
 
 		*best = (struct run){ .first = -1, .total = runs[last].total };
 		/* The last of these starts at the edge, which is the sharpest landmark. */
-		for (int length = 0, shorter = -1; shorter <= last;
+		for (int length = 1, shorter = 0; shorter <= last;
 		     shorter = length, length += MAX(length / 2, 1)) {
-			struct run run = test_run(&table, sums, last, MIN(length, last + 1));
+			struct run run = test_run(&table, sums, MAX(last + 1 - length, 0), last);
 
 			run.total += runs[run.before].total;
 			evidence = MAX(evidence, run.total);

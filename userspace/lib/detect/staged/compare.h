@@ -47,6 +47,9 @@ struct bpv_difference bpv_test_work(const struct bpv_stage_table *table, int fir
 /* The band in which row @index differs most. */
 struct bpv_difference bpv_test_occupancy(const struct bpv_stage_table *table, int index);
 
+/* The stretch of row @index that is at a level which no good boot has there. */
+struct bpv_difference bpv_test_novelty(const struct bpv_stage_table *table, int index);
+
 /* How far the boot's edge may lie from where the good boots have theirs. */
 float bpv_edge_allowance(const struct bpv_stage_table *table);
 

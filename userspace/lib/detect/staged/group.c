@@ -85,6 +85,11 @@ void bpv_group_learn(struct bpv_group *group, const struct bpv_groups *groups)
 		traces[count++] = &groups->traces[bpv_member(lender, b)];
 	bpv_stages_clear(&group->stages);
 	bpv_stages_learn(&group->stages, &groups->scale, traces, own, count);
+	/* Boots that share no landmark cannot be aligned. What they lent would pass anything. */
+	if (group->stages.count == 1 && count > own) {
+		bpv_stages_clear(&group->stages);
+		bpv_stages_learn(&group->stages, &groups->scale, traces, own, own);
+	}
 	group->stages.type = groups->type;
 	group->lender = lender;
 }
@@ -173,11 +178,12 @@ static float latitude(int alike)
 static int search_forward(const struct bpv_stages *stages, struct ranked *order)
 {
 	int own = stages->own, joined = core_size(stages);
+	bool is_lot = stages->type && own > BPV_LEAST_TYPICAL;
 
 	rank_from_centre(stages, order);
 	while (joined < own) {
 		int most = MIN(joined + MAX(joined / 2, 1), own), before = joined;
-		float bar = stages->type ? bpv_tuning.lot_score : latitude(joined);
+		float bar = is_lot ? bpv_tuning.lot_score : latitude(joined);
 		struct bpv_reference good;
 
 		bpv_reference_init(&good, stages, -1);

@@ -9,8 +9,7 @@ struct moments {
 /* The tail of t with v degrees of freedom is below (1 + t^2 / v)^(-v / 2), which can be inverted. */
 void bpv_rule_init(struct bpv_rule *rule, int tests, int boots)
 {
-	rule->chance = logf(tests);
-	rule->bar = rule->chance - logf(bpv_tuning.false_alarms);
+	rule->bar = logf(tests / bpv_tuning.false_alarms);
 	for (int i = 0; i < boots; i++) {
 		float freedom = i + bpv_tuning.prior_freedom;
 

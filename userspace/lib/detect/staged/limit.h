@@ -18,7 +18,6 @@
 #define BPV_MAX_BOOTS (BPV_MAX_OWN_BOOTS + BPV_MAX_LENT_BOOTS)
 
 struct bpv_rule {
-	float chance; /* ln(tests): the evidence that some test of any boot gives */
 	float bar; /* the evidence at which a test fails */
 	float t_squared
 		[BPV_MAX_BOOTS]; /* the limit in variances, by the boots' degrees of freedom */

@@ -8,8 +8,6 @@
 
 #define SUBSET_BOOTS 5
 #define SUBSETS 12
-/* Fewer would give wide limits. */
-#define LEAST_TYPICAL 10
 
 static void score_against(const struct bpv_groups *groups, const struct bpv_group *lot,
 			  const struct bpv_trace *const *subset, float *worst)
@@ -43,7 +41,7 @@ size_t bpv_rank_lot(const struct bpv_groups *groups, struct bpv_group *lot)
 	int count = lot->members->len, subsets = MIN(count / SUBSET_BOOTS, SUBSETS), last = 0;
 	g_autofree float *worst = NULL;
 
-	if (count <= LEAST_TYPICAL)
+	if (count <= BPV_LEAST_TYPICAL)
 		return count;
 	for (int b = 0; b < count; b++)
 		last = MAX(last, bpv_member(lot, b));
@@ -56,5 +54,5 @@ size_t bpv_rank_lot(const struct bpv_groups *groups, struct bpv_group *lot)
 		score_against(groups, lot, subset, worst);
 	}
 	g_array_sort_with_data(lot->members, by_score, worst);
-	return MAX(count / 2, LEAST_TYPICAL);
+	return MAX(count / 2, BPV_LEAST_TYPICAL);
 }

@@ -5,6 +5,9 @@
 
 #include "detect/staged/group.h"
 
+/* Fewer units would give wide limits, so a lot has more. */
+#define BPV_LEAST_TYPICAL 10
+
 /* Puts the most typical members of @lot first, and returns how many of them to learn from. */
 size_t bpv_rank_lot(const struct bpv_groups *groups, struct bpv_group *lot);
 

@@ -245,7 +245,7 @@ static void group_boots(struct sorter *sorter)
 	g_ptr_array_sort(sorter->groups->all, by_first_boot);
 }
 
-/* A unit that the finished model passes is not odd, whatever group it was in. */
+/* A boot that the finished model passes is not odd, whatever group it was in. */
 static void readmit(const struct sorter *sorter, int boot)
 {
 	struct bpv_group *closest;
@@ -296,8 +296,7 @@ bool bpv_find_modes(struct bpv_groups *groups, const struct bpv_example *example
 	for (int b = 0; b < count; b++) {
 		struct bpv_outcome *outcome = &sorter.outcomes[b];
 
-		if (groups->type && outcome->mode == BPV_LEFT_OUT && !outcome->why &&
-		    is_whole(&sorter, b))
+		if (outcome->mode == BPV_LEFT_OUT && !outcome->why && is_whole(&sorter, b))
 			readmit(&sorter, b);
 		outcome->odd = outcome->mode == BPV_LEFT_OUT && is_whole(&sorter, b);
 		if (outcome->mode != BPV_LEFT_OUT || outcome->why)

@@ -6,12 +6,8 @@
 #include "core/stats.h"
 #include "detect/staged/type.h"
 
-/* Even with few blocks, the one at each end of a stage may be at any level. */
-#define BOUNDARY_BLOCKS 2
 /* A change below this share of the floor may be a short burst that the running median has kept. */
 #define LEAST_SHARE 0.75f
-/* One or two boots cannot show how a stage's random bursts vary. */
-#define LEAST_BOOTS 3
 
 struct histograms {
 	const struct bpv_stage_table *table;
@@ -19,7 +15,6 @@ struct histograms {
 	bool last;
 	int from[BPV_MAX_BOOTS + 1], to[BPV_MAX_BOOTS + 1];
 	int low, high; /* the bins that are used */
-	float floor; /* the least limit, in blocks */
 	float margin; /* in bins, for a level that has drifted */
 	int missing[BPV_MAX_BOOTS + 1]; /* blocks that may be at any level; -1 if none is seen */
 	/* The blocks in lower bins: without the bursts of an idle device, and with them. */
@@ -35,7 +30,7 @@ static float level_of(float bin)
 static int idles_after(const struct histograms *counts)
 {
 	const struct bpv_stage_table *table = counts->table;
-	int lasting = bpv_tuning.wait_least_share * table->good->stages->scale.blocks;
+	int lasting = bpv_tuning.least_stage * table->good->stages->scale.blocks;
 	int soonest = G_MAXINT;
 
 	for (int b = 0; b < table->good->own; b++)
@@ -143,14 +138,13 @@ static float allowance_for(const struct histograms *counts, const struct bpv_dif
 	    test->band[1] > table->idle - bpv_tuning.settled_level)
 		allowance = more ? MAX(row->shorter, row->longer) : row->longer;
 	else if (more)
-		allowance = 2 * test->usual >= counts->floor ? row->longer : 0;
+		allowance = 2 * test->usual >= table->band_floor ? row->longer : 0;
 	else if (test->band[0] + test->band[1] < 2 * bpv_tuning.rest_level)
 		allowance = MIN(row->shorter, bpv_tuning.rest_saving * test->usual);
-	/* A burst straight after the boot's end cannot be told from it. */
-	if (counts->last && more && table->good->stages->restless && test->band[1] > table->idle)
-		allowance = hypotf(allowance,
-				   bpv_tuning.end_burst_share * table->good->stages->scale.blocks);
-	return hypotf(allowance, counts->floor) + (more && test->band[0] < 1 ? row->stalled : 0) +
+	if (counts->last && more && test->band[1] > table->idle)
+		allowance = hypotf(allowance, row->burst);
+	return hypotf(allowance, table->band_floor) +
+	       (more && test->band[0] < 1 ? row->stalled : 0) +
 	       (row == table->rows ? bpv_edge_allowance(table) : 0);
 }
 
@@ -161,7 +155,8 @@ static void test_band(const struct histograms *counts, int low, int high, bool m
 	const struct bpv_reference *reference = counts->table->good;
 	const struct bpv_stage_row *row = counts->row;
 	int boots = row->shared ? reference->count : reference->own, shown = 0;
-	float times[BPV_MAX_BOOTS], least = counts->floor * LEAST_SHARE, sum = 0, share, variance;
+	float times[BPV_MAX_BOOTS], least = counts->table->band_floor * LEAST_SHARE, sum = 0, share,
+				    variance;
 	struct bpv_difference test = *worst;
 	struct bpv_prediction good;
 
@@ -178,7 +173,7 @@ static void test_band(const struct histograms *counts, int low, int high, bool m
 		return;
 	share = MIN(test.usual / row->usual, 1);
 	variance = bpv_square(row->prior * share);
-	if (reference->own < LEAST_BOOTS)
+	if (reference->own < BPV_BURST_BOOTS)
 		variance += test.usual * (1 - share); /* of a binomial count */
 	good = bpv_predict(times, reference->own, boots, sqrtf(variance));
 	test.band[0] = level_of(low);
@@ -198,7 +193,6 @@ struct bpv_difference bpv_test_occupancy(const struct bpv_stage_table *table, in
 	struct bpv_difference worst = bpv_run_test(table, BPV_TEST_OCCUPANCY, index, index);
 	g_autofree void *below = g_new0(guint16, (table->good->count + 1) * 2 * (BPV_BINS + 1));
 	int own = table->good->own;
-	float margin;
 	struct histograms counts = {
 		.table = table,
 		.row = &table->rows[index],
@@ -206,13 +200,7 @@ struct bpv_difference bpv_test_occupancy(const struct bpv_stage_table *table, in
 		.below = below,
 	};
 
-	/* Few boots have not shown how far a level strays. */
-	margin = (1 + 1.0f / own) * bpv_level_margin(table) + counts.row->rails + counts.row->load;
-	counts.margin = CLAMP(BPV_BINS_PER_LOG / 2.0f * MIN(margin, 1), 1, BPV_BINS);
-	counts.floor =
-		MIN(bpv_tuning.occupancy_floor,
-		    BOUNDARY_BLOCKS + bpv_tuning.occupancy_floor *
-					      table->good->stages->scale.blocks / BPV_MAX_BLOCKS);
+	counts.margin = CLAMP(BPV_BINS_PER_LOG / 2.0f * MIN(counts.row->margin, 1), 1, BPV_BINS);
 	find_range(&counts);
 	count_blocks(&counts);
 	for (int width = counts.margin; width < 2 * (counts.high - counts.low); width *= 2) {

@@ -10,12 +10,6 @@
 #define PACE_DEVIATIONS 3
 #define PACE_BLOCKS 1.5f
 
-/* After the last landmark comes the end of the boot. */
-static float time_of(const struct bpv_stage_table *table, const struct bpv_observation *boot, int k)
-{
-	return k < table->good->stages->count ? boot->times[k] : boot->settles;
-}
-
 /* How much longer the judged boot takes between two landmarks, in blocks and in deviations. */
 static float excess(const struct bpv_stage_table *table, int from, int to, float *deviations)
 {
@@ -24,10 +18,11 @@ static float excess(const struct bpv_stage_table *table, int from, int to, float
 	struct bpv_prediction good;
 
 	for (int b = 0; b < reference->count; b++)
-		durations[b] =
-			time_of(table, reference->boots[b], to) - reference->boots[b]->times[from];
+		durations[b] = bpv_time_of(table->good->stages, reference->boots[b], to) -
+			       reference->boots[b]->times[from];
 	good = bpv_predict(durations, reference->own, reference->count, 0);
-	more = time_of(table, table->seen, to) - table->seen->times[from] - good.mean;
+	more = bpv_time_of(table->good->stages, table->seen, to) - table->seen->times[from] -
+	       good.mean;
 	*deviations = fabsf(more) / sqrtf(good.variance);
 	return more;
 }
@@ -45,17 +40,15 @@ bool bpv_keeps_pace(const struct bpv_stage_table *table, int before, int k)
 	return deviations < PACE_DEVIATIONS || fabsf(more) < PACE_BLOCKS;
 }
 
-/* Whether a service from after the last landmark may have overtaken it, by so many @blocks. */
-static bool may_be_overtaken(const struct bpv_reference *good, float blocks)
+/* The end of a burst of the idle device looks like the end of its boot. */
+static bool comes_after_settling(const struct bpv_stage_table *table, int k)
 {
-	float least = bpv_tuning.race_share * good->stages->scale.blocks;
+	const struct bpv_reference *good = table->good;
+	int reach = bpv_reach(&good->stages->scale), later = 0;
 
-	for (int b = 0; b < good->count && fabsf(blocks) > least; b++) {
-		if (good->boots[b]->settles >
-		    good->boots[b]->times[good->stages->count - 1] + least)
-			return true;
-	}
-	return false;
+	for (int b = 0; b < good->own; b++)
+		later += good->boots[b]->times[k] > good->boots[b]->settles + reach;
+	return 2 * later < good->own && table->seen->times[k] > table->seen->settles + reach;
 }
 
 bool bpv_is_stray(const struct bpv_stage_table *table, int before, int k)
@@ -65,10 +58,10 @@ bool bpv_is_stray(const struct bpv_stage_table *table, int before, int k)
 
 	if (z1 < STRAY_DEVIATIONS)
 		return false;
-	if (k == count - 1 && may_be_overtaken(table->good, first))
+	if (first > 0 && comes_after_settling(table, k))
 		return true;
 	for (int after = k + 1, asked = 0; after <= count && asked < WITNESSES; after++) {
-		if (isnan(time_of(table, table->seen, after)))
+		if (isnan(bpv_time_of(table->good->stages, table->seen, after)))
 			continue;
 		asked++;
 		second = excess(table, k, after, &z2);

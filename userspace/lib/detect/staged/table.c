@@ -10,6 +10,8 @@
 #define TESTS_PER_STAGE 4
 /* A block this far above its neighbours holds an impulse. */
 #define IMPULSE_LEVEL 0.3f
+/* Even with few blocks, the one at each end of a stage may be at any level. */
+#define BOUNDARY_BLOCKS 2
 /* How much sooner an open boot may be through its last stages, besides what waits explain. */
 #define OPEN_HASTE 0.1f
 
@@ -125,7 +127,7 @@ static void fill_rows(struct bpv_stage_table *table)
 		/* The firmware's own is no impulse in a boot that has it across two blocks. */
 		row->impulses = fabs(impulses[good->count] - bpv_median(impulses, good->own));
 		row->shared = isnan(row->level[0]) || bpv_agree(row->level, good->own, good->count,
-								bpv_tuning.borrow_level);
+								bpv_tuning.settled_level);
 		for (int b = 0; b < good->count; b++)
 			durations[b] = row->to[b] - row->from[b];
 		row->shared &=
@@ -140,7 +142,11 @@ void bpv_stage_table_init(struct bpv_stage_table *table, const struct bpv_refere
 	table->timing_allowance = bpv_tuning.timing_floor / good->stages->scale.per_block + slack;
 	bpv_rule_init(&table->rule, TESTS_PER_STAGE * good->stages->count, good->count);
 	table->level_floor = MAX(good->stages->level_floor, open ? bpv_tuning.open_level : 0);
-	table->idle = bpv_final_level(good->boots[0], &good->stages->scale);
+	table->band_floor =
+		MIN(bpv_tuning.occupancy_floor,
+		    BOUNDARY_BLOCKS + bpv_tuning.occupancy_floor * good->stages->scale.blocks /
+					      BPV_MAX_BLOCKS);
+	table->idle = good->boots[0]->idle;
 	fill_rows(table);
 	bpv_set_priors(table);
 	bpv_allow_for_units(table);

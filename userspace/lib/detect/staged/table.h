@@ -9,6 +9,9 @@
 
 #include "detect/staged/limit.h"
 
+/* Fewer cannot show how a stage's random bursts vary. */
+#define BPV_BURST_BOOTS 3
+
 /* The boots to compare with: the mode's @own, then those that only lend variance. */
 struct bpv_reference {
 	const struct bpv_stages *stages;
@@ -30,6 +33,8 @@ struct bpv_stage_row {
 	float longer, shorter; /* allowances for stalls and waits */
 	float impulses; /* how far taking those out may have moved the judged level */
 	float level_allowance;
+	float margin; /* how far a block's level may lie from that of the same code in a good boot */
+	float burst; /* how much a burst of the idle device may add to its end */
 	float waited; /* the part of @longer that is for a wait */
 	float rest[BPV_MAX_BOOTS + 1], rest_error; /* the time at the idle level */
 	float work_prior; /* as @prior, for the duration without it */
@@ -47,6 +52,7 @@ struct bpv_stage_table {
 	struct bpv_stage_row *rows;
 	struct bpv_rule rule;
 	float level_floor; /* the least limit on a level */
+	float band_floor; /* and on the time at one, in blocks */
 	float level_prior; /* the usual deviation of a stage's level */
 	float idle; /* the good boots' final level */
 	bool shows_rest; /* that is far enough below the usual draw */

@@ -8,46 +8,58 @@
 #define LEAST_PLACES 8
 /* Over so many, the errors of the stages' rails have cancelled. */
 #define MANY_PLACES 25
-/* Stretches are alike if they differ by less than one part in so many. */
-#define ALIKE_STRETCH 4
-/* No texture lasts longer than this share of the window. */
-#define LONGEST_TEXTURE 0.2f
+/* What a step leaves unsettled on each side. */
+#define STEP_BLOCKS 2
+/* Stages that were changed are among those beyond this. */
+#define SPREAD_QUANTILE 0.75
 
-/* Services that start in any order leave no landmarks, so the last long stage has them all. */
+/* Whether both halves of the blocks from @from to @to span the same levels, as in a loop. */
+static bool is_one_texture(const struct bpv_observation *boot, float from, float to)
+{
+	float low[2] = { INFINITY, INFINITY }, high[2] = { 0 };
+
+	for (int j = fminf(from + STEP_BLOCKS, to); j < MIN(to - STEP_BLOCKS, boot->blocks); j++) {
+		bool second = 2 * j >= from + to;
+
+		low[second] = fminf(low[second], boot->smooth[j]);
+		high[second] = fmaxf(high[second], boot->smooth[j]);
+	}
+	/* Code that draws much the same throughout has no texture to speak of. */
+	return fabsf(low[0] - low[1]) + fabsf(high[0] - high[1]) <
+	       fminf(high[1] - low[1] - bpv_tuning.rail_level, bpv_tuning.rail_level);
+}
+
+/* The start of the last stage, which may have many landmarks. */
 static float late_start(const struct bpv_stages *stages)
 {
-	int end = stages->boots->settles, k = stages->count - 1;
+	const struct bpv_observation *boot = stages->boots;
+	int end = boot->settles, last = stages->count - 1, start = last;
 
-	while (k && stages->landmarks[k].at > (1 - bpv_tuning.late_share) * end)
-		k--;
-	return MAX(stages->landmarks[k].at, (1 - bpv_tuning.late_longest) * end);
+	while (start && stages->landmarks[start].at > (1 - bpv_tuning.late_share) * end)
+		start--;
+	for (int k = start - 1;
+	     k > 0 && stages->landmarks[k].at > (1 - bpv_tuning.late_longest) * end; k--) {
+		if (is_one_texture(boot, boot->times[k], fmaxf(end, boot->times[last])))
+			start = k;
+	}
+	/* Services that race leave no landmarks, so the last stage has them and what came before. */
+	return MAX(stages->landmarks[start].at,
+		   (1 - (start == last ? bpv_tuning.late_services : bpv_tuning.late_longest)) *
+			   end);
 }
 
-static float stretch_of(const struct bpv_stage_table *table, int row)
-{
-	int judged = table->good->count;
-
-	return (table->rows[row].to[judged] - table->rows[row].from[judged]) /
-		       table->rows[row].usual -
-	       1;
-}
-
-/* A last stage with a texture has many landmarks, which its configuration stretches all alike. */
-static float stretched_from(const struct bpv_stage_table *table, float late_from)
+/* How far most of the boot's early stages lie from the good boots' levels. NaN if it has none. */
+static float level_spread(const struct bpv_stage_table *table)
 {
 	const struct bpv_landmark *landmarks = table->good->stages->landmarks;
-	int row = table->count - 2;
-	float stretch;
+	float apart[BPV_MAX_LANDMARKS];
+	int count = 0;
 
-	while (row > 0 && landmarks[table->rows[row].landmark].at > late_from)
-		row--;
-	if (row < 0 || landmarks[table->rows[row + 1].landmark].at <= late_from)
-		return late_from;
-	stretch = stretch_of(table, row);
-	while (row && fabsf(stretch_of(table, row - 1) - stretch) < fabsf(stretch) / ALIKE_STRETCH)
-		row--;
-	return MAX(MIN(landmarks[table->rows[row].landmark].at, late_from),
-		   late_from - LONGEST_TEXTURE * table->good->stages->scale.blocks);
+	for (const struct bpv_stage_row *row = table->rows;
+	     count < table->count - 1 && landmarks[row->landmark].at < table->late_from; row++)
+		apart[count++] = fabs(row->level[table->good->count] -
+				      bpv_mean(row->level, table->good->own));
+	return bpv_quantile_in_place(apart, count, SPREAD_QUANTILE);
 }
 
 struct loads {
@@ -58,12 +70,12 @@ struct loads {
 static struct loads measure_loads(const struct bpv_reference *good,
 				  const struct bpv_observation *seen)
 {
-	float levels[BPV_MAX_OWN_BOOTS], level = bpv_final_level(seen, &good->stages->scale);
+	float levels[BPV_MAX_OWN_BOOTS];
 	struct loads loads = { .apart = NAN };
 
 	for (int b = 0; b < good->own; b++) {
-		levels[b] = bpv_final_level(good->boots[b], &good->stages->scale);
-		loads.apart = fminf(loads.apart, fabsf(level - levels[b]));
+		levels[b] = good->boots[b]->idle;
+		loads.apart = fminf(loads.apart, fabsf(seen->idle - levels[b]));
 	}
 	loads.spread = sqrtf(bpv_predict(levels, good->own, good->own, 0).variance);
 	return loads;
@@ -72,7 +84,7 @@ static struct loads measure_loads(const struct bpv_reference *good,
 /* The boots of units with other loads also show by themselves how configurations differ. */
 static bool shows_units(const struct loads *loads)
 {
-	return loads->spread > bpv_tuning.least_load;
+	return loads->spread > bpv_tuning.level_floor;
 }
 
 /* Whether the boot lacks the landmarks that lead up to the late part, from that of @row on. */
@@ -93,8 +105,13 @@ static bool has_late_part(const struct bpv_stage_table *table)
 
 	while (row > table->rows && good->stages->landmarks[row->landmark].at > table->late_from)
 		row--;
-	for (int b = 0; b < good->own; b++)
-		least = fminf(least, good->boots[b]->settles - row->from[b]);
+	/* A last stage that draws nearly what idling does may be unseen on other rails. */
+	for (int b = 0; b < good->own; b++) {
+		int still =
+			bpv_still_from(good->boots[b], &good->stages->scale, bpv_tuning.hang_level);
+
+		least = fminf(least, MIN(good->boots[b]->settles, still) - row->from[b]);
+	}
 	return table->seen->settles - row->from[good->count] >=
 	       least - bpv_tuning.late_saving * good->stages->scale.blocks -
 		       MAX(good->stages->boots->settles - table->late_from, 0) / 2;
@@ -103,25 +120,35 @@ static bool has_late_part(const struct bpv_stage_table *table)
 void bpv_allow_for_units(struct bpv_stage_table *table)
 {
 	const struct bpv_stages *stages = table->good->stages;
+	const struct bpv_stage_row *last = &table->rows[table->count - 1];
 	struct loads loads;
 	bool allowed;
-	float load, share;
+	float load, rails;
 
 	if (!stages->type)
 		return;
 	loads = measure_loads(table->good, table->seen);
 	load = fminf(table->open ? NAN : loads.apart, bpv_tuning.late_load);
-	share = shows_units(&loads) ? bpv_tuning.shown_share : 1;
-	table->late_from = stretched_from(table, late_start(stages));
+	table->late_from = late_start(stages);
+	/* Rails move many stages, and a change few. An open boot has yet to show how far. */
+	rails = bpv_tuning.level_floor +
+		(table->open ? 2 * bpv_tuning.rail_level :
+			       bpv_tuning.rail_margin *
+				       fminf(level_spread(table), bpv_tuning.rail_level));
+	/* Several units show half of that in their variance. */
+	rails /= shows_units(&loads) ? 2 : 1;
 	/* A boot that has stopped before the late part has no late load. */
 	allowed = !table->good->same_unit && (table->open || has_late_part(table));
 	for (struct bpv_stage_row *row = table->rows; row < table->rows + table->count; row++) {
 		float from = stages->landmarks[row->landmark].at;
-		float late = from + row->usual - MAX(from, table->late_from);
+		float to = from + row->usual, late;
 
-		row->rails = share * bpv_tuning.rail_level * fmaxf(row->level[0], 1);
+		/* An open boot may be ahead, and a whole one ends late wherever its landmarks do. */
+		to += table->open && row == last ? bpv_open_lead(&stages->scale, to) : 0;
+		late = to - MAX(from, table->late_from);
+		row->rails = rails * fmaxf(row->level[0], 1);
 		if (!allowed || strays_early(table, row) ||
-		    (late < 1 && row < &table->rows[table->count - 1]))
+		    (late < 1 && (row < last || table->open)))
 			continue;
 		row->load = load;
 		row->stretch = shows_units(&loads) ? 0 : bpv_tuning.late_stretch * MAX(late, 0);
@@ -167,7 +194,7 @@ static int read_excess(const struct bpv_stage_table *table, float *places, float
 		places[count] = places[i];
 		excess[count] = excess[i] - good.mean;
 		count += !isnan(excess[count]) &&
-			 good.variance < bpv_square(bpv_tuning.early_load / 2);
+			 good.variance < bpv_square(bpv_tuning.rail_level / 2);
 	}
 	return count;
 }
@@ -183,10 +210,15 @@ void bpv_test_early_load(const struct bpv_stage_table *table, struct bpv_compari
 		return;
 	count = read_excess(table, places, excess);
 	for (int at = LEAST_PLACES; at <= count - LEAST_PLACES; at += LEAST_PLACES / 2) {
-		float step = bpv_median(excess + at, count - at) - bpv_median(excess, at);
-		float limit = bpv_tuning.early_load *
-			      sqrtf(MAX((float)MANY_PLACES / MIN(at, count - at), 1));
+		float medians[2] = { bpv_median(excess, at), bpv_median(excess + at, count - at) };
+		float step = medians[1] - medians[0], apart[PLACES], limit;
 
+		/* Rails that differ much move the stages on each side of it too. */
+		for (int i = 0; i < count; i++)
+			apart[i] = fabsf(excess[i] - medians[i >= at]);
+		limit = (bpv_tuning.early_load +
+			 bpv_quantile_in_place(apart, count, SPREAD_QUANTILE)) *
+			sqrtf(MAX((float)MANY_PLACES / MIN(at, count - at), 1));
 		if (step / limit > most) {
 			most = step / limit;
 			worst.from = places[at];

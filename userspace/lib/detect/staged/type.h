@@ -15,7 +15,7 @@ void bpv_allow_for_units(struct bpv_stage_table *table);
 /* Whether @row has loads that the good boots have not shown. Its landmarks may then be lost. */
 static inline bool bpv_is_unknown_late(const struct bpv_stage_row *row)
 {
-	return row->stretch && row->load > bpv_tuning.least_load;
+	return row->stretch && row->load > bpv_tuning.level_floor;
 }
 
 /* How much of the @row's stretch may fall in the band of that @test. */

@@ -1,0 +1,177 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+/* Changes that only a stage's shape tells from what a good boot may do. */
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+
+#include "model/judge.h"
+#include "stairs.h"
+
+#define MOST_STAGES 64
+#define IDLE 0.8
+#define RAMP_STEPS 30
+#define LOOP_TURNS 6
+
+struct firmware {
+	struct stage stages[MOST_STAGES];
+	int count;
+};
+
+static const struct board board = {
+	200,
+	.idle_level = IDLE,
+	.noise = 0.02,
+	.jitter = 0.01,
+	.rest_jitter = 0.3,
+	.extraction = { 0.3, 0.2, .window_s = 45 },
+};
+
+static void append(struct firmware *firmware, double seconds, double level)
+{
+	firmware->stages[firmware->count++] = (struct stage){ seconds, level };
+}
+
+static struct firmware opening(void)
+{
+	return (struct firmware){
+		{ { 1, 0.6 }, { 2, 1.1 }, { 1.5, 0.9 }, { 3, 1.25 }, { 2, 0.95 }, { 2.5, 1.3 } }, 6
+	};
+}
+
+static int count_anomalous(const struct bpv_model *model, const struct firmware *firmware)
+{
+	int count = 0;
+
+	assert_non_null(model);
+	for (int b = 0; b < TRIED_BOOTS; b++) {
+		g_autoptr(bpv_boot) boot = play(&board, firmware->stages, TRAINING_BOOTS + b);
+		struct bpv_verdict verdict;
+
+		bpv_judge(model, boot, &verdict);
+		count += verdict.result == BPV_ANOMALOUS;
+	}
+	return count;
+}
+
+/* The wait hides the time that is added, and the ramp has the level later on. */
+static struct firmware ramp_after_a_wait(double added_s)
+{
+	struct firmware firmware = opening();
+
+	append(&firmware, 2, IDLE);
+	for (int step = 1; step <= RAMP_STEPS; step++) {
+		append(&firmware, 0.3, IDLE + 0.005 * step);
+		if (added_s && step == RAMP_STEPS / 4)
+			append(&firmware, added_s, IDLE + 0.12);
+	}
+	append(&firmware, 3, 1.2);
+	return firmware;
+}
+
+static void catches_a_level_that_is_out_of_place(void **state)
+{
+	struct firmware good = ramp_after_a_wait(0), changed = ramp_after_a_wait(0.3);
+
+	*state = learn(&board, good.stages);
+	assert_int_equal(count_anomalous(*state, &good), 0);
+	assert_in_range(count_anomalous(*state, &changed), TRIED_BOOTS - 2, TRIED_BOOTS);
+}
+
+static void takes_no_burst_for_the_end_of_a_boot(void **state)
+{
+	struct firmware good = opening(), bursting;
+
+	append(&good, 5, 0.9);
+	bursting = good;
+	append(&bursting, 0.08, 1.05);
+	append(&bursting, 0.8, IDLE + 0.001);
+	append(&bursting, 0.15, 0.9);
+	/* The good boots show that the idle device has bursts. */
+	append(&good, 0.9, IDLE);
+	append(&good, 0.03, 0.9);
+	*state = learn(&board, good.stages);
+	assert_int_equal(count_anomalous(*state, &bursting), 0);
+}
+
+static struct firmware with_check(double check_s, bool swapped)
+{
+	struct firmware firmware = { { { 0.5, 0.6 }, { 0.7, 0.9 }, { 0.8, 0.7 } }, 3 };
+
+	if (check_s)
+		append(&firmware, check_s, 1.5);
+	for (int turn = 0; turn < 4; turn++) {
+		append(&firmware, 3, 1.05 + 0.1 * (swapped && turn > 1 ? 5 - turn : turn));
+		append(&firmware, 1 + 0.3 * turn, 0.95 - 0.02 * turn);
+	}
+	return firmware;
+}
+
+/* The levels of the window's first quarter then give no gain between the two. */
+static void keeps_the_landmarks_of_a_mode_that_parts_early(void **state)
+{
+	*state = learn_modes(&board, with_check(0, false).stages, with_check(4, false).stages);
+	for (int check_s = 0; check_s <= 4; check_s += 4) {
+		struct firmware good = with_check(check_s, false),
+				changed = with_check(check_s, true);
+
+		assert_int_equal(count_anomalous(*state, &good), 0);
+		assert_int_equal(count_anomalous(*state, &changed), TRIED_BOOTS);
+	}
+}
+
+static struct firmware unit(double stage_s, double loop_s, double load)
+{
+	struct firmware firmware = opening();
+
+	append(&firmware, stage_s, 0.7);
+	for (int turn = 0; turn < LOOP_TURNS; turn++) {
+		append(&firmware, 0.6 * loop_s / LOOP_TURNS, 1 + load);
+		append(&firmware, 0.4 * loop_s / LOOP_TURNS, 1.15 + load);
+	}
+	append(&firmware, 30, IDLE + load);
+	return firmware;
+}
+
+static void lets_a_unit_differ_in_all_of_a_long_last_stage(void **state)
+{
+	struct firmware lab = unit(2, 4.5, 0), longer = unit(2, 6.5, 0.1),
+			shorter = unit(2, 3.2, 0.1);
+	struct firmware changed = unit(0.9, 4.5, 0.1);
+	struct board type = board;
+
+	type.type = true;
+	*state = learn(&type, lab.stages);
+	assert_int_equal(count_anomalous(*state, &longer), 0);
+	assert_int_equal(count_anomalous(*state, &shorter), 0);
+	assert_in_range(count_anomalous(*state, &changed), TRIED_BOOTS - 2, TRIED_BOOTS);
+}
+
+static void alarms_early_by_a_type_too(void **state)
+{
+	struct firmware lab = unit(2, 4.5, 0), changed = lab;
+	g_autoptr(bpv_boot) boot = NULL;
+	struct board type = board;
+
+	type.type = true;
+	*state = learn(&type, lab.stages);
+	assert_non_null(*state);
+	changed.stages[4].level *= 1.2;
+	boot = play(&board, changed.stages, TRAINING_BOOTS);
+	assert_in_range(bpv_decided_s(*state, boot), 7, 8);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test_teardown(catches_a_level_that_is_out_of_place, forget),
+		cmocka_unit_test_teardown(takes_no_burst_for_the_end_of_a_boot, forget),
+		cmocka_unit_test_teardown(keeps_the_landmarks_of_a_mode_that_parts_early, forget),
+		cmocka_unit_test_teardown(lets_a_unit_differ_in_all_of_a_long_last_stage, forget),
+		cmocka_unit_test_teardown(alarms_early_by_a_type_too, forget),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
