@@ -36,6 +36,15 @@ static void add_draw(const struct planting *planting, float *points, double shar
 		points[i] *= 1 + share;
 }
 
+static bool fails(const struct bpv_reference *good, const struct bpv_trace *trace)
+{
+	struct bpv_trial trial;
+	float score = bpv_trial_run(&trial, good, trace, 0);
+
+	bpv_observation_clear(&trial.seen);
+	return score > 1;
+}
+
 /* The smallest size that is caught, found by bisection. NaN if none is. */
 static double smallest_caught(const struct planting *planting,
 			      void (*plant)(const struct planting *, float *, double), double most,
@@ -48,34 +57,47 @@ static double smallest_caught(const struct planting *planting,
 		float *points = g_memdup2(trace->points, trace->count * sizeof(float));
 		int size = (caught + passed) / 2;
 		g_auto(bpv_trace) changed;
-		struct bpv_trial trial;
 
 		plant(planting, points, most * pow(ratio, size));
 		bpv_trace_init(&changed, &planting->good.stages->scale, points, trace->count);
-		*(bpv_trial_run(&trial, &planting->good, &changed, 0) > 1 ? &caught : &passed) =
-			size;
-		bpv_observation_clear(&trial.seen);
+		*(fails(&planting->good, &changed) ? &caught : &passed) = size;
 	}
 	return caught < 0 ? NAN : most * pow(ratio, caught);
+}
+
+/* Takes the next boot that passes unchanged: in another, a false alarm would count as a catch. */
+static bool hold_out(struct planting *planting, const struct bpv_stages *stages,
+		     const struct bpv_trace *const *traces, int *next)
+{
+	for (int tried = 0; tried < stages->own; tried++) {
+		int boot = (*next)++ % stages->own;
+
+		planting->trace = traces[boot];
+		bpv_reference_init(&planting->good, stages, stages->own > 1 ? boot : -1);
+		/* What needs the late allowances of a type is not nominal either. */
+		planting->good.same_unit = true;
+		if (!fails(&planting->good, planting->trace))
+			return true;
+	}
+	return false;
 }
 
 void bpv_run_self_test(const struct bpv_stages *stages, const struct bpv_trace *const *traces,
 		       struct bpv_self_test *result)
 {
-	int points = stages->scale.blocks * stages->scale.per_block;
+	int points = stages->scale.blocks * stages->scale.per_block, next = 0;
 
 	result->done = true;
 	for (int place = 0; place < BPV_SELF_TEST_PLACES; place++) {
 		struct planting planting = {
-			.trace = traces[place % stages->own],
 			.from = points * place / BPV_SELF_TEST_PLACES,
 			.to = points * (place + 1) / BPV_SELF_TEST_PLACES,
 		};
 
-		bpv_reference_init(&planting.good, stages,
-				   stages->own > 1 ? place % stages->own : -1);
-		/* What needs the late allowances of a type is not nominal either. */
-		planting.good.same_unit = true;
+		if (!hold_out(&planting, stages, traces, &next)) {
+			result->added_s[place] = result->more_draw[place] = NAN;
+			continue;
+		}
 		result->added_s[place] =
 			ceil(smallest_caught(&planting, add_time, MOST_ADDED_SHARE, ADDED_RATIO) *
 			     points) *
