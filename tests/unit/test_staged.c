@@ -651,6 +651,23 @@ static void keeps_a_slow_meters_model_only_as_coarse(void **state)
 	assert_string_equal(verdict.findings[0].kind, "coarse");
 }
 
+static void passes_good_boots_however_few_the_points(void **state)
+{
+	for (int seed = 1; seed <= 4; seed++) {
+		struct bench *bench = renew(state, "demo", seed);
+
+		offer(bench, "0000000000");
+		bench->options.coarse = true;
+		bench->options.length_s = sim_device_length_s(bench->device);
+		for (int points = 8; points <= 100; points += points / 2) {
+			bench->options.resolution_s = bench->options.length_s / points;
+			assert_true(train(bench));
+			assert_int_equal(judge(bench, boot_of(bench, 0, SIM_GOOD, UNSEEN)).result,
+					 BPV_NOMINAL);
+		}
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -682,6 +699,7 @@ int main(void)
 		TEST(passes_no_more_gain_for_boots_that_differ_in_it),
 		TEST(judges_the_firmware_whatever_the_supply),
 		TEST(keeps_a_slow_meters_model_only_as_coarse),
+		TEST(passes_good_boots_however_few_the_points),
 		TEST(takes_no_look_alike_for_a_landmark_to_come),
 		TEST(refuses_a_flat_line),
 		TEST(refuses_boots_that_share_nothing),

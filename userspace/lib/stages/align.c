@@ -28,10 +28,10 @@ static float rough_gain(const struct bpv_stages *stages, const struct bpv_trace 
 {
 	const struct bpv_observation *good = stages->boots;
 	int count = MIN(trace->blocks, good->blocks), taken = 0;
-	float ratios[BPV_MAX_BLOCKS], gain = 1, most = 0;
+	float ratios[BPV_MAX_BLOCKS] = { 0 }, gain = 1, most = 0;
 
 	for (int j = 0; j < count && taken <= stages->scale.blocks / 4; j++) {
-		ratios[taken] = trace->means[j] / good->smooth[j];
+		ratios[taken] = trace->means[j] / good->levels[j];
 		taken += isfinite(ratios[taken]);
 	}
 	for (int start = taken; start > taken / GAIN_STARTS; start /= 2) {
@@ -39,7 +39,7 @@ static float rough_gain(const struct bpv_stages *stages, const struct bpv_trace 
 
 		for (int j = 0; j < taken; j++) {
 			if (fabsf(ratios[j] - median) < bpv_tuning.settled_level * median)
-				near += 1.0f / (j + 1 + taken / (2 * GAIN_STARTS));
+				near += 1 / (j + 1 + taken / (2.0f * GAIN_STARTS));
 		}
 		if (near > most && median > FLT_EPSILON) {
 			most = near;
