@@ -28,7 +28,14 @@
 /* No judged attack has this variant. */
 #define OTHER_FIRMWARE 99
 
+struct setup {
+	int boots;
+	const char *detector;
+	int readings; /* of a slow meter, in a boot's length */
+};
+
 struct rates {
+	struct setup setup;
 	int tried[SIM_ATTACKS], flagged[SIM_ATTACKS];
 	int devices, refused, noisy; /* noisy: more than 5% false alarms */
 	double worst;
@@ -53,38 +60,47 @@ static int mode_of(uint32_t seed, int boot)
 	return seed % 3 == 0 && (boot % 5 == 1 || boot % 5 == 3) ? 1 + seed % 2 : 0;
 }
 
+static struct sim_sensor sensor_of(const struct sim_device *device, const struct setup *setup)
+{
+	return (struct sim_sensor){ .rate_hz = setup->readings / sim_device_length_s(device) };
+}
+
 /* Frees the boots. */
 static struct bpv_model *train(const struct sim_device *device, struct bpv_example *examples,
-			       int boots, const char *detector)
+			       const struct setup *setup)
 {
-	struct bpv_train_options options = { detector, .extraction = sim_extraction(device, NULL) };
+	struct sim_sensor sensor = sensor_of(device, setup);
+	struct bpv_train_options options = { setup->detector,
+					     .extraction = sim_extraction(device, &sensor),
+					     .coarse = setup->readings };
 	struct bpv_training training;
 	g_autoptr(GError) error = NULL;
-	g_autoptr(bpv_model) model = bpv_train(examples, boots, &options, &training, &error);
+	g_autoptr(bpv_model) model = bpv_train(examples, setup->boots, &options, &training, &error);
 	g_autoptr(json_t) stored = model ? bpv_model_to_json(model) : NULL;
 
 	if (!model)
 		print_message("refused: %s\n", error->message);
 	bpv_training_clear(&training);
-	for (int b = 0; b < boots; b++)
+	for (int b = 0; b < setup->boots; b++)
 		bpv_boot_free((struct bpv_boot *)examples[b].boot);
 	return stored ? bpv_model_from_json(stored, NULL) : NULL;
 }
 
-static struct bpv_model *learn(const struct sim_device *device, uint32_t seed, int boots,
-			       const char *detector)
+static struct bpv_model *learn(const struct sim_device *device, uint32_t seed,
+			       const struct setup *setup)
 {
-	g_autofree struct bpv_example *examples = g_new0(struct bpv_example, boots);
+	g_autofree struct bpv_example *examples = g_new0(struct bpv_example, setup->boots);
+	struct sim_sensor sensor = sensor_of(device, setup);
 
-	for (int b = 0; b < boots; b++) {
+	for (int b = 0; b < setup->boots; b++) {
 		struct sim_start start = { .mode = mode_of(seed, b) };
 
-		examples[b].boot = sim_boot(device, NULL, &start, b, NULL);
+		examples[b].boot = sim_boot(device, &sensor, &start, b, NULL);
 		/* The paper's detector needs an operator to split the modes. */
-		if (detector)
+		if (setup->detector)
 			examples[b].mode = start.mode ? "other" : "usual";
 	}
-	return train(device, examples, boots, detector);
+	return train(device, examples, setup);
 }
 
 static bool alarms_early(const struct bpv_model *model, const struct bpv_boot *boot)
@@ -96,7 +112,7 @@ static bool alarms_early(const struct bpv_model *model, const struct bpv_boot *b
 static bool flags(const struct bpv_model *model, const struct sim_device *device,
 		  const struct sim_start *start, bool good, uint32_t seed, struct rates *rates)
 {
-	struct sim_sensor sensor = { 0 };
+	struct sim_sensor sensor = sensor_of(device, &rates->setup);
 	g_autoptr(bpv_boot) boot = NULL;
 	struct bpv_verdict verdict;
 	struct sim_truth truth;
@@ -115,11 +131,10 @@ static bool flags(const struct bpv_model *model, const struct sim_device *device
 	return verdict.result != BPV_NOMINAL || (rates->delays && alarms_early(model, boot));
 }
 
-static void try_device(struct rates *rates, const char *profile, uint32_t seed, int boots,
-		       const char *detector)
+static void try_device(struct rates *rates, const char *profile, uint32_t seed)
 {
 	g_autoptr(sim_device) device = sim_device_new(profile, seed);
-	g_autoptr(bpv_model) model = learn(device, seed, boots, detector);
+	g_autoptr(bpv_model) model = learn(device, seed, &rates->setup);
 	int before = rates->flagged[SIM_GOOD];
 	double false_alarms;
 
@@ -161,18 +176,20 @@ static double caught(const struct rates *rates)
 	return percent(rates, SIM_GOOD + 1, SIM_ATTACKS - 1);
 }
 
-static struct rates measure(int boots, const char *detector, GArray *delays)
+static struct rates measure(struct setup setup, GArray *delays)
 {
 	int first = first_seed(), seeds = setting("BPV_SEEDS", 4);
-	struct rates rates = { .delays = delays };
+	struct rates rates = { setup, .delays = delays };
 
 	for (int seed = first; seed < first + seeds; seed++) {
 		for (size_t p = 0; sim_profile_name(p); p++)
-			try_device(&rates, sim_profile_name(p), seed, boots, detector);
+			try_device(&rates, sim_profile_name(p), seed);
 	}
+	if (setup.readings)
+		print_message("%d readings, ", setup.readings);
 	print_message("%s, %d boots, seeds %d to %d: %.2f%% false alarms, %.1f%% caught\n",
-		      detector ?: "staged", boots, first, first + seeds - 1, false_alarms(&rates),
-		      caught(&rates));
+		      setup.detector ?: "staged", setup.boots, first, first + seeds - 1,
+		      false_alarms(&rates), caught(&rates));
 	print_message("  of %d devices, %d refused, %d over 5%%, the worst %.0f%%\n ",
 		      rates.devices, rates.refused, rates.noisy, 100 * rates.worst);
 	for (int attack = SIM_GOOD + 1; attack < SIM_ATTACKS; attack++)
@@ -189,7 +206,8 @@ static void beats_the_paper_and_alarms_early(void **state)
 		[SIM_MENU] = 99,     [SIM_HANG] = 98,	  [SIM_PLUGGED] = 97,
 	};
 	g_autoptr(GArray) delays = g_array_new(FALSE, FALSE, sizeof(float));
-	struct rates staged = measure(10, NULL, delays), paper = measure(10, "paper", NULL);
+	struct rates staged = measure((struct setup){ .boots = 10 }, delays);
+	struct rates paper = measure((struct setup){ 10, .detector = "paper" }, NULL);
 	double delay = bpv_median(&g_array_index(delays, float, 0), delays->len);
 
 	print_message("median alarm: %.1f%% of the boot after the first difference\n", 100 * delay);
@@ -204,12 +222,24 @@ static void beats_the_paper_and_alarms_early(void **state)
 
 static void works_from_few_boots_and_many(void **state)
 {
-	struct rates few = measure(4, NULL, NULL), many = measure(100, NULL, NULL);
+	struct rates few = measure((struct setup){ .boots = 4 }, NULL);
+	struct rates many = measure((struct setup){ .boots = 100 }, NULL);
 
 	assert_true(false_alarms(&few) <= 4);
 	assert_true(caught(&few) >= 90);
 	assert_true(false_alarms(&many) <= 0.5);
 	assert_true(caught(&many) >= 94);
+}
+
+static void a_slow_meter_sees_less_but_stays_quiet(void **state)
+{
+	struct rates hundred = measure((struct setup){ 10, .readings = 100 }, NULL);
+	struct rates thirty = measure((struct setup){ 10, .readings = 30 }, NULL);
+
+	assert_true(false_alarms(&hundred) <= 1);
+	assert_true(percent(&hundred, SIM_REPLACED, SIM_REPLACED) >= 95);
+	assert_true(false_alarms(&thirty) <= 3);
+	assert_true(percent(&thirty, SIM_REPLACED, SIM_REPLACED) >= 60);
 }
 
 static struct sim_device *nth_device(int n)
@@ -237,7 +267,7 @@ static struct bpv_model *learn_accepted(const struct sim_device *device,
 		examples[b].boot =
 			sim_boot(device, NULL, examples[b].accepted ? like : NULL, b, NULL);
 	}
-	return train(device, examples, USUAL_BOOTS + accepted, NULL);
+	return train(device, examples, &(struct setup){ .boots = USUAL_BOOTS + accepted });
 }
 
 /* If @like is other firmware, the attacks are on the usual one, for a boot has only one. */
@@ -354,6 +384,7 @@ int main(int argc, char **argv)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(beats_the_paper_and_alarms_early),
 		cmocka_unit_test(works_from_few_boots_and_many),
+		cmocka_unit_test(a_slow_meter_sees_less_but_stays_quiet),
 		cmocka_unit_test(accepted_boots_become_modes),
 		cmocka_unit_test(accepted_reboots_tell_a_release_from_a_skip),
 	};

@@ -10,8 +10,6 @@
 #define TESTS_PER_STAGE 4
 /* A block this far above its neighbours holds an impulse. */
 #define IMPULSE_LEVEL 0.3f
-/* Even with few blocks, the one at each end of a stage may be at any level. */
-#define BOUNDARY_BLOCKS 2
 /* How much sooner an open boot may be through its last stages, besides what waits explain. */
 #define OPEN_HASTE 0.1f
 
@@ -142,10 +140,10 @@ void bpv_stage_table_init(struct bpv_stage_table *table, const struct bpv_refere
 	table->timing_allowance = bpv_tuning.timing_floor / good->stages->scale.per_block + slack;
 	bpv_rule_init(&table->rule, TESTS_PER_STAGE * good->stages->count, good->count);
 	table->level_floor = MAX(good->stages->level_floor, open ? bpv_tuning.open_level : 0);
-	table->band_floor =
-		MIN(bpv_tuning.occupancy_floor,
-		    BOUNDARY_BLOCKS + bpv_tuning.occupancy_floor * good->stages->scale.blocks /
-					      BPV_MAX_BLOCKS);
+	/* Even with few blocks, those at both ends of a stage may be at any level. */
+	table->band_floor = 2 * STEP_BLOCKS + bpv_tuning.occupancy_floor *
+						      good->stages->scale.blocks / BPV_MAX_BLOCKS;
+	table->band_floor = MIN(table->band_floor, bpv_tuning.occupancy_floor);
 	table->idle = good->boots[0]->idle;
 	fill_rows(table);
 	bpv_set_priors(table);
