@@ -201,19 +201,16 @@ TEST_F_TIMEOUT(race, slow_verifier_gets_each_boot_once, 300)
 
 /*
  * The guest's files would not survive a whole suspend, so this stops after freezing its tasks. The
- * kernel times that with a delay loop, which an emulator may run at any speed.
+ * kernel times that with a delay loop, which an emulator may run at any speed, and the time that the
+ * write takes includes freezing and thawing. So only the loss itself shows that it was long enough.
  */
-static void freeze_for(double seconds)
+static void freeze_until_lost(const char *watch, uint64_t samples)
 {
-	double frozen_s = 0;
-
 	attribute_write("/sys/power", "pm_test", "freezer");
-	for (int delay = 3; frozen_s < seconds; delay *= 2) {
-		int64_t start = g_get_monotonic_time();
-
+	for (int delay = 3; scene_status(watch).counters.lost_samples <= samples; delay *= 2) {
 		attribute_write("/sys/module/suspend/parameters", "pm_test_delay", "%d", delay);
 		attribute_write("/sys/power", "state", "freeze");
-		frozen_s = (double)(g_get_monotonic_time() - start) / G_TIME_SPAN_SECOND;
+		g_usleep(G_TIME_SPAN_SECOND / 2);
 	}
 }
 
@@ -235,8 +232,8 @@ TEST_F_TIMEOUT(race, frozen_worker_counts_what_its_fifo_lost, 120)
 	scene_await_open_window("board");
 
 	/* The tap's FIFO holds two seconds. */
-	freeze_for(2.8);
-	ASSERT_TRUE(EVENTUALLY(scene_status("board").counters.gaps));
+	freeze_until_lost("board", 1000);
+	ASSERT_TRUE(scene_status("board").counters.gaps);
 	ASSERT_TRUE(bpv_netlink_stop_watch(scene_verifier(), "board", true, NULL));
 
 	window = scene_take_window("board");
