@@ -21,8 +21,10 @@
 #define HOUR_S 3600
 
 enum {
+	EARLY_STAGE = 4,
 	DISK = 14,
 	SERVICE = 15,
+	LATE_SERVICE = 18,
 	STAGES = 21
 };
 
@@ -85,6 +87,14 @@ static void catches_work_within_the_disks_jitter(void **state)
 	expect(*state, SERVICE, -0.03, "less work");
 }
 
+/* The good boots may all have stalled there, while busy. Early in a boot nothing stalls. */
+static void passes_a_late_stage_that_is_a_little_shorter(void **state)
+{
+	expect(*state, LATE_SERVICE, -0.006, NULL);
+	expect(*state, LATE_SERVICE, -0.03, "shorter");
+	expect(*state, EARLY_STAGE, -0.006, "shorter");
+}
+
 static void takes_no_hum_for_the_pulses_of_a_reboot(void **state)
 {
 	const struct bpv_model *model = *state;
@@ -113,6 +123,7 @@ int main(void)
 		cmocka_unit_test(passes_a_stall_of_the_disk),
 		cmocka_unit_test(catches_a_sleep_that_is_no_stall),
 		cmocka_unit_test(catches_work_within_the_disks_jitter),
+		cmocka_unit_test(passes_a_late_stage_that_is_a_little_shorter),
 		cmocka_unit_test(takes_no_hum_for_the_pulses_of_a_reboot),
 	};
 

@@ -44,7 +44,7 @@
 	/* Limits */ \
 	X(false_alarms,      0.001, "the chance that a good boot fails any test") \
 	X(prior_freedom,     4,     "the boots that the neighbouring stages count as") \
-	X(run_prior,         0.8,   "the prior for a run, over the deviation that its stages add up to") \
+	X(run_prior,         0.7,   "the prior for a run, over the deviation that its stages add up to") \
 	X(free_share,        0.18,  "the part of an allowance in which a deviation is no evidence") \
 	X(borrow_duration,   0.2,   "another mode has the same stage if it is this near in length") \
 	X(timing_floor,      2,     "the least limit on a duration, in points") \
@@ -76,9 +76,9 @@
 	X(wait_level,        1.3,   "the most that a wait draws, over the idle device") \
 	X(wait_margin,       1.7,   "the allowance, over the time gained at the wait's level") \
 	X(rest_level,        0.95,  "a wait below this level may end a poll early") \
-	X(rest_saving,       0.35,  "and save this share of its time") \
+	X(rest_saving,       0.35,  "and save this share of its time, as a stage may of a stall") \
 	X(idle_level,        0.75,  "one below this needs no jitter before it") \
-	X(stall_growth,      12,    "a stall in any stage, over the jitter that has built up") \
+	X(stall_growth,      10,    "a stall in any stage, over the jitter that has built up") \
 	X(stall_share,       0.004, "and at most") \
 	X(stall_s,           0.1,   "the longest stall that is seen at the idle level") \
 	X(work_variance,     0.25,  "work is tested below this share of the duration's variance") \

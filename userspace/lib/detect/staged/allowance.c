@@ -149,14 +149,15 @@ static void allow(const struct bpv_stage_table *table, struct bpv_stage_row *row
 	/* A burst straight after the boot's end cannot be told from it. */
 	if (row - table->rows >= table->count - 2 && stages->restless)
 		row->burst = tuning->end_burst_share * blocks;
-	row->shorter = outlier;
+	/* Where a boot may stall, all the good ones may have stalled a little. */
+	row->shorter = MAX(outlier, tuning->rest_saving * stall);
 	/* A wait leaves the landmarks around it as they are. */
 	if (last || row[1].landmark == row->landmark + 1) {
 		if (wait > stall && (last || gained > stall / 2))
 			row->waited = MIN(tuning->wait_margin * time_waited(table, row), wait);
 		row->shorter =
-			fmaxf(outlier, fminf(MAX(wait, stall),
-					     tuning->rest_saving * longest_rest(table, row)));
+			fmaxf(row->shorter, fminf(MAX(wait, stall),
+						  tuning->rest_saving * longest_rest(table, row)));
 	} else if (table->good->may_skip && -gained > tuning->least_stage * blocks) {
 		row->skips = true;
 		row->shorter = INFINITY;
