@@ -20,7 +20,8 @@ done
 as_root=
 [ "$(id -u)" = 0 ] || as_root=sudo
 echo "Installing:$missing"
-$as_root apt-get update -qq
+# apt does not wait for the lock on its lists, and the halves of "make test-long" run at once.
+flock /var/lib/apt $as_root apt-get update -qq
 # shellcheck disable=SC2086 # one word for each package
 $as_root env DEBIAN_FRONTEND=noninteractive \
 	apt-get install -qq -y --no-install-recommends -o DPkg::Lock::Timeout=600 $missing

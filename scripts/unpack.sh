@@ -22,7 +22,7 @@ if [ "$(id -u)" = 0 ]; then
 fi
 echo "Unpacking into $folder: $*"
 if ! download "$@"; then
-	$as_root apt-get update -qq
+	flock /var/lib/apt $as_root apt-get update -qq # as setup.sh does
 	download "$@"
 fi
 for package in "$downloads"/*.deb; do
