@@ -6,9 +6,6 @@
 #include "core/stats.h"
 #include "stages/stages.h"
 
-/* Fewer boots cannot show by themselves that a step comes each time. */
-#define LEAST_WITNESSES 5
-
 struct learner {
 	struct bpv_stages *stages;
 	const struct bpv_trace *const *traces;
@@ -199,7 +196,7 @@ static bool always_shown(const struct learner *learner, int k)
 		shown += b >= own && !isnan(learner->seen[b].times[k]);
 		lacked += lacks;
 	}
-	return !lacked || (!shown && own >= LEAST_WITNESSES);
+	return !lacked || (!shown && own >= BPV_LEAST_WITNESSES);
 }
 
 /* A few boots of other firmware take most landmarks with them. That gives them away. */

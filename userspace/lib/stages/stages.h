@@ -6,6 +6,8 @@
 #include "stages/landmark.h"
 
 #define BPV_MAX_LANDMARKS 255
+/* Fewer boots cannot show by themselves that a step always comes, or that a level never does. */
+#define BPV_LEAST_WITNESSES 5
 
 /* A bin is 0.5% of the usual draw wide at that draw, and the last is at twelve times it. */
 #define BPV_BINS 1024

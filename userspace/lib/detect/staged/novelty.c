@@ -88,7 +88,7 @@ struct bpv_difference bpv_test_novelty(const struct bpv_stage_table *table, int 
 	struct bpv_prediction good;
 
 	/* The last stage has no order, and no end that would show the time gained. */
-	if (index == table->count - 1 || table->open || table->good->own < BPV_BURST_BOOTS ||
+	if (index == table->count - 1 || table->open || table->good->own < BPV_LEAST_WITNESSES ||
 	    added < table->band_floor / 2)
 		return test;
 	added = fminf(added, find_stretch(table, row, &test));
