@@ -329,9 +329,7 @@ void bpv_stages_learn(struct bpv_stages *stages, const struct bpv_scale *scale,
 		      const struct bpv_trace *const *traces, int own, int count)
 {
 	/* Until there are observations, alignment takes its rough gain from the first trace. */
-	struct bpv_observation first = { .blocks = traces[0]->blocks,
-					 .levels = traces[0]->means,
-					 .smooth = traces[0]->means };
+	struct bpv_observation first = { .blocks = traces[0]->blocks, .levels = traces[0]->means };
 	g_autofree float *dissents = g_new0(float, own);
 	g_autofree struct bpv_means *means = g_new(struct bpv_means, count);
 	struct learner learner = { stages, traces, count, g_new0(struct bpv_observation, count),

@@ -20,11 +20,8 @@ static void score_against(const struct bpv_groups *groups, const struct bpv_grou
 	bpv_reference_init(&good, &stages, -1);
 	for (guint b = 0; b < lot->members->len; b++) {
 		int boot = bpv_member(lot, b);
-		struct bpv_trial trial;
 
-		worst[boot] =
-			fmaxf(worst[boot], bpv_trial_run(&trial, &good, &groups->traces[boot], 0));
-		bpv_observation_clear(&trial.seen);
+		worst[boot] = fmaxf(worst[boot], bpv_trial_score(&good, &groups->traces[boot]));
 	}
 }
 

@@ -8,6 +8,8 @@
 
 /* A change below this share of the floor may be a short burst that the running median has kept. */
 #define LEAST_SHARE 0.75f
+/* Fewer cannot show how a stage's random bursts vary. */
+#define BURST_BOOTS 3
 
 struct histograms {
 	const struct bpv_stage_table *table;
@@ -173,7 +175,7 @@ static void test_band(const struct histograms *counts, int low, int high, bool m
 		return;
 	share = MIN(test.usual / row->usual, 1);
 	variance = bpv_square(row->prior * share);
-	if (reference->own < BPV_BURST_BOOTS)
+	if (reference->own < BURST_BOOTS)
 		variance += test.usual * (1 - share); /* of a binomial count */
 	good = bpv_predict(times, reference->own, boots, sqrtf(variance));
 	test.band[0] = level_of(low);

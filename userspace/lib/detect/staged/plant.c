@@ -36,15 +36,6 @@ static void add_draw(const struct planting *planting, float *points, double shar
 		points[i] *= 1 + share;
 }
 
-static bool fails(const struct bpv_reference *good, const struct bpv_trace *trace)
-{
-	struct bpv_trial trial;
-	float score = bpv_trial_run(&trial, good, trace, 0);
-
-	bpv_observation_clear(&trial.seen);
-	return score > 1;
-}
-
 /* The smallest size that is caught, found by bisection. NaN if none is. */
 static double smallest_caught(const struct planting *planting,
 			      void (*plant)(const struct planting *, float *, double), double most,
@@ -60,7 +51,7 @@ static double smallest_caught(const struct planting *planting,
 
 		plant(planting, points, most * pow(ratio, size));
 		bpv_trace_init(&changed, &planting->good.stages->scale, points, trace->count);
-		*(fails(&planting->good, &changed) ? &caught : &passed) = size;
+		*(bpv_trial_score(&planting->good, &changed) > 1 ? &caught : &passed) = size;
 	}
 	return caught < 0 ? NAN : most * pow(ratio, caught);
 }
@@ -76,7 +67,7 @@ static bool hold_out(struct planting *planting, const struct bpv_stages *stages,
 		bpv_reference_init(&planting->good, stages, stages->own > 1 ? boot : -1);
 		/* What needs the late allowances of a type is not nominal either. */
 		planting->good.same_unit = true;
-		if (!fails(&planting->good, planting->trace))
+		if (!(bpv_trial_score(&planting->good, planting->trace) > 1))
 			return true;
 	}
 	return false;

@@ -47,6 +47,15 @@ float bpv_trial_run(struct bpv_trial *trial, const struct bpv_reference *good,
 	return bpv_trial_compare(trial, good, &trial->seen, trace->open, slack);
 }
 
+float bpv_trial_score(const struct bpv_reference *good, const struct bpv_trace *trace)
+{
+	struct bpv_trial trial;
+	float score = bpv_trial_run(&trial, good, trace, 0);
+
+	bpv_observation_clear(&trial.seen);
+	return score;
+}
+
 /* Returns the best score among the modes of that @kind, if it is below @least. */
 static float try_modes(const struct bpv_model *model, enum bpv_mode_kind kind,
 		       const struct bpv_trace *trace, float slack, float least,

@@ -45,6 +45,9 @@ float bpv_trial_compare(struct bpv_trial *trial, const struct bpv_reference *goo
 float bpv_trial_run(struct bpv_trial *trial, const struct bpv_reference *good,
 		    const struct bpv_trace *trace, float slack);
 
+/* The same, for a caller that needs only the score. */
+float bpv_trial_score(const struct bpv_reference *good, const struct bpv_trace *trace);
+
 /* Adds the findings of a trial that failed. Their scores are divided by @margin. */
 void bpv_explain(const struct bpv_trial *trial, const struct bpv_stages *stages, float margin,
 		 struct bpv_verdict *verdict);

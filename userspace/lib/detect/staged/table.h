@@ -9,9 +9,6 @@
 
 #include "detect/staged/limit.h"
 
-/* Fewer cannot show how a stage's random bursts vary. */
-#define BPV_BURST_BOOTS 3
-
 /* The boots to compare with: the mode's @own, then those that only lend variance. */
 struct bpv_reference {
 	const struct bpv_stages *stages;

@@ -96,13 +96,10 @@ static void score_members(const struct bpv_groups *groups, int index,
 	bpv_reference_init(&good, &group->stages, -1);
 	mode->scores = g_new(float, group->members->len);
 	for (size_t b = 0; b < training->count; b++) {
-		struct bpv_trial trial = { 0 };
-
 		if (training->outcomes[b].mode != index)
 			continue;
 		mode->scores[mode->boots++] =
-			groups->scores[b] ?: bpv_trial_run(&trial, &good, &groups->traces[b], 0);
-		bpv_observation_clear(&trial.seen);
+			groups->scores[b] ?: bpv_trial_score(&good, &groups->traces[b]);
 	}
 }
 
@@ -116,12 +113,7 @@ static bool only_skips(const struct bpv_groups *groups, const struct bpv_group *
 		bpv_reference_init(&good, &cold->stages, -1);
 		good.may_skip = true;
 		for (int b = 0; b < group->stages.own && !cold->warm; b++) {
-			struct bpv_trial trial;
-			float score = bpv_trial_run(&trial, &good,
-						    &groups->traces[bpv_member(group, b)], 0);
-
-			bpv_observation_clear(&trial.seen);
-			if (score <= 1)
+			if (bpv_trial_score(&good, &groups->traces[bpv_member(group, b)]) <= 1)
 				return true;
 		}
 	}
