@@ -95,7 +95,7 @@ static void look(struct view *view, const struct bpv_model *model,
 			continue;
 		}
 		bpv_running_median(trace->means, blocks, (int)(2 * LASTING_SHARE * blocks) | 1,
-				   levels);
+				   levels, NULL);
 		final = bpv_median(levels + blocks - tail_blocks(view), tail_blocks(view));
 		for (int j = 0; j < blocks; j++)
 			levels[j] -= final;

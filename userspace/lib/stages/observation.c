@@ -48,13 +48,14 @@ int bpv_still_from(const struct bpv_observation *seen, const struct bpv_scale *s
 void bpv_observation_smooth(struct bpv_observation *seen, const struct bpv_stages *stages)
 {
 	int width = MAX(lroundf(bpv_tuning.median_share * stages->scale.blocks), 3) | 1;
+	g_autofree float *trimmed = g_new(float, seen->blocks);
 	int end = window_end(seen, stages);
 
 	seen->smooth = g_renew(float, seen->smooth, seen->blocks);
-	bpv_running_median(seen->levels, seen->blocks, width, seen->smooth);
+	bpv_running_median(seen->levels, seen->blocks, width, seen->smooth, trimmed);
 	seen->bins = g_renew(guint16, seen->bins, seen->blocks);
 	for (int j = 0; j < seen->blocks; j++)
-		seen->bins[j] = bpv_bin_of(seen->smooth[j]);
+		seen->bins[j] = bpv_bin_of(trimmed[j]);
 	seen->idle = final_level(seen, &stages->scale, end);
 	seen->settles = settles_at(seen, &stages->scale, end);
 }

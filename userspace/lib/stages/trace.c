@@ -75,7 +75,7 @@ float bpv_noise_variance(const float *levels, int count)
 	       2;
 }
 
-void bpv_running_median(const float *values, int count, int width, float *smooth)
+void bpv_running_median(const float *values, int count, int width, float *smooth, float *trimmed)
 {
 	g_autofree float *sorted = g_new0(float, width + 1);
 	int held = 0, half = width / 2;
@@ -94,7 +94,12 @@ void bpv_running_median(const float *values, int count, int width, float *smooth
 				sorted[at] = sorted[at - 1];
 			sorted[at] = values[j + half];
 		}
-		if (j >= 0)
-			smooth[j] = held > half ? sorted[held / 2] : NAN;
+		if (j < 0)
+			continue;
+		at = held / 2;
+		smooth[j] = held > half ? sorted[at] : NAN;
+		if (trimmed)
+			trimmed[j] = at < 2 ? smooth[j] :
+					      (sorted[at - 1] + smooth[j] + sorted[at + 1]) / 3;
 	}
 }

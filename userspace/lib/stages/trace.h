@@ -56,8 +56,12 @@ float bpv_trace_rise(const struct bpv_trace *trace, const struct bpv_scale *scal
 /* The variance of the noise in @count @levels, from the differences between neighbours. */
 float bpv_noise_variance(const float *levels, int count);
 
-/* Fills @smooth with the running median of @count @values, over an odd @width. It bridges short holes. */
-void bpv_running_median(const float *values, int count, int width, float *smooth);
+/*
+ * Fills @smooth with the running median of @count @values, over an odd @width. It bridges short holes.
+ * @trimmed, unless it is NULL, gets the mean of the middle three. That blurs a step, but does not
+ * leap from one level of a fine texture to the other.
+ */
+void bpv_running_median(const float *values, int count, int width, float *smooth, float *trimmed);
 
 static inline float bpv_square(float value)
 {
