@@ -41,19 +41,25 @@ static struct firmware opening(void)
 	};
 }
 
-static int count_anomalous(const struct bpv_model *model, const struct firmware *firmware)
+static int count_on(const struct board *tried, const struct bpv_model *model,
+		    const struct firmware *firmware)
 {
 	int count = 0;
 
 	assert_non_null(model);
 	for (int b = 0; b < TRIED_BOOTS; b++) {
-		g_autoptr(bpv_boot) boot = play(&board, firmware->stages, TRAINING_BOOTS + b);
+		g_autoptr(bpv_boot) boot = play(tried, firmware->stages, TRAINING_BOOTS + b);
 		struct bpv_verdict verdict;
 
 		bpv_judge(model, boot, &verdict);
 		count += verdict.result == BPV_ANOMALOUS;
 	}
 	return count;
+}
+
+static int count_anomalous(const struct bpv_model *model, const struct firmware *firmware)
+{
+	return count_on(&board, model, firmware);
 }
 
 /* The wait hides the time that is added, and the ramp has the level later on. */
@@ -94,6 +100,25 @@ static void takes_no_burst_for_the_end_of_a_boot(void **state)
 	append(&good, 0.03, 0.9);
 	*state = learn(&board, good.stages);
 	assert_int_equal(count_anomalous(*state, &bursting), 0);
+}
+
+/* Ten boots all took three polls, at more than the idle level. */
+static void passes_a_poll_fewer_of_a_timer(void **state)
+{
+	struct board timed = board;
+	struct firmware firmware = opening();
+	struct stage *wait = &firmware.stages[firmware.count];
+
+	timed.rest_jitter = 0;
+	timed.idle_level = 0.95;
+	append(&firmware, 1.8, timed.idle_level);
+	append(&firmware, 3, 1.2);
+	append(&firmware, 2, 0.6);
+	*state = learn(&timed, firmware.stages);
+	wait->seconds = 1.2;
+	assert_int_equal(count_on(&timed, *state, &firmware), 0);
+	wait->seconds = 0.3;
+	assert_int_equal(count_on(&timed, *state, &firmware), TRIED_BOOTS);
 }
 
 static struct firmware with_check(double check_s, bool swapped)
@@ -168,6 +193,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test_teardown(catches_a_level_that_is_out_of_place, forget),
 		cmocka_unit_test_teardown(takes_no_burst_for_the_end_of_a_boot, forget),
+		cmocka_unit_test_teardown(passes_a_poll_fewer_of_a_timer, forget),
 		cmocka_unit_test_teardown(keeps_the_landmarks_of_a_mode_that_parts_early, forget),
 		cmocka_unit_test_teardown(lets_a_unit_differ_in_all_of_a_long_last_stage, forget),
 		cmocka_unit_test_teardown(alarms_early_by_a_type_too, forget),

@@ -146,7 +146,7 @@ static void one_boot_each_of_ten_units_protects_the_rest(void **state)
 	struct tally tally = { 0 };
 	struct type type;
 
-	for (int i = 0; type_at(i, 8, &type); i++)
+	for (int i = 0; type_at(i, 16, &type); i++)
 		try_type(&type, LAB_BOOTS, &tally);
 	print_tally("from ten units", &tally);
 	assert_true(percent(tally.results[0], BPV_NOMINAL) >= 99);

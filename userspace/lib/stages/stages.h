@@ -25,7 +25,7 @@ struct bpv_observation {
 	int blocks;
 	float *levels; /* of each block in the boot's own time, without its gain and offset */
 	float *smooth; /* their running median */
-	guint16 *bins; /* and its place on a logarithmic scale */
+	guint16 *bins; /* their trimmed mean, on a logarithmic scale */
 	float dissent; /* in training: its lost_score if the landmarks of most boots had been kept */
 	float idle; /* the level after the window */
 	int settles; /* the end of the last lasting stretch that is away from that */
@@ -38,7 +38,7 @@ struct bpv_stages {
 	struct bpv_scale scale;
 	int count;
 	struct bpv_landmark *landmarks; /* in order; the first is the edge, and has no tile */
-	/* The training boots: the mode's @own, then another mode's, which only lend variance. */
+	/* The training boots: the mode's @own, then those that another mode lends. */
 	int own, boot_count;
 	float level_floor; /* how far levels may differ beyond what these boots show */
 	bool type; /* they are for every unit of a type */

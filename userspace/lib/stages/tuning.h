@@ -39,12 +39,14 @@
 	X(match_ratio,       4,     "the largest mismatch that noise explains, over the usual one") \
 	X(match_floor,       0.08,  "the least limit on a mismatch, over that of a flat line") \
 	X(timing_confidence, 30,    "a place fits about as well within so many noise variances") \
-	X(stray_share,       0.3,   "a landmark is astray if the next leaves this share of its lag") \
+	X(stray_share,       0.35,  "a landmark is astray if the next leaves this share of its lag") \
 	X(clock_deviation,   0.002, "of a clock's rate from that in training") \
 	/* Limits */ \
-	X(false_alarms,      0.001, "the chance that a good boot fails any test") \
-	X(prior_freedom,     4,     "the boots that the neighbouring stages count as") \
-	X(run_prior,         0.7,   "the prior for a run, over the deviation that its stages add up to") \
+	X(false_alarms,      0.0005, "the chance that a good boot fails any test") \
+	X(prior_freedom,     5,     "the boots that the neighbouring stages count as") \
+	X(hardware_jitter,   0.00018, "a stage's jitter beyond this has long tails") \
+	X(tail_variance,     2.4,   "and its variance counts so many times") \
+	X(run_prior,         0.42,  "the prior for a run, over the deviation that its stages add up to") \
 	X(free_share,        0.18,  "the part of an allowance in which a deviation is no evidence") \
 	X(borrow_duration,   0.2,   "another mode has the same stage if it is this near in length") \
 	X(timing_floor,      2,     "the least limit on a duration, in points") \
@@ -53,15 +55,14 @@
 	X(occupancy_floor,   5.5,   "the least limit on the time in a band, in blocks") \
 	X(band_stage,        0.05,  "a longer stage's bands give more evidence") \
 	X(band_exponent,     0.3,   "by this power of its length") \
-	X(log_floor,         10,    "the blocks that are added before a duration's logarithm") \
-	X(joint_cost,        1.5,   "the evidence that a level needs to add to a duration's") \
+	X(log_floor,         8,     "the blocks that are added before a duration's logarithm") \
 	X(run_apart,         0.04,  "runs this far apart are independent") \
-	X(lost_evidence,     1.5,   "what each of the first few landmarks that a stage lacks adds") \
+	X(lost_evidence,     1.8,   "what each landmark that a stage lacks adds") \
 	X(lost_share,        0.3,   "the share of the landmarks that a good boot may lack") \
 	X(lost_floor,        3,     "and how many more") \
 	X(hang_level,        0.05,  "a boot that stays this near to its final level has hung") \
 	X(hang_share,        0.25,  "if it does so for this much longer than any good one") \
-	X(early_margin,      1.15,  "the score that a boot needs before it is whole") \
+	X(early_margin,      1.07,  "the score that a boot needs before it is whole") \
 	X(open_level,        0.028, "its least limit on a level") \
 	X(open_reach,        0.3,   "how far ahead it may be by the window's end") \
 	X(gain_notice,       0.06,  "the change in the supply that is reported") \
@@ -69,23 +70,22 @@
 	X(offset_limit,      0.15,  "and in offset") \
 	/* Allowances */ \
 	X(wait_window_s,     4,     "the shortest boot that may wait") \
-	X(wait_from,         0.45,  "the place from which it may do so in full") \
+	X(wait_from,         0.5,   "the place from which it may do so in full") \
 	X(wait_jitter,       0.0014, "and the jitter that must have built up by then") \
 	X(wait_share,        0.08,  "the longest that a wait runs over") \
 	X(least_stage,       0.012, "the shortest wait, or stage that a warm boot leaves out") \
-	X(wait_level,        1.3,   "the most that a wait draws, over the idle device") \
+	X(wait_level,        1.25,  "a wait draws at most this over the idle device, or the usual") \
 	X(wait_margin,       1.7,   "the allowance, over the time gained at the wait's level") \
-	X(rest_level,        0.95,  "a wait below this level may end a poll early") \
-	X(rest_saving,       0.35,  "and save this share of its time, as a stage may of a stall") \
+	X(timer_jitter,      0.5,   "a stage with this share of its neighbours' jitter may poll") \
 	X(idle_level,        0.75,  "one below this needs no jitter before it") \
-	X(stall_growth,      10,    "a stall in any stage, over the jitter that has built up") \
+	X(stall_growth,      12,    "a stall in any stage, over the jitter that has built up") \
 	X(stall_share,       0.004, "and at most") \
+	X(stall_saving,      0.35,  "the share of that by which a stage may be shorter") \
 	X(stall_s,           0.1,   "the longest stall that is seen at the idle level") \
 	X(work_variance,     0.25,  "work is tested below this share of the duration's variance") \
-	X(hardware_jitter,   0.0007, "the jitter from which a stage may be off by that much either way") \
 	X(moved_margin,      1.35,  "the allowance on a level, over what a change of length explains") \
-	X(burst_share,       0.025, "the longest burst of an idle device") \
-	X(end_burst_share,   0.007, "one this long can pass for the boot's end") \
+	X(burst_share,       0.02,  "the longest burst of an idle device") \
+	X(end_burst_share,   0.008, "one this long can pass for the boot's end") \
 	/* Types */ \
 	X(rail_level,        0.04,  "the most that another unit's rails move most stages' levels") \
 	X(rail_margin,       2.5,   "the allowance, over how far they do") \

@@ -27,15 +27,12 @@ static inline int blocks_near(const struct bpv_stage_table *table, const struct 
 	return count;
 }
 
-/*
- * A wait keeps its level, and draws little more than idling: the most time that the boot gains at
- * such a level, where good boots dwell.
- */
+/* A wait keeps its level: the most time that the boot gains at a low one, where good boots dwell. */
 static float time_waited(const struct bpv_stage_table *table, const struct bpv_stage_row *row)
 {
 	int judged = table->good->count, own = table->good->own, from = 0, to = 0;
 	float least = bpv_tuning.least_stage * table->good->stages->scale.blocks;
-	float highest = fmaxf(bpv_tuning.rest_level, bpv_tuning.wait_level * table->idle);
+	float highest = bpv_highest_wait(table);
 	bool ends_idle = row == &table->rows[table->count - 1] && !table->open;
 	float most = 0, tried = NAN, margin = bpv_level_margin(table);
 
@@ -61,18 +58,24 @@ static float time_waited(const struct bpv_stage_table *table, const struct bpv_s
 	return most;
 }
 
-/* The most time that a good boot spends at one level below the usual draw, as a wait does. */
-static int longest_rest(const struct bpv_stage_table *table, const struct bpv_stage_row *row)
+/*
+ * A wait shows no polls if every good boot took as many. But it idles, or runs on a timer and so is
+ * more exact than its neighbours. A poll is up to half of it.
+ */
+static float longest_poll(const struct bpv_stage_table *table, const struct bpv_stage_row *row)
 {
 	const float *smooth = table->good->boots[0]->smooth;
-	int from = 0, to = 0, most = 0;
+	int index = row - table->rows, from = 0, to = 0, most = 0;
+	bool timed = bpv_predict_duration(table, index, index, 0).variance <=
+		     bpv_square(bpv_tuning.timer_jitter * row->prior);
+	float highest = timed ? bpv_highest_wait(table) : bpv_tuning.idle_level;
 
 	bpv_row_blocks(table, row, 0, 0, &from, &to);
 	for (int j = from; j < to; j += MAX((to - from) / LEVEL_TRIES, 2)) {
-		if (smooth[j] < bpv_tuning.rest_level)
+		if (smooth[j] < highest)
 			most = fmax(most, blocks_near(table, row, 0, smooth[j], NULL));
 	}
-	return most;
+	return most / 2.0f;
 }
 
 static int blocks_below(const struct bpv_stage_table *table, const struct bpv_stage_row *row,
@@ -134,9 +137,6 @@ static void allow(const struct bpv_stage_table *table, struct bpv_stage_row *row
 	float late = place * place * place, wait = tuning->wait_share * blocks * late;
 	float stall =
 		MIN(tuning->stall_growth * jitter * late * late, tuning->stall_share * blocks);
-	/* Jitter of a block or so comes from hardware, and has long tails. */
-	float outlier = tuning->stall_share * blocks *
-			bpv_square(MIN(row->prior / (tuning->hardware_jitter * blocks), 1));
 	float gained = row->to[judged] - row->from[judged] - row->usual;
 	float usual = row->level[0], change, moved;
 
@@ -150,24 +150,23 @@ static void allow(const struct bpv_stage_table *table, struct bpv_stage_row *row
 	if (row - table->rows >= table->count - 2 && stages->restless)
 		row->burst = tuning->end_burst_share * blocks;
 	/* Where a boot may stall, all the good ones may have stalled a little. */
-	row->shorter = MAX(outlier, tuning->rest_saving * stall);
+	row->shorter = tuning->stall_saving * stall;
 	/* A wait leaves the landmarks around it as they are. */
 	if (last || row[1].landmark == row->landmark + 1) {
 		if (wait > stall && (last || gained > stall / 2))
 			row->waited = MIN(tuning->wait_margin * time_waited(table, row), wait);
-		row->shorter =
-			fmaxf(row->shorter, fminf(MAX(wait, stall),
-						  tuning->rest_saving * longest_rest(table, row)));
+		row->polled = last ? 0 : fminf(longest_poll(table, row), MAX(wait, stall));
+		row->shorter = MAX(row->shorter, row->polled);
 	} else if (table->good->may_skip && -gained > tuning->least_stage * blocks) {
 		row->skips = true;
 		row->shorter = INFINITY;
 	}
-	row->longer = MAX(MAX(stall, row->stalled), MAX(row->waited, outlier));
+	row->longer = MAX(MAX(stall, row->stalled), row->waited);
 	if (!last)
 		row->longer = MAX(row->longer, row->burst);
 	/* Few boots have not shown how far a level strays. */
 	row->margin =
-		(1 + 1.0f / table->good->own) * bpv_level_margin(table) + row->rails + row->load;
+		(1 + 1.0f / row->witnesses) * bpv_level_margin(table) + row->rails + row->load;
 
 	/* Time that a stage of several levels gains or loses moves its mean. A stall is at idle. */
 	change = MAX(fabsf(gained), row->waited) + 1;

@@ -44,6 +44,19 @@ float bpv_timing_error(const struct bpv_stage_table *table, int first, int last)
 		     bpv_square(table->seen->errors[table->rows[last + 1].landmark]));
 }
 
+/*
+ * Timing that repeats to a small part of a block has normal errors. More jitter comes from hardware:
+ * it has long tails, and the @rows of a run share it. A type has little but timing to go by, and
+ * takes more false alarms instead.
+ */
+static float tail_factor(const struct bpv_stages *stages, float variance, int rows)
+{
+	float precise = rows * bpv_square(bpv_tuning.hardware_jitter * stages->scale.blocks);
+	float factor = (stages->type ? 1 : bpv_tuning.tail_variance) * sqrtf(rows);
+
+	return (precise + factor * variance) / (precise + variance);
+}
+
 static struct bpv_difference test_duration(const struct bpv_stage_table *table, int first, int last)
 {
 	struct bpv_difference test = bpv_run_test(table, BPV_TEST_DURATION, first, last);
@@ -54,6 +67,7 @@ static struct bpv_difference test_duration(const struct bpv_stage_table *table, 
 	if (last == table->count - 1 || table->open)
 		return test;
 	good = bpv_predict_duration(table, first, last, bpv_duration_prior(table, first, last));
+	good.variance *= tail_factor(table->good->stages, good.variance, end - from);
 	test.usual = good.mean * table->clock;
 	test.found = test.to - test.from;
 	for (const struct bpv_stage_row *row = from; row < end; row++) {
@@ -139,15 +153,13 @@ static struct bpv_difference stronger(struct bpv_difference one, struct bpv_diff
 /* A duration and a level are measured apart, so their evidence adds. */
 static float joint_evidence(const struct bpv_difference *tests)
 {
-	return MAX(tests[0].evidence, tests[1].evidence) +
-	       MAX(MIN(tests[0].evidence, tests[1].evidence) - bpv_tuning.joint_cost, 0);
+	return tests[0].evidence + tests[1].evidence;
 }
 
 /* What only a single stage is tested for. Its time in a band is no evidence beside its duration. */
 static void test_stage(const struct bpv_stage_table *table, int index, struct run *run)
 {
 	struct bpv_difference occupancy = bpv_test_occupancy(table, index);
-	int lost = lost_in(table, index);
 
 	run->differences[1] = stronger(run->differences[1], bpv_test_novelty(table, index));
 	run->total = joint_evidence(run->differences);
@@ -155,9 +167,7 @@ static void test_stage(const struct bpv_stage_table *table, int index, struct ru
 		run->differences[1] = occupancy;
 		run->total = occupancy.evidence;
 	}
-	/* A stage that is stretched may lose all of its landmarks, but then a later one is found. */
-	run->total += bpv_tuning.lost_evidence *
-		      (index < table->count - 1 ? MIN(lost, bpv_tuning.lost_floor) : lost);
+	run->total += bpv_tuning.lost_evidence * lost_in(table, index);
 }
 
 /* The total is the run's own evidence. */

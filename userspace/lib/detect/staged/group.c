@@ -8,8 +8,6 @@
 #include "core/stats.h"
 #include "detect/staged/lot.h"
 
-/* So many boots have a variance of their own. */
-#define CORE_BOOTS 3
 #define QUANTILES 32
 
 struct bpv_group *bpv_group_new(bool warm)
@@ -40,7 +38,7 @@ static const struct bpv_group *lender_for(const struct bpv_group *group,
 		const struct bpv_group *other = bpv_group_at(groups, g);
 
 		if (other != group &&
-		    other->members->len >= (lender ? lender->members->len + 1 : CORE_BOOTS))
+		    other->members->len >= (lender ? lender->members->len + 1 : BPV_CORE_BOOTS))
 			lender = other;
 	}
 	return lender;
@@ -126,7 +124,7 @@ struct ranked {
 static void rank_from_centre(const struct bpv_stages *stages, struct ranked *order)
 {
 	float quantiles[BPV_MAX_OWN_BOOTS][QUANTILES], tightest = NAN;
-	int own = stages->own, core = MIN(own, CORE_BOOTS);
+	int own = stages->own, core = MIN(own, BPV_CORE_BOOTS);
 
 	for (int b = 0; b < own; b++) {
 		const struct bpv_observation *boot = &stages->boots[b];
@@ -159,10 +157,10 @@ static int core_size(const struct bpv_stages *stages)
 	int lenders = 0;
 
 	if (stages->boot_count == stages->own)
-		return MIN(stages->own, CORE_BOOTS);
+		return MIN(stages->own, BPV_CORE_BOOTS);
 	for (int b = stages->own; b < stages->boot_count; b++)
 		lenders += 2 * stages->boots[b].lost[stages->count] < stages->count;
-	return lenders < CORE_BOOTS && stages->own > CORE_BOOTS ? CORE_BOOTS : 1;
+	return lenders < BPV_CORE_BOOTS && stages->own > BPV_CORE_BOOTS ? BPV_CORE_BOOTS : 1;
 }
 
 /*
@@ -225,8 +223,8 @@ static struct bpv_group *join_groups(struct bpv_groups *groups, struct bpv_group
 		struct bpv_trial trial;
 		float score;
 
-		closest = bpv_closest_group(groups, bpv_member(boots, b), boots->warm, CORE_BOOTS,
-					    &trial, &score);
+		closest = bpv_closest_group(groups, bpv_member(boots, b), boots->warm,
+					    BPV_CORE_BOOTS, &trial, &score);
 		bpv_observation_clear(&trial.seen);
 		if (!closest || score > (groups->type ? 1 : latitude(closest->stages.own)) ||
 		    trial.supply_score > 1 || trial.comparison.gross_score > 1 ||
@@ -250,7 +248,7 @@ static void split(struct bpv_groups *groups, struct bpv_group *boots)
 	struct bpv_group *parts[2];
 	int count, alike = 1, larger;
 
-	if (boots->members->len < CORE_BOOTS)
+	if (boots->members->len < BPV_CORE_BOOTS)
 		boots = join_groups(groups, boots);
 	count = boots->members->len;
 	if (!count) {

@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 #include "detect/staged/limit.h"
 
+/* Two modes' means agree within so many deviations. */
+#define AGREE_DEVIATIONS 3
+
 struct moments {
 	int count;
 	float mean, squares;
@@ -37,7 +40,8 @@ bool bpv_agree(const float *values, int own, int count, float tolerance)
 
 	return lent.count > 1 &&
 	       !(fabsf(lent.mean - mode.mean) >
-		 tolerance * fabsf(mode.mean) + 3 * sqrtf(lent.squares / (lent.count - 1)));
+		 tolerance * fabsf(mode.mean) +
+			 AGREE_DEVIATIONS * sqrtf(lent.squares / (lent.count - 1)));
 }
 
 struct bpv_prediction bpv_predict(const float *values, int own, int count, float prior)
@@ -57,6 +61,12 @@ struct bpv_prediction bpv_predict(const float *values, int own, int count, float
 			(good.freedom + bpv_tuning.prior_freedom);
 	if (good.freedom)
 		good.variance = MAX(good.variance, squares / good.freedom);
+	if (lent.count > 1 && own > BPV_CORE_BOOTS &&
+	    fabsf(lent.mean - mode.mean) < AGREE_DEVIATIONS * sqrtf(good.variance / mode.count +
+								    good.variance / lent.count)) {
+		mode.count += lent.count;
+		good.mean += (lent.mean - mode.mean) * lent.count / mode.count;
+	}
 	good.variance *= 1 + 1.0f / mode.count;
 	return good;
 }

@@ -12,6 +12,8 @@
 
 #include "stages/stages.h"
 
+/* So many boots have a variance of their own. */
+#define BPV_CORE_BOOTS 3
 /* More of a mode's boots would hardly narrow a limit. */
 #define BPV_MAX_OWN_BOOTS 24
 #define BPV_MAX_LENT_BOOTS 16
@@ -33,8 +35,8 @@ struct bpv_prediction {
 void bpv_rule_init(struct bpv_rule *rule, int tests, int boots);
 
 /*
- * From @count @values, of which the first @own are the mode's. The others add to the variance, and so
- * does @prior, the deviation that similar stages have.
+ * From @count @values, of which the first @own are the mode's. The others add to the variance, and to
+ * the mean if a t-test finds the two alike. @prior is the deviation that similar stages have.
  */
 struct bpv_prediction bpv_predict(const float *values, int own, int count, float prior);
 

@@ -34,7 +34,7 @@ static bool shows_level(const struct bpv_stage_table *table, const struct bpv_st
 static bool is_novel(const struct bpv_stage_table *table, const struct bpv_stage_row *row,
 		     int column, int block)
 {
-	for (int b = 0; b < table->good->own; b++) {
+	for (int b = 0; b < row->witnesses; b++) {
 		if (b != column && shows_level(table, row, b, column, block))
 			return false;
 	}
@@ -88,7 +88,7 @@ struct bpv_difference bpv_test_novelty(const struct bpv_stage_table *table, int 
 	struct bpv_prediction good;
 
 	/* The last stage has no order, and no end that would show the time gained. */
-	if (index == table->count - 1 || table->open || table->good->own < BPV_LEAST_WITNESSES ||
+	if (index == table->count - 1 || table->open || row->witnesses < BPV_LEAST_WITNESSES ||
 	    added < table->band_floor / 2)
 		return test;
 	added = fminf(added, find_stretch(table, row, &test));

@@ -8,8 +8,6 @@
 
 /* A change below this share of the floor may be a short burst that the running median has kept. */
 #define LEAST_SHARE 0.75f
-/* Fewer cannot show how a stage's random bursts vary. */
-#define BURST_BOOTS 3
 
 struct histograms {
 	const struct bpv_stage_table *table;
@@ -141,8 +139,8 @@ static float allowance_for(const struct histograms *counts, const struct bpv_dif
 		allowance = more ? MAX(row->shorter, row->longer) : row->longer;
 	else if (more)
 		allowance = 2 * test->usual >= table->band_floor ? row->longer : 0;
-	else if (test->band[0] + test->band[1] < 2 * bpv_tuning.rest_level)
-		allowance = MIN(row->shorter, bpv_tuning.rest_saving * test->usual);
+	else if (test->band[0] + test->band[1] < 2 * bpv_highest_wait(table))
+		allowance = MIN(row->polled, test->usual);
 	if (counts->last && more && test->band[1] > table->idle)
 		allowance = hypotf(allowance, row->burst);
 	return hypotf(allowance, table->band_floor) +
@@ -156,7 +154,7 @@ static void test_band(const struct histograms *counts, int low, int high, bool m
 {
 	const struct bpv_reference *reference = counts->table->good;
 	const struct bpv_stage_row *row = counts->row;
-	int boots = row->shared ? reference->count : reference->own, shown = 0;
+	int shown = 0;
 	float times[BPV_MAX_BOOTS], least = counts->table->band_floor * LEAST_SHARE, sum = 0, share,
 				    variance;
 	struct bpv_difference test = *worst;
@@ -165,7 +163,7 @@ static void test_band(const struct histograms *counts, int low, int high, bool m
 	test.found = time_in(counts, reference->count, low, high, !more);
 	if (more && test.found < least)
 		return;
-	for (int b = 0; b < boots; b++) {
+	for (int b = 0; b < row->boots; b++) {
 		times[b] = time_in(counts, b, low, high, more);
 		sum += b < reference->own && !isnan(times[b]) ? times[b] : 0;
 		shown += b < reference->own && !isnan(times[b]);
@@ -175,9 +173,10 @@ static void test_band(const struct histograms *counts, int low, int high, bool m
 		return;
 	share = MIN(test.usual / row->usual, 1);
 	variance = bpv_square(row->prior * share);
-	if (reference->own < BURST_BOOTS)
+	/* Fewer cannot show how a stage's random bursts vary. */
+	if (reference->own < BPV_CORE_BOOTS)
 		variance += test.usual * (1 - share); /* of a binomial count */
-	good = bpv_predict(times, reference->own, boots, sqrtf(variance));
+	good = bpv_predict(times, reference->own, row->boots, sqrtf(variance));
 	test.band[0] = level_of(low);
 	test.band[1] = level_of(MIN(high, counts->high));
 	test.evidence = bpv_evidence(
@@ -194,7 +193,6 @@ struct bpv_difference bpv_test_occupancy(const struct bpv_stage_table *table, in
 {
 	struct bpv_difference worst = bpv_run_test(table, BPV_TEST_OCCUPANCY, index, index);
 	g_autofree void *below = g_new0(guint16, (table->good->count + 1) * 2 * (BPV_BINS + 1));
-	int own = table->good->own;
 	struct histograms counts = {
 		.table = table,
 		.row = &table->rows[index],
@@ -214,8 +212,8 @@ struct bpv_difference bpv_test_occupancy(const struct bpv_stage_table *table, in
 		}
 	}
 	/* A long stage holds more code, and its counts owe less to its ends. */
-	worst.evidence *=
-		powf(counts.row->usual / table->good->stages->scale.blocks / bpv_tuning.band_stage,
-		     bpv_tuning.band_exponent * MIN(own / bpv_tuning.borrow_below, 1));
+	worst.evidence *= powf(
+		counts.row->usual / table->good->stages->scale.blocks / bpv_tuning.band_stage,
+		bpv_tuning.band_exponent * MIN(counts.row->witnesses / bpv_tuning.borrow_below, 1));
 	return worst;
 }

@@ -14,7 +14,7 @@ static void centre(const struct bpv_reference *good, const struct bpv_stage_row 
 	float means[2];
 
 	for (int b = 0; b < good->count; b++)
-		residuals[b] = b < good->own || row->shared ? row->to[b] - row->from[b] : NAN;
+		residuals[b] = b < row->boots ? row->to[b] - row->from[b] : NAN;
 	means[0] = bpv_mean(residuals, good->own);
 	means[1] = bpv_mean(residuals + good->own, good->count - good->own);
 	for (int b = 0; b < good->count; b++)
@@ -71,7 +71,7 @@ void bpv_set_priors(struct bpv_stage_table *table)
 	set_duration_priors(table);
 	for (int r = 0; r < table->count; r++) {
 		struct bpv_prediction good = bpv_predict(table->rows[r].level, table->good->own,
-							 bpv_run_boots(table, r, r), 0);
+							 table->rows[r].boots, 0);
 
 		deviations[r] = good.freedom ? sqrtf(good.variance) : NAN;
 	}
@@ -81,13 +81,16 @@ void bpv_set_priors(struct bpv_stage_table *table)
 
 float bpv_duration_prior(const struct bpv_stage_table *table, int first, int last)
 {
-	float variance = table->rows[last].variance;
+	float variance = table->rows[last].variance, least = table->rows[last].prior;
 
 	if (first == last)
 		return table->rows[last].prior;
-	for (int r = first; r < last; r++)
+	for (int r = first; r < last; r++) {
 		variance += table->rows[r].variance + 2 * table->rows[r].covariance;
-	return bpv_tuning.run_prior * sqrtf(MAX(variance, 0));
+		least = MAX(least, table->rows[r].prior);
+	}
+	/* The covariances of few boots may cancel more than there is. */
+	return bpv_tuning.run_prior * sqrtf(MAX(variance, least * least));
 }
 
 /* Weighted least squares, reweighted after Cauchy so that a changed stage has no say. */

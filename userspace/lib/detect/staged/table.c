@@ -26,7 +26,7 @@ bool bpv_row_blocks(const struct bpv_stage_table *table, const struct bpv_stage_
 int bpv_run_boots(const struct bpv_stage_table *table, int first, int last)
 {
 	for (int r = first; r <= last && table->good->count > table->good->own; r++) {
-		if (!table->rows[r].shared)
+		if (table->rows[r].boots == table->good->own)
 			return table->good->own;
 	}
 	return table->good->count;
@@ -80,7 +80,8 @@ static float mean_level(const struct bpv_stage_table *table, const struct bpv_st
 	from = MAX(from, bpv_start_blocks(&table->good->stages->scale) +
 				 (row->landmark ? 0 : MAX(row->to[column] - row->usual, 0)));
 	to = MIN(to, boot->blocks);
-	if (to - from < 1)
+	/* A shorter mean is mostly noise, and lies within what its landmarks have matched. */
+	if (to - from < bpv_reach(&table->good->stages->scale) - 1)
 		return NAN;
 	for (int j = from; j < to; j++) {
 		float weight = (MIN(j + 1, to) - MAX(j, from)) / (to - from);
@@ -119,17 +120,19 @@ static void fill_rows(struct bpv_stage_table *table)
 
 	for (struct bpv_stage_row *row = table->rows; row < table->rows + table->count; row++) {
 		float impulses[BPV_MAX_BOOTS + 1] = { 0 };
+		bool shared;
 
 		for (int b = 0; b <= good->count; b++)
 			row->level[b] = mean_level(table, row, b, &impulses[b]);
 		/* The firmware's own is no impulse in a boot that has it across two blocks. */
 		row->impulses = fabs(impulses[good->count] - bpv_median(impulses, good->own));
-		row->shared = isnan(row->level[0]) || bpv_agree(row->level, good->own, good->count,
-								bpv_tuning.settled_level);
+		shared = isnan(row->level[0]) ||
+			 bpv_agree(row->level, good->own, good->count, bpv_tuning.settled_level);
 		for (int b = 0; b < good->count; b++)
 			durations[b] = row->to[b] - row->from[b];
-		row->shared &=
-			bpv_agree(durations, good->own, good->count, bpv_tuning.borrow_duration);
+		shared &= bpv_agree(durations, good->own, good->count, bpv_tuning.borrow_duration);
+		row->boots = shared ? good->count : good->own;
+		row->witnesses = good->own > BPV_CORE_BOOTS ? row->boots : good->own;
 	}
 }
 

@@ -9,7 +9,7 @@
 
 #include "detect/staged/limit.h"
 
-/* The boots to compare with: the mode's @own, then those that only lend variance. */
+/* The boots to compare with: the mode's @own, then another's, which count where they are alike. */
 struct bpv_reference {
 	const struct bpv_stages *stages;
 	int own, count;
@@ -23,7 +23,8 @@ struct bpv_stage_row {
 	int landmark; /* at its start */
 	float from[BPV_MAX_BOOTS + 1], to[BPV_MAX_BOOTS + 1], level[BPV_MAX_BOOTS + 1];
 	bool skips; /* the judged boot leaves out stages here, as it may */
-	bool shared; /* the lending boots have this stage too */
+	int boots; /* the good ones that have this stage: the mode's own, or the lending ones too */
+	int witnesses; /* the same, unless the mode has too few to show that its stage is theirs */
 	float usual; /* its duration */
 	float prior; /* the deviation that its neighbours suggest for that */
 	float variance, covariance; /* of that duration, and between it and the next row's */
@@ -32,7 +33,7 @@ struct bpv_stage_row {
 	float level_allowance;
 	float margin; /* how far a block's level may lie from that of the same code in a good boot */
 	float burst; /* how much a burst of the idle device may add to its end */
-	float waited; /* the part of @longer that is for a wait */
+	float waited, polled; /* the parts of @longer and @shorter that are for a wait */
 	float rest[BPV_MAX_BOOTS + 1], rest_error; /* the time at the idle level */
 	float work_prior; /* as @prior, for the duration without it */
 	float stalled; /* the rest that the judged boot has gained, as far as a stall explains it */
@@ -77,6 +78,12 @@ static inline const struct bpv_observation *bpv_column_boot(const struct bpv_sta
 static inline float bpv_level_margin(const struct bpv_stage_table *table)
 {
 	return MAX(table->level_floor, bpv_tuning.band_deviations * table->level_prior);
+}
+
+/* A wait draws less than the usual, or little more than idling. */
+static inline float bpv_highest_wait(const struct bpv_stage_table *table)
+{
+	return fmaxf(bpv_tuning.wait_level * table->idle, 1);
 }
 
 static inline bool bpv_may_wait(const struct bpv_scale *scale)
