@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /* Changes that only a stage's shape tells from what a good boot may do. */
+#include <math.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
@@ -121,6 +122,24 @@ static void passes_a_poll_fewer_of_a_timer(void **state)
 	assert_int_equal(count_on(&timed, *state, &firmware), TRIED_BOOTS);
 }
 
+static void passes_a_hole_that_hides_a_pulse(void **state)
+{
+	struct board exact = board;
+	struct firmware firmware = { { { 3, 0.9 }, { 0.1, 1.3 }, { 9, 0.9 }, { 3, 1.2 } }, 4 };
+
+	exact.jitter = 0;
+	*state = learn(&exact, firmware.stages);
+	for (int from = 0; from < 12; from++) {
+		g_autoptr(bpv_boot) boot = play(&exact, firmware.stages, TRAINING_BOOTS + from);
+		struct bpv_verdict verdict;
+
+		for (int i = from; i < from + 12; i++)
+			boot->samples[boot->edge + 3 * (int)exact.rate_hz + i] = NAN;
+		bpv_judge(*state, boot, &verdict);
+		assert_int_equal(verdict.result, BPV_NOMINAL);
+	}
+}
+
 static struct firmware with_check(double check_s, bool swapped)
 {
 	struct firmware firmware = { { { 0.5, 0.6 }, { 0.7, 0.9 }, { 0.8, 0.7 } }, 3 };
@@ -194,6 +213,7 @@ int main(void)
 		cmocka_unit_test_teardown(catches_a_level_that_is_out_of_place, forget),
 		cmocka_unit_test_teardown(takes_no_burst_for_the_end_of_a_boot, forget),
 		cmocka_unit_test_teardown(passes_a_poll_fewer_of_a_timer, forget),
+		cmocka_unit_test_teardown(passes_a_hole_that_hides_a_pulse, forget),
 		cmocka_unit_test_teardown(keeps_the_landmarks_of_a_mode_that_parts_early, forget),
 		cmocka_unit_test_teardown(lets_a_unit_differ_in_all_of_a_long_last_stage, forget),
 		cmocka_unit_test_teardown(alarms_early_by_a_type_too, forget),

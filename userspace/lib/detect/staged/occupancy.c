@@ -87,7 +87,8 @@ static void count_blocks(struct histograms *counts)
 		for (int j = counts->from[b], burst = 0; j < counts->to[b]; j++) {
 			if (!burst && j - counts->from[b] >= idle)
 				burst = burst_at(table, boot, j);
-			if (isnan(boot->smooth[j])) {
+			/* A hole that the median bridges may still have held a pulse. */
+			if (isnan(boot->levels[j] + boot->smooth[j])) {
 				counts->missing[b]++;
 				continue;
 			}
