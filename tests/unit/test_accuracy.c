@@ -307,7 +307,7 @@ static void accepted_boots_become_modes(void **state)
 		{ "file system check", { .mode = 1 } },
 		{ "other firmware", { .attack = SIM_REPLACED, .variant = OTHER_FIRMWARE } },
 	};
-	double alarms[2] = { 0 };
+	double alarms[2] = { 0 }, least[2] = { 100, 100 };
 
 	for (size_t k = 0; k < G_N_ELEMENTS(kinds); k++) {
 		struct rates one = measure_accepted(&kinds[k].like, 1);
@@ -317,11 +317,13 @@ static void accepted_boots_become_modes(void **state)
 			      "%.1f%%, %.1f%% from three\n",
 			      kinds[k].name, false_alarms(&one), caught(&one), false_alarms(&three),
 			      caught(&three));
-		assert_true(caught(&one) >= 82 && caught(&three) >= 89);
+		least[0] = MIN(least[0], caught(&one));
+		least[1] = MIN(least[1], caught(&three));
 		alarms[0] += false_alarms(&one) / G_N_ELEMENTS(kinds);
 		alarms[1] += false_alarms(&three) / G_N_ELEMENTS(kinds);
 	}
-	/* They cluster on a few devices, so one kind alone says little. */
+	assert_true(least[0] >= 82 && least[1] >= 89);
+	/* False alarms cluster on a few devices, so one kind alone says little. */
 	assert_true(alarms[0] <= 5 && alarms[1] <= 2.5);
 }
 
