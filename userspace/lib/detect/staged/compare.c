@@ -192,12 +192,30 @@ static struct run test_run(const struct bpv_stage_table *table, const struct sum
 	return run;
 }
 
-static void list_differences(const struct run *runs, int count, float least,
-			     struct bpv_comparison *comparison)
+/* The finding of a run names one of its stages, if that fails by itself and explains all of it. */
+static struct bpv_difference narrow(const struct bpv_stage_table *table, struct bpv_difference run,
+				    int first, int last)
+{
+	for (int r = first; r <= last && run.test == BPV_TEST_DURATION; r++) {
+		struct bpv_difference stage = test_duration(table, r, r);
+		float others = run.found - run.usual - (stage.found - stage.usual);
+
+		if (stage.evidence > table->rule.bar &&
+		    fabsf(others) <= bpv_timing_error(table, first, last)) {
+			stage.evidence = run.evidence;
+			return stage;
+		}
+	}
+	return run;
+}
+
+static void list_differences(const struct bpv_stage_table *table, const struct run *runs,
+			     float least, struct bpv_comparison *comparison)
 {
 	struct bpv_difference *list = comparison->differences;
 
-	for (int end = count; end > 0; end = runs[end].first < 0 ? end - 1 : runs[end].before) {
+	for (int end = table->count; end > 0;
+	     end = runs[end].first < 0 ? end - 1 : runs[end].before) {
 		const struct bpv_difference *tests = runs[end].differences;
 
 		for (int i = 1; i >= 0 && runs[end].first >= 0; i--) {
@@ -205,7 +223,7 @@ static void list_differences(const struct run *runs, int count, float least,
 				continue;
 			comparison->count = MIN(comparison->count + 1, BPV_MAX_DIFFERENCES);
 			memmove(list + 1, list, (comparison->count - 1) * sizeof(*list));
-			list[0] = tests[i];
+			list[0] = narrow(table, tests[i], runs[end].first, end - 1);
 		}
 	}
 }
@@ -263,6 +281,6 @@ void bpv_compare(const struct bpv_reference *good, const struct bpv_observation 
 	comparison->lost_score = bpv_lost_score(lost, good->stages->count - 1);
 	comparison->gross_score = MAX(comparison->lost_score, open ? 0 : hang_score(good, seen));
 	comparison->score = MAX(evidence / table.rule.bar, comparison->gross_score);
-	list_differences(runs, table.count, chance, comparison);
+	list_differences(&table, runs, chance, comparison);
 	bpv_test_early_load(&table, comparison);
 }
