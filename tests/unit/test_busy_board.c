@@ -48,7 +48,7 @@ static int train(void **state)
 	return !*state;
 }
 
-/* With that @stage changed. The boots are anomalous for that @reason, or nominal if it is NULL. */
+/* With that @stage changed. The boots are anomalous for a @reason of that pattern, or else nominal. */
 static void expect(const struct bpv_model *model, int stage, double seconds, const char *reason)
 {
 	struct stage stages[STAGES + 1];
@@ -66,7 +66,7 @@ static void expect(const struct bpv_model *model, int stage, double seconds, con
 		bpv_judge(model, boot, &verdict);
 		found = bpv_verdict_reason(&verdict);
 		if (verdict.result != (reason ? BPV_ANOMALOUS : BPV_NOMINAL) ||
-		    !strstr(found, reason ?: ""))
+		    !g_regex_match_simple(reason ?: "", found, 0, 0))
 			fail_msg("score %.2f: %s", verdict.score, found);
 	}
 }
@@ -91,7 +91,7 @@ static void catches_work_within_the_disks_jitter(void **state)
 static void passes_a_late_stage_that_is_a_little_shorter(void **state)
 {
 	expect(*state, LATE_SERVICE, -0.006, NULL);
-	expect(*state, LATE_SERVICE, -0.03, ": 0.03");
+	expect(*state, LATE_SERVICE, -0.03, ": 0.03[0-9]* s (shorter|less work)");
 	expect(*state, EARLY_STAGE, -0.006, "shorter");
 }
 
