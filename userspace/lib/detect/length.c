@@ -17,6 +17,8 @@
 #define LEAST_STEP 0.08
 /* An idle device bursts for at least this share of the time. */
 #define BURST_SHARE 0.007
+/* A burst is so many times the shared texture. Less may be that texture, a little early or late. */
+#define BURST_TEXTURES 5
 /* The range of the middle half of the noise is at least this, and leaves this share in a median. */
 #define LEAST_NOISE 0.005
 #define MEDIAN_NOISE 0.4
@@ -189,12 +191,14 @@ static struct tail describe_tail(const struct view *view, int end)
 	}
 	noise = fmax(bpv_quantile(own, taken, 0.75) - bpv_quantile(own, taken, 0.25), LEAST_NOISE);
 	skew = bpv_quantile(own, taken, 1 - BURST_SHARE) + bpv_quantile(own, taken, BURST_SHARE);
-	return (struct tail){ skew > noise, texture < MEDIAN_NOISE * noise };
+	return (struct tail){ skew > fmaxf(noise, BURST_TEXTURES * texture),
+			      texture < MEDIAN_NOISE * noise };
 }
 
 /*
  * A recording may stop within a long stage. What follows the block @end is taken for idling only if
- * it has bursts, is well below all of the boot, or outlasts every stage (twice, unless it is flat).
+ * it has bursts, is well below all of the boot, or outlasts every stage: twice if it is not flat,
+ * and twice again if it draws more than most of the boot.
  */
 static bool ends_idle(const struct view *view, int end)
 {
@@ -210,8 +214,9 @@ static bool ends_idle(const struct view *view, int end)
 			start = j;
 		longest = MAX(longest, j + 1 - start);
 	}
+	longest *= (tail.flat ? 1 : 2) * (bpv_median(shared, end) < 0 ? 2 : 1);
 	return tail.bursts || bpv_quantile_in_place(shared, end, LOWEST_SHARE) > LEAST_STEP ||
-	       view->scale.blocks - end >= (tail.flat ? 1 : 2) * longest;
+	       view->scale.blocks - end >= longest;
 }
 
 static double last_change_s(const struct bpv_model *model, const struct bpv_example *examples,
