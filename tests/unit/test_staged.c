@@ -538,6 +538,29 @@ static void leaves_out_a_small_group_until_one_is_accepted(void **state)
 	}
 }
 
+/* The first has a slow lamp, the second a lamp in its wait, the third stages whose errors cancel. */
+static void passes_the_good_boots_of_awkward_devices(void **state)
+{
+	static const struct {
+		const char *profile;
+		uint32_t seed;
+	} devices[] = { { "sbc", 649 }, { "switch", 595 }, { "server", 477 } };
+
+	for (size_t d = 0; d < G_N_ELEMENTS(devices); d++) {
+		struct bench *bench = renew(state, devices[d].profile, devices[d].seed);
+		int failed = 0;
+
+		offer(bench, d < 2 ? "0000000000" : "0202002020");
+		assert_true(train(bench));
+		for (size_t b = 0; b < bench->count; b++)
+			assert_int_not_equal(bench->training.outcomes[b].mode, BPV_LEFT_OUT);
+		for (int b = 0; b < 40; b++)
+			failed += judge(bench, boot_of(bench, 0, SIM_GOOD, UNSEEN + b)).result !=
+				  BPV_NOMINAL;
+		assert_in_range(failed, 0, 1);
+	}
+}
+
 static void refuses_boots_that_stop_before_they_settle(void **state)
 {
 	const int devices = 56;
@@ -555,7 +578,7 @@ static void refuses_boots_that_stop_before_they_settle(void **state)
 		refused += !train(bench) && strstr(bench->error->message, "not seen to settle");
 	}
 	print_message("%d%% of the cut recordings are refused\n", 100 * refused / devices);
-	assert_in_range(100 * refused / devices, 78, 100);
+	assert_in_range(100 * refused / devices, 83, 100);
 }
 
 static void ends_the_window_before_busy_use(void **state)
@@ -694,6 +717,7 @@ int main(void)
 		TEST(calls_other_firmware_foreign_and_not_hung),
 		TEST(judges_a_prefix),
 		TEST(leaves_out_a_small_group_until_one_is_accepted),
+		TEST(passes_the_good_boots_of_awkward_devices),
 		TEST(refuses_boots_that_stop_before_they_settle),
 		TEST(ends_the_window_before_busy_use),
 		TEST(passes_no_more_gain_for_boots_that_differ_in_it),

@@ -9,6 +9,7 @@
 #include <cmocka.h>
 
 #include "model/judge.h"
+#include "stages/trace.h"
 #include "stairs.h"
 
 #define MOST_STAGES 64
@@ -103,7 +104,7 @@ static void takes_no_burst_for_the_end_of_a_boot(void **state)
 	assert_int_equal(count_anomalous(*state, &bursting), 0);
 }
 
-/* Ten boots all took three polls, at more than the idle level. */
+/* Ten boots all took three polls, at the idle level. */
 static void passes_a_poll_fewer_of_a_timer(void **state)
 {
 	struct board timed = board;
@@ -120,6 +121,73 @@ static void passes_a_poll_fewer_of_a_timer(void **state)
 	assert_int_equal(count_on(&timed, *state, &firmware), 0);
 	wait->seconds = 0.3;
 	assert_int_equal(count_on(&timed, *state, &firmware), TRIED_BOOTS);
+}
+
+/* No landmark parts the wait from the code after it, whose jitter hides that it is on a timer. */
+static void passes_a_poll_fewer_within_a_stage(void **state)
+{
+	struct firmware firmware = opening();
+	struct stage *wait = &firmware.stages[firmware.count];
+
+	append(&firmware, 1.8, 0.9);
+	for (int step = 1; step <= RAMP_STEPS; step++)
+		append(&firmware, 0.1, 0.9 + 0.01 * step);
+	append(&firmware, 3, 1.4);
+	append(&firmware, 2, 0.6);
+	*state = learn(&board, firmware.stages);
+	wait->seconds = 1.2;
+	assert_int_equal(count_anomalous(*state, &firmware), 0);
+}
+
+/* A wait, and services at the @levels. The last of those takes @added_s longer. */
+static struct firmware with_services(double wait_s, const double *levels, double added_s)
+{
+	struct firmware firmware = opening();
+
+	append(&firmware, 6, 1.1);
+	append(&firmware, wait_s, 0.9);
+	for (; *levels; levels++)
+		append(&firmware, 0.7 + (levels[1] ? 0 : added_s), *levels);
+	return firmware;
+}
+
+/* The services race, so they are in one stage with the wait. */
+static void lets_a_longer_wait_excuse_no_other_level(void **state)
+{
+	static const double levels[] = { 1.4, 0.6, 1.25, 0 }, raced[] = { 0.6, 1.25, 1.4, 0 };
+	struct firmware waits = with_services(2.6, levels, 0);
+	struct firmware changed = with_services(2.6, levels, 0.5);
+
+	*state = learn_modes(&board, with_services(2, levels, 0).stages,
+			     with_services(2, raced, 0).stages);
+	assert_int_equal(count_anomalous(*state, &waits), 0);
+	assert_int_equal(count_anomalous(*state, &changed), TRIED_BOOTS);
+}
+
+/* The service that now comes last draws about what idling does, so the boot seems to end sooner. */
+static void passes_a_new_order_that_moves_every_late_landmark(void **state)
+{
+	struct firmware good = with_services(2, (double[]){ 1.3, 0.81, 1.4, 1.15, 0 }, 0);
+	struct firmware swapped = with_services(2, (double[]){ 1.3, 1.4, 1.15, 0.81, 0 }, 0);
+	struct firmware changed = with_services(2, (double[]){ 1.3, 1.4, 1.55, 0.81, 0 }, 0);
+
+	*state = learn(&board, good.stages);
+	assert_int_equal(count_anomalous(*state, &swapped), 0);
+	assert_int_equal(count_anomalous(*state, &changed), TRIED_BOOTS);
+}
+
+/* A median leaps to whichever level has the most blocks in its window. */
+static void keeps_a_fine_texture_between_its_levels(void **state)
+{
+	float values[40], smooth[40], trimmed[40];
+
+	for (int j = 0; j < 40; j++)
+		values[j] = 1 + j % 2;
+	bpv_running_median(values, 40, 7, smooth, trimmed);
+	for (int j = 3; j < 37; j++) {
+		assert_float_equal(fabsf(smooth[j] - 1.5f), 0.5, 1e-6);
+		assert_float_equal(fabsf(trimmed[j] - 1.5f), 1.0 / 6, 1e-6);
+	}
 }
 
 static void passes_a_hole_that_hides_a_pulse(void **state)
@@ -213,6 +281,11 @@ int main(void)
 		cmocka_unit_test_teardown(catches_a_level_that_is_out_of_place, forget),
 		cmocka_unit_test_teardown(takes_no_burst_for_the_end_of_a_boot, forget),
 		cmocka_unit_test_teardown(passes_a_poll_fewer_of_a_timer, forget),
+		cmocka_unit_test_teardown(passes_a_poll_fewer_within_a_stage, forget),
+		cmocka_unit_test_teardown(lets_a_longer_wait_excuse_no_other_level, forget),
+		cmocka_unit_test_teardown(passes_a_new_order_that_moves_every_late_landmark,
+					  forget),
+		cmocka_unit_test(keeps_a_fine_texture_between_its_levels),
 		cmocka_unit_test_teardown(passes_a_hole_that_hides_a_pulse, forget),
 		cmocka_unit_test_teardown(keeps_the_landmarks_of_a_mode_that_parts_early, forget),
 		cmocka_unit_test_teardown(lets_a_unit_differ_in_all_of_a_long_last_stage, forget),

@@ -6,27 +6,21 @@
 #include "stages/stages.h"
 
 /*
- * The blocks of the stage before landmark @k that differ between two boots under the best time
- * warp. That takes up waits and random bursts.
+ * The blocks that differ between two boots under the best time warp, which takes up waits and random
+ * bursts. Each is taken from landmark @k on, for its own of the @lengths.
  */
-static int unlike_blocks(const struct bpv_stages *stages, const struct bpv_observation *one,
-			 const struct bpv_observation *other, int k)
+static int unlike_blocks(const struct bpv_observation *one, const struct bpv_observation *other,
+			 int k, const float *lengths)
 {
 	g_autofree int *costs = g_new0(int, other->blocks + 1);
-	float ends[] = { bpv_time_of(stages, one, k), bpv_time_of(stages, other, k) };
 	int from, to, first;
 
-	if (isnan(one->times[k - 1] + other->times[k - 1] + ends[0] + ends[1]))
+	if (isnan(one->times[k] + other->times[k] + lengths[0] + lengths[1]))
 		return 0;
-	/* A burst of the idle device may have put off the end of either. */
-	if (k == stages->count) {
-		ends[0] = MIN(ends[0], ends[1] + one->times[k - 1] - other->times[k - 1]);
-		ends[1] = MAX(ends[0] + other->times[k - 1] - one->times[k - 1], 0);
-	}
-	first = one->times[k - 1];
-	from = other->times[k - 1];
-	to = MIN(ends[1], other->blocks);
-	for (int i = first; i < MIN(ends[0], one->blocks); i++) {
+	first = one->times[k];
+	from = other->times[k];
+	to = CLAMP(other->times[k] + lengths[1], 0, other->blocks);
+	for (int i = first; i < MIN(one->times[k] + lengths[0], one->blocks); i++) {
 		int diagonal = i > first ? G_MAXINT : 0, left = G_MAXINT;
 
 		for (int j = from; j < to; j++) {
@@ -41,16 +35,37 @@ static int unlike_blocks(const struct bpv_stages *stages, const struct bpv_obser
 	return costs[to];
 }
 
+/* Whether the boots differ in the stage after landmark @k. */
 static bool races(const struct bpv_stages *stages, const struct bpv_observation *boots, int count,
 		  int k)
 {
 	for (int b = 1; b < count; b++) {
 		/* Another mode's boots are compared with their own first. */
-		if (unlike_blocks(stages, &boots[b < stages->own ? 0 : stages->own], &boots[b], k) >
+		const struct bpv_observation *first = &boots[b < stages->own ? 0 : stages->own];
+		float lengths[] = { bpv_time_of(stages, first, k + 1) - first->times[k],
+				    bpv_time_of(stages, &boots[b], k + 1) - boots[b].times[k] };
+
+		/* A burst of the idle device may have put off the end of either. */
+		if (k == stages->count - 1)
+			lengths[0] = lengths[1] = MIN(lengths[0], lengths[1]);
+		if (unlike_blocks(first, &boots[b], k, lengths) >
 		    bpv_tuning.race_share * stages->scale.blocks)
 			return true;
 	}
 	return false;
+}
+
+/* How many of the first @count landmarks come before the place where @boots may start services. */
+static int before_services(const struct bpv_stages *stages, const struct bpv_observation *boots,
+			   int count)
+{
+	float end = 0;
+
+	for (int b = 0; b < stages->own; b++)
+		end += (float)boots[b].settles / stages->own;
+	while (count > 1 && stages->landmarks[count - 1].at > (1 - bpv_tuning.services_share) * end)
+		count--;
+	return count;
 }
 
 int bpv_ordered_landmarks(const struct bpv_stages *stages, const struct bpv_observation *boots,
@@ -58,16 +73,31 @@ int bpv_ordered_landmarks(const struct bpv_stages *stages, const struct bpv_obse
 {
 	int last = stages->count - 1, ordered = stages->count;
 	float from = stages->landmarks[last].at - bpv_tuning.services_share * stages->scale.blocks;
-	float end = 0;
 
 	for (int k = last; k > 0 && stages->landmarks[k].at >= from; k--)
-		ordered = races(stages, boots, count, k) ? k : ordered;
-	if (ordered > last && !races(stages, boots, count, stages->count))
+		ordered = races(stages, boots, count, k - 1) ? k : ordered;
+	if (ordered > last && !races(stages, boots, count, last))
 		return ordered;
-	for (int b = 0; b < stages->own; b++)
-		end += (float)boots[b].settles / stages->own;
-	while (ordered > 1 &&
-	       stages->landmarks[ordered - 1].at > (1 - bpv_tuning.services_share) * end)
-		ordered--;
-	return ordered;
+	return before_services(stages, boots, ordered);
+}
+
+int bpv_landmarks_in_order(const struct bpv_stages *stages, const struct bpv_observation *good,
+			   const struct bpv_observation *seen, bool open)
+{
+	int early = before_services(stages, stages->boots, stages->count), k = early - 1;
+	float lengths[2];
+
+	if (open || early == stages->count)
+		return early;
+	while (k && isnan(seen->times[k]))
+		k--;
+	/* Both end in idling, so that code which is cut short does not count. */
+	lengths[0] = lengths[1] =
+		MAX(good->settles - good->times[k], seen->settles - seen->times[k]) +
+		bpv_reach(&stages->scale);
+	/* Twice what training takes for a race, so that a little added code does not count either. */
+	if (unlike_blocks(good, seen, k, lengths) >
+	    2 * bpv_tuning.race_share * stages->scale.blocks)
+		return early;
+	return stages->count;
 }

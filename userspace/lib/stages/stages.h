@@ -78,6 +78,10 @@ bool bpv_stages_lost(const struct bpv_stages *stages, const struct bpv_trace *tr
 int bpv_ordered_landmarks(const struct bpv_stages *stages, const struct bpv_observation *boots,
 			  int count);
 
+/* The same for @seen, in which they may race for the first time. An @open boot is taken to do so. */
+int bpv_landmarks_in_order(const struct bpv_stages *stages, const struct bpv_observation *good,
+			   const struct bpv_observation *seen, bool open);
+
 /* Sets what is derived from the levels. */
 void bpv_observation_smooth(struct bpv_observation *seen, const struct bpv_stages *stages);
 

@@ -39,20 +39,21 @@
 	X(match_ratio,       4,     "the largest mismatch that noise explains, over the usual one") \
 	X(match_floor,       0.08,  "the least limit on a mismatch, over that of a flat line") \
 	X(timing_confidence, 30,    "a place fits about as well within so many noise variances") \
-	X(stray_share,       0.35,  "a landmark is astray if the next leaves this share of its lag") \
+	X(stray_share,       0.25,  "a landmark is astray if the next leaves this share of its lag") \
 	X(clock_deviation,   0.002, "of a clock's rate from that in training") \
 	/* Limits */ \
 	X(false_alarms,      0.0005, "the chance that a good boot fails any test") \
 	X(prior_freedom,     5,     "the boots that the neighbouring stages count as") \
 	X(hardware_jitter,   0.00018, "a stage's jitter beyond this has long tails") \
 	X(tail_variance,     2.4,   "and its variance counts so many times") \
-	X(run_prior,         0.42,  "the prior for a run, over the deviation that its stages add up to") \
+	X(run_prior,         0.4,   "the prior for a run, over the largest of its stages'") \
 	X(free_share,        0.18,  "the part of an allowance in which a deviation is no evidence") \
 	X(borrow_duration,   0.2,   "another mode has the same stage if it is this near in length") \
 	X(timing_floor,      2,     "the least limit on a duration, in points") \
 	X(level_floor,       0.014, "levels this near are alike: in limits, bands, loads and the gain") \
-	X(band_deviations,   2.5,   "the margin around a band, in deviations of a stage's level") \
-	X(occupancy_floor,   5.5,   "the least limit on the time in a band, in blocks") \
+	X(band_deviations,   2,     "the margin around a band, in deviations of a stage's level") \
+	X(band_lamp,         0.85,  "and at least, over the swing of a lamp that blinks") \
+	X(occupancy_floor,   5.3,   "the least limit on the time in a band, in blocks") \
 	X(band_stage,        0.05,  "a longer stage's bands give more evidence") \
 	X(band_exponent,     0.3,   "by this power of its length") \
 	X(log_floor,         8,     "the blocks that are added before a duration's logarithm") \
@@ -75,16 +76,15 @@
 	X(wait_share,        0.08,  "the longest that a wait runs over") \
 	X(least_stage,       0.012, "the shortest wait, or stage that a warm boot leaves out") \
 	X(wait_level,        1.25,  "a wait draws at most this over the idle device, or the usual") \
-	X(wait_margin,       1.7,   "the allowance, over the time gained at the wait's level") \
-	X(timer_jitter,      0.5,   "a stage with this share of its neighbours' jitter may poll") \
-	X(idle_level,        0.75,  "one below this needs no jitter before it") \
+	X(wait_margin,       1.7,   "an allowance, over what the time gained or lost explains") \
+	X(wait_spread,       2,     "how far a wait's level strays, over the margin around a band") \
+	X(poll_share,        0.39,  "the most of a wait that a poll fewer saves") \
+	X(idle_level,        0.75,  "a wait below this needs no jitter before it") \
 	X(stall_growth,      12,    "a stall in any stage, over the jitter that has built up") \
 	X(stall_share,       0.004, "and at most") \
 	X(stall_saving,      0.35,  "the share of that by which a stage may be shorter") \
 	X(stall_s,           0.1,   "the longest stall that is seen at the idle level") \
-	X(work_variance,     0.25,  "work is tested below this share of the duration's variance") \
-	X(moved_margin,      1.35,  "the allowance on a level, over what a change of length explains") \
-	X(burst_share,       0.02,  "the longest burst of an idle device") \
+	X(burst_share,       0.02,  "the longest burst of an idle device; a wait is longer") \
 	X(end_burst_share,   0.008, "one this long can pass for the boot's end") \
 	/* Types */ \
 	X(rail_level,        0.04,  "the most that another unit's rails move most stages' levels") \

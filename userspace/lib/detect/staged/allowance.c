@@ -8,74 +8,80 @@
 #define LEVEL_TRIES 16
 #define MEAN_SHIFTS 3
 
-/* How many blocks of the row are near @level. @sum gets their levels, unless it is NULL. */
-static inline int blocks_near(const struct bpv_stage_table *table, const struct bpv_stage_row *row,
-			      int column, float level, float *sum)
+/* The commonest level near that of the judged boot's @block, by mean shift. NaN if it is brief. */
+static float common_level(const struct bpv_stage_table *table, int from, int to, int block)
 {
-	const float *smooth = bpv_column_boot(table, column)->smooth;
-	float margin = bpv_level_margin(table);
-	int from = 0, to = 0, count = 0;
+	const float *smooth = table->seen->smooth;
+	float margin = table->level_margin, level = smooth[block];
+	int count = 0;
 
-	bpv_row_blocks(table, row, column, 0, &from, &to);
-	for (int j = from; j < to; j++) {
-		bool near = fabsf(smooth[j] - level) <= margin;
+	for (int shift = 0; shift < MEAN_SHIFTS; shift++) {
+		float sum = 0;
 
-		count += near;
-		if (sum && near)
-			*sum += smooth[j];
+		count = 0;
+		for (int j = from; j < to; j++) {
+			bool near = fabsf(smooth[j] - level) <= margin;
+
+			count += near;
+			sum += near ? smooth[j] : 0;
+		}
+		level = sum / count;
 	}
-	return count;
+	return count < bpv_tuning.burst_share * table->good->stages->scale.blocks ? NAN : level;
 }
 
-/* A wait keeps its level: the most time that the boot gains at a low one, where good boots dwell. */
-static float time_waited(const struct bpv_stage_table *table, const struct bpv_stage_row *row)
+/* The longest stretch of the row in which that @column stays about @level, before it idles. */
+static int dwell(const struct bpv_stage_table *table, const struct bpv_stage_row *row, int column,
+		 float level)
 {
-	int judged = table->good->count, own = table->good->own, from = 0, to = 0;
-	float least = bpv_tuning.least_stage * table->good->stages->scale.blocks;
-	float highest = bpv_highest_wait(table);
-	bool ends_idle = row == &table->rows[table->count - 1] && !table->open;
-	float most = 0, tried = NAN, margin = bpv_level_margin(table);
+	const struct bpv_observation *boot = bpv_column_boot(table, column);
+	float margin = bpv_tuning.wait_spread * table->level_margin;
+	int from = 0, to = 0, most = 0;
 
-	bpv_row_blocks(table, row, judged, 0, &from, &to);
-	for (int j = from; j < to; j += MAX((to - from) / LEVEL_TRIES, 2)) {
-		float peak = table->seen->smooth[j], usual = 0, found = 0;
-
-		for (int shift = 0; shift < MEAN_SHIFTS; shift++) {
-			float sum = 0;
-
-			found = blocks_near(table, row, judged, peak, &sum);
-			peak = sum / found;
-		}
-		if (found < MAX(most, least) || fabsf(peak - tried) < margin / 4 ||
-		    peak > highest || (ends_idle && fabsf(peak - table->idle) < margin))
-			continue;
-		tried = peak;
-		for (int b = 0; b < own; b++)
-			usual += (float)blocks_near(table, row, b, peak, NULL) / own;
-		if (usual >= MIN(least, row->usual / 2))
-			most = MAX(most, found - usual);
+	bpv_row_blocks(table, row, column, 0, &from, &to);
+	if (row == &table->rows[table->count - 1] && !(table->open && boot == table->seen))
+		to = MIN(to, boot->settles);
+	for (int j = from, run = 0; j < to; j++) {
+		run = fabsf(boot->smooth[j] - level) > margin ? 0 : run + 1;
+		most = MAX(most, run);
 	}
 	return most;
 }
 
 /*
- * A wait shows no polls if every good boot took as many. But it idles, or runs on a timer and so is
- * more exact than its neighbours. A poll is up to half of it.
+ * A wait is one stretch at a low level, which the good boots have too. Allows for the time that it
+ * gains, or loses with a poll fewer, up to @longest.
  */
-static float longest_poll(const struct bpv_stage_table *table, const struct bpv_stage_row *row)
+static void allow_for_wait(const struct bpv_stage_table *table, struct bpv_stage_row *row,
+			   float longest)
 {
-	const float *smooth = table->good->boots[0]->smooth;
-	int index = row - table->rows, from = 0, to = 0, most = 0;
-	bool timed = bpv_predict_duration(table, index, index, 0).variance <=
-		     bpv_square(bpv_tuning.timer_jitter * row->prior);
-	float highest = timed ? bpv_highest_wait(table) : bpv_tuning.idle_level;
+	int judged = table->good->count, own = table->good->own, from = 0, to = 0;
+	float least = bpv_tuning.least_stage * table->good->stages->scale.blocks;
+	float tried = NAN, gained = 0, saved = 0;
 
-	bpv_row_blocks(table, row, 0, 0, &from, &to);
+	bpv_row_blocks(table, row, judged, 0, &from, &to);
 	for (int j = from; j < to; j += MAX((to - from) / LEVEL_TRIES, 2)) {
-		if (smooth[j] < highest)
-			most = fmax(most, blocks_near(table, row, 0, smooth[j], NULL));
+		float level = common_level(table, from, to, j), usual = 0, found;
+
+		if (!(level <= bpv_highest_wait(table)) ||
+		    fabsf(level - tried) < table->level_margin / 4)
+			continue;
+		tried = level;
+		found = dwell(table, row, judged, level);
+		for (int b = 0; b < own; b++)
+			usual += (float)dwell(table, row, b, level) / own;
+		if (found - usual > gained && usual >= MIN(least, row->usual / 2)) {
+			gained = found - usual;
+			row->wait_level = level;
+		} else if (found < usual && level < 1 &&
+			   usual - found <= bpv_tuning.poll_share * usual &&
+			   bpv_duration_deviation(found, usual) > saved) {
+			saved = bpv_duration_deviation(found, usual);
+			row->poll_level = level;
+		}
 	}
-	return most / 2.0f;
+	row->waited = MIN(bpv_tuning.wait_margin * gained, longest);
+	row->polled = MIN(bpv_tuning.wait_margin * saved, longest);
 }
 
 static int blocks_below(const struct bpv_stage_table *table, const struct bpv_stage_row *row,
@@ -131,7 +137,8 @@ static void allow(const struct bpv_stage_table *table, struct bpv_stage_row *row
 	const struct bpv_stages *stages = table->good->stages;
 	const struct bpv_tuning *tuning = &bpv_tuning;
 	int blocks = stages->scale.blocks, judged = table->good->count;
-	bool last = row == &table->rows[table->count - 1];
+	int index = row - table->rows;
+	bool last = index == table->count - 1;
 	float place = MIN(
 		(stages->landmarks[row->landmark].at + row->usual) / blocks / tuning->wait_from, 1);
 	float late = place * place * place, wait = tuning->wait_share * blocks * late;
@@ -147,34 +154,33 @@ static void allow(const struct bpv_stage_table *table, struct bpv_stage_row *row
 	else if (blocks_below(table, row, tuning->idle_level) < tuning->least_stage * blocks)
 		wait *= bpv_square(MIN(jitter / (tuning->wait_jitter * blocks), 1));
 	/* A burst straight after the boot's end cannot be told from it. */
-	if (row - table->rows >= table->count - 2 && stages->restless)
+	if (index >= table->count - 2 && stages->restless)
 		row->burst = tuning->end_burst_share * blocks;
 	/* Where a boot may stall, all the good ones may have stalled a little. */
 	row->shorter = tuning->stall_saving * stall;
 	/* A wait leaves the landmarks around it as they are. */
 	if (last || row[1].landmark == row->landmark + 1) {
-		if (wait > stall && (last || gained > stall / 2))
-			row->waited = MIN(tuning->wait_margin * time_waited(table, row), wait);
-		row->polled = last ? 0 : fminf(longest_poll(table, row), MAX(wait, stall));
-		row->shorter = MAX(row->shorter, row->polled);
+		if (wait > stall && (last || fabsf(gained) > stall / 2))
+			allow_for_wait(table, row, wait);
 	} else if (table->good->may_skip && -gained > tuning->least_stage * blocks) {
 		row->skips = true;
 		row->shorter = INFINITY;
 	}
-	row->longer = MAX(MAX(stall, row->stalled), row->waited);
+	row->longer = MAX(stall, row->stalled);
 	if (!last)
 		row->longer = MAX(row->longer, row->burst);
 	/* Few boots have not shown how far a level strays. */
-	row->margin =
-		(1 + 1.0f / row->witnesses) * bpv_level_margin(table) + row->rails + row->load;
+	row->margin = (1 + 1.0f / row->witnesses) * table->level_margin + row->rails + row->load;
 
-	/* Time that a stage of several levels gains or loses moves its mean. A stall is at idle. */
-	change = MAX(fabsf(gained), row->waited) + 1;
+	/* Time that a good boot may gain or lose moves the mean of several levels. A stall is at idle. */
+	change = MAX(row->waited, row->polled) + stall + row->stretch +
+		 sqrtf(bpv_predict_duration(table, index, index, row->prior).variance);
+	change = fminf(fabsf(gained), change) + 1;
 	stall = MAX(stall, row->stalled);
 	moved = half_range(table, row) * change / (row->usual + change) +
 		fmaxf(usual - table->idle, 0) * stall / (row->usual + stall);
 	row->level_allowance = hypotf(table->level_floor * fmaxf(usual, 1),
-				      fmaxf(tuning->moved_margin * moved, row->impulses));
+				      fmaxf(tuning->wait_margin * moved, row->impulses));
 }
 
 void bpv_set_allowances(struct bpv_stage_table *table)

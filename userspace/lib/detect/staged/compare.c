@@ -71,7 +71,9 @@ static struct bpv_difference test_duration(const struct bpv_stage_table *table, 
 	test.usual = good.mean * table->clock;
 	test.found = test.to - test.from;
 	for (const struct bpv_stage_row *row = from; row < end; row++) {
-		allowance = MAX(allowance, test.found > test.usual ? row->longer : row->shorter);
+		allowance =
+			MAX(allowance, test.found > test.usual ? MAX(row->longer, row->waited) :
+								 MAX(row->shorter, row->polled));
 		stretch += row->stretch;
 	}
 	allowance = hypotf(allowance, bpv_timing_error(table, first, last)) +
@@ -137,8 +139,7 @@ static struct sums *sum_rows(const struct bpv_stage_table *table)
 
 static int lost_in(const struct bpv_stage_table *table, int row)
 {
-	int end =
-		row + 1 < table->count ? table->rows[row + 1].landmark : table->good->stages->count;
+	int end = row + 1 < table->count ? table->rows[row + 1].landmark : table->ordered;
 
 	if (bpv_is_unknown_late(&table->rows[row]) || (table->open && row + 1 == table->count))
 		return 0;
@@ -196,7 +197,9 @@ static struct run test_run(const struct bpv_stage_table *table, const struct sum
 static struct bpv_difference narrow(const struct bpv_stage_table *table, struct bpv_difference run,
 				    int first, int last)
 {
-	for (int r = first; r <= last && run.test == BPV_TEST_DURATION; r++) {
+	if (run.test != BPV_TEST_DURATION || run.evidence <= table->rule.bar)
+		return run;
+	for (int r = first; r <= last; r++) {
 		struct bpv_difference stage = test_duration(table, r, r);
 		float others = run.found - run.usual - (stage.found - stage.usual);
 

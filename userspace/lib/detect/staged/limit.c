@@ -61,7 +61,7 @@ struct bpv_prediction bpv_predict(const float *values, int own, int count, float
 			(good.freedom + bpv_tuning.prior_freedom);
 	if (good.freedom)
 		good.variance = MAX(good.variance, squares / good.freedom);
-	if (lent.count > 1 && own > BPV_CORE_BOOTS &&
+	if (lent.count > 1 && bpv_can_share(own) &&
 	    fabsf(lent.mean - mode.mean) < AGREE_DEVIATIONS * sqrtf(good.variance / mode.count +
 								    good.variance / lent.count)) {
 		mode.count += lent.count;

@@ -25,6 +25,12 @@ struct bpv_rule {
 		[BPV_MAX_BOOTS]; /* the limit in variances, by the boots' degrees of freedom */
 };
 
+/* Whether a mode has enough @own boots to show that a stage of another mode is the same. */
+static inline bool bpv_can_share(int own)
+{
+	return own > BPV_CORE_BOOTS;
+}
+
 /* What the good boots predict of one quantity. */
 struct bpv_prediction {
 	float mean; /* NaN if none of them shows it */

@@ -126,21 +126,26 @@ static float time_in(const struct histograms *counts, int column, int low, int h
 	       count_below(counts, below, low - counts->margin) + counts->missing[column];
 }
 
+static bool holds(const struct bpv_difference *test, float level, float margin)
+{
+	return test->band[0] < level + margin && test->band[1] > level - margin;
+}
+
 static float allowance_for(const struct histograms *counts, const struct bpv_difference *test)
 {
 	const struct bpv_stage_table *table = counts->table;
 	const struct bpv_stage_row *row = counts->row;
 	bool more = test->found > test->usual;
-	float allowance = 0;
+	float allowance = 0, spread = bpv_tuning.wait_spread * row->margin;
+	/* A long stage's bands weigh more, and must not make an alarm of a wait. */
+	float waited = bpv_tuning.wait_margin * row->waited;
 
 	/* The last stage has a fixed length, so a wait takes its time from the idling at its end. */
-	if (counts->last && !table->open &&
-	    test->band[0] < table->idle + bpv_tuning.settled_level &&
-	    test->band[1] > table->idle - bpv_tuning.settled_level)
-		allowance = more ? MAX(row->shorter, row->longer) : row->longer;
-	else if (more)
-		allowance = 2 * test->usual >= table->band_floor ? row->longer : 0;
-	else if (test->band[0] + test->band[1] < 2 * bpv_highest_wait(table))
+	if (counts->last && !table->open && holds(test, table->idle, bpv_tuning.settled_level))
+		allowance = MAX(row->longer, more ? MAX(row->waited, row->polled) : waited);
+	else if (more && 2 * test->usual >= table->band_floor)
+		allowance = MAX(row->longer, holds(test, row->wait_level, spread) ? waited : 0);
+	else if (!more && holds(test, row->poll_level, spread))
 		allowance = MIN(row->polled, test->usual);
 	if (counts->last && more && test->band[1] > table->idle)
 		allowance = hypotf(allowance, row->burst);
@@ -169,6 +174,7 @@ static void test_band(const struct histograms *counts, int low, int high, bool m
 		sum += b < reference->own && !isnan(times[b]) ? times[b] : 0;
 		shown += b < reference->own && !isnan(times[b]);
 	}
+	/* Most bands are settled by the mode's own mean. */
 	test.usual = sum / shown;
 	if (!((more ? test.found - test.usual : test.usual - test.found) >= least))
 		return;
@@ -178,6 +184,9 @@ static void test_band(const struct histograms *counts, int low, int high, bool m
 	if (reference->own < BPV_CORE_BOOTS)
 		variance += test.usual * (1 - share); /* of a binomial count */
 	good = bpv_predict(times, reference->own, row->boots, sqrtf(variance));
+	test.usual = good.mean;
+	if (more != (test.found > test.usual))
+		return;
 	test.band[0] = level_of(low);
 	test.band[1] = level_of(MIN(high, counts->high));
 	test.evidence = bpv_evidence(

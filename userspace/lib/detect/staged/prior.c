@@ -6,35 +6,8 @@
 /* A stage's prior comes from so many on each side. */
 #define NEIGHBOURS 4
 #define CLOCK_ROUNDS 4
-
-/* Each boot's duration of @row, less the mean of its mode. NaN if it lends nothing there. */
-static void centre(const struct bpv_reference *good, const struct bpv_stage_row *row,
-		   float *residuals)
-{
-	float means[2];
-
-	for (int b = 0; b < good->count; b++)
-		residuals[b] = b < row->boots ? row->to[b] - row->from[b] : NAN;
-	means[0] = bpv_mean(residuals, good->own);
-	means[1] = bpv_mean(residuals + good->own, good->count - good->own);
-	for (int b = 0; b < good->count; b++)
-		residuals[b] -= means[b >= good->own];
-}
-
-/* The error in timing a landmark lengthens one of its two stages and shortens the other. */
-static float covariance(const struct bpv_reference *good, const float *one, const float *other)
-{
-	float sum = 0;
-	int taken = 0;
-
-	for (int b = 0; b < good->count; b++) {
-		if (isnan(one[b] * other[b]))
-			continue;
-		sum += one[b] * other[b];
-		taken++;
-	}
-	return MIN(sum / MAX(taken - 1 - (taken > good->own), 1), 0);
-}
+/* A lamp is lit, and dark, for at least this share of the time. Bursts are rarer. */
+#define LAMP_DUTY 0.3
 
 float bpv_usual_jitter(const struct bpv_stage_table *table, const float *jitters, int row)
 {
@@ -45,23 +18,32 @@ float bpv_usual_jitter(const struct bpv_stage_table *table, const float *jitters
 
 static void set_duration_priors(struct bpv_stage_table *table)
 {
-	float jitters[BPV_MAX_LANDMARKS], residuals[2][BPV_MAX_BOOTS];
+	float jitters[BPV_MAX_LANDMARKS];
 
 	for (int r = 0; r < table->count - 1; r++) {
 		struct bpv_prediction good = bpv_predict_duration(table, r, r, 0);
 
 		jitters[r] = good.freedom ? sqrtf(good.variance / good.mean) : NAN;
 	}
-	for (int r = 0; r < table->count; r++) {
-		struct bpv_stage_row *row = &table->rows[r];
+	for (int r = 0; r < table->count; r++)
+		table->rows[r].prior =
+			bpv_usual_jitter(table, jitters, r) * sqrtf(MAX(table->rows[r].usual, 0));
+}
 
-		row->prior = bpv_usual_jitter(table, jitters, r) * sqrtf(MAX(row->usual, 0));
-		row->variance = bpv_predict_duration(table, r, r, row->prior).variance /
-				(1 + 1.0f / table->good->own);
-		centre(table->good, row, residuals[r % 2]);
-		if (r)
-			row[-1].covariance = covariance(table->good, residuals[0], residuals[1]);
+/* A lamp that blinks during the boot does so in idling too, and after every boot. */
+static float lamp_swing(const struct bpv_reference *good)
+{
+	float least = NAN;
+
+	for (int b = 0; b < MIN(good->count, BPV_CORE_BOOTS); b++) {
+		const struct bpv_observation *boot = good->boots[b];
+		const float *idle = boot->smooth + boot->settles;
+		int count = MIN(boot->blocks - boot->settles, good->stages->scale.blocks / 5);
+
+		least = fmin(least, bpv_quantile(idle, count, 1 - LAMP_DUTY) -
+					    bpv_quantile(idle, count, LAMP_DUTY));
 	}
+	return fmaxf(least, 0);
 }
 
 void bpv_set_priors(struct bpv_stage_table *table)
@@ -77,20 +59,25 @@ void bpv_set_priors(struct bpv_stage_table *table)
 	}
 	table->level_prior =
 		fmax(bpv_quantile_in_place(deviations, table->count - table->open, 0.5), 0);
+	table->level_margin =
+		MAX(table->level_floor, bpv_tuning.band_deviations * table->level_prior);
+	table->level_margin =
+		fmaxf(table->level_margin, fminf(bpv_tuning.band_lamp * lamp_swing(table->good),
+						 bpv_tuning.settled_level));
 }
 
 float bpv_duration_prior(const struct bpv_stage_table *table, int first, int last)
 {
-	float variance = table->rows[last].variance, least = table->rows[last].prior;
+	float most = 0, sum = 0;
 
 	if (first == last)
-		return table->rows[last].prior;
-	for (int r = first; r < last; r++) {
-		variance += table->rows[r].variance + 2 * table->rows[r].covariance;
-		least = MAX(least, table->rows[r].prior);
+		return table->rows[first].prior;
+	for (int r = first; r <= last; r++) {
+		most = MAX(most, bpv_square(table->rows[r].prior));
+		sum += bpv_square(table->rows[r].prior);
 	}
-	/* The covariances of few boots may cancel more than there is. */
-	return bpv_tuning.run_prior * sqrtf(MAX(variance, least * least));
+	/* The errors in timing its inner landmarks cancel, but only many boots can show how far. */
+	return bpv_tuning.run_prior * sqrtf(MAX(most, sum / table->good->own));
 }
 
 /* Weighted least squares, reweighted after Cauchy so that a changed stage has no say. */

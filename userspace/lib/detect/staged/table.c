@@ -99,7 +99,7 @@ static void fill_rows(struct bpv_stage_table *table)
 	float durations[BPV_MAX_BOOTS];
 
 	table->rows = g_new0(struct bpv_stage_row, good->stages->count);
-	for (int k = 0; k < good->stages->count; k++) {
+	for (int k = 0; k < table->ordered; k++) {
 		struct bpv_stage_row *row = &table->rows[table->count];
 
 		for (int b = 0; b <= good->count; b++)
@@ -132,7 +132,7 @@ static void fill_rows(struct bpv_stage_table *table)
 			durations[b] = row->to[b] - row->from[b];
 		shared &= bpv_agree(durations, good->own, good->count, bpv_tuning.borrow_duration);
 		row->boots = shared ? good->count : good->own;
-		row->witnesses = good->own > BPV_CORE_BOOTS ? row->boots : good->own;
+		row->witnesses = bpv_can_share(good->own) ? row->boots : good->own;
 	}
 }
 
@@ -148,6 +148,10 @@ void bpv_stage_table_init(struct bpv_stage_table *table, const struct bpv_refere
 						      good->stages->scale.blocks / BPV_MAX_BLOCKS;
 	table->band_floor = MIN(table->band_floor, bpv_tuning.occupancy_floor);
 	table->idle = good->boots[0]->idle;
+	table->ordered = good->stages->count;
+	/* A type has its own allowances for the end of a boot. */
+	if (bpv_may_wait(&good->stages->scale) && !good->stages->type)
+		table->ordered = bpv_landmarks_in_order(good->stages, good->boots[0], seen, open);
 	fill_rows(table);
 	bpv_set_priors(table);
 	bpv_allow_for_units(table);

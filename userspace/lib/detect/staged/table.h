@@ -27,13 +27,13 @@ struct bpv_stage_row {
 	int witnesses; /* the same, unless the mode has too few to show that its stage is theirs */
 	float usual; /* its duration */
 	float prior; /* the deviation that its neighbours suggest for that */
-	float variance, covariance; /* of that duration, and between it and the next row's */
-	float longer, shorter; /* allowances for stalls and waits */
+	float longer, shorter; /* allowances for stalls */
+	float waited, polled; /* and for a wait that runs on, or takes a poll fewer */
+	float wait_level, poll_level; /* at which it does so */
 	float impulses; /* how far taking those out may have moved the judged level */
 	float level_allowance;
 	float margin; /* how far a block's level may lie from that of the same code in a good boot */
 	float burst; /* how much a burst of the idle device may add to its end */
-	float waited, polled; /* the parts of @longer and @shorter that are for a wait */
 	float rest[BPV_MAX_BOOTS + 1], rest_error; /* the time at the idle level */
 	float work_prior; /* as @prior, for the duration without it */
 	float stalled; /* the rest that the judged boot has gained, as far as a stall explains it */
@@ -46,12 +46,14 @@ struct bpv_stage_table {
 	const struct bpv_reference *good;
 	const struct bpv_observation *seen;
 	bool open;
+	int ordered; /* the landmarks before any services that the boot starts in a new order */
 	int count;
 	struct bpv_stage_row *rows;
 	struct bpv_rule rule;
 	float level_floor; /* the least limit on a level */
 	float band_floor; /* and on the time at one, in blocks */
 	float level_prior; /* the usual deviation of a stage's level */
+	float level_margin; /* how far a steady level may lie from where the good boots have it */
 	float idle; /* the good boots' final level */
 	bool shows_rest; /* that is far enough below the usual draw */
 	float timing_allowance;
@@ -72,12 +74,6 @@ static inline const struct bpv_observation *bpv_column_boot(const struct bpv_sta
 							    int column)
 {
 	return column < table->good->count ? table->good->boots[column] : table->seen;
-}
-
-/* How far a steady level may lie from where the good boots have it. */
-static inline float bpv_level_margin(const struct bpv_stage_table *table)
-{
-	return MAX(table->level_floor, bpv_tuning.band_deviations * table->level_prior);
 }
 
 /* A wait draws less than the usual, or little more than idling. */
@@ -122,7 +118,7 @@ int bpv_run_boots(const struct bpv_stage_table *table, int first, int last);
 struct bpv_prediction bpv_predict_duration(const struct bpv_stage_table *table, int first, int last,
 					   float prior);
 
-/* The deviation that its stages, and their neighbours, suggest for that time. */
+/* The deviation that the neighbours of its stages suggest for that time. */
 float bpv_duration_prior(const struct bpv_stage_table *table, int first, int last);
 
 #endif
