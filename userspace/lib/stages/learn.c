@@ -234,16 +234,25 @@ static void remove_landmark(struct learner *learner, int k)
 			after * sizeof(float));
 }
 
+/* Returns whether there were any. */
+static bool prune_unshown(struct learner *learner)
+{
+	int count = learner->stages->count;
+
+	for (int k = count - 1; k > 0; k--) {
+		if (!always_shown(learner, k))
+			remove_landmark(learner, k);
+	}
+	return learner->stages->count < count;
+}
+
 static void prune(struct learner *learner)
 {
 	struct bpv_stages *stages = learner->stages;
 	g_autofree float *mismatches = g_new(float, learner->count);
 	float usual[BPV_MAX_LANDMARKS], noise;
 
-	for (int k = stages->count - 1; k > 0; k--) {
-		if (!always_shown(learner, k))
-			remove_landmark(learner, k);
-	}
+	prune_unshown(learner);
 	for (int k = 1; k < stages->count; k++) {
 		measure_mismatches(learner, k, mismatches);
 		usual[k] = bpv_mean(mismatches, learner->count);
@@ -309,15 +318,15 @@ static void prune_idle(struct learner *learner)
 	}
 }
 
+/* The window's tail is too short to show rare bursts, so what was captured after it counts too. */
 static bool is_restless(const struct learner *learner)
 {
 	const struct bpv_scale *scale = &learner->stages->scale;
-	int end = scale->blocks - bpv_start_blocks(scale);
 
 	for (const struct bpv_observation *seen = learner->seen;
 	     seen < learner->seen + learner->count; seen++) {
 		for (int j = (1 - bpv_tuning.tail_share) * scale->blocks;
-		     j < MIN(end, seen->blocks); j++) {
+		     j < seen->blocks - bpv_start_blocks(scale); j++) {
 			if (seen->levels[j] > seen->idle + bpv_tuning.settled_level)
 				return true;
 		}
@@ -353,7 +362,10 @@ void bpv_stages_learn(struct bpv_stages *stages, const struct bpv_scale *scale,
 	}
 	prune_idle(&learner);
 	prune_racing(&learner);
-	align_all(&learner);
+	/* A faint landmark may have been found only for the sake of one that has gone. */
+	do
+		align_all(&learner);
+	while (prune_unshown(&learner));
 
 	stages->landmarks = g_renew(struct bpv_landmark, stages->landmarks, stages->count);
 	for (int b = 0; b < own; b++)
