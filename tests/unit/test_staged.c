@@ -538,27 +538,42 @@ static void leaves_out_a_small_group_until_one_is_accepted(void **state)
 	}
 }
 
-/* The first has a slow lamp, the second a lamp in its wait, the third stages whose errors cancel. */
 static void passes_the_good_boots_of_awkward_devices(void **state)
 {
 	static const struct {
 		const char *profile;
 		uint32_t seed;
-	} devices[] = { { "sbc", 649 }, { "switch", 595 }, { "server", 477 } };
+		bool two_modes;
+		const char *trait;
+	} devices[] = {
+		{ "sbc", 649, false, "a slow lamp" },
+		{ "switch", 595, false, "a lamp in its wait" },
+		{ "server", 477, true, "stages whose errors cancel" },
+		{ "router", 94167, true, "a wait that only the other mode shows" },
+		{ "pc", 94195, false, "a wait whose level drifts" },
+		{ "pc", 94426, false, "a wait above the idle level" },
+		{ "demo", 94156, false, "no burst in the windows of its training" },
+		{ "server", 94301, false, "a service that looks like its last landmark" },
+		{ "switch", 94168, false, "a faint landmark before those that are dropped" },
+	};
+	int noisy = 0;
 
 	for (size_t d = 0; d < G_N_ELEMENTS(devices); d++) {
 		struct bench *bench = renew(state, devices[d].profile, devices[d].seed);
 		int failed = 0;
 
-		offer(bench, d < 2 ? "0000000000" : "0202002020");
+		offer(bench, devices[d].two_modes ? "0202002020" : "0000000000");
 		assert_true(train(bench));
 		for (size_t b = 0; b < bench->count; b++)
 			assert_int_not_equal(bench->training.outcomes[b].mode, BPV_LEFT_OUT);
-		for (int b = 0; b < 40; b++)
+		for (int b = 0; b < 60; b++)
 			failed += judge(bench, boot_of(bench, 0, SIM_GOOD, UNSEEN + b)).result !=
 				  BPV_NOMINAL;
-		assert_in_range(failed, 0, 1);
+		if (failed > 1)
+			print_error("%d false alarms for %s\n", failed, devices[d].trait);
+		noisy += failed > 1;
 	}
+	assert_int_equal(noisy, 0);
 }
 
 static void refuses_boots_that_stop_before_they_settle(void **state)

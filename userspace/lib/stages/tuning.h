@@ -77,7 +77,7 @@
 	X(least_stage,       0.012, "the shortest wait, or stage that a warm boot leaves out") \
 	X(wait_level,        1.25,  "a wait draws at most this over the idle device, or the usual") \
 	X(wait_margin,       1.7,   "an allowance, over what the time gained or lost explains") \
-	X(wait_spread,       2,     "how far a wait's level strays, over the margin around a band") \
+	X(wait_spread,       1.5,   "how far a wait's level strays, over the margin around a band") \
 	X(poll_share,        0.39,  "the most of a wait that a poll fewer saves") \
 	X(idle_level,        0.75,  "a wait below this needs no jitter before it") \
 	X(stall_growth,      12,    "a stall in any stage, over the jitter that has built up") \

@@ -8,13 +8,20 @@
 #define LEVEL_TRIES 16
 #define MEAN_SHIFTS 3
 
-/* The commonest level near that of the judged boot's @block, by mean shift. NaN if it is brief. */
-static float common_level(const struct bpv_stage_table *table, int from, int to, int block)
+static float wait_spread(const struct bpv_stage_table *table)
 {
-	const float *smooth = table->seen->smooth;
-	float margin = table->level_margin, level = smooth[block];
-	int count = 0;
+	return bpv_tuning.wait_spread * table->level_margin;
+}
 
+/* That @column's commonest level near @level, by mean shift. NaN if it is brief. */
+static float common_level(const struct bpv_stage_table *table, const struct bpv_stage_row *row,
+			  int column, float level)
+{
+	const float *smooth = bpv_column_boot(table, column)->smooth;
+	float margin = wait_spread(table);
+	int count = 0, from = 0, to = 0;
+
+	bpv_row_blocks(table, row, column, 0, &from, &to);
 	for (int shift = 0; shift < MEAN_SHIFTS; shift++) {
 		float sum = 0;
 
@@ -35,7 +42,7 @@ static int dwell(const struct bpv_stage_table *table, const struct bpv_stage_row
 		 float level)
 {
 	const struct bpv_observation *boot = bpv_column_boot(table, column);
-	float margin = bpv_tuning.wait_spread * table->level_margin;
+	float margin = wait_spread(table);
 	int from = 0, to = 0, most = 0;
 
 	bpv_row_blocks(table, row, column, 0, &from, &to);
@@ -48,6 +55,20 @@ static int dwell(const struct bpv_stage_table *table, const struct bpv_stage_row
 	return most;
 }
 
+/* The mean of that in the good boots. Each has drifted to its own level. */
+static float usual_dwell(const struct bpv_stage_table *table, const struct bpv_stage_row *row,
+			 float level)
+{
+	float sum = 0;
+
+	for (int b = 0; b < table->good->own; b++) {
+		float own = common_level(table, row, b, level);
+
+		sum += dwell(table, row, b, isnan(own) ? level : own);
+	}
+	return sum / table->good->own;
+}
+
 /*
  * A wait is one stretch at a low level, which the good boots have too. Allows for the time that it
  * gains, or loses with a poll fewer, up to @longest.
@@ -55,21 +76,21 @@ static int dwell(const struct bpv_stage_table *table, const struct bpv_stage_row
 static void allow_for_wait(const struct bpv_stage_table *table, struct bpv_stage_row *row,
 			   float longest)
 {
-	int judged = table->good->count, own = table->good->own, from = 0, to = 0;
+	int judged = table->good->count, from = 0, to = 0;
 	float least = bpv_tuning.least_stage * table->good->stages->scale.blocks;
 	float tried = NAN, gained = 0, saved = 0;
 
 	bpv_row_blocks(table, row, judged, 0, &from, &to);
 	for (int j = from; j < to; j += MAX((to - from) / LEVEL_TRIES, 2)) {
-		float level = common_level(table, from, to, j), usual = 0, found;
+		float level = common_level(table, row, judged, table->seen->smooth[j]);
+		float usual, found;
 
 		if (!(level <= bpv_highest_wait(table)) ||
 		    fabsf(level - tried) < table->level_margin / 4)
 			continue;
 		tried = level;
+		usual = usual_dwell(table, row, level);
 		found = dwell(table, row, judged, level);
-		for (int b = 0; b < own; b++)
-			usual += (float)dwell(table, row, b, level) / own;
 		if (found - usual > gained && usual >= MIN(least, row->usual / 2)) {
 			gained = found - usual;
 			row->wait_level = level;

@@ -84,7 +84,7 @@ struct bpv_difference bpv_test_work(const struct bpv_stage_table *table, int fir
 {
 	struct bpv_difference test = bpv_run_test(table, BPV_TEST_WORK, first, last);
 	const struct bpv_stage_row *from = &table->rows[first], *end = &table->rows[last + 1];
-	float work[BPV_MAX_BOOTS + 1], error = 0, waited = 0, prior = 0;
+	float work[BPV_MAX_BOOTS + 1], error = 0, waited = 0, polled = 0, prior = 0;
 	int judged = table->good->count;
 	struct bpv_prediction good;
 
@@ -100,6 +100,7 @@ struct bpv_difference bpv_test_work(const struct bpv_stage_table *table, int fir
 			work[b] -= row->rest[b];
 		error += row->rest_error;
 		waited = MAX(waited, row->waited);
+		polled = MAX(polled, row->polled);
 		prior += bpv_square(row->work_prior);
 	}
 	good = bpv_predict(work, table->good->own, bpv_run_boots(table, first, last), sqrtf(prior));
@@ -109,8 +110,8 @@ struct bpv_difference bpv_test_work(const struct bpv_stage_table *table, int fir
 		return test;
 	test.usual = good.mean * table->clock;
 	test.found = work[judged];
-	test.evidence =
-		bpv_evidence(&table->rule, &good, test.found - test.usual,
-			     hypotf(hypotf(error, waited), bpv_timing_error(table, first, last)));
+	error = hypotf(error, test.found > test.usual ? waited : polled);
+	test.evidence = bpv_evidence(&table->rule, &good, test.found - test.usual,
+				     hypotf(error, bpv_timing_error(table, first, last)));
 	return test;
 }

@@ -32,15 +32,34 @@ int bpv_run_boots(const struct bpv_stage_table *table, int first, int last)
 	return table->good->count;
 }
 
+/* The variance of the time in those of the rows which the lending boots have too. */
+static float shared_variance(const struct bpv_stage_table *table, int first, int last)
+{
+	const struct bpv_reference *good = table->good;
+	float durations[BPV_MAX_BOOTS] = { 0 };
+
+	for (const struct bpv_stage_row *row = &table->rows[first]; row <= &table->rows[last];
+	     row++) {
+		for (int b = 0; b < good->count && row->boots > good->own; b++)
+			durations[b] += row->to[b] - row->from[b];
+	}
+	return bpv_predict(durations, good->own, good->count, 0).variance;
+}
+
 struct bpv_prediction bpv_predict_duration(const struct bpv_stage_table *table, int first, int last,
 					   float prior)
 {
 	float durations[BPV_MAX_BOOTS];
 	int count = bpv_run_boots(table, first, last);
+	struct bpv_prediction good;
 
 	for (int b = 0; b < count; b++)
 		durations[b] = table->rows[last].to[b] - table->rows[first].from[b];
-	return bpv_predict(durations, table->good->own, count, prior);
+	good = bpv_predict(durations, table->good->own, count, prior);
+	/* One stage that is the mode's alone must not hide what is known of the others. */
+	if (count < table->good->count)
+		good.variance = fmaxf(good.variance, shared_variance(table, first, last));
+	return good;
 }
 
 /*
