@@ -139,6 +139,22 @@ static void passes_a_poll_fewer_within_a_stage(void **state)
 	assert_int_equal(count_anomalous(*state, &firmware), 0);
 }
 
+/* Drift has levelled the small step from the wait to the code after it. */
+static void passes_a_longer_wait_that_lacks_a_faint_landmark(void **state)
+{
+	struct firmware firmware = opening();
+	struct stage *wait = &firmware.stages[firmware.count];
+
+	append(&firmware, 2, 0.68);
+	append(&firmware, 2, 0.7);
+	append(&firmware, 3, 1.4);
+	append(&firmware, 2, 0.6);
+	*state = learn(&board, firmware.stages);
+	wait[0] = (struct stage){ 2.6, 0.69 };
+	wait[1].level = 0.69;
+	assert_int_equal(count_anomalous(*state, &firmware), 0);
+}
+
 /* A wait, and services at the @levels. The last of those takes @added_s longer. */
 static struct firmware with_services(double wait_s, const double *levels, double added_s)
 {
@@ -282,6 +298,7 @@ int main(void)
 		cmocka_unit_test_teardown(takes_no_burst_for_the_end_of_a_boot, forget),
 		cmocka_unit_test_teardown(passes_a_poll_fewer_of_a_timer, forget),
 		cmocka_unit_test_teardown(passes_a_poll_fewer_within_a_stage, forget),
+		cmocka_unit_test_teardown(passes_a_longer_wait_that_lacks_a_faint_landmark, forget),
 		cmocka_unit_test_teardown(lets_a_longer_wait_excuse_no_other_level, forget),
 		cmocka_unit_test_teardown(passes_a_new_order_that_moves_every_late_landmark,
 					  forget),

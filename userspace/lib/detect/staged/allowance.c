@@ -149,6 +149,17 @@ static void measure_jitter(const struct bpv_stage_table *table, float *jitters)
 	}
 }
 
+/* A wait leaves the landmarks around it as they are, though noise may hide a faint one. */
+static bool keeps_its_landmarks(const struct bpv_stages *stages, const struct bpv_stage_row *row)
+{
+	for (int k = row->landmark + 1; k < row[1].landmark; k++) {
+		if (bpv_contrast(&stages->scale, &stages->landmarks[k]) >
+		    bpv_square(bpv_tuning.settled_level))
+			return false;
+	}
+	return true;
+}
+
 /*
  * Waits come late, and after other dealings with hardware. So the allowances grow with the jitter
  * that has built up by then, and a boot that has been exact so far gets none unless it idles.
@@ -179,13 +190,13 @@ static void allow(const struct bpv_stage_table *table, struct bpv_stage_row *row
 		row->burst = tuning->end_burst_share * blocks;
 	/* Where a boot may stall, all the good ones may have stalled a little. */
 	row->shorter = tuning->stall_saving * stall;
-	/* A wait leaves the landmarks around it as they are. */
-	if (last || row[1].landmark == row->landmark + 1) {
-		if (wait > stall && (last || fabsf(gained) > stall / 2))
-			allow_for_wait(table, row, wait);
-	} else if (table->good->may_skip && -gained > tuning->least_stage * blocks) {
+	if (table->good->may_skip && !last && row[1].landmark > row->landmark + 1 &&
+	    -gained > tuning->least_stage * blocks) {
 		row->skips = true;
 		row->shorter = INFINITY;
+	} else if (wait > stall &&
+		   (last || (fabsf(gained) > stall / 2 && keeps_its_landmarks(stages, row)))) {
+		allow_for_wait(table, row, wait);
 	}
 	row->longer = MAX(stall, row->stalled);
 	if (!last)
