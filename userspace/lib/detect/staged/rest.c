@@ -104,9 +104,9 @@ struct bpv_difference bpv_test_work(const struct bpv_stage_table *table, int fir
 		prior += bpv_square(row->work_prior);
 	}
 	good = bpv_predict(work, table->good->own, bpv_run_boots(table, first, last), sqrtf(prior));
-	/* Unless the good boots show that their jitter is rest, the duration says it all. */
+	/* Unless the good boots show that most of their jitter is rest, the duration says it all. */
 	if (good.freedom < bpv_tuning.prior_freedom ||
-	    !(good.variance < bpv_predict_duration(table, first, last, 0).variance))
+	    !(2 * good.variance < bpv_predict_duration(table, first, last, 0).variance))
 		return test;
 	test.usual = good.mean * table->clock;
 	test.found = work[judged];
