@@ -8,6 +8,7 @@
 #define LEAD_S 1
 #define TRAINING_BOOTS 10
 #define TRIED_BOOTS 10
+#define HOLE_SAMPLES 8
 
 struct stage {
 	double seconds, level;
@@ -18,6 +19,7 @@ struct board {
 	double jitter, rest_jitter; /* shares of a stage's length; the second at the idle level */
 	struct bpv_extraction extraction;
 	bool type; /* its model is for every unit */
+	int holes; /* in each recording, at random places */
 };
 
 /* @stages ends with one of no length. */
@@ -39,6 +41,12 @@ static inline struct bpv_boot *play(const struct board *board, const struct stag
 			stages += stages->seconds > 0;
 		}
 		boot->samples[i] = level + g_rand_double_range(random, -board->noise, board->noise);
+	}
+	for (int hole = 0; hole < board->holes; hole++) {
+		int from = g_rand_int_range(random, boot->edge + 1, boot->count - HOLE_SAMPLES);
+
+		for (int i = from; i < from + HOLE_SAMPLES; i++)
+			boot->samples[i] = NAN;
 	}
 	return boot;
 }

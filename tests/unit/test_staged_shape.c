@@ -224,6 +224,24 @@ static void passes_a_hole_that_hides_a_pulse(void **state)
 	}
 }
 
+static struct firmware with_pulse(double level)
+{
+	return (struct firmware){
+		{ { 1, 0.6 }, { 3, 0.9 }, { 0.2, level }, { 9, 0.9 }, { 3, 1.2 } }, 5
+	};
+}
+
+static void catches_a_pulse_although_the_good_boots_have_holes(void **state)
+{
+	struct firmware good = with_pulse(0.9), changed = with_pulse(1.05);
+	struct board stalling = board;
+
+	stalling.holes = 8;
+	*state = learn(&stalling, good.stages);
+	assert_int_equal(count_on(&stalling, *state, &good), 0);
+	assert_int_equal(count_anomalous(*state, &changed), TRIED_BOOTS);
+}
+
 static struct firmware with_check(double check_s, bool swapped)
 {
 	struct firmware firmware = { { { 0.5, 0.6 }, { 0.7, 0.9 }, { 0.8, 0.7 } }, 3 };
@@ -304,6 +322,8 @@ int main(void)
 					  forget),
 		cmocka_unit_test(keeps_a_fine_texture_between_its_levels),
 		cmocka_unit_test_teardown(passes_a_hole_that_hides_a_pulse, forget),
+		cmocka_unit_test_teardown(catches_a_pulse_although_the_good_boots_have_holes,
+					  forget),
 		cmocka_unit_test_teardown(keeps_the_landmarks_of_a_mode_that_parts_early, forget),
 		cmocka_unit_test_teardown(lets_a_unit_differ_in_all_of_a_long_last_stage, forget),
 		cmocka_unit_test_teardown(alarms_early_by_a_type_too, forget),

@@ -87,8 +87,9 @@ static void count_blocks(struct histograms *counts)
 		for (int j = counts->from[b], burst = 0; j < counts->to[b]; j++) {
 			if (!burst && j - counts->from[b] >= idle)
 				burst = burst_at(table, boot, j);
-			/* A hole that the median bridges may still have held a pulse. */
-			if (isnan(boot->levels[j] + boot->smooth[j])) {
+			/* A bridged hole may hide a pulse. In a good boot, that doubt would pass one. */
+			if (isnan(boot->smooth[j]) ||
+			    (boot == table->seen && isnan(boot->levels[j]))) {
 				counts->missing[b]++;
 				continue;
 			}
