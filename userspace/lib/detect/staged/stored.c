@@ -96,6 +96,10 @@ static bool load_boot(struct bpv_observation *boot, const struct bpv_stages *sta
 	boot->times = bpv_json_unpack_floats(times, boot->blocks, &count);
 	if (!boot->times || count != (size_t)stages->count || boot->times[0] != 0)
 		return false;
+	for (int k = 1; k < stages->count; k++) {
+		if (boot->times[k] < 0)
+			return false;
+	}
 	bpv_observation_smooth(boot, stages);
 	return true;
 }
