@@ -365,7 +365,7 @@ void bpv_stages_learn(struct bpv_stages *stages, const struct bpv_scale *scale,
 	/* A faint landmark may have been found only for the sake of one that has gone. */
 	do
 		align_all(&learner);
-	while (prune_unshown(&learner));
+	while (own >= BPV_LEAST_WITNESSES && prune_unshown(&learner));
 
 	stages->landmarks = g_renew(struct bpv_landmark, stages->landmarks, stages->count);
 	for (int b = 0; b < own; b++)

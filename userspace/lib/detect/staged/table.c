@@ -57,7 +57,7 @@ struct bpv_prediction bpv_predict_duration(const struct bpv_stage_table *table, 
 		durations[b] = table->rows[last].to[b] - table->rows[first].from[b];
 	good = bpv_predict(durations, table->good->own, count, prior);
 	/* One stage that is the mode's alone must not hide what is known of the others. */
-	if (count < table->good->count)
+	if (count < table->good->count && bpv_can_share(table->good->own))
 		good.variance = fmaxf(good.variance, shared_variance(table, first, last));
 	return good;
 }
