@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /* The stored form of each detector's models. */
+#include "core/json.h"
 #include "unit/steps.h"
 
 static void a_reloaded_model_gives_the_same_scores(void **state)
@@ -104,6 +105,25 @@ static void impossible_contents_are_refused_even_with_a_checksum(void **state)
 	}
 }
 
+static void a_landmark_before_the_edge_is_refused(void **state)
+{
+	struct steps_set *set = *state;
+	g_autofree float *times = NULL;
+	g_autoptr(json_t) json = NULL;
+	json_t *boot;
+	size_t count;
+
+	set->options.detector = "staged";
+	json = bpv_model_to_json(steps_train(set));
+	assert_false(json_unpack(json, "{s{s[{s[o]}]}}", "state", "modes", "boots", &boot));
+	times = bpv_json_unpack_floats(json_object_get(boot, "times"), INFINITY, &count);
+	assert_true(count > 1);
+	times[1] = -times[1];
+	json_object_set_new(boot, "times", bpv_json_pack_floats(times, count));
+	bpv_model_seal(json);
+	expect_refusal(json, "boot");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -111,6 +131,7 @@ int main(void)
 		STEPS_TEST(identical_flat_boots_pass_their_own_model),
 		STEPS_TEST(one_changed_number_is_damage),
 		STEPS_TEST(impossible_contents_are_refused_even_with_a_checksum),
+		STEPS_TEST(a_landmark_before_the_edge_is_refused),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
