@@ -318,22 +318,6 @@ static void prune_idle(struct learner *learner)
 	}
 }
 
-/* The window's tail is too short to show rare bursts, so what was captured after it counts too. */
-static bool is_restless(const struct learner *learner)
-{
-	const struct bpv_scale *scale = &learner->stages->scale;
-
-	for (const struct bpv_observation *seen = learner->seen;
-	     seen < learner->seen + learner->count; seen++) {
-		for (int j = (1 - bpv_tuning.tail_share) * scale->blocks;
-		     j < seen->blocks - bpv_start_blocks(scale); j++) {
-			if (seen->levels[j] > seen->idle + bpv_tuning.settled_level)
-				return true;
-		}
-	}
-	return false;
-}
-
 void bpv_stages_learn(struct bpv_stages *stages, const struct bpv_scale *scale,
 		      const struct bpv_trace *const *traces, int own, int count)
 {
@@ -373,7 +357,14 @@ void bpv_stages_learn(struct bpv_stages *stages, const struct bpv_scale *scale,
 	stages->boots = learner.seen;
 	stages->boot_count = count;
 	stages->level_floor = bpv_tuning.level_floor;
-	stages->restless = is_restless(&learner);
+	stages->restless = bpv_is_restless(stages);
+	bpv_stages_derive(stages);
+}
+
+void bpv_stages_derive(struct bpv_stages *stages)
+{
+	stages->lamp = bpv_lamp_swing(stages);
+	stages->early = bpv_before_services(stages, stages->boots, stages->count);
 }
 
 void bpv_stages_clear(struct bpv_stages *stages)

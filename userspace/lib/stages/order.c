@@ -55,9 +55,8 @@ static bool races(const struct bpv_stages *stages, const struct bpv_observation 
 	return false;
 }
 
-/* How many of the first @count landmarks come before the place where @boots may start services. */
-static int before_services(const struct bpv_stages *stages, const struct bpv_observation *boots,
-			   int count)
+int bpv_before_services(const struct bpv_stages *stages, const struct bpv_observation *boots,
+			int count)
 {
 	float end = 0;
 
@@ -78,13 +77,13 @@ int bpv_ordered_landmarks(const struct bpv_stages *stages, const struct bpv_obse
 		ordered = races(stages, boots, count, k - 1) ? k : ordered;
 	if (ordered > last && !races(stages, boots, count, last))
 		return ordered;
-	return before_services(stages, boots, ordered);
+	return bpv_before_services(stages, boots, ordered);
 }
 
 int bpv_landmarks_in_order(const struct bpv_stages *stages, const struct bpv_observation *good,
 			   const struct bpv_observation *seen, bool open)
 {
-	int early = before_services(stages, stages->boots, stages->count), k = early - 1;
+	int early = stages->early, k = early - 1;
 	float lengths[2];
 
 	if (open || early == stages->count)

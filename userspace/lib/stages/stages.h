@@ -44,6 +44,8 @@ struct bpv_stages {
 	bool type; /* they are for every unit of a type */
 	bool restless; /* the device has bursts when it idles */
 	struct bpv_observation *boots;
+	float lamp; /* derived: the swing of a lamp that blinks */
+	int early; /* derived: the landmarks before the place where services may start */
 };
 
 /*
@@ -51,7 +53,12 @@ struct bpv_stages {
  */
 void bpv_stages_learn(struct bpv_stages *stages, const struct bpv_scale *scale,
 		      const struct bpv_trace *const *traces, int own, int count);
+/* Sets what is derived from the landmarks and the boots. */
+void bpv_stages_derive(struct bpv_stages *stages);
 void bpv_stages_clear(struct bpv_stages *stages);
+
+bool bpv_is_restless(const struct bpv_stages *stages);
+float bpv_lamp_swing(const struct bpv_stages *stages);
 
 /* Finds the landmarks in @trace, whatever its gain, offset and clock. The caller clears @seen. */
 void bpv_stages_align(const struct bpv_stages *stages, const struct bpv_trace *trace,
@@ -73,6 +80,10 @@ static inline float bpv_open_lead(const struct bpv_scale *scale, float blocks)
 /* Whether @trace lacks that landmark. One in a hole, or not yet due, is not lost. */
 bool bpv_stages_lost(const struct bpv_stages *stages, const struct bpv_trace *trace,
 		     const float *times, int index);
+
+/* How many of the first @count landmarks come before the place where @boots may start services. */
+int bpv_before_services(const struct bpv_stages *stages, const struct bpv_observation *boots,
+			int count);
 
 /* How many of the landmarks come before the services that race in these @count @boots. */
 int bpv_ordered_landmarks(const struct bpv_stages *stages, const struct bpv_observation *boots,

@@ -35,6 +35,7 @@ static void derive_stages(struct bpv_stages *stages, const struct bpv_stages *li
 	bpv_stages_align(like, trace, stages->boots);
 	for (int b = 1; b < stages->boot_count; b++)
 		copy_boot(&stages->boots[b], &like->boots[first + b - 1], like);
+	bpv_stages_derive(stages);
 }
 
 bool bpv_staged_adopt(struct bpv_model *model, int like, const struct bpv_boot *boot,

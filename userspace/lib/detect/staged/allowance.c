@@ -206,7 +206,7 @@ static void allow(const struct bpv_stage_table *table, struct bpv_stage_row *row
 
 	/* Time that a good boot may gain or lose moves the mean of several levels. A stall is at idle. */
 	change = MAX(row->waited, row->polled) + stall + row->stretch +
-		 sqrtf(bpv_predict_duration(table, index, index, row->prior).variance);
+		 sqrtf(row->duration.variance);
 	change = fminf(fabsf(gained), change) + 1;
 	stall = MAX(stall, row->stalled);
 	moved = half_range(table, row) * change / (row->usual + change) +

@@ -83,9 +83,9 @@ struct bpv_difference bpv_test_novelty(const struct bpv_stage_table *table, int 
 {
 	const struct bpv_stage_row *row = &table->rows[index];
 	struct bpv_difference test = bpv_run_test(table, BPV_TEST_LEVEL, index, index);
-	struct bpv_prediction good = bpv_predict_duration(table, index, index, row->prior);
 	float added = test.to - test.from - row->usual + row->stretch +
-		      PLACE_DEVIATIONS * sqrtf(good.variance);
+		      PLACE_DEVIATIONS * sqrtf(row->duration.variance);
+	struct bpv_prediction good;
 
 	/* The last stage has no order, and no end that would show the time gained. */
 	if (index == table->count - 1 || table->open || row->witnesses < BPV_LEAST_WITNESSES ||

@@ -6,8 +6,6 @@
 /* A stage's prior comes from so many on each side. */
 #define NEIGHBOURS 4
 #define CLOCK_ROUNDS 4
-/* A lamp is lit, and dark, for at least this share of the time. Bursts are rarer. */
-#define LAMP_DUTY 0.3
 
 float bpv_usual_jitter(const struct bpv_stage_table *table, const float *jitters, int row)
 {
@@ -25,25 +23,12 @@ static void set_duration_priors(struct bpv_stage_table *table)
 
 		jitters[r] = good.freedom ? sqrtf(good.variance / good.mean) : NAN;
 	}
-	for (int r = 0; r < table->count; r++)
-		table->rows[r].prior =
-			bpv_usual_jitter(table, jitters, r) * sqrtf(MAX(table->rows[r].usual, 0));
-}
+	for (int r = 0; r < table->count; r++) {
+		struct bpv_stage_row *row = &table->rows[r];
 
-/* A lamp that blinks during the boot does so in idling too, and after every boot. */
-static float lamp_swing(const struct bpv_reference *good)
-{
-	float least = NAN;
-
-	for (int b = 0; b < MIN(good->count, BPV_CORE_BOOTS); b++) {
-		const struct bpv_observation *boot = good->boots[b];
-		const float *idle = boot->smooth + boot->settles;
-		int count = MIN(boot->blocks - boot->settles, good->stages->scale.blocks / 5);
-
-		least = fmin(least, bpv_quantile(idle, count, 1 - LAMP_DUTY) -
-					    bpv_quantile(idle, count, LAMP_DUTY));
+		row->prior = bpv_usual_jitter(table, jitters, r) * sqrtf(MAX(row->usual, 0));
+		row->duration = bpv_predict_duration(table, r, r, row->prior);
 	}
-	return fmaxf(least, 0);
 }
 
 void bpv_set_priors(struct bpv_stage_table *table)
@@ -62,7 +47,7 @@ void bpv_set_priors(struct bpv_stage_table *table)
 	table->level_margin =
 		MAX(table->level_floor, bpv_tuning.band_deviations * table->level_prior);
 	table->level_margin =
-		fmaxf(table->level_margin, fminf(bpv_tuning.band_lamp * lamp_swing(table->good),
+		fmaxf(table->level_margin, fminf(bpv_tuning.band_lamp * table->good->stages->lamp,
 						 bpv_tuning.settled_level));
 }
 
@@ -83,25 +68,22 @@ float bpv_duration_prior(const struct bpv_stage_table *table, int first, int las
 /* Weighted least squares, reweighted after Cauchy so that a changed stage has no say. */
 void bpv_fit_clock(struct bpv_stage_table *table)
 {
-	struct bpv_prediction good[BPV_MAX_LANDMARKS];
 	int judged = table->good->count;
 
-	for (int r = 1; r < table->count - 1; r++)
-		good[r] = bpv_predict_duration(table, r, r, table->rows[r].prior);
 	table->clock = 1;
 	for (int round = 0; round < CLOCK_ROUNDS; round++) {
 		float weights = 1 / bpv_square(bpv_tuning.clock_deviation), sum = 0;
 
 		for (int r = 1; r < table->count - 1; r++) {
+			const struct bpv_prediction *good = &table->rows[r].duration;
 			float duration = table->rows[r].to[judged] - table->rows[r].from[judged];
-			float variance = good[r].variance +
-					 bpv_square(table->timing_allowance) / 16 +
-					 bpv_square(duration - table->clock * good[r].mean) / 4;
+			float variance = good->variance + bpv_square(table->timing_allowance) / 16 +
+					 bpv_square(duration - table->clock * good->mean) / 4;
 
 			if (isnan(variance))
 				continue;
-			weights += good[r].mean * good[r].mean / variance;
-			sum += good[r].mean * (duration - good[r].mean) / variance;
+			weights += good->mean * good->mean / variance;
+			sum += good->mean * (duration - good->mean) / variance;
 		}
 		table->clock = 1 + sum / weights;
 	}

@@ -142,6 +142,7 @@ static bool load_mode(struct bpv_staged_mode *mode, json_t *json, GError **error
 		if (!load_boot(&stages->boots[b], stages, json_array_get(boots, b)))
 			return bpv_fail(error, "a mode's boots are not valid");
 	}
+	bpv_stages_derive(stages);
 	return true;
 }
 

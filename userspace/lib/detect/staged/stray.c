@@ -70,10 +70,10 @@ static bool comes_after_settling(const struct bpv_stage_table *table, int k)
 }
 
 /* Whether the time that is gained before landmark @k is lost after it, or the other way round. */
-static bool is_undone(const struct bpv_stage_table *table, int before, int k, int after,
-		      float level)
+static bool is_undone(const struct bpv_stage_table *table, struct excess first, int before, int k,
+		      int after, float level)
 {
-	struct excess first = excess(table, before, k, level), second, whole;
+	struct excess second, whole;
 
 	if (!(first.deviations >= STRAY_DEVIATIONS))
 		return false;
@@ -99,8 +99,10 @@ static bool is_undone_at_a_level(const struct bpv_stage_table *table, int before
 		high = fmaxf(high, seen->smooth[j]);
 	}
 	for (int i = 0; i < LEVELS; i++) {
-		if (is_undone(table, before, k, table->good->stages->count,
-			      low + (high - low) * (i + 0.5f) / LEVELS))
+		float level = low + (high - low) * (i + 0.5f) / LEVELS;
+
+		if (is_undone(table, excess(table, before, k, level), before, k,
+			      table->good->stages->count, level))
 			return true;
 	}
 	return false;
@@ -116,7 +118,7 @@ bool bpv_is_stray(const struct bpv_stage_table *table, int before, int k)
 	for (int after = k + 1; after <= table->good->stages->count && asked < WITNESSES; after++) {
 		if (isnan(bpv_time_of(table->good->stages, table->seen, after)))
 			continue;
-		if (is_undone(table, before, k, after, NAN))
+		if (is_undone(table, lag, before, k, after, NAN))
 			return true;
 		asked++;
 	}

@@ -27,6 +27,7 @@ struct bpv_stage_row {
 	int witnesses; /* the same, unless the mode has too few to show that its stage is theirs */
 	float usual; /* its duration */
 	float prior; /* the deviation that its neighbours suggest for that */
+	struct bpv_prediction duration; /* with that prior */
 	float longer, shorter; /* allowances for stalls */
 	float waited, polled; /* and for a wait that runs on, or takes a poll fewer */
 	float wait_level, poll_level; /* at which it does so */
