@@ -27,14 +27,16 @@ struct candidate {
 static float rough_gain(const struct bpv_stages *stages, const struct bpv_trace *trace)
 {
 	const struct bpv_observation *good = stages->boots;
-	int count = MIN(trace->blocks, good->blocks), taken = 0;
+	int count = MIN(trace->blocks, good->blocks), most_taken = stages->scale.blocks / 4 + 1,
+	    taken = 0;
 	float ratios[BPV_MAX_BLOCKS] = { 0 }, gain = 1, most = 0;
 
-	for (int j = 0; j < count && taken <= stages->scale.blocks / 4; j++) {
+	for (int j = 0; j < count && taken < most_taken; j++) {
 		ratios[taken] = trace->means[j] / good->levels[j];
 		taken += isfinite(ratios[taken]);
 	}
-	for (int start = taken; start > taken / GAIN_STARTS; start /= 2) {
+	for (int start = taken; start && start > MIN(taken - 1, most_taken / GAIN_STARTS);
+	     start /= 2) {
 		float median = bpv_median(ratios, start), near = 0;
 
 		for (int j = 0; j < taken; j++) {

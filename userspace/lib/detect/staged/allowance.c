@@ -5,7 +5,6 @@
  */
 #include "detect/staged/table.h"
 
-#define LEVEL_TRIES 16
 #define MEAN_SHIFTS 3
 
 static float wait_spread(const struct bpv_stage_table *table)
@@ -78,31 +77,31 @@ static void allow_for_wait(const struct bpv_stage_table *table, struct bpv_stage
 {
 	int judged = table->good->count, from = 0, to = 0;
 	float least = bpv_tuning.least_stage * table->good->stages->scale.blocks;
-	float tried = NAN, gained = 0, saved = 0;
+	float tried = NAN;
 
 	bpv_row_blocks(table, row, judged, 0, &from, &to);
-	for (int j = from; j < to; j += MAX((to - from) / LEVEL_TRIES, 2)) {
+	for (int j = from; j < to; j += (to - from) / BPV_MAX_WAITS + 1) {
 		float level = common_level(table, row, judged, table->seen->smooth[j]);
-		float usual, found;
+		struct bpv_wait *wait = &row->waits[row->wait_count];
+		float usual, found, allowance;
 
 		if (!(level <= bpv_highest_wait(table)) ||
 		    fabsf(level - tried) < table->level_margin / 4)
 			continue;
-		tried = level;
+		wait->level = tried = level;
 		usual = usual_dwell(table, row, level);
 		found = dwell(table, row, judged, level);
-		if (found - usual > gained && usual >= MIN(least, row->usual / 2)) {
-			gained = found - usual;
-			row->wait_level = level;
-		} else if (found < usual && level < 1 &&
-			   usual - found <= bpv_tuning.poll_share * usual &&
-			   bpv_duration_deviation(found, usual) > saved) {
-			saved = bpv_duration_deviation(found, usual);
-			row->poll_level = level;
-		}
+		allowance =
+			MIN(bpv_tuning.wait_margin * bpv_duration_deviation(found, usual), longest);
+		if (found > usual && usual >= MIN(least, row->usual / 2))
+			wait->waited = allowance;
+		else if (found < usual && level < 1 &&
+			 usual - found <= bpv_tuning.poll_share * usual)
+			wait->polled = allowance;
+		row->waited = MAX(row->waited, wait->waited);
+		row->polled = MAX(row->polled, wait->polled);
+		row->wait_count++;
 	}
-	row->waited = MIN(bpv_tuning.wait_margin * gained, longest);
-	row->polled = MIN(bpv_tuning.wait_margin * saved, longest);
 }
 
 static int blocks_below(const struct bpv_stage_table *table, const struct bpv_stage_row *row,

@@ -137,17 +137,26 @@ static float allowance_for(const struct histograms *counts, const struct bpv_dif
 	const struct bpv_stage_table *table = counts->table;
 	const struct bpv_stage_row *row = counts->row;
 	bool more = test->found > test->usual;
-	float allowance = 0, spread = bpv_tuning.wait_spread * row->margin;
-	/* A long stage's bands weigh more, and must not make an alarm of a wait. */
-	float waited = bpv_tuning.wait_margin * row->waited;
-
 	/* The last stage has a fixed length, so a wait takes its time from the idling at its end. */
-	if (counts->last && !table->open && holds(test, table->idle, bpv_tuning.settled_level))
-		allowance = MAX(row->longer, more ? MAX(row->waited, row->polled) : waited);
+	bool idles =
+		counts->last && !table->open && holds(test, table->idle, bpv_tuning.settled_level);
+	float allowance = 0, waited = 0, polled = 0;
+
+	for (const struct bpv_wait *wait = row->waits; wait < row->waits + row->wait_count;
+	     wait++) {
+		if (!idles && !holds(test, wait->level, bpv_tuning.wait_spread * row->margin))
+			continue;
+		waited = MAX(waited, wait->waited);
+		polled = MAX(polled, wait->polled);
+	}
+	/* A long stage's bands weigh more, and must not make an alarm of a wait. */
+	if (idles)
+		allowance = MAX(row->longer,
+				more ? MAX(waited, polled) : bpv_tuning.wait_margin * waited);
 	else if (more && 2 * test->usual >= table->band_floor)
-		allowance = MAX(row->longer, holds(test, row->wait_level, spread) ? waited : 0);
-	else if (!more && holds(test, row->poll_level, spread))
-		allowance = MIN(row->polled, test->usual);
+		allowance = MAX(row->longer, bpv_tuning.wait_margin * waited);
+	else if (!more)
+		allowance = MIN(polled, test->usual);
 	if (counts->last && more && test->band[1] > table->idle)
 		allowance = hypotf(allowance, row->burst);
 	return hypotf(allowance, table->band_floor) +

@@ -47,11 +47,16 @@ static struct excess excess(const struct bpv_stage_table *table, int from, int t
 
 bool bpv_keeps_pace(const struct bpv_stage_table *table, int before, int k)
 {
+	const struct bpv_observation *seen = table->seen;
 	struct excess lag = excess(table, before, k, NAN);
 	int later = 0;
 
+	/* If the boot is ahead, this may be a later landmark, which the chain has yet to look for. */
+	if (seen->blocks - seen->times[k] <
+	    bpv_open_lead(&table->good->stages->scale, seen->blocks) / 2)
+		return false;
 	for (int after = k + 1; after < table->good->stages->count; after++)
-		later += !isnan(table->seen->times[after]);
+		later += !isnan(seen->times[after]);
 	/* A boot that has fallen behind shows the landmarks that it seems to have left out. */
 	if (k > before + 1 && later < WITNESSES - 1)
 		return false;

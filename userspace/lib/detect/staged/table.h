@@ -18,6 +18,15 @@ struct bpv_reference {
 	bool same_unit; /* it gets no late allowance of a type */
 };
 
+/* A stage's waits are looked for at so many places. */
+#define BPV_MAX_WAITS 16
+
+/* The allowances for a wait that runs on, or takes a poll fewer. */
+struct bpv_wait {
+	float level;
+	float waited, polled;
+};
+
 /* The columns have each good boot, and then the judged one. */
 struct bpv_stage_row {
 	int landmark; /* at its start */
@@ -29,8 +38,9 @@ struct bpv_stage_row {
 	float prior; /* the deviation that its neighbours suggest for that */
 	struct bpv_prediction duration; /* with that prior */
 	float longer, shorter; /* allowances for stalls */
-	float waited, polled; /* and for a wait that runs on, or takes a poll fewer */
-	float wait_level, poll_level; /* at which it does so */
+	struct bpv_wait waits[BPV_MAX_WAITS];
+	int wait_count;
+	float waited, polled; /* the largest of those */
 	float impulses; /* how far taking those out may have moved the judged level */
 	float level_allowance;
 	float margin; /* how far a block's level may lie from that of the same code in a good boot */
