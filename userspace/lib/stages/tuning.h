@@ -39,7 +39,7 @@
 	X(match_ratio,       4,     "the largest mismatch that noise explains, over the usual one") \
 	X(match_floor,       0.08,  "the least limit on a mismatch, over that of a flat line") \
 	X(timing_confidence, 30,    "a place fits about as well within so many noise variances") \
-	X(stray_share,       0.25,  "a landmark is astray if the next leaves this share of its lag") \
+	X(landmark_doubt,    0.55,  "the score of the chance that one is a look-alike") \
 	X(clock_deviation,   0.002, "of a clock's rate from that in training") \
 	/* Limits */ \
 	X(false_alarms,      0.0005, "the chance that a good boot fails any test") \
@@ -51,7 +51,7 @@
 	X(borrow_duration,   0.2,   "another mode has the same stage if it is this near in length") \
 	X(timing_floor,      2,     "the least limit on a duration, in points") \
 	X(level_floor,       0.014, "levels this near are alike: in limits, bands, loads and the gain") \
-	X(band_deviations,   2,     "the margin around a band, in deviations of a stage's level") \
+	X(band_deviations,   2.5,   "the margin around a band, in deviations of a stage's level") \
 	X(band_lamp,         0.85,  "and at least, over the swing of a lamp that blinks") \
 	X(occupancy_floor,   5.3,   "the least limit on the time in a band, in blocks") \
 	X(band_stage,        0.05,  "a longer stage's bands give more evidence") \
@@ -75,9 +75,9 @@
 	X(wait_jitter,       0.0014, "and the jitter that must have built up by then") \
 	X(wait_share,        0.08,  "the longest that a wait runs over") \
 	X(least_stage,       0.012, "the shortest wait, or stage that a warm boot leaves out") \
-	X(wait_level,        1.25,  "a wait draws at most this over the idle device, or the usual") \
+	X(wait_level,        1.4,   "a wait draws at most this over the idle device, or the usual") \
 	X(wait_margin,       1.7,   "an allowance, over what the time gained or lost explains") \
-	X(wait_spread,       1.5,   "how far a wait's level strays, over the margin around a band") \
+	X(wait_spread,       0.04,  "how far a wait's level strays") \
 	X(poll_share,        0.39,  "the most of a wait that a poll fewer saves") \
 	X(idle_level,        0.75,  "a wait below this needs no jitter before it") \
 	X(stall_growth,      12,    "a stall in any stage, over the jitter that has built up") \

@@ -9,7 +9,7 @@
 
 static float wait_spread(const struct bpv_stage_table *table)
 {
-	return bpv_tuning.wait_spread * table->level_margin;
+	return MAX(bpv_tuning.wait_spread, table->level_margin);
 }
 
 /* That @column's commonest level near @level, by mean shift. NaN if it is brief. */

@@ -33,8 +33,11 @@ struct bpv_difference bpv_run_test(const struct bpv_stage_table *table, enum bpv
 {
 	int judged = table->good->count;
 
-	return (struct bpv_difference){ test, .from = table->rows[first].from[judged],
-					.to = table->rows[last].to[judged] };
+	return (struct bpv_difference){
+		test, .from = table->rows[first].from[judged], .to = table->rows[last].to[judged],
+		.landmarks = { table->rows[first].landmark,
+			       last + 1 < table->count ? table->rows[last + 1].landmark : 0 }
+	};
 }
 
 float bpv_timing_error(const struct bpv_stage_table *table, int first, int last)
@@ -249,8 +252,8 @@ static float hang_score(const struct bpv_reference *good, const struct bpv_obser
  * A release changes several stages a little. So the evidence beyond chance is added over the best
  * set of runs that lie apart.
  */
-void bpv_compare(const struct bpv_reference *good, const struct bpv_observation *seen, bool open,
-		 float slack, struct bpv_comparison *comparison)
+static void weigh(const struct bpv_reference *good, const struct bpv_observation *seen, bool open,
+		  float slack, int doubted, struct bpv_comparison *comparison)
 {
 	g_autofree struct run *runs = NULL;
 	g_autofree struct sums *sums = NULL;
@@ -258,7 +261,7 @@ void bpv_compare(const struct bpv_reference *good, const struct bpv_observation 
 	float evidence = 0, chance;
 	int lost = 0;
 
-	bpv_stage_table_init(&table, good, seen, open, slack);
+	bpv_stage_table_init(&table, good, seen, open, slack, doubted);
 	chance = logf(good->stages->count); /* what the best of so many stages shows by chance */
 	sums = sum_rows(&table);
 	runs = g_new0(struct run, table.count + 1);
@@ -286,4 +289,30 @@ void bpv_compare(const struct bpv_reference *good, const struct bpv_observation 
 	comparison->score = MAX(evidence / table.rule.bar, comparison->gross_score);
 	list_differences(&table, runs, chance, comparison);
 	bpv_test_early_load(&table, comparison);
+}
+
+/*
+ * A landmark may be a look-alike: another turn of a loop, a burst, or a service out of its order.
+ * That is rare, but less so than what the limits allow. So evidence that rests on one landmark alone
+ * counts only as much as that chance.
+ */
+void bpv_compare(const struct bpv_reference *good, const struct bpv_observation *seen, bool open,
+		 float slack, struct bpv_comparison *comparison)
+{
+	struct bpv_difference strongest = { 0 };
+
+	weigh(good, seen, open, slack, 0, comparison);
+	for (int i = 0; i < comparison->count; i++)
+		strongest = stronger(strongest, comparison->differences[i]);
+	for (int end = 0; end < 2; end++) {
+		float least = MAX(bpv_tuning.landmark_doubt, comparison->gross_score);
+		struct bpv_comparison without;
+
+		if (!strongest.landmarks[end] || comparison->score <= least ||
+		    comparison->gross_score > 1)
+			continue;
+		weigh(good, seen, open, slack, strongest.landmarks[end], &without);
+		comparison->score =
+			CLAMP(without.score + bpv_tuning.landmark_doubt, least, comparison->score);
+	}
 }

@@ -17,6 +17,7 @@ enum bpv_test {
 struct bpv_difference {
 	enum bpv_test test;
 	float from, to; /* in the boot's blocks */
+	int landmarks[2]; /* that bound its stages; 0 for the edge, and for the window's end */
 	float evidence;
 	float usual, found; /* a duration or a level */
 	float band[2]; /* from and to, for occupancy */

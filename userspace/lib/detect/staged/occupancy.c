@@ -144,7 +144,7 @@ static float allowance_for(const struct histograms *counts, const struct bpv_dif
 
 	for (const struct bpv_wait *wait = row->waits; wait < row->waits + row->wait_count;
 	     wait++) {
-		if (!idles && !holds(test, wait->level, bpv_tuning.wait_spread * row->margin))
+		if (!idles && !holds(test, wait->level, row->margin))
 			continue;
 		waited = MAX(waited, wait->waited);
 		polled = MAX(polled, wait->polled);

@@ -112,7 +112,7 @@ static float mean_level(const struct bpv_stage_table *table, const struct bpv_st
 	return sum;
 }
 
-static void fill_rows(struct bpv_stage_table *table)
+static void fill_rows(struct bpv_stage_table *table, int doubted)
 {
 	const struct bpv_reference *good = table->good;
 	float durations[BPV_MAX_BOOTS];
@@ -124,7 +124,7 @@ static void fill_rows(struct bpv_stage_table *table)
 		for (int b = 0; b <= good->count; b++)
 			row->from[b] = bpv_column_boot(table, b)->times[k];
 		if (isnan(row->from[good->count]) || isnan(bpv_mean(row->from, good->own)) ||
-		    (k && !table->open && bpv_is_stray(table, row[-1].landmark, k)))
+		    (k && k == doubted))
 			continue;
 		if (k && table->open && !bpv_keeps_pace(table, row[-1].landmark, k))
 			break;
@@ -156,7 +156,7 @@ static void fill_rows(struct bpv_stage_table *table)
 }
 
 void bpv_stage_table_init(struct bpv_stage_table *table, const struct bpv_reference *good,
-			  const struct bpv_observation *seen, bool open, float slack)
+			  const struct bpv_observation *seen, bool open, float slack, int doubted)
 {
 	*table = (struct bpv_stage_table){ good, seen, .open = open };
 	table->timing_allowance = bpv_tuning.timing_floor / good->stages->scale.per_block + slack;
@@ -171,7 +171,7 @@ void bpv_stage_table_init(struct bpv_stage_table *table, const struct bpv_refere
 	/* A type has its own allowances for the end of a boot. */
 	if (bpv_may_wait(&good->stages->scale) && !good->stages->type)
 		table->ordered = bpv_landmarks_in_order(good->stages, good->boots[0], seen, open);
-	fill_rows(table);
+	fill_rows(table, doubted);
 	bpv_set_priors(table);
 	bpv_allow_for_units(table);
 	bpv_measure_rest(table);

@@ -72,9 +72,9 @@ struct bpv_stage_table {
 	float clock; /* the boot's durations over the good ones' */
 };
 
-/* @slack is the error that a slower sensor adds to a duration. */
+/* @slack is the error that a slower sensor adds to a duration. A @doubted landmark bounds no stage. */
 void bpv_stage_table_init(struct bpv_stage_table *table, const struct bpv_reference *good,
-			  const struct bpv_observation *seen, bool open, float slack);
+			  const struct bpv_observation *seen, bool open, float slack, int doubted);
 void bpv_stage_table_clear(struct bpv_stage_table *table);
 
 typedef struct bpv_stage_table bpv_stage_table;
@@ -102,12 +102,9 @@ static inline bool bpv_may_wait(const struct bpv_scale *scale)
 bool bpv_row_blocks(const struct bpv_stage_table *table, const struct bpv_stage_row *row,
 		    int column, int trim, int *from, int *to);
 
-/* Whether the change of lag from landmark @before to @k is undone by what follows. */
-bool bpv_is_stray(const struct bpv_stage_table *table, int before, int k);
-
 /*
- * Whether there is no such change. An open boot has no end to bear one out, and its last landmarks
- * may be look-alikes of later ones, so it is followed only that far.
+ * Whether the lag stays the same from landmark @before to @k. An open boot has no end to bear out a
+ * change, and its last landmarks may be look-alikes of later ones, so it is followed only that far.
  */
 bool bpv_keeps_pace(const struct bpv_stage_table *table, int before, int k);
 
