@@ -555,6 +555,9 @@ static void passes_the_good_boots_of_awkward_devices(void **state)
 		{ "demo", 94156, false, "no burst in the windows of its training" },
 		{ "server", 94301, false, "a service that looks like its last landmark" },
 		{ "switch", 94168, false, "a faint landmark before those that are dropped" },
+		{ "demo", 100195, false, "a burst whose two edges pass for landmarks" },
+		{ "switch", 100323, true,
+		  "training boots that share an order of services by chance" },
 	};
 	int noisy = 0;
 

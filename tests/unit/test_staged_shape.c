@@ -268,6 +268,38 @@ static void keeps_the_landmarks_of_a_mode_that_parts_early(void **state)
 	}
 }
 
+/* They take no more time, and the time at each level stays the same. */
+static void catches_two_stages_that_change_places(void **state)
+{
+	struct firmware good = with_check(0, false), changed = good;
+
+	changed.stages[5] = good.stages[7];
+	changed.stages[7] = good.stages[5];
+	*state = learn(&board, good.stages);
+	assert_int_equal(count_anomalous(*state, &changed), TRIED_BOOTS);
+}
+
+/* A ramp leaves no landmark between them. */
+static struct firmware two_waits(double first_s, double second_s)
+{
+	struct firmware firmware = opening();
+
+	append(&firmware, first_s, 0.65);
+	for (int step = 1; step < RAMP_STEPS; step++)
+		append(&firmware, 0.1, 0.65 + 0.3 * step / RAMP_STEPS);
+	append(&firmware, second_s, 0.95);
+	append(&firmware, 3, 1.4);
+	return firmware;
+}
+
+static void allows_for_each_wait_of_a_stage(void **state)
+{
+	struct firmware longer = two_waits(3, 2.3);
+
+	*state = learn(&board, two_waits(2, 2).stages);
+	assert_int_equal(count_anomalous(*state, &longer), 0);
+}
+
 static struct firmware unit(double stage_s, double loop_s, double load)
 {
 	struct firmware firmware = opening();
@@ -306,7 +338,8 @@ static void alarms_early_by_a_type_too(void **state)
 	assert_non_null(*state);
 	changed.stages[4].level *= 1.2;
 	boot = play(&board, changed.stages, TRAINING_BOOTS);
-	assert_in_range(bpv_decided_s(*state, boot), 7, 8);
+	/* Another unit may draw that much in the stage before, so only the next step tells. */
+	assert_in_range(bpv_decided_s(*state, boot), 7, 10);
 }
 
 int main(void)
@@ -325,6 +358,8 @@ int main(void)
 		cmocka_unit_test_teardown(catches_a_pulse_although_the_good_boots_have_holes,
 					  forget),
 		cmocka_unit_test_teardown(keeps_the_landmarks_of_a_mode_that_parts_early, forget),
+		cmocka_unit_test_teardown(catches_two_stages_that_change_places, forget),
+		cmocka_unit_test_teardown(allows_for_each_wait_of_a_stage, forget),
 		cmocka_unit_test_teardown(lets_a_unit_differ_in_all_of_a_long_last_stage, forget),
 		cmocka_unit_test_teardown(alarms_early_by_a_type_too, forget),
 	};

@@ -48,14 +48,13 @@ int bpv_still_from(const struct bpv_observation *seen, const struct bpv_scale *s
 void bpv_observation_smooth(struct bpv_observation *seen, const struct bpv_stages *stages)
 {
 	int width = MAX(lroundf(bpv_tuning.median_share * stages->scale.blocks), 3) | 1;
-	g_autofree float *trimmed = g_new(float, seen->blocks);
 	int end = window_end(seen, stages);
 
 	seen->smooth = g_renew(float, seen->smooth, seen->blocks);
-	bpv_running_median(seen->levels, seen->blocks, width, seen->smooth, trimmed);
-	seen->bins = g_renew(guint16, seen->bins, seen->blocks);
+	seen->logs = g_renew(float, seen->logs, seen->blocks);
+	bpv_running_median(seen->levels, seen->blocks, width, seen->smooth, seen->logs);
 	for (int j = 0; j < seen->blocks; j++)
-		seen->bins[j] = bpv_bin_of(trimmed[j]);
+		seen->logs[j] = bpv_log_level(seen->logs[j]);
 	seen->idle = final_level(seen, &stages->scale, end);
 	seen->settles = settles_at(seen, &stages->scale, end);
 }
@@ -65,5 +64,5 @@ void bpv_observation_clear(struct bpv_observation *seen)
 	g_clear_pointer(&seen->times, g_free);
 	g_clear_pointer(&seen->levels, g_free);
 	g_clear_pointer(&seen->smooth, g_free);
-	g_clear_pointer(&seen->bins, g_free);
+	g_clear_pointer(&seen->logs, g_free);
 }

@@ -81,12 +81,12 @@ int bpv_ordered_landmarks(const struct bpv_stages *stages, const struct bpv_obse
 }
 
 int bpv_landmarks_in_order(const struct bpv_stages *stages, const struct bpv_observation *good,
-			   const struct bpv_observation *seen, bool open)
+			   const struct bpv_observation *seen)
 {
 	int early = stages->early, k = early - 1;
 	float lengths[2];
 
-	if (open || early == stages->count)
+	if (early == stages->count)
 		return early;
 	while (k && isnan(seen->times[k]))
 		k--;

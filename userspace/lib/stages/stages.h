@@ -9,13 +9,10 @@
 /* Fewer boots cannot show by themselves that a step always comes, or that a level never does. */
 #define BPV_LEAST_WITNESSES 5
 
-/* A bin is 0.5% of the usual draw wide at that draw, and the last is at twelve times it. */
-#define BPV_BINS 1024
-#define BPV_BINS_PER_LOG 400
-
-static inline int bpv_bin_of(float level)
+/* Bands of levels widen with the level, and end at twelve times the usual draw. */
+static inline float bpv_log_level(float level)
 {
-	return MIN(BPV_BINS_PER_LOG * logf(1 + fmaxf(level, 0)), BPV_BINS - 1);
+	return logf(1 + (level > 0 ? MIN(level, 12) : 0));
 }
 
 /* What one boot showed. Times are in blocks. */
@@ -25,7 +22,7 @@ struct bpv_observation {
 	int blocks;
 	float *levels; /* of each block in the boot's own time, without its gain and offset */
 	float *smooth; /* their running median */
-	guint16 *bins; /* their trimmed mean, on a logarithmic scale */
+	float *logs; /* bpv_log_level() of their trimmed mean */
 	float dissent; /* in training: its lost_score if the landmarks of most boots had been kept */
 	float idle; /* the level after the window */
 	int settles; /* the end of the last lasting stretch that is away from that */
@@ -89,9 +86,9 @@ int bpv_before_services(const struct bpv_stages *stages, const struct bpv_observ
 int bpv_ordered_landmarks(const struct bpv_stages *stages, const struct bpv_observation *boots,
 			  int count);
 
-/* The same for @seen, in which they may race for the first time. An @open boot is taken to do so. */
+/* The same for @seen, in which they may race for the first time. */
 int bpv_landmarks_in_order(const struct bpv_stages *stages, const struct bpv_observation *good,
-			   const struct bpv_observation *seen, bool open);
+			   const struct bpv_observation *seen);
 
 /* Sets what is derived from the levels. */
 void bpv_observation_smooth(struct bpv_observation *seen, const struct bpv_stages *stages);

@@ -33,30 +33,29 @@
 	X(search_share,      0.35,  "how early or late a landmark is looked for") \
 	X(search_level,      0.06,  "how far its level may be off") \
 	X(search_ratio,      0.6,   "a candidate's largest mismatch, over that of a flat line") \
-	X(lag_cost,          0.036, "a large change of lag costs a chain a match of this contrast") \
+	X(lag_cost,          0.028, "a large change of lag costs a chain a match of this contrast") \
 	X(lag_scale,         0.1,   "a change by this share of the stage costs half of that") \
 	X(shrink_cost,       0.009, "what a stage that shrinks to half costs besides") \
 	X(match_ratio,       4,     "the largest mismatch that noise explains, over the usual one") \
 	X(match_floor,       0.08,  "the least limit on a mismatch, over that of a flat line") \
 	X(timing_confidence, 30,    "a place fits about as well within so many noise variances") \
-	X(landmark_doubt,    0.55,  "the score of the chance that one is a look-alike") \
+	X(landmark_doubt,    0.35,  "the least score of the chance that one is a look-alike") \
 	X(clock_deviation,   0.002, "of a clock's rate from that in training") \
 	/* Limits */ \
 	X(false_alarms,      0.0005, "the chance that a good boot fails any test") \
-	X(prior_freedom,     5,     "the boots that the neighbouring stages count as") \
+	X(prior_freedom,     6,     "the boots that the neighbouring stages count as") \
 	X(hardware_jitter,   0.00018, "a stage's jitter beyond this has long tails") \
 	X(tail_variance,     2.4,   "and its variance counts so many times") \
 	X(run_prior,         0.4,   "the prior for a run, over the largest of its stages'") \
 	X(free_share,        0.18,  "the part of an allowance in which a deviation is no evidence") \
 	X(borrow_duration,   0.2,   "another mode has the same stage if it is this near in length") \
 	X(timing_floor,      2,     "the least limit on a duration, in points") \
-	X(level_floor,       0.014, "levels this near are alike: in limits, bands, loads and the gain") \
-	X(band_deviations,   2.5,   "the margin around a band, in deviations of a stage's level") \
+	X(level_floor,       0.012, "levels this near are alike: in limits, bands, loads and the gain") \
+	X(band_deviations,   2.8,   "the margin around a band, in deviations of a stage's level") \
 	X(band_lamp,         0.85,  "and at least, over the swing of a lamp that blinks") \
 	X(occupancy_floor,   5.3,   "the least limit on the time in a band, in blocks") \
 	X(band_stage,        0.05,  "a longer stage's bands give more evidence") \
 	X(band_exponent,     0.3,   "by this power of its length") \
-	X(log_floor,         8,     "the blocks that are added before a duration's logarithm") \
 	X(run_apart,         0.04,  "runs this far apart are independent") \
 	X(lost_evidence,     1.8,   "what each landmark that a stage lacks adds") \
 	X(lost_share,        0.3,   "the share of the landmarks that a good boot may lack") \
@@ -77,10 +76,10 @@
 	X(least_stage,       0.012, "the shortest wait, or stage that a warm boot leaves out") \
 	X(wait_level,        1.4,   "a wait draws at most this over the idle device, or the usual") \
 	X(wait_margin,       1.7,   "an allowance, over what the time gained or lost explains") \
-	X(wait_spread,       0.04,  "how far a wait's level strays") \
+	X(wait_spread,       0.02,  "how far a wait's level strays") \
 	X(poll_share,        0.39,  "the most of a wait that a poll fewer saves") \
 	X(idle_level,        0.75,  "a wait below this needs no jitter before it") \
-	X(stall_growth,      12,    "a stall in any stage, over the jitter that has built up") \
+	X(stall_growth,      14,    "a stall in any stage, over the jitter that has built up") \
 	X(stall_share,       0.004, "and at most") \
 	X(stall_saving,      0.35,  "the share of that by which a stage may be shorter") \
 	X(stall_s,           0.1,   "the longest stall that is seen at the idle level") \

@@ -9,7 +9,7 @@
 
 static float wait_spread(const struct bpv_stage_table *table)
 {
-	return MAX(bpv_tuning.wait_spread, table->level_margin);
+	return MAX(bpv_tuning.wait_spread + table->good->stages->lamp / 2, table->level_margin);
 }
 
 /* That @column's commonest level near @level, by mean shift. NaN if it is brief. */
@@ -91,8 +91,7 @@ static void allow_for_wait(const struct bpv_stage_table *table, struct bpv_stage
 		wait->level = tried = level;
 		usual = usual_dwell(table, row, level);
 		found = dwell(table, row, judged, level);
-		allowance =
-			MIN(bpv_tuning.wait_margin * bpv_duration_deviation(found, usual), longest);
+		allowance = MIN(bpv_tuning.wait_margin * fabsf(found - usual), longest);
 		if (found > usual && usual >= MIN(least, row->usual / 2))
 			wait->waited = allowance;
 		else if (found < usual && level < 1 &&
@@ -148,17 +147,6 @@ static void measure_jitter(const struct bpv_stage_table *table, float *jitters)
 	}
 }
 
-/* A wait leaves the landmarks around it as they are, though noise may hide a faint one. */
-static bool keeps_its_landmarks(const struct bpv_stages *stages, const struct bpv_stage_row *row)
-{
-	for (int k = row->landmark + 1; k < row[1].landmark; k++) {
-		if (bpv_contrast(&stages->scale, &stages->landmarks[k]) >
-		    bpv_square(bpv_tuning.settled_level))
-			return false;
-	}
-	return true;
-}
-
 /*
  * Waits come late, and after other dealings with hardware. So the allowances grow with the jitter
  * that has built up by then, and a boot that has been exact so far gets none unless it idles.
@@ -194,7 +182,8 @@ static void allow(const struct bpv_stage_table *table, struct bpv_stage_row *row
 		row->skips = true;
 		row->shorter = INFINITY;
 	} else if (wait > stall &&
-		   (last || (fabsf(gained) > stall / 2 && keeps_its_landmarks(stages, row)))) {
+		   (last || (fabsf(gained) > stall / 2 && bpv_keeps_its_landmarks(stages, row)))) {
+		/* A wait leaves the landmarks around it as they are. */
 		allow_for_wait(table, row, wait);
 	}
 	row->longer = MAX(stall, row->stalled);

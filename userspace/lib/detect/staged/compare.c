@@ -81,10 +81,8 @@ static struct bpv_difference test_duration(const struct bpv_stage_table *table, 
 	}
 	allowance = hypotf(allowance, bpv_timing_error(table, first, last)) +
 		    (first ? 0 : bpv_edge_allowance(table));
-	test.evidence = bpv_evidence(
-		&table->rule, &good,
-		bpv_duration_deviation(bpv_towards(test.found, test.usual, stretch), test.usual),
-		allowance);
+	test.evidence = bpv_evidence(&table->rule, &good,
+				     bpv_beyond(test.found - test.usual, stretch), allowance);
 	return test;
 }
 
@@ -105,9 +103,9 @@ static struct bpv_difference test_level(const struct bpv_stage_table *table,
 	test.usual = good.mean;
 	test.found = levels[table->good->count];
 	units = (sqrtf(to->rails - from->rails) + to->load - from->load) / weight;
-	test.evidence = bpv_evidence(&table->rule, &good,
-				     bpv_towards(test.found, test.usual, units) - test.usual,
-				     (to->allowance - from->allowance) / weight);
+	test.evidence =
+		bpv_evidence(&table->rule, &good, bpv_beyond(test.found - test.usual, units),
+			     (to->allowance - from->allowance) / weight);
 	return test;
 }
 
@@ -253,7 +251,7 @@ static float hang_score(const struct bpv_reference *good, const struct bpv_obser
  * set of runs that lie apart.
  */
 static void weigh(const struct bpv_reference *good, const struct bpv_observation *seen, bool open,
-		  float slack, int doubted, struct bpv_comparison *comparison)
+		  float slack, struct bpv_doubt doubt, struct bpv_comparison *comparison)
 {
 	g_autofree struct run *runs = NULL;
 	g_autofree struct sums *sums = NULL;
@@ -261,7 +259,7 @@ static void weigh(const struct bpv_reference *good, const struct bpv_observation
 	float evidence = 0, chance;
 	int lost = 0;
 
-	bpv_stage_table_init(&table, good, seen, open, slack, doubted);
+	bpv_stage_table_init(&table, good, seen, open, slack, doubt);
 	chance = logf(good->stages->count); /* what the best of so many stages shows by chance */
 	sums = sum_rows(&table);
 	runs = g_new0(struct run, table.count + 1);
@@ -293,26 +291,29 @@ static void weigh(const struct bpv_reference *good, const struct bpv_observation
 
 /*
  * A landmark may be a look-alike: another turn of a loop, a burst, or a service out of its order.
- * That is rare, but less so than what the limits allow. So evidence that rests on one landmark alone
- * counts only as much as that chance.
+ * That is rare, but less so than what the limits allow. So evidence that rests on it alone counts only
+ * as much as that chance. An open boot has no end to tell by, and is followed only while it keeps pace.
  */
 void bpv_compare(const struct bpv_reference *good, const struct bpv_observation *seen, bool open,
 		 float slack, struct bpv_comparison *comparison)
 {
 	struct bpv_difference strongest = { 0 };
 
-	weigh(good, seen, open, slack, 0, comparison);
+	weigh(good, seen, open, slack, (struct bpv_doubt){ 0 }, comparison);
 	for (int i = 0; i < comparison->count; i++)
 		strongest = stronger(strongest, comparison->differences[i]);
-	for (int end = 0; end < 2; end++) {
-		float least = MAX(bpv_tuning.landmark_doubt, comparison->gross_score);
+	for (int end = 0; end < 2 && !open; end++) {
 		struct bpv_comparison without;
+		struct bpv_doubt doubt;
+		float least;
 
-		if (!strongest.landmarks[end] || comparison->score <= least ||
-		    comparison->gross_score > 1)
+		if (!strongest.landmarks[end])
 			continue;
-		weigh(good, seen, open, slack, strongest.landmarks[end], &without);
-		comparison->score =
-			CLAMP(without.score + bpv_tuning.landmark_doubt, least, comparison->score);
+		doubt = bpv_doubt(good, seen, strongest.landmarks[end]);
+		least = MAX(doubt.score, comparison->gross_score);
+		if (least >= MIN(comparison->score, 1))
+			continue;
+		weigh(good, seen, open, slack, doubt, &without);
+		comparison->score = CLAMP(without.score + doubt.score, least, comparison->score);
 	}
 }

@@ -190,6 +190,8 @@ static int search_forward(const struct bpv_stages *stages, struct ranked *order)
 			good.boots[b] = &stages->boots[order[b].boot];
 		good.count -= own - joined;
 		good.own = joined;
+		/* Or the first few would make a mode of the order that they happen to share. */
+		good.may_race = true;
 		for (int b = joined; b < own; b++) {
 			struct bpv_trial trial;
 

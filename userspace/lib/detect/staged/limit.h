@@ -53,19 +53,10 @@ float bpv_limit(const struct bpv_rule *rule, const struct bpv_prediction *good, 
 float bpv_evidence(const struct bpv_rule *rule, const struct bpv_prediction *good, float deviation,
 		   float allowance);
 
-/* @found, moved towards @usual by as much as units may differ. */
-static inline float bpv_towards(float found, float usual, float by)
+/* What is left of a @deviation beyond the @most by which units may differ. */
+static inline float bpv_beyond(float deviation, float most)
 {
-	return found + CLAMP(usual - found, -by, by);
-}
-
-/* Durations vary by factors, so one that nearly vanishes is further off than its difference says. */
-static inline float bpv_duration_deviation(float found, float usual)
-{
-	float least = bpv_tuning.log_floor;
-
-	return found >= usual ? found - usual :
-				(usual + least) * logf((usual + least) / (found + least));
+	return deviation - CLAMP(deviation, -most, most);
 }
 
 #endif

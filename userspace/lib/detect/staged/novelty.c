@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /*
- * Added code often draws what its stage does elsewhere, so no band shows it. But it takes time, and
- * no good boot has its level at that place.
+ * Added or moved code often draws what its stage does elsewhere, so no band shows it. But it takes time
+ * or hides a landmark, and no good boot has its level at that place.
  */
 #include "core/stats.h"
 #include "detect/staged/compare.h"
@@ -88,8 +88,11 @@ struct bpv_difference bpv_test_novelty(const struct bpv_stage_table *table, int 
 	struct bpv_prediction good;
 
 	/* The last stage has no order, and no end that would show the time gained. */
-	if (index == table->count - 1 || table->open || row->witnesses < BPV_LEAST_WITNESSES ||
-	    added < table->band_floor / 2)
+	if (index == table->count - 1 || table->open || row->witnesses < BPV_LEAST_WITNESSES)
+		return test;
+	if (!bpv_keeps_its_landmarks(table->good->stages, row))
+		added = INFINITY;
+	if (added < table->band_floor / 2)
 		return test;
 	added = fminf(added, find_stretch(table, row, &test));
 	if (added < table->band_floor / 2)

@@ -9,21 +9,39 @@
 /* A change below this share of the floor may be a short burst that the running median has kept. */
 #define LEAST_SHARE 0.75f
 
+/* A level may have drifted by so many bins. No band is narrower. */
+#define MARGIN_BINS 2
+/* Bounds the work where a model has hardly any margin. */
+#define MOST_BINS 512
+/* A band varies least if it ends between the code's levels, so it moves by this part of its width. */
+#define BAND_STEPS 8
+
+/* The time that a boot spends in a stage. */
+struct histogram {
+	int from, to; /* its blocks */
+	float missing; /* those that may be at any level; NaN if it does not show the stage */
+	float *below
+		[2]; /* those in lower bins: without the bursts of an idle device, and with them */
+};
+
 struct histograms {
 	const struct bpv_stage_table *table;
 	const struct bpv_stage_row *row;
 	bool last;
-	int from[BPV_MAX_BOOTS + 1], to[BPV_MAX_BOOTS + 1];
-	int low, high; /* the bins that are used */
-	float margin; /* in bins, for a level that has drifted */
-	int missing[BPV_MAX_BOOTS + 1]; /* blocks that may be at any level; -1 if none is seen */
-	/* The blocks in lower bins: without the bursts of an idle device, and with them. */
-	guint16 (*below)[2][BPV_BINS + 1];
+	int bins;
+	float low, width; /* of the first, as bpv_log_level() */
+	struct histogram columns[BPV_MAX_BOOTS + 1];
+	struct histogram usual; /* the mean of the mode's own boots */
 };
 
-static float level_of(float bin)
+static int bin_of(const struct histograms *counts, float log_level)
 {
-	return expm1f(bin / BPV_BINS_PER_LOG);
+	return CLAMP((int)((log_level - counts->low) / counts->width), 0, counts->bins - 1);
+}
+
+static float level_of(const struct histograms *counts, int bin)
+{
+	return expm1f(counts->low + bin * counts->width);
 }
 
 /* How soon after the start of the last stage a good boot has begun to idle. */
@@ -34,7 +52,7 @@ static int idles_after(const struct histograms *counts)
 	int soonest = G_MAXINT;
 
 	for (int b = 0; b < table->good->own; b++)
-		soonest = MIN(soonest, table->good->boots[b]->settles - counts->from[b]);
+		soonest = MIN(soonest, table->good->boots[b]->settles - counts->columns[b].from);
 	return soonest - lasting / 4;
 }
 
@@ -52,79 +70,93 @@ static int burst_at(const struct bpv_stage_table *table, const struct bpv_observ
 	return to - from <= longest ? to - from : 0;
 }
 
-static void find_range(struct histograms *counts)
+static void choose_bins(struct histograms *counts)
 {
 	const struct bpv_stage_table *table = counts->table;
-	guint16 low = BPV_BINS, high = 0;
+	float low = INFINITY, high = 0;
 
 	for (int b = 0; b <= table->good->count; b++) {
-		const guint16 *bins = bpv_column_boot(table, b)->bins;
+		const float *logs = bpv_column_boot(table, b)->logs;
+		struct histogram *column = &counts->columns[b];
 
-		counts->from[b] = counts->to[b] = 0;
-		counts->missing[b] =
-			bpv_row_blocks(table, counts->row, b, 0, &counts->from[b], &counts->to[b]) -
-			1;
-		for (int j = counts->from[b]; j < counts->to[b]; j++) {
-			low = MIN(low, bins[j]);
-			high = MAX(high, bins[j]);
+		if (!bpv_row_blocks(table, counts->row, b, 0, &column->from, &column->to))
+			column->missing = NAN;
+		for (int j = column->from; j < column->to; j++) {
+			low = MIN(low, logs[j]);
+			high = MAX(high, logs[j]);
 		}
 	}
 	counts->low = MIN(low, high);
-	counts->high = high + 1;
+	counts->width = fmaxf(fminf(counts->row->margin, 1) / 2 / MARGIN_BINS,
+			      (high - counts->low) / MOST_BINS);
+	counts->bins = (high - counts->low) / counts->width + 1;
 }
 
 /* What may be a burst of the idle device counts at its own level or as idling, as suits the boot. */
-static void count_blocks(struct histograms *counts)
+static void count_blocks(struct histograms *counts, float *room)
 {
 	const struct bpv_stage_table *table = counts->table;
 	int idle = counts->last && table->good->stages->restless ? idles_after(counts) : G_MAXINT;
-	int idle_bin = CLAMP(bpv_bin_of(table->idle), counts->low, counts->high - 1);
+	int idle_bin = bin_of(counts, bpv_log_level(table->idle));
 
 	for (int b = 0; b <= table->good->count; b++) {
 		const struct bpv_observation *boot = bpv_column_boot(table, b);
-		guint16 *least = counts->below[b][0], *most = counts->below[b][1];
+		struct histogram *column = &counts->columns[b];
+		float *least = column->below[0] = room + 2 * b * (counts->bins + 1);
+		float *most = column->below[1] = least + counts->bins + 1;
+		int steady[MOST_BINS + 1] = { 0 };
 
-		for (int j = counts->from[b], burst = 0; j < counts->to[b]; j++) {
-			if (!burst && j - counts->from[b] >= idle)
+		for (int j = column->from, burst = 0; j < column->to; j++) {
+			int bin = bin_of(counts, boot->logs[j]);
+
+			if (!burst && j - column->from >= idle)
 				burst = burst_at(table, boot, j);
 			/* A bridged hole may hide a pulse. In a good boot, that doubt would pass one. */
 			if (isnan(boot->smooth[j]) ||
 			    (boot == table->seen && isnan(boot->levels[j]))) {
-				counts->missing[b]++;
-				continue;
+				column->missing++;
+			} else if (burst) {
+				most[bin + 1]++;
+				most[idle_bin + 1]++;
+				burst--;
+			} else {
+				steady[bin]++;
 			}
-			most[boot->bins[j] + 1]++;
-			(burst ? most : least)[(burst ? idle_bin : boot->bins[j]) + 1]++;
-			burst -= burst > 0;
 		}
-		for (int bin = counts->low; bin < counts->high; bin++) {
-			least[bin + 1] += least[bin];
-			most[bin + 1] += most[bin];
+		for (int bin = 0; bin < counts->bins; bin++) {
+			least[bin + 1] = least[bin] + steady[bin];
+			most[bin + 1] += most[bin] + steady[bin];
 		}
 	}
 }
 
-/* The blocks below a @bin that need not be whole. */
-static float count_below(const struct histograms *counts, const guint16 *below, float bin)
+static void average_own(struct histograms *counts, float *room)
 {
-	int whole;
+	struct histogram *usual = &counts->usual;
+	int own = counts->table->good->own, shown = 0;
 
-	bin = CLAMP(bin, counts->low, counts->high);
-	whole = MIN((int)bin, counts->high - 1);
-	return below[whole] + (bin - whole) * (below[whole + 1] - below[whole]);
+	usual->below[0] = room;
+	usual->below[1] = room + counts->bins + 1;
+	for (int b = 0; b < own; b++)
+		shown += !isnan(counts->columns[b].missing);
+	for (const struct histogram *column = counts->columns; column < counts->columns + own;
+	     column++) {
+		usual->missing += fmaxf(column->missing, 0) / shown;
+		for (int i = 0; i < 2 * (counts->bins + 1); i++)
+			room[i] += column->below[0][i] / shown;
+	}
 }
 
 /* The least or the @most that a boot may have spent from the bin @low to @high. */
-static float time_in(const struct histograms *counts, int column, int low, int high, bool most)
+static float time_in(const struct histograms *counts, const struct histogram *column, int low,
+		     int high, bool most)
 {
-	const guint16 *below = counts->below[column][most];
+	const float *below = column->below[most];
 
-	if (counts->missing[column] < 0)
-		return NAN;
-	if (!most)
-		return below[MIN(high, counts->high)] - below[low];
-	return count_below(counts, below, high + counts->margin) -
-	       count_below(counts, below, low - counts->margin) + counts->missing[column];
+	int margin = most * MARGIN_BINS;
+
+	return below[MIN(high + margin, counts->bins)] - below[MAX(low - margin, 0)] +
+	       most * column->missing;
 }
 
 static bool holds(const struct bpv_difference *test, float level, float margin)
@@ -170,24 +202,18 @@ static void test_band(const struct histograms *counts, int low, int high, bool m
 {
 	const struct bpv_reference *reference = counts->table->good;
 	const struct bpv_stage_row *row = counts->row;
-	int shown = 0;
-	float times[BPV_MAX_BOOTS], least = counts->table->band_floor * LEAST_SHARE, sum = 0, share,
-				    variance;
+	float times[BPV_MAX_BOOTS], share, variance;
 	struct bpv_difference test = *worst;
 	struct bpv_prediction good;
 
-	test.found = time_in(counts, reference->count, low, high, !more);
-	if (more && test.found < least)
-		return;
-	for (int b = 0; b < row->boots; b++) {
-		times[b] = time_in(counts, b, low, high, more);
-		sum += b < reference->own && !isnan(times[b]) ? times[b] : 0;
-		shown += b < reference->own && !isnan(times[b]);
-	}
+	test.found = time_in(counts, &counts->columns[reference->count], low, high, !more);
+	test.usual = time_in(counts, &counts->usual, low, high, more);
 	/* Most bands are settled by the mode's own mean. */
-	test.usual = sum / shown;
-	if (!((more ? test.found - test.usual : test.usual - test.found) >= least))
+	if (!((more ? test.found - test.usual : test.usual - test.found) >=
+	      counts->table->band_floor * LEAST_SHARE))
 		return;
+	for (int b = 0; b < row->boots; b++)
+		times[b] = time_in(counts, &counts->columns[b], low, high, more);
 	share = MIN(test.usual / row->usual, 1);
 	variance = bpv_square(row->prior * share);
 	/* Fewer cannot show how a stage's random bursts vary. */
@@ -197,13 +223,11 @@ static void test_band(const struct histograms *counts, int low, int high, bool m
 	test.usual = good.mean;
 	if (more != (test.found > test.usual))
 		return;
-	test.band[0] = level_of(low);
-	test.band[1] = level_of(MIN(high, counts->high));
+	test.band[0] = level_of(counts, low);
+	test.band[1] = level_of(counts, high);
 	test.evidence = bpv_evidence(
 		&counts->table->rule, &good,
-		bpv_duration_deviation(bpv_towards(test.found, test.usual,
-						   bpv_band_stretch(counts->table, row, &test)),
-				       test.usual),
+		bpv_beyond(test.found - test.usual, bpv_band_stretch(counts->table, row, &test)),
 		allowance_for(counts, &test));
 	if (test.evidence > worst->evidence)
 		*worst = test;
@@ -212,23 +236,23 @@ static void test_band(const struct histograms *counts, int low, int high, bool m
 struct bpv_difference bpv_test_occupancy(const struct bpv_stage_table *table, int index)
 {
 	struct bpv_difference worst = bpv_run_test(table, BPV_TEST_OCCUPANCY, index, index);
-	g_autofree void *below = g_new0(guint16, (table->good->count + 1) * 2 * (BPV_BINS + 1));
-	struct histograms counts = {
-		.table = table,
-		.row = &table->rows[index],
-		.last = index == table->count - 1,
-		.below = below,
-	};
+	struct histograms counts = { table, &table->rows[index],
+				     .last = index == table->count - 1 };
+	g_autofree float *room = NULL;
 
-	counts.margin = CLAMP(BPV_BINS_PER_LOG / 2.0f * MIN(counts.row->margin, 1), 1, BPV_BINS);
-	find_range(&counts);
-	count_blocks(&counts);
-	for (int width = counts.margin; width < 2 * (counts.high - counts.low); width *= 2) {
-		for (int low = counts.low; low < counts.high; low += (width + 1) / 2) {
-			test_band(&counts, low, low + width, true, &worst);
+	choose_bins(&counts);
+	room = g_new0(float, (table->good->count + 2) * 2 * (counts.bins + 1));
+	count_blocks(&counts, room + 2 * (counts.bins + 1));
+	average_own(&counts, room);
+	for (int width = MARGIN_BINS; width < 2 * counts.bins + MARGIN_BINS; width *= 2) {
+		for (int end = width / 2 + 1; end <= counts.bins + MAX(width / 2 - 1, 1);
+		     end += MAX(width / BAND_STEPS, 1)) {
+			int low = MAX(end - width, 0), high = MIN(end, counts.bins);
+
+			test_band(&counts, low, high, true, &worst);
 			/* An open boot may yet spend the time that it lacks. */
 			if (!(counts.last && table->open) && !counts.row->skips)
-				test_band(&counts, low, low + width, false, &worst);
+				test_band(&counts, low, high, false, &worst);
 		}
 	}
 	/* A long stage holds more code, and its counts owe less to its ends. */

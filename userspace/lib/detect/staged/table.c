@@ -112,7 +112,7 @@ static float mean_level(const struct bpv_stage_table *table, const struct bpv_st
 	return sum;
 }
 
-static void fill_rows(struct bpv_stage_table *table, int doubted)
+static void fill_rows(struct bpv_stage_table *table, struct bpv_doubt doubt)
 {
 	const struct bpv_reference *good = table->good;
 	float durations[BPV_MAX_BOOTS];
@@ -124,7 +124,8 @@ static void fill_rows(struct bpv_stage_table *table, int doubted)
 		for (int b = 0; b <= good->count; b++)
 			row->from[b] = bpv_column_boot(table, b)->times[k];
 		if (isnan(row->from[good->count]) || isnan(bpv_mean(row->from, good->own)) ||
-		    (k && k == doubted))
+		    (k &&
+		     ((k >= doubt.first && k <= doubt.last) || bpv_comes_after_settling(table, k))))
 			continue;
 		if (k && table->open && !bpv_keeps_pace(table, row[-1].landmark, k))
 			break;
@@ -156,7 +157,8 @@ static void fill_rows(struct bpv_stage_table *table, int doubted)
 }
 
 void bpv_stage_table_init(struct bpv_stage_table *table, const struct bpv_reference *good,
-			  const struct bpv_observation *seen, bool open, float slack, int doubted)
+			  const struct bpv_observation *seen, bool open, float slack,
+			  struct bpv_doubt doubt)
 {
 	*table = (struct bpv_stage_table){ good, seen, .open = open };
 	table->timing_allowance = bpv_tuning.timing_floor / good->stages->scale.per_block + slack;
@@ -170,8 +172,10 @@ void bpv_stage_table_init(struct bpv_stage_table *table, const struct bpv_refere
 	table->ordered = good->stages->count;
 	/* A type has its own allowances for the end of a boot. */
 	if (bpv_may_wait(&good->stages->scale) && !good->stages->type)
-		table->ordered = bpv_landmarks_in_order(good->stages, good->boots[0], seen, open);
-	fill_rows(table, doubted);
+		table->ordered = open || good->may_race ?
+					 good->stages->early :
+					 bpv_landmarks_in_order(good->stages, good->boots[0], seen);
+	fill_rows(table, doubt);
 	bpv_set_priors(table);
 	bpv_allow_for_units(table);
 	bpv_measure_rest(table);

@@ -16,6 +16,7 @@ struct bpv_reference {
 	const struct bpv_observation *boots[BPV_MAX_BOOTS];
 	bool may_skip; /* the judged boot may leave out stages */
 	bool same_unit; /* it gets no late allowance of a type */
+	bool may_race; /* its services are in any order */
 };
 
 /* A stage's waits are looked for at so many places. */
@@ -72,9 +73,16 @@ struct bpv_stage_table {
 	float clock; /* the boot's durations over the good ones' */
 };
 
-/* @slack is the error that a slower sensor adds to a duration. A @doubted landmark bounds no stage. */
+/* Landmarks that may be look-alikes, and so bound no stage. */
+struct bpv_doubt {
+	int first, last;
+	float score; /* of that chance; at most 1 */
+};
+
+/* @slack is the error that a slower sensor adds to a duration. */
 void bpv_stage_table_init(struct bpv_stage_table *table, const struct bpv_reference *good,
-			  const struct bpv_observation *seen, bool open, float slack, int doubted);
+			  const struct bpv_observation *seen, bool open, float slack,
+			  struct bpv_doubt doubt);
 void bpv_stage_table_clear(struct bpv_stage_table *table);
 
 typedef struct bpv_stage_table bpv_stage_table;
@@ -107,6 +115,16 @@ bool bpv_row_blocks(const struct bpv_stage_table *table, const struct bpv_stage_
  * change, and its last landmarks may be look-alikes of later ones, so it is followed only that far.
  */
 bool bpv_keeps_pace(const struct bpv_stage_table *table, int before, int k);
+
+/* The end of a burst of the idle device looks like the end of its boot. */
+bool bpv_comes_after_settling(const struct bpv_stage_table *table, int k);
+
+/* Whether @row, which is not the last, joins no stages but those that noise can make alike. */
+bool bpv_keeps_its_landmarks(const struct bpv_stages *stages, const struct bpv_stage_row *row);
+
+/* The landmarks that would have moved with @k, if @seen had a look-alike for that. */
+struct bpv_doubt bpv_doubt(const struct bpv_reference *good, const struct bpv_observation *seen,
+			   int k);
 
 /*
  * The median of the rows' @jitters around @row. As in a random walk, a jitter is a deviation over the
