@@ -86,15 +86,18 @@ struct bpv_difference bpv_test_novelty(const struct bpv_stage_table *table, int 
 	float added = test.to - test.from - row->usual + row->stretch +
 		      PLACE_DEVIATIONS * sqrtf(row->duration.variance);
 	struct bpv_prediction good;
+	bool joined;
+	int novel;
 
 	/* The last stage has no order, and no end that would show the time gained. */
 	if (index == table->count - 1 || table->open || row->witnesses < BPV_LEAST_WITNESSES)
 		return test;
-	if (!bpv_keeps_its_landmarks(table->good->stages, row))
-		added = INFINITY;
-	if (added < table->band_floor / 2)
+	joined = !bpv_keeps_its_landmarks(table->good->stages, row);
+	if (added < table->band_floor / 2 && !joined)
 		return test;
-	added = fminf(added, find_stretch(table, row, &test));
+	novel = find_stretch(table, row, &test);
+	/* Whatever hid a landmark is novel itself, and that is counted as a lost one. */
+	added = fmaxf(fminf(added, novel), joined ? novel - table->band_floor : 0);
 	if (added < table->band_floor / 2)
 		return test;
 	good = predict_novel(table, row);

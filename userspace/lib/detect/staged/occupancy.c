@@ -9,8 +9,10 @@
 /* A change below this share of the floor may be a short burst that the running median has kept. */
 #define LEAST_SHARE 0.75f
 
-/* A level may have drifted by so many bins. No band is narrower. */
+/* A level may have drifted by so many bins. */
 #define MARGIN_BINS 2
+/* No band is narrower than its two margins. */
+#define LEAST_BINS (2 * MARGIN_BINS)
 /* Bounds the work where a model has hardly any margin. */
 #define MOST_BINS 512
 /* A band varies least if it ends between the code's levels, so it moves by this part of its width. */
@@ -244,7 +246,7 @@ struct bpv_difference bpv_test_occupancy(const struct bpv_stage_table *table, in
 	room = g_new0(float, (table->good->count + 2) * 2 * (counts.bins + 1));
 	count_blocks(&counts, room + 2 * (counts.bins + 1));
 	average_own(&counts, room);
-	for (int width = MARGIN_BINS; width < 2 * counts.bins + MARGIN_BINS; width *= 2) {
+	for (int width = LEAST_BINS; width < 2 * counts.bins + LEAST_BINS; width *= 2) {
 		for (int end = width / 2 + 1; end <= counts.bins + MAX(width / 2 - 1, 1);
 		     end += MAX(width / BAND_STEPS, 1)) {
 			int low = MAX(end - width, 0), high = MIN(end, counts.bins);
