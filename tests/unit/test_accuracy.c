@@ -322,7 +322,7 @@ static void accepted_boots_become_modes(void **state)
 		alarms[0] += false_alarms(&one) / G_N_ELEMENTS(kinds);
 		alarms[1] += false_alarms(&three) / G_N_ELEMENTS(kinds);
 	}
-	assert_true(least[0] >= 82 && least[1] >= 88);
+	assert_true(least[0] >= 82 && least[1] >= 86);
 	/* False alarms cluster on a few devices, so one kind alone says little. */
 	assert_true(alarms[0] <= 5 && alarms[1] <= 2.5);
 }

@@ -42,7 +42,7 @@
 	X(landmark_doubt,    0.35,  "the least score of the chance that one is a look-alike") \
 	X(clock_deviation,   0.002, "of a clock's rate from that in training") \
 	/* Limits */ \
-	X(false_alarms,      0.0005, "the chance that a good boot fails any test") \
+	X(false_alarms,      0.0008, "the chance that a good boot fails any test") \
 	X(prior_freedom,     6,     "the boots that the neighbouring stages count as") \
 	X(hardware_jitter,   0.00018, "a stage's jitter beyond this has long tails") \
 	X(tail_variance,     2.4,   "and its variance counts so many times") \
@@ -51,7 +51,7 @@
 	X(borrow_duration,   0.2,   "another mode has the same stage if it is this near in length") \
 	X(timing_floor,      2,     "the least limit on a duration, in points") \
 	X(level_floor,       0.012, "levels this near are alike: in limits, bands, loads and the gain") \
-	X(band_deviations,   2.8,   "the margin around a band, in deviations of a stage's level") \
+	X(band_deviations,   2,     "the margin around a band, in deviations of a stage's level") \
 	X(band_lamp,         0.85,  "and at least, over the swing of a lamp that blinks") \
 	X(occupancy_floor,   5.3,   "the least limit on the time in a band, in blocks") \
 	X(band_stage,        0.05,  "a longer stage's bands give more evidence") \
@@ -78,7 +78,7 @@
 	X(wait_margin,       1.7,   "an allowance, over what the time gained or lost explains") \
 	X(wait_spread,       0.02,  "how far a wait's level strays") \
 	X(poll_share,        0.39,  "the most of a wait that a poll fewer saves") \
-	X(idle_level,        0.75,  "a wait below this needs no jitter before it") \
+	X(idle_level,        0.8,   "a wait below this needs no jitter before it") \
 	X(stall_growth,      14,    "a stall in any stage, over the jitter that has built up") \
 	X(stall_share,       0.004, "and at most") \
 	X(stall_saving,      0.35,  "the share of that by which a stage may be shorter") \

@@ -30,11 +30,19 @@ struct histograms {
 	const struct bpv_stage_table *table;
 	const struct bpv_stage_row *row;
 	bool last;
+	float unshown; /* the share of a random count's variance that so few boots may not have shown */
 	int bins;
 	float low, width; /* of the first, as bpv_log_level() */
-	struct histogram columns[BPV_MAX_BOOTS + 1];
-	struct histogram usual; /* the mean of the mode's own boots */
+	int usual; /* the column after the table's, which has the mean of the mode's own boots */
+	struct histogram columns[BPV_MAX_BOOTS + 2];
+	float *below;
 };
+
+/* The blocks of that @column below each bin. The @most has an idle device's bursts too. */
+static float *blocks_below(const struct histograms *counts, int column, bool most)
+{
+	return counts->below + (2 * column + most) * (counts->bins + 1);
+}
 
 static int bin_of(const struct histograms *counts, float log_level)
 {
@@ -95,7 +103,7 @@ static void choose_bins(struct histograms *counts)
 }
 
 /* What may be a burst of the idle device counts at its own level or as idling, as suits the boot. */
-static void count_blocks(struct histograms *counts, float *room)
+static void count_blocks(struct histograms *counts)
 {
 	const struct bpv_stage_table *table = counts->table;
 	int idle = counts->last && table->good->stages->restless ? idles_after(counts) : G_MAXINT;
@@ -104,8 +112,8 @@ static void count_blocks(struct histograms *counts, float *room)
 	for (int b = 0; b <= table->good->count; b++) {
 		const struct bpv_observation *boot = bpv_column_boot(table, b);
 		struct histogram *column = &counts->columns[b];
-		float *least = column->below[0] = room + 2 * b * (counts->bins + 1);
-		float *most = column->below[1] = least + counts->bins + 1;
+		float *least = blocks_below(counts, b, false),
+		      *most = blocks_below(counts, b, true);
 		int steady[MOST_BINS + 1] = { 0 };
 
 		for (int j = column->from, burst = 0; j < column->to; j++) {
@@ -132,33 +140,31 @@ static void count_blocks(struct histograms *counts, float *room)
 	}
 }
 
-static void average_own(struct histograms *counts, float *room)
+static void average_own(struct histograms *counts)
 {
-	struct histogram *usual = &counts->usual;
+	float *usual = blocks_below(counts, counts->usual, false);
 	int own = counts->table->good->own, shown = 0;
 
-	usual->below[0] = room;
-	usual->below[1] = room + counts->bins + 1;
 	for (int b = 0; b < own; b++)
 		shown += !isnan(counts->columns[b].missing);
-	for (const struct histogram *column = counts->columns; column < counts->columns + own;
-	     column++) {
-		usual->missing += fmaxf(column->missing, 0) / shown;
+	for (int b = 0; b < own; b++) {
+		const float *below = blocks_below(counts, b, false);
+
+		counts->columns[counts->usual].missing +=
+			fmaxf(counts->columns[b].missing, 0) / shown;
 		for (int i = 0; i < 2 * (counts->bins + 1); i++)
-			room[i] += column->below[0][i] / shown;
+			usual[i] += below[i] / shown;
 	}
 }
 
 /* The least or the @most that a boot may have spent from the bin @low to @high. */
-static float time_in(const struct histograms *counts, const struct histogram *column, int low,
-		     int high, bool most)
+static float time_in(const struct histograms *counts, int column, int low, int high, bool most)
 {
-	const float *below = column->below[most];
-
+	const float *below = blocks_below(counts, column, most);
 	int margin = most * MARGIN_BINS;
 
 	return below[MIN(high + margin, counts->bins)] - below[MAX(low - margin, 0)] +
-	       most * column->missing;
+	       most * counts->columns[column].missing;
 }
 
 static bool holds(const struct bpv_difference *test, float level, float margin)
@@ -208,19 +214,18 @@ static void test_band(const struct histograms *counts, int low, int high, bool m
 	struct bpv_difference test = *worst;
 	struct bpv_prediction good;
 
-	test.found = time_in(counts, &counts->columns[reference->count], low, high, !more);
-	test.usual = time_in(counts, &counts->usual, low, high, more);
+	test.found = time_in(counts, reference->count, low, high, !more);
+	test.usual = time_in(counts, counts->usual, low, high, more);
 	/* Most bands are settled by the mode's own mean. */
 	if (!((more ? test.found - test.usual : test.usual - test.found) >=
 	      counts->table->band_floor * LEAST_SHARE))
 		return;
 	for (int b = 0; b < row->boots; b++)
-		times[b] = time_in(counts, &counts->columns[b], low, high, more);
+		times[b] = time_in(counts, b, low, high, more);
 	share = MIN(test.usual / row->usual, 1);
 	variance = bpv_square(row->prior * share);
-	/* Fewer cannot show how a stage's random bursts vary. */
-	if (reference->own < BPV_CORE_BOOTS)
-		variance += test.usual * (1 - share); /* of a binomial count */
+	/* That of a binomial count. */
+	variance += counts->unshown * test.usual * (1 - share);
 	good = bpv_predict(times, reference->own, row->boots, sqrtf(variance));
 	test.usual = good.mean;
 	if (more != (test.found > test.usual))
@@ -238,14 +243,19 @@ static void test_band(const struct histograms *counts, int low, int high, bool m
 struct bpv_difference bpv_test_occupancy(const struct bpv_stage_table *table, int index)
 {
 	struct bpv_difference worst = bpv_run_test(table, BPV_TEST_OCCUPANCY, index, index);
-	struct histograms counts = { table, &table->rows[index],
-				     .last = index == table->count - 1 };
-	g_autofree float *room = NULL;
+	struct histograms counts = { table, &table->rows[index], .last = index == table->count - 1,
+				     .usual = table->good->count + 1 };
+	g_autofree float *below = NULL;
 
+	/* Random bursts vary in their sum. The services of the last stage only change places. */
+	if (table->good->own < BPV_CORE_BOOTS)
+		counts.unshown = 1;
+	else if (!counts.last)
+		counts.unshown = bpv_square((BPV_CORE_BOOTS - 1.0f) / counts.row->boots);
 	choose_bins(&counts);
-	room = g_new0(float, (table->good->count + 2) * 2 * (counts.bins + 1));
-	count_blocks(&counts, room + 2 * (counts.bins + 1));
-	average_own(&counts, room);
+	counts.below = below = g_new0(float, (counts.usual + 1) * 2 * (counts.bins + 1));
+	count_blocks(&counts);
+	average_own(&counts);
 	for (int width = LEAST_BINS; width < 2 * counts.bins + LEAST_BINS; width *= 2) {
 		for (int end = width / 2 + 1; end <= counts.bins + MAX(width / 2 - 1, 1);
 		     end += MAX(width / BAND_STEPS, 1)) {
