@@ -279,6 +279,25 @@ static void catches_two_stages_that_change_places(void **state)
 	assert_int_equal(count_anomalous(*state, &changed), TRIED_BOOTS);
 }
 
+/* Were the landmark between them a look-alike, the wait's jitter would hide the change. */
+static void keeps_a_precise_stage_precise_beside_a_wait(void **state)
+{
+	struct firmware firmware = opening();
+	struct stage *precise = &firmware.stages[firmware.count - 1];
+	struct board exact = board;
+
+	exact.jitter = 0.001;
+	exact.idle_level = 0.92;
+	append(&firmware, 2, exact.idle_level);
+	append(&firmware, 3, 1.2);
+	append(&firmware, 2, 0.6);
+	append(&firmware, 3, 1.4);
+	*state = learn(&exact, firmware.stages);
+	assert_int_equal(count_on(&exact, *state, &firmware), 0);
+	precise->seconds += 0.1;
+	assert_int_equal(count_on(&exact, *state, &firmware), TRIED_BOOTS);
+}
+
 /* A ramp leaves no landmark between them. */
 static struct firmware two_waits(double first_s, double second_s)
 {
@@ -359,6 +378,7 @@ int main(void)
 					  forget),
 		cmocka_unit_test_teardown(keeps_the_landmarks_of_a_mode_that_parts_early, forget),
 		cmocka_unit_test_teardown(catches_two_stages_that_change_places, forget),
+		cmocka_unit_test_teardown(keeps_a_precise_stage_precise_beside_a_wait, forget),
 		cmocka_unit_test_teardown(allows_for_each_wait_of_a_stage, forget),
 		cmocka_unit_test_teardown(lets_a_unit_differ_in_all_of_a_long_last_stage, forget),
 		cmocka_unit_test_teardown(alarms_early_by_a_type_too, forget),

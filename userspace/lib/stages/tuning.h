@@ -40,6 +40,7 @@
 	X(match_floor,       0.08,  "the least limit on a mismatch, over that of a flat line") \
 	X(timing_confidence, 30,    "a place fits about as well within so many noise variances") \
 	X(landmark_doubt,    0.35,  "the least score of the chance that one is a look-alike") \
+	X(clear_deviations,  10,    "a stage this far off needs the next to give its time back") \
 	X(clock_deviation,   0.002, "of a clock's rate from that in training") \
 	/* Limits */ \
 	X(false_alarms,      0.0008, "the chance that a good boot fails any test") \

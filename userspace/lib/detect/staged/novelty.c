@@ -96,7 +96,7 @@ struct bpv_difference bpv_test_novelty(const struct bpv_stage_table *table, int 
 	if (added < table->band_floor / 2 && !joined)
 		return test;
 	novel = find_stretch(table, row, &test);
-	/* Whatever hid a landmark is novel itself, and that is counted as a lost one. */
+	/* A burst that hides a landmark in a good boot is novel too, but short. */
 	added = fmaxf(fminf(added, novel), joined ? novel - table->band_floor : 0);
 	if (added < table->band_floor / 2)
 		return test;

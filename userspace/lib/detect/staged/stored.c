@@ -121,7 +121,7 @@ static bool load_mode(struct bpv_staged_mode *mode, json_t *json, GError **error
 		if (mode->kind == G_N_ELEMENTS(kind_names) - 1)
 			return bpv_fail(error, "a mode's kind is unknown");
 	}
-	if (!(level_floor > 0 && level_floor < 1) ||
+	if (!plausible(level_floor) || level_floor >= 1 ||
 	    json_array_size(landmarks) >= BPV_MAX_LANDMARKS || stages->own < 1 ||
 	    stages->own > BPV_MAX_OWN_BOOTS ||
 	    json_array_size(boots) - stages->own > BPV_MAX_LENT_BOOTS)

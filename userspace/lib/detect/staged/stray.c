@@ -67,20 +67,30 @@ static struct bpv_prediction time_gained(const struct bpv_reference *good,
 	return bpv_predict(gains, good->own, good->own, 0);
 }
 
+/* A stage that has clearly changed, but by too little for its levels to show it. */
+static bool shows_only_in_time(const struct bpv_scale *scale, const struct bpv_prediction *gained)
+{
+	return fabsf(gained->mean) > bpv_tuning.clear_deviations * sqrtf(gained->variance) &&
+	       fabsf(gained->mean) < 2 * bpv_reach(scale);
+}
+
 /*
- * What a look-alike gives to one of its stages, it takes from the other. This is the share left. Beside
- * a lost landmark, doubt would join much of the boot, so there it must have moved beyond the jitter.
+ * What a look-alike gives to one of its stages, it takes from the other. This is the share left. Their
+ * jitter may hide it, which must not excuse a precise stage beside a wait, or one beside a lost landmark.
  */
 static float share_kept(const struct bpv_reference *good, const struct bpv_observation *seen,
 			int before, int k, int after)
 {
-	float first = time_gained(good, seen, before, k).mean;
-	float second = time_gained(good, seen, k, after).mean;
-	float deviation = sqrtf(time_gained(good, seen, before, after).variance);
-	float kept =
-		fabsf(first + second) + (seen->lost[after] > seen->lost[before] ? deviation : 0);
+	struct bpv_prediction first = time_gained(good, seen, before, k);
+	struct bpv_prediction second = time_gained(good, seen, k, after);
+	float jitter = sqrtf(time_gained(good, seen, before, after).variance);
+	float kept = fabsf(first.mean + second.mean);
 
-	return fminf(kept / (MAX(fabsf(first), fabsf(second)) + deviation), 1);
+	if (shows_only_in_time(&good->stages->scale, &first) ||
+	    shows_only_in_time(&good->stages->scale, &second) ||
+	    seen->lost[after] > seen->lost[before])
+		kept += 2 * jitter;
+	return fminf(kept / (MAX(fabsf(first.mean), fabsf(second.mean)) + jitter), 1);
 }
 
 /* The edges of one burst, or of one short service, move together. */
