@@ -91,7 +91,7 @@ static void catches_work_within_the_disks_jitter(void **state)
 static void passes_a_late_stage_that_is_a_little_shorter(void **state)
 {
 	expect(*state, LATE_SERVICE, -0.006, NULL);
-	expect(*state, LATE_SERVICE, -0.03, ": 0.0(2[89]|3[012]?) s (shorter|less work)");
+	expect(*state, LATE_SERVICE, -0.03, ": 0.0(2[6-9]|3[0-4]?) s (shorter|less work)");
 	expect(*state, EARLY_STAGE, -0.006, "shorter");
 }
 

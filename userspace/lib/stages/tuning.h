@@ -45,8 +45,8 @@
 	/* Limits */ \
 	X(false_alarms,      0.0008, "the chance that a good boot fails any test") \
 	X(prior_freedom,     6,     "the boots that the neighbouring stages count as") \
-	X(hardware_jitter,   0.00018, "a stage's jitter beyond this has long tails") \
-	X(tail_variance,     2.4,   "and its variance counts so many times") \
+	X(hardware_jitter,   0.00036, "a stage's jitter beyond this has long tails") \
+	X(tail_variance,     3.3,   "and its variance counts so many times") \
 	X(run_prior,         0.4,   "the prior for a run, over the largest of its stages'") \
 	X(free_share,        0.18,  "the part of an allowance in which a deviation is no evidence") \
 	X(borrow_duration,   0.2,   "another mode has the same stage if it is this near in length") \
@@ -82,7 +82,7 @@
 	X(idle_level,        0.8,   "a wait below this needs no jitter before it") \
 	X(stall_growth,      14,    "a stall in any stage, over the jitter that has built up") \
 	X(stall_share,       0.004, "and at most") \
-	X(stall_saving,      0.35,  "the share of that by which a stage may be shorter") \
+	X(stall_saving,      0.5,   "the share of that by which a stage may be shorter") \
 	X(stall_s,           0.1,   "the longest stall that is seen at the idle level") \
 	X(burst_share,       0.02,  "the longest burst of an idle device; a wait is longer") \
 	X(end_burst_share,   0.008, "one this long can pass for the boot's end") \
