@@ -22,7 +22,7 @@ setup() {
 @test "the paper's protocol ranks the detectors as the docs do" {
 	run -0 bpv evaluate --json --protocol consecutive --printed-threshold --length 3 nominal changed
 	jq -es 'INDEX(.detector) | .staged.f1 >= .paper.f1 and .paper.f1 > 0.95 and .aim.f1 > 0.9
-		and .["paper-printed"].false_alarms > 0.9' <<<"$output"
+		and .staged.false_alarms == 0 and .["paper-printed"].false_alarms > 0.9' <<<"$output"
 }
 
 @test "an accepted slow start passes with the paper's detector, and changed boots still fail" {

@@ -357,8 +357,12 @@ static void alarms_early_by_a_type_too(void **state)
 	assert_non_null(*state);
 	changed.stages[4].level *= 1.2;
 	boot = play(&board, changed.stages, TRAINING_BOOTS);
-	/* Another unit may draw that much in the stage before, so only the next step tells. */
-	assert_in_range(bpv_decided_s(*state, boot), 7, 10);
+	/* Another unit may draw that much in the stages around it, so it shows only after its end. */
+	assert_in_range(bpv_decided_s(*state, boot), 7, 11);
+	changed.stages[4].level = 1.6;
+	bpv_boot_free(boot);
+	boot = play(&board, changed.stages, TRAINING_BOOTS);
+	assert_in_range(bpv_decided_s(*state, boot), 7, 8);
 }
 
 int main(void)

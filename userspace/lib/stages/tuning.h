@@ -51,7 +51,7 @@
 	X(free_share,        0.18,  "the part of an allowance in which a deviation is no evidence") \
 	X(borrow_duration,   0.2,   "another mode has the same stage if it is this near in length") \
 	X(timing_floor,      2,     "the least limit on a duration, in points") \
-	X(level_floor,       0.012, "levels this near are alike: in limits, bands, loads and the gain") \
+	X(level_floor,       0.014, "levels this near are alike: in limits, bands, loads and the gain") \
 	X(band_deviations,   2,     "the margin around a band, in deviations of a stage's level") \
 	X(band_lamp,         0.85,  "and at least, over the swing of a lamp that blinks") \
 	X(occupancy_floor,   5.3,   "the least limit on the time in a band, in blocks") \
