@@ -22,8 +22,6 @@
 struct histogram {
 	int from, to; /* its blocks */
 	float missing; /* those that may be at any level; NaN if it does not show the stage */
-	float *below
-		[2]; /* those in lower bins: without the bursts of an idle device, and with them */
 };
 
 struct histograms {
@@ -114,7 +112,6 @@ static void count_blocks(struct histograms *counts)
 		struct histogram *column = &counts->columns[b];
 		float *least = blocks_below(counts, b, false),
 		      *most = blocks_below(counts, b, true);
-		int steady[MOST_BINS + 1] = { 0 };
 
 		for (int j = column->from, burst = 0; j < column->to; j++) {
 			int bin = bin_of(counts, boot->logs[j]);
@@ -130,12 +127,12 @@ static void count_blocks(struct histograms *counts)
 				most[idle_bin + 1]++;
 				burst--;
 			} else {
-				steady[bin]++;
+				least[bin + 1]++;
 			}
 		}
 		for (int bin = 0; bin < counts->bins; bin++) {
-			least[bin + 1] = least[bin] + steady[bin];
-			most[bin + 1] += most[bin] + steady[bin];
+			most[bin + 1] += most[bin] + least[bin + 1];
+			least[bin + 1] += least[bin];
 		}
 	}
 }
